@@ -1,0 +1,66 @@
+//! Machine code for one kernel, and the request that describes it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum Target {
+    X86(X86Target),
+    /// An NVIDIA GPU; `sm` is 90 for Hopper.
+    Nvidia {
+        sm: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct X86Target {
+    pub level: X86Level,
+}
+
+/// The micro-architecture levels of the x86-64 psABI.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+pub enum X86Level {
+    Sse2,
+    Sse4,
+    Avx2,
+    Avx512,
+}
+
+impl X86Level {
+    pub fn vector_bytes(self) -> u32 {
+        match self {
+            Self::Sse2 | Self::Sse4 => 16,
+            Self::Avx2 => 32,
+            Self::Avx512 => 64,
+        }
+    }
+}
+
+/// What code may assume about its launches. Every variant of a kernel computes the same bits.
+#[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct Variant {
+    /// Favour a short build over fast code.
+    pub quick: bool,
+    /// Global ids, global sizes and the byte size of every reachable allocation are below
+    /// [`Variant::NARROW_LIMIT`].
+    pub narrow: bool,
+    /// No two buffer arguments overlap.
+    pub disjoint: bool,
+    /// 32-bit words of the launch block that have known values: (byte offset, value), ascending.
+    pub known_words: Vec<(u32, u32)>,
+}
+
+impl Variant {
+    pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 24);
+
+    pub fn known_word(&self, offset: u32) -> Option<u32> {
+        let index = self.known_words.binary_search_by_key(&offset, |word| word.0).ok()?;
+        Some(self.known_words[index].1)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub enum Code {
+    X86(crate::code::x86::X86Code),
+}
+
+pub mod x86;

@@ -1,0 +1,5 @@
+//! What the driver and its compiler agree on: programs, machine code and the kernel ABI.
+
+pub mod abi;
+pub mod code;
+pub mod program;

@@ -1,0 +1,103 @@
+//! A program after the front end: portable IR and what the API reports about it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum ModuleKind {
+    Object,
+    Library,
+    Executable,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Module {
+    pub kind: ModuleKind,
+    /// LLVM bitcode for `spir64`. Built-ins are declared, not defined.
+    #[serde(with = "serde_bytes")]
+    pub ir: Vec<u8>,
+    /// Empty unless the module is an executable; likewise `globals` and `printf_strings`.
+    pub kernels: Vec<KernelInfo>,
+    pub globals: Globals,
+    /// Formats and string arguments, which printf records name by index.
+    pub printf_strings: Vec<Vec<u8>>,
+}
+
+/// The program-scope variables, which all kernels of a program share on one device.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Globals {
+    pub size: u64,
+    /// The first bytes of the block; the rest start as zero.
+    #[serde(with = "serde_bytes")]
+    pub initial: Vec<u8>,
+    /// Offsets of the 64-bit words to which the block's address is added.
+    pub relocations: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct KernelInfo {
+    pub name: String,
+    /// `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+    pub args: Vec<ArgInfo>,
+    /// Size of the launch block, header included: a multiple of 8.
+    pub block_size: u32,
+    pub required_local_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    /// Whether the local size must divide the global size.
+    pub uniform_groups: bool,
+    /// Bytes of `local` variables.
+    pub static_local_bytes: u64,
+    /// An upper estimate of one work-item's private variables.
+    pub private_bytes: u64,
+    pub uses_printf: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct ArgInfo {
+    pub kind: ArgKind,
+    /// Where the argument lies in the launch block: aligned as its type is, and to at least 4.
+    pub offset: u32,
+    /// Its size there.
+    pub size: u32,
+    pub name: String,
+    pub type_name: String,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// What an argument is, and so what the launch block holds for it.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum ArgKind {
+    /// The value's bytes.
+    Value,
+    /// A 64-bit device address.
+    Global,
+    /// A 64-bit device address.
+    Constant,
+    /// A 32-bit offset into the memory that all `local` arguments share.
+    Local,
+    /// An [`ImageDescriptor`](crate::abi::ImageDescriptor).
+    Image(ImageType, Access),
+    /// 32 [`sampler`](crate::abi::sampler) bits.
+    Sampler,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum ImageType {
+    D1,
+    D1Array,
+    D1Buffer,
+    D2,
+    D2Array,
+    D2Depth,
+    D2ArrayDepth,
+    D3,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}

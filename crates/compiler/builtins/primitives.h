@@ -1,0 +1,51 @@
+// All that the built-in library asks of a target. Everything else is portable OpenCL C over clang's
+// builtins, which become LLVM instructions and intrinsics.
+#pragma once
+#include "abi.h"
+
+#define PURE __attribute__((const))
+#define CONVERGENT __attribute__((convergent))
+
+// Constant in each compilation, so that the branches they decide disappear.
+PURE bool __ferrule_is_gpu(void);
+PURE bool __ferrule_has_fma(void);
+PURE bool __ferrule_is_narrow(void);  // `Variant::narrow`
+PURE uint __ferrule_sub_group_width(void);  // a power of two, 4 to 32
+
+// Only loads at constant offsets may go through these pointers.
+PURE const private LaunchHeader* __ferrule_launch(void);
+// An image is a `const private ImageDescriptor*`, and a sampler a pointer whose value is its bits.
+
+// Group ids count from the header's `first_group`.
+PURE uint __ferrule_local_id_x(void);
+PURE uint __ferrule_local_id_y(void);
+PURE uint __ferrule_local_id_z(void);
+PURE uint __ferrule_group_id_x(void);
+PURE uint __ferrule_group_id_y(void);
+PURE uint __ferrule_group_id_z(void);
+
+// Waits for the whole group, and orders local and global memory within it.
+CONVERGENT void __ferrule_barrier(void);
+// Orders memory within the group, within the device, or with the host too.
+void __ferrule_fence_group(void);
+void __ferrule_fence_device(void);
+void __ferrule_fence_system(void);
+
+// Which memory a generic pointer names.
+PURE bool __ferrule_is_local(const generic void*);
+PURE bool __ferrule_is_private(const generic void*);
+
+// A sub-group is `__ferrule_sub_group_width()` work-items with consecutive local linear ids.
+PURE uint __ferrule_lane(void);
+// One bit for each lane that is here and passes true.
+CONVERGENT uint __ferrule_ballot(bool);
+// The `value` of another lane that is here.
+CONVERGENT uint __ferrule_shuffle(uint value, uint lane);
+CONVERGENT void __ferrule_sub_group_barrier(void);
+
+// Hardware estimates, with a relative error below 2^-11 for normal inputs and results.
+PURE float __ferrule_estimate_recip(float);
+PURE float __ferrule_estimate_rsqrt(float);
+
+// A counter that rises while a kernel runs.
+ulong __ferrule_clock(void);

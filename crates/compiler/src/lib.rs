@@ -1,0 +1,1 @@
+//! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.

@@ -1,0 +1,1 @@
+//! Encodes and decodes GPU methods, ring entries and launch descriptors.

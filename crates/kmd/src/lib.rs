@@ -1,0 +1,1 @@
+//! The operating system and the NVIDIA kernel module behind typed calls.

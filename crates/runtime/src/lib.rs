@@ -1,0 +1,1 @@
+//! OpenCL's objects and rules, scheduling, and the Device trait.
