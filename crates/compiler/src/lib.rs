@@ -1,1 +1,3 @@
 //! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.
+
+pub mod llvm;

@@ -1,0 +1,65 @@
+//! Basic blocks.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::{Opcode, Value, ffi, walk};
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[repr(transparent)]
+pub struct Block(pub LLVMBasicBlockRef);
+
+impl Block {
+    pub fn function(self) -> Value {
+        Value(ffi!(LLVMGetBasicBlockParent(self.0)))
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        walk(ffi!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction).map(Value)
+    }
+
+    pub fn phis(self) -> impl Iterator<Item = Value> {
+        self.instructions().take_while(|instruction| instruction.is(Opcode::LLVMPHI))
+    }
+
+    pub fn terminator(self) -> Value {
+        Value(ffi!(LLVMGetBasicBlockTerminator(self.0)))
+    }
+
+    /// One entry for each edge: true before false, and a switch's default first.
+    pub fn successors(self) -> impl Iterator<Item = Block> {
+        let last = self.terminator().0;
+        (0..ffi!(LLVMGetNumSuccessors(last)))
+            .map(move |edge| Self(ffi!(LLVMGetSuccessor(last, edge))))
+    }
+
+    pub fn set_successor(self, edge: u32, to: Block) {
+        ffi!(LLVMSetSuccessor(self.terminator().0, edge, to.0));
+    }
+
+    /// Moves the instructions before `at` to a new block, which takes over all incoming edges and
+    /// falls through to this one. Returns the new block. `at` is no phi.
+    pub fn split_before(self, at: Value) -> Block {
+        let head = Self(ffi!(LLVMInsertBasicBlockInContext(
+            super::Context::raw(),
+            self.0,
+            super::UNNAMED
+        )));
+        for jump in Value(ffi!(LLVMBasicBlockAsValue(self.0))).users() {
+            let from = jump.block();
+            for (edge, _) in (0..).zip(from.successors()).filter(|(_, to)| *to == self) {
+                from.set_successor(edge, head);
+            }
+        }
+        let builder = super::Builder::at_end(head);
+        for instruction in self.instructions().take_while(|&instruction| instruction != at) {
+            builder.take(instruction);
+        }
+        builder.br(self);
+        head
+    }
+
+    pub fn erase(self) {
+        ffi!(LLVMDeleteBasicBlock(self.0));
+    }
+}

@@ -1,0 +1,256 @@
+//! Making instructions. Operations on constants fold to constants.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::{
+    Block, Context, FloatPredicate, IntPredicate, Opcode, Ordering, RmwOp, Type, UNNAMED, Value,
+    ffi,
+};
+
+pub struct Builder(pub LLVMBuilderRef);
+
+/// Defines methods that pass their values straight to LLVM.
+macro_rules! plain_operations {
+    ($($name:ident($($operand:ident),*) = $build:ident;)*) => {$(
+        pub fn $name(&self, $($operand: Value),*) -> Value {
+            Value(ffi!($build(self.0, $($operand.0,)* UNNAMED)))
+        }
+    )*};
+}
+
+fn raw_list(values: &[Value]) -> (*mut LLVMValueRef, u32) {
+    (values.as_ptr().cast_mut().cast(), values.len() as u32)
+}
+
+impl Builder {
+    pub fn at_end(block: Block) -> Self {
+        let builder = Self(ffi!(LLVMCreateBuilderInContext(Context::raw())));
+        builder.move_to_end(block);
+        builder
+    }
+
+    pub fn before(instruction: Value) -> Self {
+        let builder = Self::at_end(instruction.block());
+        builder.move_before(instruction);
+        builder
+    }
+
+    pub fn at_start(block: Block) -> Self {
+        block.instructions().next().map_or_else(|| Self::at_end(block), Self::before)
+    }
+
+    pub fn move_to_end(&self, block: Block) {
+        ffi!(LLVMPositionBuilderAtEnd(self.0, block.0));
+    }
+
+    pub fn move_before(&self, instruction: Value) {
+        ffi!(LLVMPositionBuilderBefore(self.0, instruction.0));
+    }
+
+    pub fn block(&self) -> Block {
+        Block(ffi!(LLVMGetInsertBlock(self.0)))
+    }
+
+    /// A new block at the end of the current function.
+    pub fn new_block(&self) -> Block {
+        self.block().function().append_block()
+    }
+
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Value) {
+        ffi!(LLVMInstructionRemoveFromParent(instruction.0));
+        ffi!(LLVMInsertIntoBuilder(self.0, instruction.0));
+    }
+
+    /// Copies an instruction with its flags and metadata, passing each operand through `map`.
+    pub fn copy(&self, instruction: Value, mut map: impl FnMut(Value) -> Value) -> Value {
+        let copy = Value(ffi!(LLVMInstructionClone(instruction.0)));
+        for (index, operand) in (0..).zip(instruction.operands()) {
+            if !operand.is_block() {
+                copy.set_operand(index, map(operand));
+            }
+        }
+        ffi!(LLVMInsertIntoBuilder(self.0, copy.0));
+        copy
+    }
+
+    plain_operations! {
+        add(a, b) = LLVMBuildAdd;
+        add_nsw(a, b) = LLVMBuildNSWAdd;
+        sub(a, b) = LLVMBuildSub;
+        mul(a, b) = LLVMBuildMul;
+        mul_nsw(a, b) = LLVMBuildNSWMul;
+        udiv(a, b) = LLVMBuildUDiv;
+        urem(a, b) = LLVMBuildURem;
+        and(a, b) = LLVMBuildAnd;
+        or(a, b) = LLVMBuildOr;
+        xor(a, b) = LLVMBuildXor;
+        shl(a, b) = LLVMBuildShl;
+        lshr(a, b) = LLVMBuildLShr;
+        ashr(a, b) = LLVMBuildAShr;
+        not(a) = LLVMBuildNot;
+        fadd(a, b) = LLVMBuildFAdd;
+        fmul(a, b) = LLVMBuildFMul;
+        fdiv(a, b) = LLVMBuildFDiv;
+        fneg(a) = LLVMBuildFNeg;
+        freeze(a) = LLVMBuildFreeze;
+        select(condition, yes, no) = LLVMBuildSelect;
+        extract_element(vector, lane) = LLVMBuildExtractElement;
+        insert_element(vector, element, lane) = LLVMBuildInsertElement;
+    }
+
+    pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildBinOp(self.0, opcode, a.0, b.0, UNNAMED)))
+    }
+
+    pub fn icmp(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildICmp(self.0, predicate, a.0, b.0, UNNAMED)))
+    }
+
+    pub fn fcmp(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
+        Value(ffi!(LLVMBuildFCmp(self.0, predicate, a.0, b.0, UNNAMED)))
+    }
+
+    /// Returns `value` itself if it has the type already.
+    pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value {
+        Value(ffi!(LLVMBuildCast(self.0, opcode, value.0, to.0, UNNAMED)))
+    }
+
+    pub fn bitcast(&self, value: Value, to: Type) -> Value {
+        self.cast(Opcode::LLVMBitCast, value, to)
+    }
+
+    /// Zero-extends or truncates.
+    pub fn resize_unsigned(&self, value: Value, to: Type) -> Value {
+        Value(ffi!(LLVMBuildIntCast2(self.0, value.0, to.0, 0, UNNAMED)))
+    }
+
+    /// Sign-extends or truncates.
+    pub fn resize_signed(&self, value: Value, to: Type) -> Value {
+        Value(ffi!(LLVMBuildIntCast2(self.0, value.0, to.0, 1, UNNAMED)))
+    }
+
+    /// Converts a pointer to another address space, or to an integer.
+    pub fn pointer_cast(&self, pointer: Value, to: Type) -> Value {
+        Value(ffi!(LLVMBuildPointerCast(self.0, pointer.0, to.0, UNNAMED)))
+    }
+
+    /// Picks lanes from `a` followed by `b`.
+    pub fn shuffle(&self, a: Value, b: Value, lanes: impl IntoIterator<Item = u32>) -> Value {
+        let mask = Value::vector(&lanes.into_iter().map(Value::i32).collect::<Vec<_>>());
+        Value(ffi!(LLVMBuildShuffleVector(self.0, a.0, b.0, mask.0, UNNAMED)))
+    }
+
+    pub fn splat(&self, scalar: Value, lanes: u32) -> Value {
+        let empty = scalar.ty().vector(lanes).poison();
+        let first = self.insert_element(empty, scalar, Value::i32(0));
+        self.shuffle(first, empty, (0..lanes).map(|_| 0))
+    }
+
+    pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
+        Value(ffi!(LLVMBuildExtractValue(self.0, aggregate.0, index, UNNAMED)))
+    }
+
+    pub fn insert_value(&self, aggregate: Value, field: Value, index: u32) -> Value {
+        Value(ffi!(LLVMBuildInsertValue(self.0, aggregate.0, field.0, index, UNNAMED)))
+    }
+
+    /// An alloca at the start of the current function.
+    pub fn variable(&self, ty: Type) -> Value {
+        let start = Self::at_start(self.block().function().entry());
+        Value(ffi!(LLVMBuildAlloca(start.0, ty.0, UNNAMED)))
+    }
+
+    pub fn load(&self, ty: Type, pointer: Value) -> Value {
+        Value(ffi!(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))
+    }
+
+    pub fn store(&self, value: Value, pointer: Value) -> Value {
+        Value(ffi!(LLVMBuildStore(self.0, value.0, pointer.0)))
+    }
+
+    pub fn gep(&self, ty: Type, base: Value, indices: &[Value]) -> Value {
+        let (start, count) = raw_list(indices);
+        Value(ffi!(LLVMBuildGEP2(self.0, ty.0, base.0, start, count, UNNAMED)))
+    }
+
+    pub fn gep_in_bounds(&self, ty: Type, base: Value, indices: &[Value]) -> Value {
+        let (start, count) = raw_list(indices);
+        Value(ffi!(LLVMBuildInBoundsGEP2(self.0, ty.0, base.0, start, count, UNNAMED)))
+    }
+
+    /// `base` moved by a signed number of bytes.
+    pub fn offset(&self, base: Value, bytes: Value) -> Value {
+        if bytes.as_int() == Some(0) { base } else { self.gep(Type::i8(), base, &[bytes]) }
+    }
+
+    pub fn memcpy(&self, to: Value, from: Value, bytes: Value, align: u32) -> Value {
+        Value(ffi!(LLVMBuildMemCpy(self.0, to.0, align, from.0, align, bytes.0)))
+    }
+
+    pub fn atomic_rmw(&self, op: RmwOp, pointer: Value, value: Value, ordering: Ordering) -> Value {
+        Value(ffi!(LLVMBuildAtomicRMW(self.0, op, pointer.0, value.0, ordering, 0)))
+    }
+
+    /// `single_thread` restrains only the compiler.
+    pub fn fence(&self, ordering: Ordering, single_thread: bool) -> Value {
+        Value(ffi!(LLVMBuildFence(self.0, ordering, single_thread.into(), UNNAMED)))
+    }
+
+    pub fn call(&self, function: Value, args: &[Value]) -> Value {
+        let (start, count) = raw_list(args);
+        let signature = function.value_type().0;
+        let call =
+            Value(ffi!(LLVMBuildCall2(self.0, signature, function.0, start, count, UNNAMED)));
+        call.set_calling_convention(function.calling_convention());
+        call
+    }
+
+    /// Calls `llvm.<name>`, whose overloaded types are `overloads`.
+    pub fn intrinsic(&self, name: &str, overloads: &[Type], args: &[Value]) -> Value {
+        let name = format!("llvm.{name}");
+        let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
+        assert_ne!(id, 0, "LLVM has no intrinsic {name}");
+        let module = ffi!(LLVMGetGlobalParent(self.block().function().0));
+        let types = overloads.as_ptr().cast_mut().cast();
+        self.call(
+            Value(ffi!(LLVMGetIntrinsicDeclaration(module, id, types, overloads.len()))),
+            args,
+        )
+    }
+
+    pub fn phi(&self, ty: Type) -> Value {
+        Value(ffi!(LLVMBuildPhi(self.0, ty.0, UNNAMED)))
+    }
+
+    pub fn br(&self, to: Block) -> Value {
+        Value(ffi!(LLVMBuildBr(self.0, to.0)))
+    }
+
+    pub fn cond_br(&self, condition: Value, yes: Block, no: Block) -> Value {
+        Value(ffi!(LLVMBuildCondBr(self.0, condition.0, yes.0, no.0)))
+    }
+
+    pub fn switch(&self, value: Value, default: Block) -> Value {
+        Value(ffi!(LLVMBuildSwitch(self.0, value.0, default.0, 0)))
+    }
+
+    pub fn ret(&self, value: Value) -> Value {
+        Value(ffi!(LLVMBuildRet(self.0, value.0)))
+    }
+
+    pub fn ret_void(&self) -> Value {
+        Value(ffi!(LLVMBuildRetVoid(self.0)))
+    }
+
+    pub fn unreachable(&self) -> Value {
+        Value(ffi!(LLVMBuildUnreachable(self.0)))
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        ffi!(LLVMDisposeBuilder(self.0));
+    }
+}

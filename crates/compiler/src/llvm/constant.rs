@@ -1,0 +1,88 @@
+//! Making and reading constants.
+
+use llvm_sys::core::*;
+
+use super::{Opcode, Type, Value, ffi};
+
+impl Type {
+    /// An integer, repeated in each lane if the type is a vector.
+    pub fn const_int(self, value: i64) -> Value {
+        let bits = self.scalar().bits();
+        let low = if bits < 64 { value as u64 & ((1 << bits) - 1) } else { value as u64 };
+        self.fill(Value(ffi!(LLVMConstInt(self.scalar().0, low, (bits > 64).into()))))
+    }
+
+    /// A float, repeated in each lane if the type is a vector.
+    pub fn const_float(self, value: f64) -> Value {
+        self.fill(Value(ffi!(LLVMConstReal(self.scalar().0, value))))
+    }
+
+    fn fill(self, scalar: Value) -> Value {
+        if self.is_vector() { Value::vector(&vec![scalar; self.lanes() as usize]) } else { scalar }
+    }
+
+    pub fn zero(self) -> Value {
+        Value(ffi!(LLVMConstNull(self.0)))
+    }
+
+    pub fn undef(self) -> Value {
+        Value(ffi!(LLVMGetUndef(self.0)))
+    }
+
+    pub fn poison(self) -> Value {
+        Value(ffi!(LLVMGetPoison(self.0)))
+    }
+}
+
+impl Value {
+    pub fn bool(value: bool) -> Self {
+        Type::i1().const_int(value.into())
+    }
+
+    pub fn i32(value: u32) -> Self {
+        Type::i32().const_int(value.into())
+    }
+
+    pub fn i64(value: i64) -> Self {
+        Type::i64().const_int(value)
+    }
+
+    pub fn vector(lanes: &[Value]) -> Self {
+        Self(ffi!(LLVMConstVector(lanes.as_ptr().cast_mut().cast(), lanes.len() as u32)))
+    }
+
+    pub fn is_constant(self) -> bool {
+        ffi!(LLVMIsConstant(self.0)) != 0
+    }
+
+    /// Undefined or poison.
+    pub fn is_undef(self) -> bool {
+        ffi!(LLVMIsUndef(self.0)) != 0
+    }
+
+    pub fn is_zero(self) -> bool {
+        ffi!(LLVMIsNull(self.0)) != 0
+    }
+
+    /// The sign-extended value of a scalar integer constant.
+    pub fn as_int(self) -> Option<i64> {
+        let is_int = !ffi!(LLVMIsAConstantInt(self.0)).is_null();
+        (is_int && self.ty().is_int() && self.ty().bits() <= 64)
+            .then(|| ffi!(LLVMConstIntGetSExtValue(self.0)))
+    }
+
+    /// The zero-extended value of a scalar integer constant.
+    pub fn as_uint(self) -> Option<u64> {
+        self.as_int().map(|_| ffi!(LLVMConstIntGetZExtValue(self.0)))
+    }
+
+    /// An element of a constant vector, array or struct.
+    pub fn element(self, index: u32) -> Option<Value> {
+        Self::from_nullable(ffi!(LLVMGetAggregateElement(self.0, index)))
+    }
+
+    /// The operation of a constant expression.
+    pub fn expression_opcode(self) -> Option<Opcode> {
+        (!ffi!(LLVMIsAConstantExpr(self.0)).is_null()).then(|| ffi!(LLVMGetConstOpcode(self.0)))
+    }
+}

@@ -1,0 +1,139 @@
+//! Functions and their attributes.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeIndex};
+
+use super::{Block, Context, Type, UNNAMED, Value, ffi, walk};
+
+fn attribute_kind(name: &str) -> u32 {
+    let kind = ffi!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+    assert_ne!(kind, 0, "LLVM has no attribute {name}");
+    kind
+}
+
+fn attribute(name: &str, value: u64) -> LLVMAttributeRef {
+    ffi!(LLVMCreateEnumAttribute(Context::raw(), attribute_kind(name), value))
+}
+
+impl Value {
+    pub fn param(self, index: u32) -> Value {
+        Self(ffi!(LLVMGetParam(self.0, index)))
+    }
+
+    pub fn params(self) -> impl Iterator<Item = Value> {
+        (0..ffi!(LLVMCountParams(self.0))).map(move |index| self.param(index))
+    }
+
+    pub fn blocks(self) -> impl Iterator<Item = Block> {
+        walk(ffi!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock).map(Block)
+    }
+
+    pub fn entry(self) -> Block {
+        Block(ffi!(LLVMGetEntryBasicBlock(self.0)))
+    }
+
+    /// A snapshot of the function's instructions.
+    pub fn instructions(self) -> Vec<Value> {
+        self.blocks().flat_map(Block::instructions).collect()
+    }
+
+    pub fn append_block(self) -> Block {
+        Block(ffi!(LLVMAppendBasicBlockInContext(Context::raw(), self.0, UNNAMED)))
+    }
+
+    pub fn is_intrinsic(self) -> bool {
+        ffi!(LLVMGetIntrinsicID(self.0)) != 0
+    }
+
+    /// Of a function or a call.
+    pub fn calling_convention(self) -> u32 {
+        if self.is_function() {
+            ffi!(LLVMGetFunctionCallConv(self.0))
+        } else {
+            ffi!(LLVMGetInstructionCallConv(self.0))
+        }
+    }
+
+    pub fn set_calling_convention(self, convention: u32) {
+        if self.is_function() {
+            ffi!(LLVMSetFunctionCallConv(self.0, convention));
+        } else {
+            ffi!(LLVMSetInstructionCallConv(self.0, convention));
+        }
+    }
+
+    pub fn has_attribute(self, name: &str) -> bool {
+        let kind = attribute_kind(name);
+        !ffi!(LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, kind)).is_null()
+    }
+
+    /// Adds a built-in attribute such as `alwaysinline` to a function or a call.
+    pub fn add_attribute(self, name: &str) {
+        self.attach(LLVMAttributeFunctionIndex, attribute(name, 0));
+    }
+
+    /// Declares that a function neither touches memory nor fails to return.
+    pub fn mark_pure(self) {
+        for name in ["memory", "nounwind", "willreturn", "speculatable", "nosync"] {
+            self.add_attribute(name);
+        }
+    }
+
+    pub fn remove_attribute(self, name: &str) {
+        self.detach(LLVMAttributeFunctionIndex, name);
+    }
+
+    pub fn set_string_attribute(self, key: &str, value: &str) {
+        let (key_start, value_start) = (key.as_ptr().cast(), value.as_ptr().cast());
+        let (key_length, value_length) = (key.len() as u32, value.len() as u32);
+        let context = Context::raw();
+        self.attach(
+            LLVMAttributeFunctionIndex,
+            ffi!(LLVMCreateStringAttribute(
+                context,
+                key_start,
+                key_length,
+                value_start,
+                value_length
+            )),
+        );
+    }
+
+    /// `value` is 0 for an attribute that has none.
+    pub fn add_param_attribute(self, param: u32, name: &str, value: u64) {
+        self.attach(param + 1, attribute(name, value));
+    }
+
+    pub fn remove_param_attribute(self, param: u32, name: &str) {
+        self.detach(param + 1, name);
+    }
+
+    /// The type that a `byval` or `sret` parameter of a function points to.
+    pub fn param_pointee(self, param: u32, name: &str) -> Option<Type> {
+        let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind(name)));
+        (!found.is_null()).then(|| Type(ffi!(LLVMGetTypeAttributeValue(found))))
+    }
+
+    /// Promises that the `bits`-wide result of a function or a call is below `end`.
+    pub fn set_result_range(self, bits: u32, end: u64) {
+        let (context, kind) = (Context::raw(), attribute_kind("range"));
+        self.attach(0, ffi!(LLVMCreateConstantRangeAttribute(context, kind, bits, &0, &end)));
+    }
+
+    fn attach(self, at: LLVMAttributeIndex, attribute: LLVMAttributeRef) {
+        if self.is_function() {
+            ffi!(LLVMAddAttributeAtIndex(self.0, at, attribute));
+        } else {
+            ffi!(LLVMAddCallSiteAttribute(self.0, at, attribute));
+        }
+    }
+
+    fn detach(self, at: LLVMAttributeIndex, name: &str) {
+        if self.is_function() {
+            ffi!(LLVMRemoveEnumAttributeAtIndex(self.0, at, attribute_kind(name)));
+        } else {
+            ffi!(LLVMRemoveCallSiteEnumAttribute(self.0, at, attribute_kind(name)));
+        }
+    }
+}

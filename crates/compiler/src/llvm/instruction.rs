@@ -1,0 +1,189 @@
+//! Reading and editing instructions.
+
+use llvm_sys::LLVMGEPFlagInBounds;
+use llvm_sys::core::*;
+
+use super::{
+    Block, Context, FloatPredicate, IntPredicate, Opcode, Ordering, RmwOp, Type, Value, copy_text,
+    ffi,
+};
+
+impl Value {
+    /// `None` for a value that is no instruction.
+    pub fn opcode(self) -> Option<Opcode> {
+        self.is_instruction().then(|| ffi!(LLVMGetInstructionOpcode(self.0)))
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    pub fn is_terminator(self) -> bool {
+        !ffi!(LLVMIsATerminatorInst(self.0)).is_null()
+    }
+
+    pub fn is_binary(self) -> bool {
+        !ffi!(LLVMIsABinaryOperator(self.0)).is_null()
+    }
+
+    pub fn is_cast(self) -> bool {
+        !ffi!(LLVMIsACastInst(self.0)).is_null()
+    }
+
+    pub fn block(self) -> Block {
+        Block(ffi!(LLVMGetInstructionParent(self.0)))
+    }
+
+    pub fn next(self) -> Option<Value> {
+        Self::from_nullable(ffi!(LLVMGetNextInstruction(self.0)))
+    }
+
+    /// The function that a direct call calls; `None` for any other value.
+    pub fn callee(self) -> Option<Value> {
+        self.is(Opcode::LLVMCall)
+            .then(|| Self(ffi!(LLVMGetCalledValue(self.0))))
+            .filter(|callee| callee.is_function())
+    }
+
+    pub fn args(self) -> impl Iterator<Item = Value> {
+        (0..ffi!(LLVMGetNumArgOperands(self.0))).map(move |index| self.operand(index))
+    }
+
+    /// The name of the intrinsic that a call calls, without `llvm.` and without its types.
+    pub fn intrinsic(self) -> Option<String> {
+        let id = ffi!(LLVMGetIntrinsicID(self.callee()?.0));
+        let mut length = 0;
+        (id != 0).then(|| {
+            // The release build of LLVM gives the base name for overloaded intrinsics too.
+            let start = ffi!(LLVMIntrinsicGetName(id, &mut length));
+            copy_text(start, length).split_off("llvm.".len())
+        })
+    }
+
+    pub fn incoming(self) -> impl Iterator<Item = (Value, Block)> {
+        (0..ffi!(LLVMCountIncoming(self.0)))
+            .map(move |edge| (self.operand(edge), Block(ffi!(LLVMGetIncomingBlock(self.0, edge)))))
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+        ffi!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
+    }
+
+    /// What a conditional branch or a switch tests.
+    pub fn condition(self) -> Option<Value> {
+        match self.opcode()? {
+            Opcode::LLVMSwitch => Some(self.operand(0)),
+            Opcode::LLVMBr if self.operand_count() == 3 => Some(self.operand(0)),
+            _ => None,
+        }
+    }
+
+    /// The constant that selects a switch's successor `edge`, which is not the default edge 0.
+    pub fn case_value(self, edge: u32) -> Value {
+        Self(ffi!(LLVMGetSwitchCaseValue(self.0, edge)))
+    }
+
+    pub fn add_case(self, value: Value, to: Block) {
+        ffi!(LLVMAddCase(self.0, value.0, to.0));
+    }
+
+    pub fn int_predicate(self) -> IntPredicate {
+        ffi!(LLVMGetICmpPredicate(self.0))
+    }
+
+    pub fn float_predicate(self) -> FloatPredicate {
+        ffi!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    pub fn allocated_type(self) -> Type {
+        Type(ffi!(LLVMGetAllocatedType(self.0)))
+    }
+
+    pub fn gep_source_type(self) -> Type {
+        Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    pub fn is_in_bounds(self) -> bool {
+        ffi!(LLVMGEPGetNoWrapFlags(self.0)) & LLVMGEPFlagInBounds != 0
+    }
+
+    /// The path of an `extractvalue` or an `insertvalue`.
+    pub fn indices(self) -> Vec<u32> {
+        let count = ffi!(LLVMGetNumIndices(self.0)) as usize;
+        ffi!(std::slice::from_raw_parts(LLVMGetIndices(self.0), count)).to_vec()
+    }
+
+    /// The lanes that a shuffle picks; `None` where the result is undefined.
+    pub fn shuffle_mask(self) -> Vec<Option<u32>> {
+        let lanes = 0..ffi!(LLVMGetNumMaskElements(self.0));
+        lanes.map(|lane| u32::try_from(ffi!(LLVMGetMaskValue(self.0, lane))).ok()).collect()
+    }
+
+    pub fn is_volatile(self) -> bool {
+        ffi!(LLVMGetVolatile(self.0)) != 0
+    }
+
+    pub fn set_volatile(self, volatile: bool) {
+        ffi!(LLVMSetVolatile(self.0, volatile.into()));
+    }
+
+    pub fn is_atomic(self) -> bool {
+        ffi!(LLVMIsAtomic(self.0)) != 0
+    }
+
+    pub fn ordering(self) -> Ordering {
+        ffi!(LLVMGetOrdering(self.0))
+    }
+
+    pub fn set_ordering(self, ordering: Ordering) {
+        ffi!(LLVMSetOrdering(self.0, ordering));
+    }
+
+    pub fn rmw_op(self) -> RmwOp {
+        ffi!(LLVMGetAtomicRMWBinOp(self.0))
+    }
+
+    /// Of an `add`, `sub`, `mul` or `shl`.
+    pub fn has_no_signed_wrap(self) -> bool {
+        ffi!(LLVMGetNSW(self.0)) != 0
+    }
+
+    pub fn has_no_unsigned_wrap(self) -> bool {
+        ffi!(LLVMGetNUW(self.0)) != 0
+    }
+
+    /// Of an `or`: the operands share no bit, so it is an addition.
+    pub fn is_disjoint(self) -> bool {
+        ffi!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    /// Of a `zext`.
+    pub fn is_non_negative(self) -> bool {
+        ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
+    pub fn has_fast_math(self) -> bool {
+        ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0 && ffi!(LLVMGetFastMathFlags(self.0)) != 0
+    }
+
+    pub fn metadata(self, kind: &str) -> Option<Value> {
+        Self::from_nullable(ffi!(LLVMGetMetadata(self.0, metadata_kind(kind))))
+    }
+
+    pub fn set_metadata(self, kind: &str, node: Option<Value>) {
+        let node = node.map_or(std::ptr::null_mut(), |node| node.0);
+        ffi!(LLVMSetMetadata(self.0, metadata_kind(kind), node));
+    }
+
+    /// A metadata node that holds constants.
+    pub fn node(items: &[Value]) -> Value {
+        let mut items: Vec<_> =
+            items.iter().map(|item| ffi!(LLVMValueAsMetadata(item.0))).collect();
+        let node = ffi!(LLVMMDNodeInContext2(Context::raw(), items.as_mut_ptr(), items.len()));
+        Self(ffi!(LLVMMetadataAsValue(Context::raw(), node)))
+    }
+}
+
+fn metadata_kind(name: &str) -> u32 {
+    ffi!(LLVMGetMDKindIDInContext(Context::raw(), name.as_ptr().cast(), name.len() as u32))
+}

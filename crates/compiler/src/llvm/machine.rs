@@ -1,0 +1,102 @@
+//! LLVM's code generators.
+
+use std::ptr::null_mut;
+use std::sync::Once;
+
+use anyhow::{Result, ensure};
+use llvm_sys::target::*;
+use llvm_sys::target_machine::*;
+
+use super::module::take_buffer;
+use super::{Context, Module, c_string, ffi, take_message};
+
+pub struct Machine(pub LLVMTargetMachineRef);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    Least,
+    Normal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Output {
+    Assembly,
+    Object,
+}
+
+fn register_target(triple: &str) {
+    static X86: Once = Once::new();
+    static NVPTX: Once = Once::new();
+    if triple.starts_with("nvptx") {
+        NVPTX.call_once(|| {
+            ffi!(LLVMInitializeNVPTXTargetInfo());
+            ffi!(LLVMInitializeNVPTXTarget());
+            ffi!(LLVMInitializeNVPTXTargetMC());
+            ffi!(LLVMInitializeNVPTXAsmPrinter());
+        });
+    } else {
+        X86.call_once(|| {
+            ffi!(LLVMInitializeX86TargetInfo());
+            ffi!(LLVMInitializeX86Target());
+            ffi!(LLVMInitializeX86TargetMC());
+            ffi!(LLVMInitializeX86AsmPrinter());
+            ffi!(LLVMInitializeX86AsmParser());
+        });
+    }
+}
+
+impl Machine {
+    /// A generator of position-independent code.
+    pub fn new(triple: &str, cpu: &str, features: &str, effort: Effort) -> Result<Self> {
+        register_target(triple);
+        let (triple, mut target, mut message) = (c_string(triple), null_mut(), null_mut());
+        let failed = ffi!(LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut message)) != 0;
+        ensure!(!failed, "{}", take_message(message));
+        let level = match effort {
+            Effort::Least => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
+            Effort::Normal => LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
+        };
+        Ok(Self(ffi!(LLVMCreateTargetMachine(
+            target,
+            triple.as_ptr(),
+            c_string(cpu).as_ptr(),
+            c_string(features).as_ptr(),
+            level,
+            LLVMRelocMode::LLVMRelocPIC,
+            LLVMCodeModel::LLVMCodeModelSmall,
+        ))))
+    }
+
+    /// Gives `module` this machine's triple and data layout.
+    pub fn adopt(&self, module: &Module) {
+        let layout = ffi!(LLVMCreateTargetDataLayout(self.0));
+        let text = take_message(ffi!(LLVMCopyStringRepOfTargetData(layout)));
+        ffi!(LLVMDisposeTargetData(layout));
+        module.set_target(&take_message(ffi!(LLVMGetTargetMachineTriple(self.0))), &text);
+    }
+
+    pub fn emit(&self, module: &Module, output: Output) -> Result<Vec<u8>> {
+        let kind = match output {
+            Output::Assembly => LLVMCodeGenFileType::LLVMAssemblyFile,
+            Output::Object => LLVMCodeGenFileType::LLVMObjectFile,
+        };
+        let (mut message, mut buffer) = (null_mut(), null_mut());
+        let status = ffi!(LLVMTargetMachineEmitToMemoryBuffer(
+            self.0,
+            module.0,
+            kind,
+            &mut message,
+            &mut buffer
+        ));
+        ensure!(status == 0, "{}", take_message(message));
+        let (bytes, errors) = (take_buffer(buffer), Context::take_errors());
+        ensure!(errors.is_empty(), "{errors}");
+        Ok(bytes)
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        ffi!(LLVMDisposeTargetMachine(self.0));
+    }
+}
