@@ -2,4 +2,6 @@
 
 pub mod abi;
 pub mod code;
+pub mod include;
+pub mod language;
 pub mod program;

@@ -1,3 +1,4 @@
 //! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.
 
+pub mod front;
 pub mod llvm;

@@ -1,0 +1,72 @@
+//! Builds the C++ shim and names the libraries behind it.
+
+use std::fs;
+use std::path::Path;
+
+use crate::toolchain::{Toolchain, out_dir, run};
+
+const SHIM: &str = "src/front/clang.cpp";
+
+const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Parse Serialization Sema APINotes \
+    AnalysisLifetimeSafety Analysis Edit ASTMatchers AST Support Lex Basic";
+
+const LLVM_COMPONENTS: &str = "x86codegen x86asmparser nvptx passes linker bitwriter irreader \
+    coverage lto option frontenddriver frontendhlsl frontendopenmp windowsdriver plugins";
+
+/// `llvm::TargetExtType::get`, which the shim replaces.
+const OPAQUE_TYPE_SYMBOL: &str =
+    "_ZN4llvm13TargetExtType3getERNS_11LLVMContextENS_9StringRefENS_8ArrayRefIPNS_4TypeEEENS4_IjEE";
+
+pub fn build_shim(toolchain: &Toolchain) {
+    println!("cargo:rerun-if-changed={SHIM}");
+    let out = out_dir();
+    println!("cargo:rustc-link-search=native={}", out.display());
+
+    // The script also runs when a built-in changes, and clang's headers are slow to compile.
+    let source = fs::read_to_string(SHIM).expect("the shim is readable");
+    let inputs = toolchain.config(&["--version", "--prefix"]) + &source;
+    let stamp = out.join("shim.stamp");
+    if fs::read_to_string(&stamp).is_ok_and(|built| built == inputs) {
+        return;
+    }
+    let object = out.join("shim.o");
+    run(toolchain
+        .tool("clang++")
+        .args(toolchain.config(&["--cxxflags"]).split_whitespace())
+        .arg(format!("-DOPAQUE_TYPE_WRAPPER=__wrap_{OPAQUE_TYPE_SYMBOL}"))
+        .args(["-O2", "-DNDEBUG", "-fPIC", "-fno-rtti", "-c", SHIM, "-o"])
+        .arg(&object));
+    run(toolchain.tool("llvm-ar").arg("crs").arg(out.join("libshim.a")).arg(object));
+    fs::write(stamp, inputs).expect("OUT_DIR is writable");
+}
+
+/// Links everything but glibc statically and at a fixed address: the compiler starts for each cold
+/// build, and shared libraries and relocations would be a large part of that time.
+pub fn link(toolchain: &Toolchain) {
+    let link_static = |name: &str| println!("cargo:rustc-link-lib=static:-bundle={name}");
+    println!("cargo:rustc-link-search=native={}", toolchain.config(&["--libdir"]));
+    link_static("shim");
+    for library in CLANG_LIBRARIES.split_whitespace() {
+        link_static(&format!("clang{library}"));
+    }
+    let mut query = vec!["--link-static", "--libs"];
+    query.extend(LLVM_COMPONENTS.split_whitespace());
+    for flag in toolchain.config(&query).split_whitespace() {
+        link_static(flag.trim_start_matches("-l"));
+    }
+    for library in ["stdc++", "z", "zstd"] {
+        let found = run(toolchain.tool("clang++").arg(format!("-print-file-name=lib{library}.a")));
+        match Path::new(&found).parent().filter(|folder| folder.is_absolute()) {
+            Some(folder) => {
+                println!("cargo:rustc-link-search=native={}", folder.display());
+                link_static(library);
+            }
+            None => println!("cargo:rustc-link-lib=dylib={library}"),
+        }
+    }
+    println!("cargo:rustc-link-arg=-no-pie");
+    println!("cargo:rustc-link-arg=-Wl,--wrap={OPAQUE_TYPE_SYMBOL}");
+
+    let resources = run(toolchain.tool("clang").arg("-print-resource-dir"));
+    println!("cargo:rustc-env=CLANG_INCLUDE_DIR={resources}/include");
+}

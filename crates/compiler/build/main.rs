@@ -1,0 +1,10 @@
+//! Links clang and LLVM into the compiler, and prepares the files that it embeds.
+
+mod clang;
+mod toolchain;
+
+fn main() {
+    let toolchain = toolchain::Toolchain::find();
+    clang::build_shim(&toolchain);
+    clang::link(&toolchain);
+}

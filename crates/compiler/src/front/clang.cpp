@@ -1,0 +1,111 @@
+// The call into clang. All decisions are made by `clang.rs`, which also supplies every file.
+
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+using namespace llvm;
+
+namespace {
+
+struct Contents {
+    const char* text;  // followed by a NUL
+    size_t size;
+    uint64_t identity;  // the same for all paths to one file
+};
+
+struct Host {
+    void* state;
+    bool (*read)(void* state, const char* path, size_t size, Contents* contents);
+    void (*log)(void* state, const char* text, size_t size);
+};
+
+vfs::Status make_status(const Twine& path, sys::fs::file_type type, uint64_t id, size_t size) {
+    return {path, {uint64_t(type), id}, {}, 0, 0, size, type, sys::fs::all_read};
+}
+
+struct HostFile : vfs::File {
+    std::string path;
+    Contents contents;
+
+    ErrorOr<vfs::Status> status() override {
+        return make_status(path, sys::fs::file_type::regular_file, contents.identity, contents.size);
+    }
+    ErrorOr<std::unique_ptr<MemoryBuffer>> getBuffer(const Twine&, int64_t, bool, bool) override {
+        return MemoryBuffer::getMemBuffer({contents.text, contents.size}, path);
+    }
+    std::error_code close() override { return {}; }
+};
+
+// Every folder exists here, so the host hears of each place where a header is sought.
+struct HostFileSystem : vfs::FileSystem {
+    const Host& host;
+
+    explicit HostFileSystem(const Host& host) : host(host) {}
+    ErrorOr<vfs::Status> status(const Twine& path) override {
+        return make_status(path, sys::fs::file_type::directory_file, hash_value(path.str()), 0);
+    }
+    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine& path) override {
+        auto file = std::make_unique<HostFile>();
+        file->path = path.str();
+        if (!host.read(host.state, file->path.data(), file->path.size(), &file->contents))
+            return std::errc::no_such_file_or_directory;
+        return file;
+    }
+    vfs::directory_iterator dir_begin(const Twine&, std::error_code&) override { return {}; }
+    std::error_code setCurrentWorkingDirectory(const Twine&) override { return {}; }
+    ErrorOr<std::string> getCurrentWorkingDirectory() const override { return std::string("/"); }
+};
+
+struct HostLog : raw_ostream {
+    const Host& host;
+
+    explicit HostLog(const Host& host) : raw_ostream(/*unbuffered=*/true), host(host) {}
+    void write_impl(const char* text, size_t size) override { host.log(host.state, text, size); }
+    uint64_t current_pos() const override { return 0; }
+};
+
+// Clang's IR generator without the back end that its own actions attach.
+struct EmitModule : clang::ASTFrontendAction {
+    LLVMContext& context;
+    clang::CodeGenerator* generator = nullptr;
+    std::unique_ptr<Module> module;
+
+    explicit EmitModule(LLVMContext& context) : context(context) {}
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                          StringRef name) override {
+        auto consumer = clang::CreateLLVMCodeGen(compiler, name, context);
+        generator = consumer.get();
+        return consumer;
+    }
+    void EndSourceFileAction() override { module = generator->ReleaseModule(); }
+};
+
+}  // namespace
+
+// The linker sends calls of `TargetExtType::get` here, so that images, samplers and events are
+// plain pointers from the start. Clang has no option for that on spir64.
+extern "C" Type* OPAQUE_TYPE_WRAPPER(LLVMContext& context) { return PointerType::get(context, 0); }
+
+// Runs `clang -cc1 arguments`. Returns null after an error.
+extern "C" Module* ferrule_clang(LLVMContext* context, const char* const* arguments, size_t count,
+                                 const Host* host) {
+    HostLog log(*host);
+    clang::DiagnosticOptions options;
+    clang::TextDiagnosticPrinter printer(log, options);
+    clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), options, &printer, false);
+
+    clang::CompilerInstance compiler;
+    if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), {arguments, count},
+                                                   diagnostics))
+        return nullptr;
+    compiler.setVirtualFileSystem(makeIntrusiveRefCnt<HostFileSystem>(*host));
+    compiler.setVerboseOutputStream(log);
+    compiler.createDiagnostics(new clang::TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+
+    EmitModule action(*context);
+    return compiler.ExecuteAction(action) ? action.module.release() : nullptr;
+}

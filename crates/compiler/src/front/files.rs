@@ -1,0 +1,92 @@
+//! The files that one compilation sees: its source, embedded headers, and headers on disk.
+
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use ferrule_binary::include::{self, Dependency, Header};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// The name of the program's source in diagnostics.
+pub const SOURCE: &str = "<source>";
+/// The header that precedes every source.
+pub const PRELUDE: &str = "/<opencl-c-base.h>";
+
+const PRELUDE_TEXT: &str = include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h"));
+
+pub struct File {
+    /// Ends with an added NUL, as clang's lexer needs.
+    pub text: Vec<u8>,
+    /// The same for all paths to one file, which `#pragma once` relies on.
+    pub identity: u64,
+}
+
+impl File {
+    fn new(text: &[u8], canonical: &Path) -> Self {
+        Self { text: [text, b"\0"].concat(), identity: FxBuildHasher.hash_one(canonical) }
+    }
+}
+
+pub struct Files {
+    folder: PathBuf,
+    embedded: FxHashMap<PathBuf, File>,
+    /// Each file is read once, so that the result matches the recorded hash.
+    on_disk: FxHashMap<PathBuf, Option<File>>,
+    /// Each place on disk where a header was sought.
+    pub dependencies: Vec<Dependency>,
+    /// Why headers that exist could not be used.
+    pub problems: Vec<String>,
+}
+
+impl Files {
+    /// Relative paths start at `folder`. The first of several `headers` with one name counts.
+    pub fn new(source: &[u8], headers: &[Header], folder: &Path) -> Self {
+        let headers = headers.iter().rev().map(|header| (header.name.as_str(), &header.text[..]));
+        let embedded = headers.chain([(SOURCE, source), (PRELUDE, PRELUDE_TEXT.as_bytes())]);
+        let embedded = embedded
+            .map(|(name, text)| (simplify(Path::new(name)), text))
+            .map(|(name, text)| (name.clone(), File::new(text, &name)))
+            .collect();
+        let (on_disk, dependencies, problems) = Default::default();
+        Self { folder: folder.into(), embedded, on_disk, dependencies, problems }
+    }
+
+    pub(super) fn has_headers(&self) -> bool {
+        self.embedded.keys().any(|name| name != SOURCE && name != PRELUDE)
+    }
+
+    pub(super) fn read(&mut self, path: &Path) -> Option<&File> {
+        let simple = simplify(path);
+        if self.embedded.contains_key(&simple) {
+            return self.embedded.get(&simple);
+        }
+        if !self.on_disk.contains_key(path) {
+            let file = self.read_from_disk(path);
+            self.on_disk.insert(path.into(), file);
+        }
+        self.on_disk[path].as_ref()
+    }
+
+    fn read_from_disk(&mut self, path: &Path) -> Option<File> {
+        let full = self.folder.join(path);
+        let text = include::read(&full).unwrap_or_else(|error| {
+            self.problems.push(format!("cannot use '{}': {error}", path.display()));
+            None
+        });
+        self.dependencies.push(Dependency::new(path.as_os_str().as_bytes(), text.as_deref()));
+        Some(File::new(&text?, &full.canonicalize().unwrap_or(full)))
+    }
+}
+
+/// Drops `.` and resolves `..` by spelling alone, which is right for files that are not on disk.
+fn simplify(path: &Path) -> PathBuf {
+    let mut simple = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if simple.file_name().is_some() => _ = simple.pop(),
+            other => simple.push(other),
+        }
+    }
+    simple
+}

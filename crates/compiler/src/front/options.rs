@@ -1,0 +1,246 @@
+//! OpenCL's compiler and linker options, and the arguments that they become for clang.
+
+use ferrule_binary::language;
+
+/// Why an option string was refused.
+#[derive(Debug, PartialEq)]
+pub struct InvalidOptions(pub String);
+
+/// Options that clang takes as they are.
+const FORWARDED: &[&str] = &[
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-single-precision-constant",
+    "-cl-unsafe-math-optimizations",
+    "-w",
+];
+
+/// Options that permit something without requiring it, or ask for what is always done.
+const IGNORED: &[&str] = &[
+    "-O",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-cl-denorms-are-zero",
+    "-cl-kernel-arg-info",
+    "-cl-no-subgroup-ifp",
+    "-cl-opt-disable",
+    "-cl-strict-aliasing",
+    "-g",
+];
+
+/// Other vendors' tuning hints.
+const IGNORED_PREFIXES: &[&str] = &["-cl-nv-", "-cl-intel-"];
+
+/// Math options that a link may name. It is free not to apply them.
+const LINK_HINTS: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeroes",
+    "-cl-no-signed-zeros",
+    "-cl-no-subgroup-ifp",
+    "-cl-unsafe-math-optimizations",
+];
+
+/// The options of `clBuildProgram` and `clCompileProgram`.
+#[derive(Debug, PartialEq)]
+pub struct CompileOptions {
+    standard: &'static str,
+    /// Whether the local size of a launch must divide its global size, where an option says so.
+    pub uniform_groups: Option<bool>,
+    forwarded: Vec<String>,
+}
+
+impl CompileOptions {
+    pub fn parse(text: &str) -> Result<Self, InvalidOptions> {
+        let mut options = Self { standard: "CL1.2", uniform_groups: None, forwarded: Vec::new() };
+        let mut words = split(text)?.into_iter();
+        while let Some(word) = words.next() {
+            let mut forward = |argument: &str| options.forwarded.push(argument.to_owned());
+            match word.as_str() {
+                "-D" | "-U" | "-I" | "-include" => {
+                    let missing = || InvalidOptions(format!("'{word}' needs a value"));
+                    forward(&word);
+                    forward(&words.next().ok_or_else(missing)?);
+                }
+                "-cl-uniform-work-group-size" => options.uniform_groups = Some(true),
+                "-cl-arm-non-uniform-work-group-size" => options.uniform_groups = Some(false),
+                "-gline-tables-only" => forward("-debug-info-kind=line-tables-only"),
+                word if FORWARDED.contains(&word) => forward(word),
+                word if IGNORED.contains(&word) => {}
+                word if starts_with_any(word, IGNORED_PREFIXES) => {}
+                word if starts_with_any(word, &["-D", "-U", "-I", "-W"]) => forward(word),
+                word => match word.strip_prefix("-cl-std=") {
+                    Some(name) => options.standard = standard(name)?,
+                    None => return Err(unknown(word)),
+                },
+            }
+        }
+        Ok(options)
+    }
+
+    /// The arguments of `clang -cc1`, without the input file.
+    pub(super) fn clang_arguments(&self) -> Vec<String> {
+        // Kernels pun types freely, so nothing is assumed from them (`-relaxed-aliasing`).
+        // Extensions need no pragma, so one that names an extension unknown to clang is no fault.
+        let fixed = "-triple spir64 -O2 -disable-llvm-passes -relaxed-aliasing -ffp-contract=on \
+            -fdeclare-opencl-builtins -cl-kernel-arg-info -nostdsysteminc -nobuiltininc \
+            -fno-threadsafe-statics -ferror-limit 100 -fbracket-depth 1024 -Wno-ignored-pragmas \
+            -DCL_VERSION_3_1=310";
+        let mut arguments: Vec<String> = fixed.split_whitespace().map(String::from).collect();
+        if self.standard == "CL3.1" {
+            // Clang stops at 3.0, which with our extensions is the same language.
+            let as_3_0 = ["-cl-std=CL3.0", "-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"];
+            arguments.extend(as_3_0.map(String::from));
+        } else {
+            arguments.push(format!("-cl-std={}", self.standard));
+        }
+        arguments.push(format!("-D__OPENCL_VERSION__={}", language::OPENCL_VERSION));
+        arguments.push(format!(
+            "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE={}",
+            language::MAX_GLOBAL_VARIABLE_SIZE
+        ));
+        let supported = [language::EXTENSIONS, language::FEATURES].concat();
+        arguments.push(format!("-cl-ext=-all,+{}", supported.join(",+")));
+        // Clang defines only the extensions that it knows, and many only from OpenCL C 2.0 on.
+        arguments.extend(language::EXTENSIONS.iter().map(|name| format!("-D{name}")));
+        arguments.extend(self.forwarded.iter().cloned());
+        arguments
+    }
+
+    /// Clang's name for the language.
+    pub(super) fn language(&self) -> &'static str {
+        if self.standard.starts_with("CLC++") { "clcpp" } else { "cl" }
+    }
+}
+
+/// The options of `clLinkProgram`.
+#[derive(Debug, Default, PartialEq)]
+pub struct LinkOptions {
+    pub create_library: bool,
+}
+
+impl LinkOptions {
+    pub fn parse(text: &str) -> Result<Self, InvalidOptions> {
+        let words = split(text)?;
+        let create_library = words.iter().any(|word| word == "-create-library");
+        for word in &words {
+            match word.as_str() {
+                "-create-library" => {}
+                "-enable-link-options" if create_library => {}
+                "-enable-link-options" => {
+                    return Err(InvalidOptions(format!("'{word}' needs '-create-library'")));
+                }
+                word if LINK_HINTS.contains(&word) || IGNORED.contains(&word) => {}
+                word => return Err(unknown(word)),
+            }
+        }
+        Ok(Self { create_library })
+    }
+}
+
+fn standard(name: &str) -> Result<&'static str, InvalidOptions> {
+    const KNOWN: [&str; 9] =
+        ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1", "CLC++", "CLC++1.0", "CLC++2021"];
+    KNOWN
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(name))
+        .ok_or_else(|| InvalidOptions(format!("'-cl-std={name}' is none of {}", KNOWN.join(", "))))
+}
+
+fn unknown(word: &str) -> InvalidOptions {
+    InvalidOptions(format!("unknown option '{word}'"))
+}
+
+fn starts_with_any(word: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| word.starts_with(prefix))
+}
+
+/// Splits at white space outside quotes. Unlike a shell it knows no comments, and it keeps what
+/// belongs to C: character constants, and backslashes before anything but a quote or a space.
+fn split(text: &str) -> Result<Vec<String>, InvalidOptions> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut rest = text.trim_start_matches('\u{feff}');
+    while let Some(next) = rest.chars().next() {
+        let after = &rest[next.len_utf8()..];
+        let (kept, consumed) = match next {
+            '\\' if after.starts_with(['"', '\'', ' ']) => (&after[..1], 2),
+            _ if quote == Some(next) => {
+                quote = None;
+                ("", 1)
+            }
+            '\'' if quote.is_none() && word.as_ref().is_some_and(|word| word.contains('=')) => {
+                let length = character_constant_length(rest);
+                quote = length.is_none().then_some(next);
+                (&rest[..length.unwrap_or(0)], length.unwrap_or(1))
+            }
+            '"' | '\'' if quote.is_none() => {
+                quote = Some(next);
+                ("", 1)
+            }
+            _ if quote.is_none() && next.is_ascii_whitespace() => {
+                words.extend(word.take().filter(|word| !word.is_empty()));
+                rest = after;
+                continue;
+            }
+            _ => (&rest[..next.len_utf8()], next.len_utf8()),
+        };
+        word.get_or_insert_default().push_str(kept);
+        rest = &rest[consumed..];
+    }
+    if let Some(quote) = quote {
+        return Err(InvalidOptions(format!("a {quote} in the options is never closed")));
+    }
+    words.extend(word.filter(|word| !word.is_empty()));
+    Ok(words)
+}
+
+/// The length of the C character constant at the start of `text`, if there is one.
+fn character_constant_length(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'\'', b'\\', _, rest @ ..] => Some(4 + rest.iter().take(3).position(|&c| c == b'\'')?),
+        [b'\'', _, b'\'', ..] => Some(3),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_split_as_people_type_them() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("  -w\r\n\t-I \"my dir\" ", &["-w", "-I", "my dir"]),
+            ("-I\"a b\" -I'c d' -Ie\\ f", &["-Ia b", "-Ic d", "-Ie f"]),
+            ("-D XM2S(x)=#x", &["-D", "XM2S(x)=#x"]),
+            (r#"-DS="\"a b\n\"""#, &[r#"-DS="a b\n""#]),
+            (
+                r"-DA='a' -DB='\n' -DC=' ' -DD='\x41'",
+                &["-DA='a'", r"-DB='\n'", "-DC=' '", r"-DD='\x41'"],
+            ),
+            ("-DT='unsigned int'", &["-DT=unsigned int"]),
+            ("\"\" -DÉ=é", &["-DÉ=é"]),
+        ];
+        for (text, words) in cases {
+            assert_eq!(split(text).unwrap(), words, "{text}");
+        }
+    }
+
+    #[test]
+    fn faulty_options_are_refused() {
+        for text in ["-D", "-I \"open", "-cl-std=CL9.9", "-load evil.so", "file.cl"] {
+            assert!(CompileOptions::parse(text).is_err(), "{text}");
+        }
+        for text in ["-enable-link-options", "-DX"] {
+            assert!(LinkOptions::parse(text).is_err(), "{text}");
+        }
+    }
+}
