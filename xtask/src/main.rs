@@ -1,3 +1,46 @@
-//! The project's commands.
+//! The project's commands: `cargo xtask VERB`, one module a verb.
 
-fn main() {}
+mod cts;
+mod limit;
+mod run;
+mod system;
+mod test;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::workspace::Workspace;
+
+/// Builds, runs, tests and packages Ferrule
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Verb {
+    /// Install the system packages that the build needs
+    Setup,
+    Run(run::Run),
+    Test(test::Test),
+    Cts(cts::Cts),
+}
+
+fn execute(verb: Verb) -> Result<()> {
+    let workspace = Workspace::find()?;
+    match verb {
+        Verb::Setup => system::provide(&workspace.shell, system::BUILD),
+        Verb::Run(run) => run.execute(&workspace),
+        Verb::Test(test) => test.execute(&workspace),
+        Verb::Cts(cts) => cts.execute(&workspace),
+    }
+}
+
+fn main() -> ExitCode {
+    match execute(Verb::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

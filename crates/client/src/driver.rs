@@ -1,0 +1,59 @@
+//! Makes the ICD loader of another process offer one driver in place of the registered ones.
+
+use std::fs::{self, DirBuilder};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::geteuid;
+
+pub struct Driver {
+    /// A folder of `.icd` files: the one setting that ocl-icd and the Khronos loader read alike.
+    vendors: PathBuf,
+}
+
+impl Driver {
+    /// A bare name that is no file in the working folder is left for the dynamic linker to find.
+    pub fn new(library: &Path) -> Result<Driver> {
+        let library = if library.is_file() {
+            std::path::absolute(library)?
+        } else {
+            ensure!(library.parent() == Some(Path::new("")), "{} is missing", library.display());
+            library.to_owned()
+        };
+        let vendors = register(&library)
+            .with_context(|| format!("cannot write in {}", std::env::temp_dir().display()))?;
+        Ok(Driver { vendors })
+    }
+
+    pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        // Some loaders append a file's name without a separator.
+        command.env("OCL_ICD_VENDORS", self.vendors.join("")).env_remove("OCL_ICD_FILENAMES")
+    }
+}
+
+/// The folder outlives this process, as the program's children may. There is one for each user and
+/// library, so they do not pile up.
+fn register(library: &Path) -> io::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    (geteuid(), library).hash(&mut hasher);
+    let name = format!("ferrule-vendors-{:016x}", hasher.finish());
+    let mut folder = std::path::absolute(std::env::temp_dir())?.join(name);
+    if DirBuilder::new().mode(0o700).create(&folder).is_err() && !is_private(&folder) {
+        // Whoever holds the name could make the program load their code.
+        folder = tempfile::Builder::new().prefix("ferrule-vendors-").tempdir()?.keep();
+    }
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    file.write_all(&[library.as_os_str().as_bytes(), b"\n"].concat())?;
+    file.persist(folder.join("driver.icd"))?;
+    Ok(folder)
+}
+
+fn is_private(folder: &Path) -> bool {
+    fs::symlink_metadata(folder)
+        .is_ok_and(|it| it.is_dir() && it.uid() == geteuid().as_raw() && it.mode() & 0o077 == 0)
+}

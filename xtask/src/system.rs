@@ -1,0 +1,122 @@
+//! The system packages that the project needs, and installing those that are missing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use xshell::{Shell, cmd};
+
+/// How to tell on any distribution that something is installed.
+#[derive(Clone, Copy)]
+pub enum Probe {
+    /// This command line succeeds.
+    Command(&'static [&'static str]),
+    /// This file exists under LLVM's prefix.
+    Llvm(&'static str),
+    /// The C compiler finds this library.
+    Library(&'static str),
+}
+
+pub struct Need {
+    pub debian: &'static str,
+    pub what: &'static str,
+    pub probe: Probe,
+}
+
+pub const fn need(debian: &'static str, what: &'static str, probe: Probe) -> Need {
+    Need { debian, what, probe }
+}
+
+pub const BUILD: &[Need] = &[
+    need("g++", "a C++ compiler", Probe::Command(&["c++", "--version"])),
+    need("llvm-22-dev", "LLVM 22 with its static libraries", Probe::Llvm("lib/libLLVMCore.a")),
+    need("libclang-22-dev", "clang 22's static libraries", Probe::Llvm("lib/libclangFrontend.a")),
+    need("clang-22", "clang 22", Probe::Llvm("bin/clang")),
+    need("zlib1g-dev", "zlib's development files", Probe::Library("libz.so")),
+    need("libzstd-dev", "zstd's development files", Probe::Library("libzstd.so")),
+    need("ocl-icd-libopencl1", "an OpenCL ICD loader", Probe::Library("libOpenCL.so.1")),
+];
+
+pub const TEST: &[Need] = &[need(
+    "ocl-icd-opencl-dev",
+    "OpenCL's headers and link library",
+    Probe::Library("libOpenCL.so"),
+)];
+
+pub const PYTHON: &[Need] = &[need(
+    "python3-venv",
+    "Python 3 with venv",
+    Probe::Command(&["python3", "-c", "import ensurepip"]),
+)];
+
+const LLVM_MAJOR: &str = "22";
+
+fn output(shell: &Shell, words: &[&str]) -> Option<String> {
+    shell.cmd(words[0]).args(&words[1..]).quiet().ignore_stderr().read().ok()
+}
+
+pub fn llvm_prefix(shell: &Shell) -> Option<String> {
+    let chosen = shell.var("LLVM_SYS_221_PREFIX").map(|prefix| format!("{prefix}/bin/llvm-config"));
+    let candidates =
+        [chosen.unwrap_or_default(), format!("llvm-config-{LLVM_MAJOR}"), "llvm-config".into()];
+    candidates.iter().find_map(|config| {
+        let version = output(shell, &[config, "--version"])?;
+        (version.split('.').next() == Some(LLVM_MAJOR))
+            .then(|| output(shell, &[config, "--prefix"]))?
+    })
+}
+
+impl Probe {
+    fn holds(self, shell: &Shell) -> bool {
+        match self {
+            Probe::Command(words) => output(shell, words).is_some(),
+            Probe::Llvm(file) => {
+                llvm_prefix(shell).is_some_and(|prefix| Path::new(&prefix).join(file).exists())
+            }
+            // The compiler echoes the bare name of a library that it does not find.
+            Probe::Library(name) => output(shell, &["cc", &format!("-print-file-name={name}")])
+                .is_some_and(|path| path != name),
+        }
+    }
+}
+
+/// The words to put before a command that must run as root.
+pub fn as_root(shell: &Shell) -> Result<&'static [&'static str]> {
+    if output(shell, &["id", "-u"]).as_deref() == Some("0") {
+        return Ok(&["env"]);
+    }
+    ensure!(
+        output(shell, &["sudo", "--version"]).is_some(),
+        "this needs root, and there is no sudo"
+    );
+    Ok(&["sudo", "env"])
+}
+
+/// Installs what is missing where apt can, and otherwise fails with a list of it.
+pub fn provide(shell: &Shell, needs: &[Need]) -> Result<()> {
+    let missing: Vec<&Need> = needs.iter().filter(|need| !need.probe.holds(shell)).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let lines =
+        missing.iter().map(|need| format!("\n  {} (on Debian: {})", need.what, need.debian));
+    let request = format!("please install:{}", lines.collect::<String>());
+    if output(shell, &["apt-get", "--version"]).is_none() {
+        bail!(request);
+    }
+    let packages: Vec<&str> = missing.iter().map(|need| need.debian).collect();
+    eprintln!("Installing missing system packages: {}", packages.join(" "));
+    install(shell, &packages).map_err(|error| anyhow::anyhow!("{error:#}\n{request}"))
+}
+
+fn install(shell: &Shell, packages: &[&str]) -> Result<()> {
+    let (root, rest) = as_root(shell)?.split_first().context("empty command")?;
+    // One unreachable third-party source fails the update, though the lists we need are fresh.
+    cmd!(shell, "{root} {rest...} apt-get update --quiet").ignore_status().run()?;
+    let options = ["--yes", "--quiet", "--no-install-recommends"];
+    cmd!(
+        shell,
+        "{root} {rest...} DEBIAN_FRONTEND=noninteractive apt-get install {options...} {packages...}"
+    )
+    .run()?;
+    Ok(())
+}
