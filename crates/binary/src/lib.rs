@@ -4,4 +4,5 @@ pub mod abi;
 pub mod code;
 pub mod include;
 pub mod language;
+pub mod printf;
 pub mod program;

@@ -1,0 +1,83 @@
+//! The built-in library, whose sources are under `builtins/`.
+//!
+//! The build keeps it as optimised IR text, one piece for each function. Linking joins the pieces
+//! that a module needs, so it costs one parse and one link of just those.
+
+mod archive;
+pub mod mangling;
+mod overload;
+pub mod printf;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use anyhow::{Context as _, Result};
+use llvm_sys::core::{
+    LLVMContextSetDiscardValueNames, LLVMContextShouldDiscardValueNames, LLVMGetDataLayoutStr,
+    LLVMSetDataLayout,
+};
+use rustc_hash::FxHashSet;
+
+use crate::llvm::{Context, Module, ffi};
+use overload::Overload;
+
+/// The one metadata node that the archive's text may name.
+const KEEP_LOOP: &str = "!0 = distinct !{!0, !{!\"llvm.loop.unroll.disable\"}}\n";
+
+/// Whether [`link`] can define the function of this mangled name.
+pub fn provides(name: &str) -> bool {
+    definition(name).is_some_and(|text| text.starts_with("define"))
+}
+
+/// Defines each built-in that `module` calls, as `linkonce_odr`, and all that those need. The
+/// primitives of `builtins/primitives.h` stay declarations.
+pub fn link(module: &Module) -> Result<()> {
+    let wanted =
+        module.functions().filter(|function| function.is_declaration() && function.is_used());
+    let text = join(wanted.map(|function| function.name()).filter(|name| provides(name)).collect());
+    if text == KEEP_LOOP {
+        return Ok(());
+    }
+    // LLVM's parser needs values to keep their names.
+    let discards_names = ffi!(LLVMContextShouldDiscardValueNames(Context::raw()));
+    ffi!(LLVMContextSetDiscardValueNames(Context::raw(), 0));
+    let library = Module::from_text(&text);
+    ffi!(LLVMContextSetDiscardValueNames(Context::raw(), discards_names));
+    let library = library.context("in the built-in library")?;
+    ffi!(LLVMSetDataLayout(library.0, LLVMGetDataLayoutStr(module.0)));
+    module.link(library)
+}
+
+/// A module that exports `roots`. The rest is internal, so a program's own functions replace none.
+fn join(roots: Vec<String>) -> String {
+    let root_count = roots.len();
+    let mut seen: FxHashSet<_> = roots.iter().cloned().collect();
+    let mut names = roots;
+    let mut module = KEEP_LOOP.to_owned();
+    let mut next = 0;
+    while let Some(name) = names.get(next) {
+        let declaration = || archive::find(name).map(|symbol| symbol.text.into());
+        let text = definition(name).or_else(declaration).unwrap_or_default();
+        match text.strip_prefix("define") {
+            Some(rest) if next < root_count => module.extend(["define linkonce_odr", rest]),
+            Some(rest) => module.extend(["define internal", rest]),
+            None => module.push_str(&text),
+        }
+        for reference in archive::references(&text) {
+            if !seen.contains(reference) {
+                seen.insert(reference.to_owned());
+                names.push(reference.to_owned());
+            }
+        }
+        next += 1;
+    }
+    module
+}
+
+fn definition(name: &str) -> Option<Cow<'static, str>> {
+    match archive::find(name) {
+        Some(symbol) if !symbol.text.starts_with("declare") => Some(symbol.text.into()),
+        _ => Overload::resolve(name).map(|overload| overload.text().into()),
+    }
+}
