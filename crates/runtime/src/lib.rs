@@ -1,1 +1,14 @@
 //! OpenCL's objects and rules, scheduling, and the Device trait.
+
+pub mod callback;
+pub mod cl;
+pub mod context;
+pub mod device;
+mod error;
+pub mod object;
+pub mod platform;
+pub mod program;
+pub mod settings;
+pub mod sync;
+
+pub use error::{Error, Result};

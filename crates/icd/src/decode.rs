@@ -1,0 +1,87 @@
+//! C's ways to pass lists and results.
+
+use std::ffi::c_void;
+
+use ferrule_runtime::{Error, Result};
+
+/// A place for a result that the application may not want.
+pub struct Out<T>(*mut T);
+
+impl<T> Out<T> {
+    /// # Safety
+    /// `pointer` is null, or writable for as long as the result lives.
+    pub unsafe fn new(pointer: *mut T) -> Self {
+        Self(pointer)
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
+    }
+
+    pub fn fill(self, value: T) {
+        self.fill_with(|| value);
+    }
+
+    pub fn fill_with(self, value: impl FnOnce() -> T) {
+        if self.is_wanted() {
+            // SAFETY: promised to `new`.
+            unsafe { self.0.write_unaligned(value()) }
+        }
+    }
+}
+
+/// A list that may be empty. It gets the error `code` unless it is null exactly when it is empty.
+pub unsafe fn list<'a, T>(items: *const T, count: u32, code: i32) -> Result<&'a [T]> {
+    match (items.is_null(), count) {
+        (true, 0) => Ok(&[]),
+        // SAFETY: the caller promises `count` items.
+        (false, 1..) => Ok(unsafe { std::slice::from_raw_parts(items, count as usize) }),
+        _ => Err(Error::new(code, "a list must be null exactly when its length is 0")),
+    }
+}
+
+/// Like [`list`], but an empty one gets `CL_INVALID_VALUE` too.
+pub unsafe fn nonempty_list<'a, T>(items: *const T, count: u32) -> Result<&'a [T]> {
+    ferrule_runtime::ensure!(count > 0, CL_INVALID_VALUE, "the list is empty");
+    // SAFETY: the caller's promise.
+    unsafe { list(items, count, ferrule_runtime::cl::CL_INVALID_VALUE) }
+}
+
+/// A list of names and values with its closing zero; empty for a null pointer.
+pub unsafe fn property_list<'a, T: Copy + Default + PartialEq>(properties: *const T) -> &'a [T] {
+    if properties.is_null() {
+        return &[];
+    }
+    let mut length = 0;
+    // SAFETY: the caller promises pairs, then a zero.
+    unsafe {
+        while *properties.add(length) != T::default() {
+            length += 2;
+        }
+        std::slice::from_raw_parts(properties, length + 1)
+    }
+}
+
+/// The pairs of a [`property_list`]. A repeated name gets the error `code`.
+pub fn property_pairs<T: Copy + PartialEq>(properties: &[T], code: i32) -> Result<&[[T; 2]]> {
+    let pairs = properties.as_chunks::<2>().0;
+    let repeats = |(index, pair): (usize, &[T; 2])| pairs[..index].iter().any(|p| p[0] == pair[0]);
+    if pairs.iter().enumerate().any(repeats) {
+        return Err(Error::new(code, "a property is given twice"));
+    }
+    Ok(pairs)
+}
+
+/// A pointer that the driver only hands back to the application, on any thread.
+#[derive(Clone, Copy)]
+pub struct Opaque(usize);
+
+impl Opaque {
+    pub fn new(pointer: *mut c_void) -> Self {
+        Self(pointer as usize)
+    }
+
+    pub fn get(self) -> *mut c_void {
+        self.0 as *mut c_void
+    }
+}

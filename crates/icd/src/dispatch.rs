@@ -1,0 +1,55 @@
+//! The table through which the ICD loader calls the driver.
+
+use std::ffi::c_void;
+
+use ferrule_runtime::cl::CL_INVALID_OPERATION;
+
+use crate::ENTRIES;
+use crate::slots::SLOTS;
+
+#[repr(C)]
+pub struct Table([*const c_void; SLOTS.len()]);
+
+// SAFETY: the table holds addresses of functions and never changes.
+unsafe impl Sync for Table {}
+
+pub static TABLE: Table = {
+    let mut table = [other_system as *const c_void; SLOTS.len()];
+    let mut slot = 0;
+    while slot < SLOTS.len() {
+        if let Some(function) = find(SLOTS[slot].as_bytes()) {
+            table[slot] = function;
+        }
+        slot += 1;
+    }
+    Table(table)
+};
+
+/// Fills the slots of Direct3D sharing, which no loader on Linux calls.
+extern "C" fn other_system() -> i32 {
+    CL_INVALID_OPERATION
+}
+
+/// The entry point with this name.
+pub const fn find(name: &[u8]) -> Option<*const c_void> {
+    let mut modules = ENTRIES;
+    while let [module, later @ ..] = modules {
+        let mut entries = *module;
+        while let [(candidate, function), rest @ ..] = entries {
+            if candidate.len() == name.len() && starts_with(name, candidate.as_bytes()) {
+                return Some(*function);
+            }
+            entries = rest;
+        }
+        modules = later;
+    }
+    None
+}
+
+const fn starts_with(text: &[u8], start: &[u8]) -> bool {
+    let mut index = 0;
+    while index < start.len() && text[index] == start[index] {
+        index += 1;
+    }
+    index == start.len()
+}

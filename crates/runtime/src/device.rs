@@ -1,0 +1,136 @@
+//! What a back end implements.
+//!
+//! A [`Device`] is cheap to list. Each context opens it on first use, and gets an [`OpenDevice`]
+//! that makes memory, kernels and [`Stream`]s. The runtime has checked every argument, keeps
+//! everything that an [`Op`] names alive until the op is complete, and gives a device only work
+//! that waits for nothing but that device.
+
+mod info;
+mod op;
+
+use std::any::Any;
+use std::sync::Arc;
+
+pub use self::info::*;
+pub use self::op::*;
+use crate::program::Executable;
+use crate::{Result, bail};
+
+pub trait Device: Send + Sync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// Nanoseconds on the host's clock, which is also the base of [`Stream::take_times`].
+    fn now(&self) -> Result<u64>;
+
+    /// Called at most once per context, unless it fails.
+    fn open(&self) -> Result<Arc<dyn OpenDevice>>;
+
+    /// Sub-devices with these numbers of compute units, if [`DeviceInfo::partitionable`].
+    fn partition(&self, _units: &[u32]) -> Result<Vec<Arc<dyn Device>>> {
+        bail!(CL_INVALID_VALUE, "the device cannot be partitioned")
+    }
+}
+
+/// A device as one context uses it. A fault may end it; other contexts open their own.
+pub trait OpenDevice: Send + Sync {
+    /// At least one byte, aligned to [`MAX_ALIGN`](ferrule_binary::abi::MAX_ALIGN), and to a page
+    /// if it has 64 KiB or more. The content never comes from another process.
+    fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>>;
+
+    /// Lets this device reach a [`Placement::Shared`] allocation of another device, at the same
+    /// address, until the result is dropped.
+    fn import(&self, shared: &dyn Allocation) -> Result<Box<dyn Any + Send + Sync>>;
+
+    fn create_stream(&self) -> Result<Box<dyn Stream>>;
+
+    /// Called once per kernel of an executable. Machine code may wait until the first launch.
+    fn load_kernel(
+        &self,
+        executable: &Arc<Executable>,
+        index: usize,
+    ) -> Result<Arc<dyn DeviceKernel>>;
+
+    /// Prepares ops that will run many times, in order, through [`Op::Replay`]. With `None` the
+    /// runtime submits the ops themselves each time.
+    fn record(&self, _ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Placement {
+    /// Where kernels are fastest.
+    Device,
+    /// Coherent with the host, which reaches it at the same address.
+    Shared,
+}
+
+/// Memory that is freed on drop. It may outlive the [`OpenDevice`] that made it.
+pub trait Allocation: Any + Send + Sync {
+    fn address(&self) -> u64;
+}
+
+/// A kernel on one [`OpenDevice`].
+pub trait DeviceKernel: Any + Send + Sync {
+    fn limits(&self) -> Result<KernelLimits>;
+
+    /// The local size for a launch that names none, within [`Self::limits`] and the device's
+    /// `max_item_sizes`. With `uniform` it must divide `global`, which has no zero.
+    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> Result<[u32; 3]>;
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct KernelLimits {
+    pub max_group_size: u32,
+    pub preferred_multiple: u32,
+    /// Work-items in a full sub-group.
+    pub sub_group_size: u32,
+}
+
+/// An in-order timeline. Submissions take the points 1, 2, 3 and so on; reaching a point means that
+/// its effects, and those of all earlier points, are visible to the host and to other streams.
+///
+/// A stream is dropped only when it is idle or has faulted, and may outlive its [`OpenDevice`].
+pub trait Stream: Any + Send + Sync {
+    /// Takes the work, and may hold it back until [`Self::flush`] or [`Self::wait`]. Calls on one
+    /// stream never overlap each other, but do overlap the other methods. After an error nothing
+    /// was taken, and the point is offered again.
+    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted>;
+
+    /// Makes all that was submitted complete without further calls.
+    fn flush(&self);
+
+    /// The last point reached. Never blocks.
+    fn reached(&self) -> u64;
+
+    /// Flushes, and returns once `point` is reached or the stream has faulted. Many threads may
+    /// wait at once.
+    fn wait(&self, point: u64);
+
+    /// Why no point after [`Self::reached`] will ever be reached. Once this is `Some`, the device
+    /// touches none of the memory of those points.
+    fn fault(&self) -> Option<crate::Error>;
+
+    /// When a reached, timed point started and ended. Asked once for each, in rising order.
+    fn take_times(&self, point: u64) -> (u64, u64);
+}
+
+pub struct Submission<'a> {
+    pub point: u64,
+    /// They run in order. A marker has none.
+    pub ops: &'a [Op],
+    /// Points of the same [`OpenDevice`]'s other streams that must be reached first. Those streams
+    /// have been flushed.
+    pub waits: &'a [(&'a dyn Stream, u64)],
+    /// Whether [`Stream::take_times`] will be asked.
+    pub timed: bool,
+    /// The caller goes on to [`Stream::wait`] for this point.
+    pub awaited: bool,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Submitted {
+    /// The point has been reached already.
+    Done,
+    Pending,
+}

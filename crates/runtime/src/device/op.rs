@@ -1,0 +1,129 @@
+//! The work that a stream takes, as plain data.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ferrule_binary::abi::LaunchHeader;
+use smallvec::SmallVec;
+use zerocopy::{FromBytes, IntoBytes};
+
+use super::DeviceKernel;
+
+// Launches are the common case, and boxing them would cost each an allocation.
+#[allow(clippy::large_enum_variant)]
+#[derive(Clone)]
+pub enum Op {
+    Copy(CopyOp),
+    Fill(FillOp),
+    Launch(Launch),
+    /// Only for devices with [`native_kernels`](super::DeviceInfo::native_kernels).
+    Native(NativeCall),
+    /// What [`OpenDevice::record`](super::OpenDevice::record) returned.
+    Replay(Arc<dyn Any + Send + Sync>),
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Space {
+    /// Ordinary memory of the process.
+    Host,
+    /// Within one [`Allocation`](super::Allocation) that the device made or imported.
+    Device,
+}
+
+/// Rows of bytes in memory. A pitch means nothing where the extent is 1.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Rows {
+    pub space: Space,
+    pub address: u64,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+impl Rows {
+    pub fn linear(space: Space, address: u64) -> Self {
+        Self { space, address, row_pitch: 0, slice_pitch: 0 }
+    }
+
+    pub fn row_address(&self, row: usize, slice: usize) -> u64 {
+        self.address + (row * self.row_pitch + slice * self.slice_pitch) as u64
+    }
+}
+
+/// Bytes in a row, rows in a slice, and slices; none is zero. Rows that touch are merged.
+pub type Extent = [usize; 3];
+
+/// The two sides do not overlap. Any pair of spaces occurs.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct CopyOp {
+    pub from: Rows,
+    pub to: Rows,
+    pub extent: Extent,
+}
+
+/// Repeats a pattern along each row.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct FillOp {
+    /// Always in [`Space::Device`] unless the device shares the host's memory.
+    pub to: Rows,
+    pub extent: Extent,
+    /// A power of two up to 128 bytes, which divides a row.
+    pub pattern: SmallVec<[u8; 16]>,
+}
+
+/// One piece of a range: groups of one size.
+#[derive(Clone)]
+pub struct Launch {
+    pub kernel: Arc<dyn DeviceKernel>,
+    pub block: LaunchBlock,
+    /// At least 1, and within [`max_groups`](super::DeviceInfo::max_groups).
+    pub groups: [u32; 3],
+    /// Whether [`Variant::narrow`](ferrule_binary::code::Variant::narrow) holds.
+    pub narrow: bool,
+    /// Whether [`Variant::disjoint`](ferrule_binary::code::Variant::disjoint) holds.
+    pub disjoint: bool,
+}
+
+/// A [`LaunchHeader`] and a kernel's arguments, aligned to 8 bytes.
+#[derive(Debug, PartialEq)]
+pub struct LaunchBlock(SmallVec<[u64; 32]>);
+
+impl LaunchBlock {
+    /// `size` is a kernel's [`block_size`](ferrule_binary::program::KernelInfo::block_size).
+    pub fn zeroed(size: u32) -> Self {
+        let size = (size as usize).max(size_of::<LaunchHeader>());
+        Self(SmallVec::from_elem(0, size.div_ceil(8)))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    pub fn header(&self) -> &LaunchHeader {
+        LaunchHeader::ref_from_prefix(self.bytes()).expect("a block begins with its header").0
+    }
+
+    pub fn header_mut(&mut self) -> &mut LaunchHeader {
+        let bytes = self.0.as_mut_bytes();
+        LaunchHeader::mut_from_prefix(bytes).expect("a block begins with its header").0
+    }
+
+    pub fn write(&mut self, offset: u32, bytes: &[u8]) {
+        self.0.as_mut_bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
+
+impl Clone for LaunchBlock {
+    fn clone(&self) -> Self {
+        // The derived form would copy word by word.
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
+
+/// A function of the application, and the block that it receives.
+#[derive(Clone, Debug)]
+pub struct NativeCall {
+    pub function: unsafe extern "C" fn(*mut c_void),
+    /// Empty stands for a null pointer.
+    pub arguments: Vec<u128>,
+}
