@@ -1,5 +1,7 @@
 //! Machine code for one kernel, and the request that describes it.
 
+pub mod x86;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -59,8 +61,13 @@ impl Variant {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub enum Code {
-    X86(crate::code::x86::X86Code),
+pub struct Code {
+    /// The part of the requested variant that the code relies on.
+    pub assumes: Variant,
+    pub body: Body,
 }
 
-pub mod x86;
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub enum Body {
+    X86(x86::X86Code),
+}

@@ -3,3 +3,4 @@
 pub mod front;
 pub mod library;
 pub mod llvm;
+pub mod lower;

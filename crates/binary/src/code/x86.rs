@@ -2,9 +2,58 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A position-independent image that starts with a [`GroupFn`].
+use super::X86Level;
+
+/// Runs the groups `first_x..end_x` of the row of groups (`y`, `z`). Ids count from the header's
+/// `first_group`. `local` holds the kernel's `local` variables and then its `local` arguments.
+pub type GroupFn = unsafe extern "C" fn(
+    block: *const u8,
+    local: *mut u8,
+    private: *mut u8,
+    first_x: u32,
+    end_x: u32,
+    y: u32,
+    z: u32,
+);
+
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct X86Code {
+    /// Code and constants, to be placed on a page boundary.
     #[serde(with = "serde_bytes")]
     pub image: Vec<u8>,
+    /// Offset of the [`GroupFn`].
+    pub entry: u32,
+    /// Offsets of the 64-bit words to which the image's address is added.
+    pub relocations: Vec<u32>,
+    /// Offsets of the 64-bit words that get the address of a C library or compiler support function.
+    pub imports: Vec<(u32, String)>,
+    /// Where the `local` arguments start in local memory.
+    pub static_local_bytes: u64,
+    /// Private memory holds this many bytes for each slot.
+    pub slot_bytes: u64,
+    /// The number of slots; `None` for [`group_slots`].
+    pub slots: Option<u32>,
+    /// An upper bound on the instructions that a work-item runs, if the kernel has no loop.
+    pub instructions: Option<u32>,
+    /// How each part of the kernel was vectorised, or why it was not: one line each.
+    pub report: String,
+}
+
+/// Private memory starts with this many bytes that lanes which are switched off may read and write.
+pub const SPARE_BYTES: u64 = 256;
+
+/// Slots are a multiple of this, so that vectors in private memory are aligned.
+pub const SLOT_ALIGN: u32 = 16;
+
+/// The slots of a kernel whose work-items keep state across barriers. The count is an odd multiple of
+/// [`SLOT_ALIGN`], which spreads a work-item's variables over the cache's sets.
+pub fn group_slots(group_size: u32) -> u32 {
+    group_size.next_multiple_of(SLOT_ALIGN) | SLOT_ALIGN
+}
+
+impl X86Level {
+    /// The sub-group size of kernels that require none.
+    pub fn sub_group_width(self) -> u32 {
+        (self.vector_bytes() / 4).max(8)
+    }
 }

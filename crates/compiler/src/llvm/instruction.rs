@@ -4,8 +4,8 @@ use llvm_sys::LLVMGEPFlagInBounds;
 use llvm_sys::core::*;
 
 use super::{
-    Block, Context, FloatPredicate, IntPredicate, Opcode, Ordering, RmwOp, Type, Value, copy_text,
-    ffi,
+    Block, Context, FloatPredicate, IntPredicate, Layout, Opcode, Ordering, RmwOp, Type, Value,
+    copy_text, ffi,
 };
 
 impl Value {
@@ -101,6 +101,28 @@ impl Value {
 
     pub fn gep_source_type(self) -> Type {
         Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    /// What a `getelementptr` adds to its base: constant bytes, and (index, bytes per unit) terms.
+    pub fn gep_terms(self, layout: Layout) -> (i64, Vec<(Value, i64)>) {
+        let (mut constant, mut terms, mut ty) = (0i64, Vec::new(), self.gep_source_type());
+        for (position, index) in self.operands().skip(1).enumerate() {
+            if position > 0 && ty.is_struct() {
+                let field = index.as_int().unwrap_or_default() as u32;
+                constant = constant.wrapping_add(layout.field_offset(ty, field) as i64);
+                ty = ty.field(field);
+                continue;
+            }
+            if position > 0 {
+                ty = ty.element();
+            }
+            let scale = layout.size(ty) as i64;
+            match index.as_int() {
+                Some(units) => constant = constant.wrapping_add(units.wrapping_mul(scale)),
+                None => terms.push((index, scale)),
+            }
+        }
+        (constant, terms)
     }
 
     pub fn is_in_bounds(self) -> bool {

@@ -1,0 +1,58 @@
+//! Gives one meaning to the operations that LLVM leaves open, so that no kernel traps and all
+//! variants agree.
+
+use super::Traits;
+use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
+
+pub fn define(module: &Module, traits: &Traits) {
+    use Opcode::*;
+    for instruction in module.functions().flat_map(Value::instructions) {
+        match instruction.opcode() {
+            Some(LLVMSDiv | LLVMSRem) => guard_division(instruction, true),
+            Some(LLVMUDiv | LLVMURem) => guard_division(instruction, false),
+            Some(LLVMFPToSI | LLVMFPToUI) if instruction.ty().scalar().bits() < 32 => {
+                convert_through_int(instruction);
+            }
+            Some(LLVMCall) if instruction.intrinsic().as_deref() == Some("fmuladd") => {
+                settle_contraction(instruction, traits.has_fma);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// OpenCL gives division by zero, and of the least integer by -1, some value and no exception.
+fn guard_division(division: Value, signed: bool) {
+    let (dividend, divisor, ty) = (division.operand(0), division.operand(1), division.ty());
+    if divisor.as_int().is_some_and(|constant| constant != 0 && constant != -1) {
+        return;
+    }
+    let builder = Builder::before(division);
+    let equals =
+        |value, constant| builder.icmp(IntPredicate::LLVMIntEQ, value, ty.const_int(constant));
+    let divisor = builder.freeze(divisor);
+    let mut traps = equals(divisor, 0);
+    if signed {
+        let is_least =
+            builder.freeze(equals(dividend, i64::MIN >> (64 - ty.scalar().bits().min(64))));
+        traps = builder.or(traps, builder.and(equals(divisor, -1), is_least));
+    }
+    division.set_operand(1, builder.select(traps, ty.const_int(1), divisor));
+}
+
+/// Out of range, vector instructions would saturate where scalar ones wrap.
+fn convert_through_int(conversion: Value) {
+    let (builder, ty) = (Builder::before(conversion), conversion.ty());
+    let wide = builder.cast(Opcode::LLVMFPToSI, conversion.operand(0), ty.with_scalar(Type::i32()));
+    conversion.replace(builder.resize_signed(builder.freeze(wide), ty));
+}
+
+fn settle_contraction(call: Value, has_fma: bool) {
+    let builder = Builder::before(call);
+    let [a, b, c] = [0, 1, 2].map(|index| call.operand(index));
+    call.replace(if has_fma {
+        builder.intrinsic("fma", &[call.ty()], &[a, b, c])
+    } else {
+        builder.fadd(builder.fmul(a, b), c)
+    });
+}

@@ -1,0 +1,88 @@
+//! Work-item ids: what they are made of, and how large they get.
+
+use std::mem::offset_of;
+
+use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
+use ferrule_binary::code::Variant;
+
+use super::entry::read_block;
+use super::{Assumptions, primitive, space};
+use crate::llvm::{Builder, Module, Type, Value};
+
+/// Whether the kernel computes the same however its range is cut into groups.
+pub fn ignores_groups(module: &Module) -> bool {
+    let group_wide = [primitive::LOCAL_ID, primitive::GROUP_ID].concat();
+    let has_local_memory = module
+        .variables()
+        .any(|variable| variable.ty().address_space() == space::LOCAL && variable.is_used());
+    !(has_local_memory
+        || primitive::any_called(module, &group_wide)
+        || primitive::any_called(module, &primitive::SUB_GROUP)
+        || primitive::any_called(module, &[primitive::BARRIER]))
+}
+
+pub fn expand_piece_ids(module: &Module, function: Value, is_flat: bool, narrow: bool) {
+    for dimension in 0..3 {
+        for call in module.calls_to(primitive::PIECE_ID[dimension]) {
+            let builder = Builder::before(call);
+            let ty = if narrow { Type::i32() } else { Type::i64() };
+            let id =
+                |name| builder.resize_unsigned(builder.call(declare_id(module, name), &[]), ty);
+            let mut piece_id = id(primitive::LOCAL_ID[dimension]);
+            if !is_flat {
+                let offset = (offset_of!(LaunchHeader, enqueued_local_size) + 4 * dimension) as u32;
+                let size = builder.resize_unsigned(
+                    read_block(&builder, function.param(0), offset, Type::i32()),
+                    ty,
+                );
+                piece_id = builder
+                    .add_nsw(builder.mul_nsw(id(primitive::GROUP_ID[dimension]), size), piece_id);
+            }
+            call.replace(builder.resize_unsigned(piece_id, Type::i64()));
+        }
+    }
+}
+
+/// Declares one of the primitives that return a 32-bit id.
+pub fn declare_id(module: &Module, name: &str) -> Value {
+    let function = module.declare(name, Type::function(Type::i32(), &[]));
+    function.mark_pure();
+    function
+}
+
+/// Tells the optimiser each id's range.
+pub fn bound(module: &Module, is_flat: bool, assumptions: &mut Assumptions) {
+    // The size of the range decides bounds checks against known arguments. Without such arguments it
+    // is not worth tying the code to it.
+    let knows_arguments = assumptions.has_arguments();
+    let narrow_end = assumptions.narrow().then_some(Variant::NARROW_LIMIT);
+    for dimension in 0..3 {
+        let range_end = |assumptions: &mut Assumptions, field: usize| {
+            let known = knows_arguments.then(|| assumptions.long((field + 8 * dimension) as u32));
+            known.flatten().filter(|&end| end <= u32::MAX.into()).or(narrow_end)
+        };
+        if primitive::any_called(module, &[primitive::LOCAL_ID[dimension]]) {
+            let end = if is_flat {
+                range_end(assumptions, offset_of!(LaunchHeader, global_size))
+            } else {
+                Some(assumptions.local_size(dimension).unwrap_or(MAX_GROUP_SIZE).into())
+            };
+            bound_id(module, primitive::LOCAL_ID[dimension], end);
+        }
+        if primitive::any_called(module, &[primitive::GROUP_ID[dimension]]) {
+            let end = range_end(assumptions, offset_of!(LaunchHeader, num_groups));
+            bound_id(module, primitive::GROUP_ID[dimension], end);
+        }
+    }
+}
+
+fn bound_id(module: &Module, name: &str, end: Option<u64>) {
+    declare_id(module, name);
+    for call in module.calls_to(name) {
+        match end {
+            Some(1) => call.replace(Value::i32(0)),
+            Some(end) => call.set_result_range(32, end),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The names of the functions in `builtins/primitives.h`.
+
+use super::Traits;
+use crate::llvm::Module;
+
+/// What all these names start with.
+pub const PREFIX: &str = "__ferrule_";
+
+pub const LAUNCH: &str = "__ferrule_launch";
+pub const LOCAL_ID: [&str; 3] =
+    ["__ferrule_local_id_x", "__ferrule_local_id_y", "__ferrule_local_id_z"];
+pub const GROUP_ID: [&str; 3] =
+    ["__ferrule_group_id_x", "__ferrule_group_id_y", "__ferrule_group_id_z"];
+pub const PIECE_ID: [&str; 3] =
+    ["__ferrule_piece_id_x", "__ferrule_piece_id_y", "__ferrule_piece_id_z"];
+pub const BARRIER: &str = "__ferrule_barrier";
+pub const FENCE_GROUP: &str = "__ferrule_fence_group";
+pub const FENCE_DEVICE: &str = "__ferrule_fence_device";
+pub const FENCE_SYSTEM: &str = "__ferrule_fence_system";
+pub const IS_LOCAL: &str = "__ferrule_is_local";
+pub const IS_PRIVATE: &str = "__ferrule_is_private";
+pub const LANE: &str = "__ferrule_lane";
+pub const BALLOT: &str = "__ferrule_ballot";
+pub const SHUFFLE: &str = "__ferrule_shuffle";
+pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
+pub const ESTIMATE_RECIP: &str = "__ferrule_estimate_recip";
+pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
+pub const CLOCK: &str = "__ferrule_clock";
+
+pub const SUB_GROUP: [&str; 4] = [LANE, BALLOT, SHUFFLE, SUB_GROUP_BARRIER];
+
+pub fn any_called(module: &Module, names: &[&str]) -> bool {
+    names.iter().any(|name| module.function(name).is_some_and(|function| function.is_used()))
+}
+
+pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool) {
+    let constants = [
+        ("__ferrule_is_gpu", traits.is_gpu.into()),
+        ("__ferrule_has_fma", traits.has_fma.into()),
+        ("__ferrule_is_narrow", narrow.into()),
+        ("__ferrule_sub_group_width", traits.sub_group_width.into()),
+    ];
+    for (name, value) in constants {
+        for call in module.calls_to(name) {
+            call.replace(call.ty().const_int(value));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Replaces loads from the launch block with the values that the variant knows.
+
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+
+use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::code::Variant;
+use rustc_hash::FxHashSet;
+
+use crate::llvm::{Layout, Module, Opcode, Type, Value};
+
+const HEADER_SIZE: u32 = size_of::<LaunchHeader>() as u32;
+
+/// Hands out a variant's facts and remembers which were taken: the code suits any launch that
+/// agrees on those.
+pub struct Assumptions<'a> {
+    offered: &'a Variant,
+    disjoint: bool,
+    words: BTreeMap<u32, u32>,
+}
+
+impl<'a> Assumptions<'a> {
+    pub(super) fn new(offered: &'a Variant) -> Self {
+        Self { offered, disjoint: false, words: BTreeMap::new() }
+    }
+
+    pub fn taken(&self) -> Variant {
+        Variant {
+            quick: self.offered.quick,
+            narrow: self.offered.narrow,
+            disjoint: self.disjoint,
+            known_words: self.words.iter().map(|(&offset, &value)| (offset, value)).collect(),
+        }
+    }
+
+    pub fn narrow(&self) -> bool {
+        self.offered.narrow
+    }
+
+    pub fn disjoint(&mut self) -> bool {
+        self.disjoint = self.offered.disjoint;
+        self.disjoint
+    }
+
+    pub fn word(&mut self, offset: u32) -> Option<u32> {
+        let value = self.offered.known_word(offset)?;
+        self.words.insert(offset, value);
+        Some(value)
+    }
+
+    pub fn long(&mut self, offset: u32) -> Option<u64> {
+        self.bytes(offset, 8)
+    }
+
+    pub fn local_size(&mut self, dimension: usize) -> Option<u32> {
+        self.word((offset_of!(LaunchHeader, local_size) + 4 * dimension) as u32)
+    }
+
+    /// What the variant offers, without relying on it: for choices that only affect speed.
+    pub fn offered(&self) -> &'a Variant {
+        self.offered
+    }
+
+    pub(super) fn has_arguments(&self) -> bool {
+        self.words.range(HEADER_SIZE..).next().is_some()
+    }
+
+    /// Up to 8 bytes, as a little-endian number.
+    fn bytes(&mut self, offset: u32, count: u32) -> Option<u64> {
+        let places = offset..offset + count;
+        places.clone().try_for_each(|place| self.offered.known_word(place & !3).map(drop))?;
+        places.rev().try_fold(0, |value, place| {
+            Some(value << 8 | u64::from(self.word(place & !3)? >> (place % 4 * 8) & 0xff))
+        })
+    }
+}
+
+pub fn fold_known_words(module: &Module, function: Value, assumptions: &mut Assumptions) {
+    let mut pending = vec![(function.param(0), 0)];
+    while let Some((pointer, offset)) = pending.pop() {
+        for user in pointer.users() {
+            match user.opcode() {
+                Some(Opcode::LLVMAddrSpaceCast) => pending.push((user, offset)),
+                Some(Opcode::LLVMGetElementPtr) => {
+                    let step = constant_offset(module.layout(), user)
+                        .and_then(|step| u32::try_from(step).ok());
+                    pending.extend(
+                        step.and_then(|step| step.checked_add(offset)).map(|sum| (user, sum)),
+                    );
+                }
+                Some(Opcode::LLVMLoad) => {
+                    user.set_metadata("invariant.load", Some(Value::node(&[])));
+                    let worthwhile =
+                        user.ty().scalar().is_int() && (offset < HEADER_SIZE || steers(user));
+                    if let Some(constant) =
+                        worthwhile.then(|| read(assumptions, offset, user.ty())).flatten()
+                    {
+                        user.replace(constant);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn constant_offset(layout: Layout, gep: Value) -> Option<i64> {
+    let (constant, terms) = gep.gep_terms(layout);
+    terms.is_empty().then_some(constant)
+}
+
+fn read(assumptions: &mut Assumptions, offset: u32, ty: Type) -> Option<Value> {
+    let size = ty.scalar().bits() / 8;
+    if !(1..=8).contains(&size) {
+        return None;
+    }
+    let lanes = (0..ty.lanes())
+        .map(|lane| {
+            Some(ty.scalar().const_int(assumptions.bytes(offset + lane * size, size)? as i64))
+        })
+        .collect::<Option<Vec<_>>>()?;
+    Some(if ty.is_vector() { Value::vector(&lanes) } else { lanes[0] })
+}
+
+/// Whether an integer reaches a comparison, an address or a divisor. Others, such as seeds and
+/// coefficients, gain nothing as constants and tend to change from launch to launch.
+fn steers(value: Value) -> bool {
+    use Opcode::*;
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        for user in value.users() {
+            match user.opcode() {
+                Some(LLVMICmp | LLVMSwitch | LLVMGetElementPtr | LLVMIntToPtr) => return true,
+                Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem) if user.operand(1) == value => {
+                    return true;
+                }
+                _ if user.ty().scalar().is_int() && seen.insert(user) => pending.push(user),
+                _ => {}
+            }
+        }
+    }
+    false
+}
