@@ -1,4 +1,4 @@
-//! Compiles `builtins/**/*.cl` into the archive that `src/library/archive.rs` embeds.
+//! Compiles the `.cl` and `.ll` files under `builtins/` into the archive that `src/library/archive.rs` embeds.
 //!
 //! `builtins.ll` holds the name and then the IR text of each symbol, in order of name.
 //! `builtins.index` holds, as little-endian `u32`s, the offset at which each of these starts, and
@@ -17,7 +17,8 @@ use crate::toolchain::{Toolchain, out_dir, run};
 const ROOT: &str = "builtins";
 
 const FLAGS: &[&str] = &[
-    "--target=spir64",
+    // The same IR as spir64, but it keeps the scopes of atomics and prefers whole-byte integers.
+    "--target=spirv64",
     "-cl-std=CL3.0",
     "-cl-no-stdinc",
     "-cl-fp32-correctly-rounded-divide-sqrt",
@@ -81,10 +82,7 @@ impl Compiler<'_> {
             return symbols.to_owned();
         }
 
-        let mut command = self.command();
-        command.arg("-include-pch").arg(self.header.get_or_init(|| self.precompile_header()));
-        let ir = run(command.args(["-I", ROOT, "-S", "-emit-llvm", "-o", "-"]).arg(source));
-        let symbols: String = symbols::split(&ir, &unit)
+        let symbols: String = symbols::split(&self.ir_of(source), &unit)
             .iter()
             .map(|(name, text)| format!("{name}\0{text}\0"))
             .collect();
@@ -92,8 +90,17 @@ impl Compiler<'_> {
         symbols
     }
 
+    fn ir_of(&self, source: &Path) -> String {
+        if source.extension().is_some_and(|extension| extension == "ll") {
+            return fs::read_to_string(source).expect("the library's sources are readable");
+        }
+        let mut command = self.command();
+        command.arg("-include-pch").arg(self.header.get_or_init(|| self.precompile_header()));
+        run(command.args(["-I", ROOT, "-S", "-emit-llvm", "-o", "-"]).arg(source))
+    }
+
     fn precompile_header(&self) -> PathBuf {
-        let source = self.cache.join("declarations.h");
+        let source = self.cache.join("opencl.h");
         let header = source.with_extension("pch");
         fs::write(&source, DECLARATIONS).expect("the output folder is writable");
         run(self.command().args(["-x", "cl-header"]).arg(source).arg("-o").arg(&header));
@@ -133,7 +140,7 @@ fn find_sources(folder: &Path, sources: &mut Vec<PathBuf>) {
         let path = entry.expect("the library's sources are readable").path();
         if path.is_dir() {
             find_sources(&path, sources);
-        } else if path.extension().is_some_and(|extension| extension == "cl") {
+        } else if path.extension().is_some_and(|kind| kind == "cl" || kind == "ll") {
             sources.push(path);
         }
     }

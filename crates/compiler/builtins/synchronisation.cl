@@ -16,11 +16,11 @@ BUILTIN void barrier(cl_mem_fence_flags flags) { __ferrule_barrier(); }
 BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { __ferrule_barrier(); }
 BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) { __ferrule_sub_group_barrier(); }
 
-#define SCOPED_BARRIER(name)                                           \
-    BUILTIN void name(cl_mem_fence_flags flags, memory_scope scope) {  \
-        if (reaches_past_group(flags, scope)) fence_at(scope);         \
-        name(flags);                                                   \
-        if (reaches_past_group(flags, scope)) fence_at(scope);         \
+#define SCOPED_BARRIER(name) \
+    BUILTIN void name(cl_mem_fence_flags flags, memory_scope scope) { \
+        if (reaches_past_group(flags, scope)) fence_at(scope); \
+        name(flags); \
+        if (reaches_past_group(flags, scope)) fence_at(scope); \
     }
 SCOPED_BARRIER(work_group_barrier)
 SCOPED_BARRIER(sub_group_barrier)
@@ -31,9 +31,9 @@ BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order
 }
 
 // Programs from before scopes existed use these to publish results to other groups.
-#define LEGACY_FENCE(name)                                                         \
-    BUILTIN void name(cl_mem_fence_flags flags) {                                  \
-        atomic_work_item_fence(flags, memory_order_acq_rel, memory_scope_device);  \
+#define LEGACY_FENCE(name) \
+    BUILTIN void name(cl_mem_fence_flags flags) { \
+        atomic_work_item_fence(flags, memory_order_acq_rel, memory_scope_device); \
     }
 LEGACY_FENCE(mem_fence)
 LEGACY_FENCE(read_mem_fence)

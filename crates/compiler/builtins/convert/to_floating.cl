@@ -8,29 +8,29 @@ typedef struct {
     bool is_above, is_below;
 } Side;
 
-#define STEPS(T, ...)                                                           \
-    HELPER T round_rtz(T nearest, bool is_negative, Side side) {                \
-        bool is_too_big = is_negative ? side.is_below : side.is_above;          \
-        return FROM_BITS(T, BITS_OF(T, nearest) - is_too_big);                  \
-    }                                                                           \
-    HELPER T round_rtp(T nearest, bool is_negative, Side side) {                \
-        SIGNED(T) up = is_negative ? -1 : 1;                                    \
-        return FROM_BITS(T, BITS_OF(T, nearest) + (side.is_below ? up : 0));    \
-    }                                                                           \
-    HELPER T round_rtn(T nearest, bool is_negative, Side side) {                \
-        SIGNED(T) down = is_negative ? 1 : -1;                                  \
-        return FROM_BITS(T, BITS_OF(T, nearest) + (side.is_above ? down : 0));  \
+#define STEPS(T, ...) \
+    HELPER T round_rtz(T nearest, bool is_negative, Side side) { \
+        bool is_too_big = is_negative ? side.is_below : side.is_above; \
+        return FROM_BITS(T, BITS_OF(T, nearest) - is_too_big); \
+    } \
+    HELPER T round_rtp(T nearest, bool is_negative, Side side) { \
+        SIGNED(T) up = is_negative ? -1 : 1; \
+        return FROM_BITS(T, BITS_OF(T, nearest) + (side.is_below ? up : 0)); \
+    } \
+    HELPER T round_rtn(T nearest, bool is_negative, Side side) { \
+        SIGNED(T) down = is_negative ? 1 : -1; \
+        return FROM_BITS(T, BITS_OF(T, nearest) + (side.is_above ? down : 0)); \
     }
 EACH_FLOATING(STEPS)
 
 #define COMPARE(nearest, exact) (Side){nearest > exact, nearest < exact}
 
 // An integer's nearest value is whole, so it converts back exactly unless it is past the range.
-#define INTEGER_SIDE(FROM, TO)                                                          \
-    HELPER Side side_of(TO nearest, FROM x) {                                           \
-        bool is_past = nearest >= (TO)(GREATEST(FROM) / 2 + 1) * 2;                     \
-        FROM back = is_past ? GREATEST(FROM) : (FROM)nearest;                           \
-        return (Side){is_past | (back > x), back < x};                                  \
+#define INTEGER_SIDE(FROM, TO) \
+    HELPER Side side_of(TO nearest, FROM x) { \
+        bool is_past = nearest >= (TO)(GREATEST(FROM) / 2 + 1) * 2; \
+        FROM back = is_past ? GREATEST(FROM) : (FROM)nearest; \
+        return (Side){is_past | (back > x), back < x}; \
     }
 EACH_INTEGER(INTEGER_SIDE, float)
 EACH_INTEGER(INTEGER_SIDE, double)
@@ -50,18 +50,18 @@ HELPER float round_to_odd(double x) {
 
 #define EXACT_IN(mode, TO, FROM, VIA) \
     BUILTIN TO convert_##TO##mode(FROM x) { return (VIA)x; }
-#define EXACT(FROM, TO, VIA)                                                        \
+#define EXACT(FROM, TO, VIA) \
     EXACT_IN(, TO, FROM, VIA) EXACT_IN(_rte, TO, FROM, VIA) EXACT_IN(_rtz, TO, FROM, VIA) \
     EXACT_IN(_rtp, TO, FROM, VIA) EXACT_IN(_rtn, TO, FROM, VIA)
 
-#define DIRECTED(mode, TO, FROM, VIA)                               \
-    BUILTIN TO convert_##TO##mode(FROM x) {                         \
-        TO nearest = convert_##TO(x);                               \
+#define DIRECTED(mode, TO, FROM, VIA) \
+    BUILTIN TO convert_##TO##mode(FROM x) { \
+        TO nearest = convert_##TO(x); \
         return round##mode(nearest, x < 0, side_of(nearest, (VIA)x)); \
     }
-#define ROUNDED_BY(nearest, FROM, TO, VIA)                      \
-    BUILTIN TO convert_##TO(FROM x) { return nearest; }         \
-    BUILTIN TO convert_##TO##_rte(FROM x) { return nearest; }   \
+#define ROUNDED_BY(nearest, FROM, TO, VIA) \
+    BUILTIN TO convert_##TO(FROM x) { return nearest; } \
+    BUILTIN TO convert_##TO##_rte(FROM x) { return nearest; } \
     DIRECTED(_rtz, TO, FROM, VIA) DIRECTED(_rtp, TO, FROM, VIA) DIRECTED(_rtn, TO, FROM, VIA)
 #define ROUNDED(FROM, TO) ROUNDED_BY(x, FROM, TO, FROM)
 
@@ -72,7 +72,7 @@ EXACT(half, half, half)
 ROUNDED(float, half)
 ROUNDED_BY(round_to_odd(x), double, half, double)
 
-#define EXACT_IN_FLOAT(TO)                                                       \
+#define EXACT_IN_FLOAT(TO) \
     EXACT(char, TO, TO) EXACT(uchar, TO, TO) EXACT(short, TO, TO) EXACT(ushort, TO, TO) \
     EXACT(half, TO, float) EXACT(float, TO, TO)
 EXACT_IN_FLOAT(float)

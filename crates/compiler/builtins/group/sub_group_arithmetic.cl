@@ -1,0 +1,93 @@
+// Reductions and scans within a sub-group.
+#include "operations.h"
+
+#define EACH_DISTANCE(distance) \
+    _Pragma("unroll") for (uint distance = 1; distance < 32; distance *= 2) \
+        if (distance < __ferrule_sub_group_width())
+
+// All lanes are here, but the last sub-group of a group may be short. Lane 0 then still meets only
+// partners that have complete sums.
+#define UNIFORM(T, operation) \
+    BUILTIN T sub_group_reduce_##operation(T x) { \
+        EACH_DISTANCE(distance) { \
+            T other = sub_group_shuffle_xor(x, distance); \
+            if ((__ferrule_lane() ^ distance) < get_sub_group_size()) x = COMBINE_##operation(x, other); \
+        } \
+        return sub_group_broadcast(x, 0); \
+    } \
+    BUILTIN T sub_group_scan_inclusive_##operation(T x) { \
+        EACH_DISTANCE(distance) { \
+            T earlier = sub_group_shuffle_up(x, distance); \
+            if (__ferrule_lane() >= distance) x = COMBINE_##operation(earlier, x); \
+        } \
+        return x; \
+    } \
+    BUILTIN T sub_group_scan_exclusive_##operation(T x) { \
+        T earlier = sub_group_shuffle_up(sub_group_scan_inclusive_##operation(x), 1); \
+        return __ferrule_lane() ? earlier : IDENTITY_##operation(T); \
+    }
+
+// The lanes that are here, among the `cluster` that this one belongs to.
+HELPER uint members(uint cluster) {
+    return __ferrule_ballot(true) & UINT_MAX >> (32 - cluster) << (__ferrule_lane() & -cluster);
+}
+
+// -1 if there is none.
+HELPER int last_of(uint lanes) { return 31 - clz(lanes); }
+HELPER int previous_of(uint lanes) { return last_of(lanes & ((1u << __ferrule_lane()) - 1)); }
+
+// Any lanes may be missing. Each lane links to the last member that its sum does not cover yet, and
+// takes over that one's sum and link, so what it covers doubles with every step.
+#define NON_UNIFORM(T, operation) \
+    static BUILTIN T scan_##operation(T x, uint cluster) { \
+        int link = previous_of(members(cluster)); \
+        EACH_DISTANCE(distance) if (distance < cluster) { \
+            T earlier = sub_group_shuffle(x, link); \
+            int next_link = sub_group_shuffle(link, link); \
+            if (link >= 0) x = COMBINE_##operation(earlier, x), link = next_link; \
+        } \
+        return x; \
+    } \
+    BUILTIN T sub_group_clustered_reduce_##operation(T x, uint cluster) { \
+        cluster = min(cluster, 32u); \
+        return sub_group_shuffle(scan_##operation(x, cluster), last_of(members(cluster))); \
+    } \
+    BUILTIN T sub_group_non_uniform_reduce_##operation(T x) { \
+        return sub_group_clustered_reduce_##operation(x, 32); \
+    } \
+    BUILTIN T sub_group_non_uniform_scan_inclusive_##operation(T x) { return scan_##operation(x, 32); } \
+    BUILTIN T sub_group_non_uniform_scan_exclusive_##operation(T x) { \
+        int previous = previous_of(members(32)); \
+        T earlier = sub_group_shuffle(scan_##operation(x, 32), previous); \
+        return previous >= 0 ? earlier : IDENTITY_##operation(T); \
+    }
+
+EACH_TYPE(UNIFORM, add)
+EACH_TYPE(UNIFORM, min)
+EACH_TYPE(UNIFORM, max)
+EACH_TYPE(NON_UNIFORM, add)
+EACH_TYPE(NON_UNIFORM, mul)
+EACH_TYPE(NON_UNIFORM, min)
+EACH_TYPE(NON_UNIFORM, max)
+EACH_INTEGER(NON_UNIFORM, and)
+EACH_INTEGER(NON_UNIFORM, or)
+EACH_INTEGER(NON_UNIFORM, xor)
+
+HELPER int logical_and(int x, uint lanes) { return (__ferrule_ballot(!x) & lanes) == 0; }
+HELPER int logical_or(int x, uint lanes) { return (__ferrule_ballot(x) & lanes) != 0; }
+HELPER int logical_xor(int x, uint lanes) { return popcount(__ferrule_ballot(x) & lanes) & 1; }
+
+#define LOGICAL(operation) \
+    BUILTIN int sub_group_clustered_reduce_##operation(int x, uint cluster) { \
+        return operation(x, members(min(cluster, 32u))); \
+    } \
+    BUILTIN int sub_group_non_uniform_reduce_##operation(int x) { return operation(x, UINT_MAX); } \
+    BUILTIN int sub_group_non_uniform_scan_inclusive_##operation(int x) { \
+        return operation(x, get_sub_group_le_mask().x); \
+    } \
+    BUILTIN int sub_group_non_uniform_scan_exclusive_##operation(int x) { \
+        return operation(x, get_sub_group_lt_mask().x); \
+    }
+LOGICAL(logical_and)
+LOGICAL(logical_or)
+LOGICAL(logical_xor)
