@@ -2,6 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::abi::{ImageDescriptor, LaunchHeader};
+
+/// The most bytes in a launch block.
+pub const MAX_BLOCK_SIZE: u32 = 32 << 10;
+
+/// The most bytes that a program's variables take together.
+pub const MAX_GLOBALS_SIZE: u64 = 1 << 30;
+
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub enum ModuleKind {
     Object,
@@ -15,11 +23,42 @@ pub struct Module {
     /// LLVM bitcode for `spir64`. Built-ins are declared, not defined.
     #[serde(with = "serde_bytes")]
     pub ir: Vec<u8>,
+    /// The IR as it was before printf and program-scope variables were tied to this release's ABI,
+    /// if that changed it.
+    #[serde(with = "serde_bytes")]
+    pub original_ir: Option<Vec<u8>>,
     /// Empty unless the module is an executable; likewise `globals` and `printf_strings`.
     pub kernels: Vec<KernelInfo>,
     pub globals: Globals,
     /// Formats and string arguments, which printf records name by index.
     pub printf_strings: Vec<Vec<u8>>,
+}
+
+impl Module {
+    /// An object or a library.
+    pub fn unlinked(kind: ModuleKind, ir: Vec<u8>) -> Self {
+        let (kernels, globals, printf_strings) = Default::default();
+        Self { kind, ir, original_ir: None, kernels, globals, printf_strings }
+    }
+
+    /// IR that any later release can link.
+    pub fn portable_ir(&self) -> &[u8] {
+        self.original_ir.as_ref().unwrap_or(&self.ir)
+    }
+
+    pub(crate) fn portable_ir_mut(&mut self) -> &mut Vec<u8> {
+        self.original_ir.as_mut().unwrap_or(&mut self.ir)
+    }
+
+    /// Whether every offset lies inside what it points into.
+    pub fn is_consistent(&self) -> bool {
+        let Globals { size, initial, relocations } = &self.globals;
+        let initial = initial.len() as u64;
+        initial <= *size
+            && *size <= MAX_GLOBALS_SIZE
+            && relocations.iter().all(|offset| offset.saturating_add(8) <= initial)
+            && self.kernels.iter().all(KernelInfo::is_consistent)
+    }
 }
 
 /// The program-scope variables, which all kernels of a program share on one device.
@@ -50,6 +89,23 @@ pub struct KernelInfo {
     /// An upper estimate of one work-item's private variables.
     pub private_bytes: u64,
     pub uses_printf: bool,
+    /// Whether the kernel holds inline assembly, which only a GPU takes.
+    pub uses_assembly: bool,
+}
+
+impl KernelInfo {
+    fn is_consistent(&self) -> bool {
+        let header = size_of::<LaunchHeader>() as u32;
+        let fits = |arg: &ArgInfo| {
+            arg.offset >= header
+                && arg.offset.saturating_add(arg.size) <= self.block_size
+                && arg.kind.fixed_size().is_none_or(|size| size == arg.size)
+        };
+        (header..=MAX_BLOCK_SIZE).contains(&self.block_size)
+            && self.block_size.is_multiple_of(8)
+            && self.args.iter().all(fits)
+            && self.required_local_size.is_none_or(|size| !size.contains(&0))
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -81,6 +137,18 @@ pub enum ArgKind {
     Image(ImageType, Access),
     /// 32 [`sampler`](crate::abi::sampler) bits.
     Sampler,
+}
+
+impl ArgKind {
+    /// The bytes in the launch block, for every kind but a value.
+    pub fn fixed_size(self) -> Option<u32> {
+        match self {
+            Self::Value => None,
+            Self::Global | Self::Constant => Some(8),
+            Self::Local | Self::Sampler => Some(4),
+            Self::Image(..) => Some(size_of::<ImageDescriptor>() as u32),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]

@@ -65,6 +65,8 @@ pub fn link(toolchain: &Toolchain) {
         }
     }
     println!("cargo:rustc-link-arg=-no-pie");
+    // The driver's cache tells compiler builds apart by this note.
+    println!("cargo:rustc-link-arg=-Wl,--build-id");
     println!("cargo:rustc-link-arg=-Wl,--wrap={OPAQUE_TYPE_SYMBOL}");
 
     let resources = run(toolchain.tool("clang").arg("-print-resource-dir"));

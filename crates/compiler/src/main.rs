@@ -1,13 +1,34 @@
-//! `ferrulec FILE [OPTIONS]` prints the IR of an OpenCL C file.
+//! `ferrulec`, the compiler process. The driver starts it; people use `ferrule compile`.
 
-use anyhow::{Context as _, Result};
-use ferrule_compiler::{front, llvm::Context};
+use std::process::ExitCode;
 
-fn main() -> Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let source = std::fs::read_to_string(arguments.next().context("no file given")?)?;
-    let options = arguments.collect::<Vec<_>>().join(" ");
-    let _context = Context::enter();
-    print!("{}", front::compile_source(&source, &options)?);
+use anyhow::{Result, bail, ensure};
+use ferrule_binary::protocol::BUILD;
+use ferrule_compiler::server::{Limits, serve};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(|word| word.to_str().unwrap_or("")).collect();
+    match run(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    match arguments {
+        ["--version"] => println!("ferrulec {BUILD}"),
+        ["serve", build, limits @ ..] => {
+            ensure!(*build == BUILD, "it is build {BUILD}, but the driver needs build {build}");
+            let [seconds, mebibytes] = limits else { bail!("the limits are missing") };
+            serve(&Limits { seconds: seconds.parse()?, mebibytes: mebibytes.parse()? })?;
+        }
+        _ => bail!(
+            "ferrulec is started by the Ferrule driver; to build a file, use `ferrule compile`"
+        ),
+    }
     Ok(())
 }

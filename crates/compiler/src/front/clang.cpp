@@ -1,8 +1,10 @@
 // The call into clang. All decisions are made by `clang.rs`, which also supplies every file.
 
+#include <clang/AST/Attr.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -68,6 +70,16 @@ struct HostLog : raw_ostream {
     uint64_t current_pos() const override { return 0; }
 };
 
+// Clang emits no body for a C99 `inline` function that is also `noinline`.
+struct KeepInlineBodies : clang::ASTConsumer {
+    bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+        for (clang::Decl* declaration : group)
+            if (auto* function = dyn_cast<clang::FunctionDecl>(declaration))
+                if (function->isInlined()) function->dropAttr<clang::NoInlineAttr>();
+        return true;
+    }
+};
+
 // Clang's IR generator without the back end that its own actions attach.
 struct EmitModule : clang::ASTFrontendAction {
     LLVMContext& context;
@@ -77,9 +89,12 @@ struct EmitModule : clang::ASTFrontendAction {
     explicit EmitModule(LLVMContext& context) : context(context) {}
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                           StringRef name) override {
-        auto consumer = clang::CreateLLVMCodeGen(compiler, name, context);
-        generator = consumer.get();
-        return consumer;
+        auto owned = clang::CreateLLVMCodeGen(compiler, name, context);
+        generator = owned.get();
+        std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+        consumers.push_back(std::make_unique<KeepInlineBodies>());
+        consumers.push_back(std::move(owned));
+        return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
     }
     void EndSourceFileAction() override { module = generator->ReleaseModule(); }
 };

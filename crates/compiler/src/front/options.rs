@@ -7,16 +7,8 @@ use ferrule_binary::language;
 pub struct InvalidOptions(pub String);
 
 /// Options that clang takes as they are.
-const FORWARDED: &[&str] = &[
-    "-cl-fast-relaxed-math",
-    "-cl-finite-math-only",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-single-precision-constant",
-    "-cl-unsafe-math-optimizations",
-    "-w",
-];
+const FORWARDED: &[&str] =
+    &["-cl-fp32-correctly-rounded-divide-sqrt", "-cl-single-precision-constant", "-w"];
 
 /// Options that permit something without requiring it, or ask for what is always done.
 const IGNORED: &[&str] = &[
@@ -27,9 +19,13 @@ const IGNORED: &[&str] = &[
     "-O3",
     "-cl-denorms-are-zero",
     "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeroes",
+    "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
+    "-cl-unsafe-math-optimizations",
     "-g",
 ];
 
@@ -37,28 +33,23 @@ const IGNORED: &[&str] = &[
 const IGNORED_PREFIXES: &[&str] = &["-cl-nv-", "-cl-intel-"];
 
 /// Math options that a link may name. It is free not to apply them.
-const LINK_HINTS: &[&str] = &[
-    "-cl-denorms-are-zero",
-    "-cl-fast-relaxed-math",
-    "-cl-finite-math-only",
-    "-cl-no-signed-zeroes",
-    "-cl-no-signed-zeros",
-    "-cl-no-subgroup-ifp",
-    "-cl-unsafe-math-optimizations",
-];
+const LINK_HINTS: &[&str] = &["-cl-fast-relaxed-math", "-cl-finite-math-only"];
 
 /// The options of `clBuildProgram` and `clCompileProgram`.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct CompileOptions {
     standard: &'static str,
     /// Whether the local size of a launch must divide its global size, where an option says so.
     pub uniform_groups: Option<bool>,
+    pub relaxed_math: bool,
+    /// Keep source lines and the names of variables.
+    line_tables: bool,
     forwarded: Vec<String>,
 }
 
 impl CompileOptions {
     pub fn parse(text: &str) -> Result<Self, InvalidOptions> {
-        let mut options = Self { standard: "CL1.2", uniform_groups: None, forwarded: Vec::new() };
+        let mut options = Self { standard: "CL1.2", ..Self::default() };
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
             let mut forward = |argument: &str| options.forwarded.push(argument.to_owned());
@@ -68,9 +59,18 @@ impl CompileOptions {
                     forward(&word);
                     forward(&words.next().ok_or_else(missing)?);
                 }
+                // These give LLVM no freedom: every variant of a kernel must compute the same bits.
+                "-cl-fast-relaxed-math" | "-cl-finite-math-only" => {
+                    forward("-U__FINITE_MATH_ONLY__");
+                    forward("-D__FINITE_MATH_ONLY__");
+                    if word == "-cl-fast-relaxed-math" {
+                        forward("-D__FAST_RELAXED_MATH__");
+                        options.relaxed_math = true;
+                    }
+                }
                 "-cl-uniform-work-group-size" => options.uniform_groups = Some(true),
                 "-cl-arm-non-uniform-work-group-size" => options.uniform_groups = Some(false),
-                "-gline-tables-only" => forward("-debug-info-kind=line-tables-only"),
+                "-gline-tables-only" => options.line_tables = true,
                 word if FORWARDED.contains(&word) => forward(word),
                 word if IGNORED.contains(&word) => {}
                 word if starts_with_any(word, IGNORED_PREFIXES) => {}
@@ -109,6 +109,12 @@ impl CompileOptions {
         arguments.push(format!("-cl-ext=-all,+{}", supported.join(",+")));
         // Clang defines only the extensions that it knows, and many only from OpenCL C 2.0 on.
         arguments.extend(language::EXTENSIONS.iter().map(|name| format!("-D{name}")));
+        let detail = if self.line_tables {
+            "-debug-info-kind=line-tables-only"
+        } else {
+            "-discard-value-names"
+        };
+        arguments.push(detail.into());
         arguments.extend(self.forwarded.iter().cloned());
         arguments
     }

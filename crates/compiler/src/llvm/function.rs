@@ -6,7 +6,7 @@ use llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeIndex};
 
 use super::{Block, Context, Type, UNNAMED, Value, ffi, walk};
 
-fn attribute_kind(name: &str) -> u32 {
+pub(super) fn attribute_kind(name: &str) -> u32 {
     let kind = ffi!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
     assert_ne!(kind, 0, "LLVM has no attribute {name}");
     kind

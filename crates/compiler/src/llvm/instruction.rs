@@ -206,6 +206,6 @@ impl Value {
     }
 }
 
-fn metadata_kind(name: &str) -> u32 {
+pub(super) fn metadata_kind(name: &str) -> u32 {
     ffi!(LLVMGetMDKindIDInContext(Context::raw(), name.as_ptr().cast(), name.len() as u32))
 }

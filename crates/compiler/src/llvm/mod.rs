@@ -10,6 +10,7 @@ mod builder;
 mod constant;
 mod context;
 mod function;
+mod globals;
 mod instruction;
 mod machine;
 mod module;

@@ -1,0 +1,28 @@
+//! The conventions of `spir64` IR, which source and SPIR-V programs share.
+
+pub use crate::library::mangling::space::*;
+use crate::llvm::{Linkage, Value};
+
+pub const TRIPLE: &str = "spir64";
+pub const DATA_LAYOUT: &str =
+    "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1";
+
+/// The calling convention of everything but kernels.
+pub const FUNCTION_CONVENTION: u32 = llvm_sys::LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
+pub const KERNEL_CONVENTION: u32 = llvm_sys::LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
+
+/// A kernel's attribute: "true" if the local size must divide the global size.
+pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
+
+/// An attribute of the functions that were built with `-cl-fast-relaxed-math`.
+pub const RELAXED_MATH: &str = "relaxed-math";
+
+/// Before a kernel's name, the function that holds its body and that other kernels call.
+pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+pub fn is_kernel(function: Value) -> bool {
+    // C++ constructors of program-scope objects run in an internal function of this convention.
+    function.calling_convention() == KERNEL_CONVENTION
+        && !function.is_declaration()
+        && function.linkage() != Linkage::LLVMInternalLinkage
+}

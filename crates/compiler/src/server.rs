@@ -1,0 +1,130 @@
+//! `ferrulec serve`: answers one driver's requests, one at a time.
+//!
+//! A worker thread with a large stack does the compiling. The main thread watches over it, and ends
+//! the process when the driver has gone or a request passes its limits.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::fd::{AsFd, FromRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{fs, io, panic, thread};
+
+use anyhow::{Context as _, Result};
+use ferrule_binary::protocol::{self, Explained, Generated, KernelJob, Request};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::time::{ClockId, clock_gettime};
+
+/// Bounds how deeply source can nest.
+const STACK_BYTES: usize = 256 << 20;
+/// How long the process waits for another request.
+const IDLE_TIME: Duration = Duration::from_secs(10);
+/// After a request that leaves it larger than this, the process gives way to a fresh one.
+const RETIRE_MEBIBYTES: u64 = 512;
+const WATCH_INTERVAL_MS: u8 = 250;
+
+/// What one request may take.
+pub struct Limits {
+    /// Processor time.
+    pub seconds: u64,
+    /// Resident memory.
+    pub mebibytes: u64,
+}
+
+/// The process's processor time when the current request began.
+static REQUEST_START: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
+/// Serves the socket that is standard input, and ends the process.
+pub fn serve(limits: &Limits) -> Result<()> {
+    // SAFETY: no other thread exists yet, and nothing here owns a descriptor. Those past standard
+    // error were inherited from the application, which expects that closing its own ends them.
+    let socket = unsafe {
+        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        UnixStream::from_raw_fd(0)
+    };
+    // A working folder that stays in use cannot be unmounted.
+    std::env::set_current_dir("/")?;
+    socket.set_read_timeout(Some(IDLE_TIME)).context("standard input is not a socket")?;
+    panic::set_hook(Box::new(|panic| quit(1, &format!("internal fault: {panic}"))));
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES);
+        worker.spawn_scoped(scope, || match answer_all(&socket) {
+            Ok(()) => quit(0, ""),
+            Err(error) => quit(1, &format!("{error:#}")),
+        })?;
+        watch(&socket, limits)
+    })
+}
+
+fn answer_all(mut socket: &UnixStream) -> Result<()> {
+    while let Ok(message) = protocol::read_frame(socket) {
+        *REQUEST_START.lock().expect("a panic ends the process") = processor_time();
+        let request = ferrule_binary::decode(&message).context("the request is unreadable")?;
+        socket.write_all(&answer(request))?;
+        if resident_mebibytes() > RETIRE_MEBIBYTES {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn answer(request: Request) -> Vec<u8> {
+    let explain_error = |error: anyhow::Error| format!("{error:#}");
+    match request {
+        Request::Build { job, folder } => {
+            protocol::frame(&crate::front::build(&job, Path::new(OsStr::from_bytes(folder))))
+        }
+        Request::Generate(KernelJob { module, kernel, target, variant }) => {
+            let code = crate::generate(&module, kernel, &target, &variant);
+            protocol::frame(&(code.map_err(explain_error) as Generated))
+        }
+        Request::Explain(KernelJob { module, kernel, target, variant }, listing) => {
+            let text = crate::explain(&module, kernel, &target, &variant, listing);
+            protocol::frame(&(text.map_err(explain_error) as Explained))
+        }
+    }
+}
+
+fn watch(socket: &UnixStream, limits: &Limits) -> ! {
+    loop {
+        // With no event asked for, only a hang-up is reported.
+        let mut hang_up = [PollFd::new(socket.as_fd(), PollFlags::empty())];
+        if poll(&mut hang_up, WATCH_INTERVAL_MS).is_ok_and(|ready| ready > 0) {
+            quit(0, "");
+        }
+        let start = *REQUEST_START.lock().expect("a panic ends the process");
+        let Limits { seconds, mebibytes } = *limits;
+        if processor_time().saturating_sub(start).as_secs() >= seconds {
+            quit(1, &format!("it needs more than {seconds} s (FERRULE_COMPILER_SECONDS)"));
+        }
+        if resident_mebibytes() > mebibytes {
+            quit(1, &format!("it needs more than {mebibytes} MiB (FERRULE_COMPILER_MEMORY)"));
+        }
+    }
+}
+
+fn processor_time() -> Duration {
+    clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map_or(Duration::ZERO, Duration::from)
+}
+
+/// The kernel's own peak figure would include the application that started this process.
+fn resident_mebibytes() -> u64 {
+    let sizes = fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let pages: Option<u64> = sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok());
+    pages.unwrap_or(0) >> 8
+}
+
+/// Ends the process without running LLVM's destructors, which the other thread may still need.
+fn quit(status: i32, reason: &str) -> ! {
+    _ = io::stderr().write_all(reason.as_bytes());
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
