@@ -1,0 +1,88 @@
+// Exponentials and hyperbolic functions.
+#include "real.h"
+#include "exp.h"
+
+BUILTIN T exp(T x) {
+    Reduced k = reduce_by_ln2(at_most(at_least(x, EXP_LEAST), EXP_GREATEST), TWO_STEP_BIAS);
+    return scale_in_two_steps(exp_near_0(k.r), k);
+}
+
+// 2^r = 1 + r P(r) on |r| <= 1/2: 2^-23.1 / 2^-57.6.
+BUILTIN T exp2(T x) {
+    x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
+    Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
+    T r = x - k.n;
+#if IS_FLOAT
+    T p = POLYNOMIAL(r, 1, 0.693147f, 0.24022247f, 0.055506792f, 0.009671372f, 0.0013287991f);
+#else
+    T p = POLYNOMIAL(r, 1, 0.6931471805599453, 0.24022650695910108, 0.05550410866482173,
+        0.009618129107601597, 0.001333355814654551, 1.540353044904626e-4, 1.5252733634674651e-5,
+        1.3215438830950257e-6, 1.0178159780166697e-7, 7.0732338322761755e-9,
+        4.4388995619528866e-10);
+#endif
+    return scale_in_two_steps(p, k);
+}
+
+// 10^r = 1 + r P(r) on |r| <= log10(2) / 2: 2^-28.2 / 2^-57.4.
+BUILTIN T exp10(T x) {
+    x = at_most(at_least(x, BY_TYPE(-46, -325)), BY_TYPE(39, 309));
+    Reduced k = round_exponent(x, (T)(M_LN10 / M_LN2), TWO_STEP_BIAS);
+    T r = muladd(k.n, -LOG10_2_LOW, muladd(k.n, -LOG10_2_HIGH, x));
+#if IS_FLOAT
+    T p = POLYNOMIAL(r, 1, 2.3025851f, 2.650949f, 2.034657f, 1.1712756f, 0.5417884f, 0.2065648f);
+#else
+    T p = POLYNOMIAL(r, 1, 2.302585092994046, 2.650949055239202, 2.0346785922933437,
+        1.1712551489093932, 0.5393829292229749, 0.20699584940071927, 0.06808936261232121,
+        0.019597625513701866, 0.005014025313416549, 0.001157465885367149, 2.404999721365806e-4);
+#endif
+    return scale_in_two_steps(p, k);
+}
+
+// Where f(x) = x to working precision, this keeps the sign of zero and the last bit of denormals.
+HELPER T unless_tiny(T x, T result) { return fabs(x) < POWER_OF_2(-MANTISSA - 2) ? x : result; }
+
+BUILTIN T expm1(T x) {
+    // Works on half the result, since 2^n itself can overflow.
+    Reduced k = reduce_by_ln2(at_most(at_least(x, -MANTISSA), EXP_GREATEST), BIAS - 1);
+    T scale = real(k.exponent_field);
+    return unless_tiny(x, 2 * muladd(scale, expm1_near_0(k.r), scale - 0.5f));
+}
+
+#define HYPERBOLIC_GREATEST BY_TYPE(89.5f, 710.6)
+
+// sinh(n ln 2 + r) = sinh(n ln 2) cosh r + cosh(n ln 2) sinh r. With z = r^2 on |r| <= ln(2) / 2,
+// sinh r = r + r z P(z): 2^-26.2 / 2^-61.7, and cosh r = 1 + z Q(z): 2^-33.3 / 2^-58.0.
+BUILTIN T sinh(T x) {
+    Reduced k = reduce_by_ln2(at_most(fabs(x), HYPERBOLIC_GREATEST), BIAS - 2);
+    T z = k.r * k.r;
+#if IS_FLOAT
+    T p = POLYNOMIAL(z, 0.16666543f, 0.0083665615f);
+    T q = POLYNOMIAL(z, 0.5f, 0.04166646f, 0.0013935453f);
+#else
+    T p = POLYNOMIAL(z, 0.16666666666666677, 0.008333333333321374, 1.9841269886874927e-4,
+        2.755724336580953e-6, 2.5109359635418622e-8);
+    T q = POLYNOMIAL(z, 0.5000000000000013, 0.0416666666665101, 0.0013888888948539232,
+        2.4801488235329267e-5, 2.7631932659508434e-7);
+#endif
+    T up = real(k.exponent_field), down = 0.0625f / at_most(up, POWER_OF_2(MANTISSA));
+    T small_terms = muladd(up + down, muladd(k.r * z, p, k.r), (up - down) * (z * q));
+    return unless_tiny(x, copysign(2 * ((up - down) + small_terms), x));
+}
+
+BUILTIN T cosh(T x) {
+    Reduced k = reduce_by_ln2(at_most(fabs(x), HYPERBOLIC_GREATEST), BIAS - 2);
+    T half_exp = 2 * (exp_near_0(k.r) * real(k.exponent_field));
+    return half_exp + 0.25f / half_exp;
+}
+
+// tanh a = t / (t + 2) with t = e^(2 a) - 1.
+BUILTIN T tanh(T x) {
+    Reduced k = reduce_by_ln2(at_most(2 * fabs(x), MANTISSA), BIAS);
+    T scale = real(k.exponent_field);
+    T t = muladd(scale, expm1_near_0(k.r), scale - 1);
+    return copysign(t / (t + 2), x);
+}
+
+#if IS_FLOAT
+#include "exp.cl"
+#endif

@@ -1,0 +1,62 @@
+// The core of the exponentials: e^x = 2^n e^r, with an integer n and |r| <= ln(2) / 2.
+
+#define Reduced CAT(Reduced_, T)
+typedef struct {
+    T r, n;
+    U exponent_field;  // n plus the bias that was asked for, shifted into place
+} Reduced;
+
+// The bias that `scale_in_two_steps` needs.
+#define TWO_STEP_BIAS (2 * BIAS)
+
+// Takes n = rint(x factor), and leaves r = x.
+HELPER Reduced round_exponent(T x, T factor, int bias) {
+    T shifted = muladd(x, factor, ROUNDER + bias);
+    return (Reduced){x, shifted - (ROUNDER + bias), bits(shifted) << MANTISSA};
+}
+
+HELPER Reduced reduce_by_ln2(T x, int bias) {
+    Reduced k = round_exponent(x, LOG2E, bias);
+    k.r = muladd(k.n, -LN2_LOW, muladd(k.n, -LN2_HIGH, x));
+    return k;
+}
+
+// y 2^n for |n| < 1.5 BIAS, so that results can be denormal or overflow.
+HELPER T scale_in_two_steps(T y, Reduced k) {
+    T last = has_sign_bit(k.n) ? POWER_OF_2(-(BIAS + 1) / 2) : POWER_OF_2((BIAS + 1) / 2);
+    return y * real(k.exponent_field - bits(last)) * last;
+}
+
+// e^r = 1 + r P(r) on |r| <= ln(2) / 2: 2^-23.3 / 2^-57.7.
+HELPER T exp_near_0(T r) {
+#if IS_FLOAT
+    return POLYNOMIAL(r, 1, 0.9999997f, 0.49999166f, 0.16667706f, 0.041896585f, 0.008284258f);
+#else
+    return POLYNOMIAL(r, 1, 1, 0.5000000000000011, 0.16666666666666455, 0.04166666666652857,
+        0.008333333333477093, 0.0013888888943842453, 1.9841269532057257e-4, 2.4801492948747877e-5,
+        2.755756999066874e-6, 2.763029639037489e-7, 2.5003988624717546e-8);
+#endif
+}
+
+// e^r - 1 = r + r^2 P(r) on |r| <= ln(2) / 2: 2^-26.0 / 2^-55.1.
+HELPER T expm1_near_0(T r) {
+#if IS_FLOAT
+    T p = POLYNOMIAL(r, 0.49999997f, 0.16666548f, 0.04166735f, 0.008366158f, 0.0013877784f);
+#else
+    T p = POLYNOMIAL(r, 0.5000000000000006, 0.16666666666666674, 0.041666666666580685,
+        0.00833333333337069, 0.0013888888929991423, 1.9841269716847193e-4, 2.480150699545694e-5,
+        2.755743163353505e-6, 2.762545303864075e-7, 2.504203643423591e-8);
+#endif
+    return muladd(r * r, p, r);
+}
+
+// Beyond these, e^x is 0 and infinity.
+#define EXP_LEAST BY_TYPE(-105.0f, -746.0)
+#define EXP_GREATEST BY_TYPE(89.0f, 710.0)
+
+// factor e^x, for |x| < BIAS and a factor of moderate size.
+HELPER T scaled_exp(T factor, Pair x) {
+    Reduced k = round_exponent(x.high, LOG2E, TWO_STEP_BIAS);
+    T r = muladd(k.n, -LN2_HIGH, x.high) + muladd(k.n, -LN2_LOW, x.low);
+    return scale_in_two_steps(muladd(expm1_near_0(r), factor, factor), k);
+}

@@ -1,0 +1,88 @@
+// Logarithms and inverse hyperbolic functions.
+#include "real.h"
+#include "log.h"
+
+// addend + log(1 + f) - f. With s = f / (2 + f) and z = s^2,
+// log(1 + f) = 2 s + s z P(z) on |s| <= 0.1716: 2^-30.2 / 2^-59.5; and 2 s = f - s f.
+HELPER T add_tail_by_quotient(T f, T addend) {
+    T s = f / (2 + f), z = s * s;
+#if IS_FLOAT
+    T p = POLYNOMIAL(z, 0.66666776f, 0.39977592f, 0.2987049f);
+#else
+    T p = POLYNOMIAL(z, 0.6666666666666734, 0.39999999999416924, 0.2857142874193876,
+        0.22222198615245578, 0.18183562315037627, 0.15314098083978184, 0.14795509236223017);
+#endif
+    return muladd(s, muladd(z, p, -f), addend);
+}
+
+// The same, faster in float by log(1 + f) = f + f^2 P(f) on [-0.293, 0.415]: 2^-24.7.
+HELPER T add_tail(T f, T addend) {
+#if IS_FLOAT
+    T p = POLYNOMIAL(f, -0.4999999f, 0.3333393f, -0.2500186f, 0.19963102f, -0.165677f, 0.14902596f,
+        -0.14327179f, 0.08810041f);
+    return muladd(f * f, p, addend);
+#else
+    return add_tail_by_quotient(f, addend);
+#endif
+}
+
+BUILTIN T log(T x) {
+    Split k = split(x);
+    return muladd(k.exponent, LN2, add_tail(k.f, k.f));
+}
+
+BUILTIN T log2(T x) {
+    Split k = split(x);
+    return muladd(k.f, LOG2E, muladd(add_tail(k.f, (T)-0.0), LOG2E, k.exponent));
+}
+
+// Adds the exponent's part last, so that powers of ten give integers.
+BUILTIN T log10(T x) {
+    Split k = split(x);
+    T small_terms = muladd(add_tail(k.f, (T)-0.0), (T)M_LOG10E, k.exponent * LOG10_2_LOW);
+    return muladd(k.exponent, LOG10_2_HIGH, muladd(k.f, (T)M_LOG10E, small_terms));
+}
+
+// log(1 + x) + doublings ln 2, with the sign of zero lost.
+HELPER T log1p_doubled(T x, T doublings) {
+    T origin = EXPONENT_ORIGIN - doublings, sum = 1 + x;
+    // Past this the 1 is lost anyway, and 2^-exponent could be denormal.
+    if (RARE(!(sum > 0 && sum < POWER_OF_2(BIAS - 2)))) {
+        origin = sum == 0 ? INF : sum > 0 ? (sum < INF ? origin - 4 : -INF) : NAN;
+        x = sum > 0 && sum < INF ? x / 16 : 0;
+        sum = 1 + x;
+    }
+    U carried = bits(sum) + SPLIT_CARRY;
+    T exponent = exponent_from(carried, origin);
+    T scale = real(2 * bits((T)1) - (carried & ~MANTISSA_MASK));
+    T f = muladd(x, scale, scale - 1);
+    return muladd(exponent, LN2_HIGH, f) + add_tail_by_quotient(f, exponent * LN2_LOW);
+}
+
+BUILTIN T log1p(T x) { return copysign(log1p_doubled(x, 0), x); }
+
+// Past this, asinh x and acosh x are log(2 x).
+#define HYPERBOLA_IS_LINE POWER_OF_2(MANTISSA + 3)
+
+BUILTIN T asinh(T x) {
+    T a = fabs(x), square = a * a;
+    bool is_far = a > HYPERBOLA_IS_LINE;
+    T near = a + square / (1 + sqrt(square + 1));
+    return copysign(log1p_doubled(is_far ? a : near, is_far), x);
+}
+
+BUILTIN T acosh(T x) {
+    T t = at_least(x, 0) - 1;
+    bool is_far = t > HYPERBOLA_IS_LINE;
+    T near = t + sqrt(muladd(t, t, 2 * t));
+    return log1p_doubled(is_far ? t : near, is_far);
+}
+
+BUILTIN T atanh(T x) {
+    T a = fabs(x);
+    return copysign(0.5f * log1p_doubled(2 * a / (1 - a), 0), x);
+}
+
+#if IS_FLOAT
+#include "log.cl"
+#endif

@@ -1,0 +1,77 @@
+// Powers and roots.
+#include "real.h"
+#include "exp.h"
+#include "log.h"
+
+// e^(y log x), with the special cases of `powr`: NaN for x < 0 and for 0 times infinity.
+HELPER T power(T x, Pair y, bool has_low_part) {
+    Pair logarithm = precise_log(x);
+    Pair product = exact_product(y.high, logarithm.high);
+    product.low = muladd(y.high, logarithm.low, product.low);
+    if (has_low_part) product.low = muladd(y.low, logarithm.high, product.low);
+    T bounded = at_most(at_least(product.high, EXP_LEAST), EXP_GREATEST);
+    return scaled_exp(1, (Pair){bounded, bounded == product.high ? product.low : 0});
+}
+
+// Squares are common and usually have a constant exponent, which leaves one multiplication.
+BUILTIN T pow(T x, T y) {
+    T result = power(fabs(x), (Pair){y, 0}, false);
+    if (RARE((int)has_sign_bit(x) | isnan(result))) {
+        bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(0.5f * y) != 0.5f * y);
+        result = (y == 0) || (x == 1) || ((x == -1) & is_integer) ? 1 : result;
+        result = has_sign_bit(x) && is_odd ? -result : result;
+        result = x < 0 && x > -INF && !is_integer ? NAN : result;
+    }
+    return y == 2 ? x * x : result;
+}
+
+BUILTIN T powr(T x, T y) { return power(x, (Pair){y, 0}, false); }
+
+// A float cannot hold every int.
+HELPER Pair CAT(to_pair_, T)(int n) {
+    int low = IS_FLOAT ? n % 256 : 0;
+    return exact_sum((T)(n - low), (T)low);
+}
+
+HELPER T with_sign_if_odd(T result, T x, int n) {
+    return flip_sign(result, bits(x) & (U)n << (BITS(T) - 1));
+}
+
+BUILTIN T pown(T x, int n) {
+    T result = with_sign_if_odd(power(fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
+    return SELECT(n == 0, 1, SELECT(n == 2, x * x, result));
+}
+
+// The rounding of a large n does not matter: the result is then close to 1.
+BUILTIN T rootn(T x, int n) {
+    T y = 1 / (T)n;
+    T result = power(n & 1 ? fabs(x) : x, (Pair){y, residual(-y, (T)n, 1) * y}, true);
+    return SELECT(n == 0, NAN, with_sign_if_odd(result, x, n));
+}
+
+// |x| = 2^(3 n + j) (1 + f) with j in {-1, 0, 1}. One step of Halley's method triples the bits of
+// cbrt(1 + f) = P(f) on [-0.293, 0.415]: 2^-10.5 / 2^-21.9.
+BUILTIN T cbrt(T x) {
+    Split k = split(fabs(x));
+    Reduced third = round_exponent(k.exponent, (T)(1.0 / 3), BIAS);
+    T j = muladd(third.n, -3, k.exponent);
+#if IS_FLOAT
+    T p = POLYNOMIAL(k.f, 0.9998906f, 0.33890817f, -0.10759225f);
+#else
+    T p = POLYNOMIAL(k.f, 0.9999998762778768, 0.33333528509338173, -0.11108544547454789,
+        0.06158286839698268, -0.041865080511979624, 0.03325748926042335, -0.019854580912269805);
+#endif
+    // These parabolas pass through 2^j and 2^(j / 3).
+    T target = (1 + k.f) * POLYNOMIAL(j, 1, 0.75f, 0.25f);
+    T y = p * POLYNOMIAL(j, 1, 0.23311026195538671, 0.02681078793948645);
+    T cube = y * y * y;
+    y = muladd(y, (target - cube) / muladd(cube, 2, target), y);
+    return SELECT(is_finite(k.exponent), copysign(y * real(third.exponent_field), x), x + x);
+}
+
+BUILTIN T (sqrt)(T x) { return sqrt(x); }
+BUILTIN T rsqrt(T x) { return 1 / sqrt(x); }
+
+#if IS_FLOAT
+#include "pow.cl"
+#endif
