@@ -1,6 +1,6 @@
 //! C's ways to pass lists and results.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 
 use ferrule_runtime::{Error, Result};
 
@@ -45,6 +45,18 @@ pub unsafe fn nonempty_list<'a, T>(items: *const T, count: u32) -> Result<&'a [T
     ferrule_runtime::ensure!(count > 0, CL_INVALID_VALUE, "the list is empty");
     // SAFETY: the caller's promise.
     unsafe { list(items, count, ferrule_runtime::cl::CL_INVALID_VALUE) }
+}
+
+/// `size` bytes; `None` for a null pointer.
+pub unsafe fn bytes<'a>(start: *const c_void, size: usize) -> Option<&'a [u8]> {
+    // SAFETY: the caller promises `size` bytes.
+    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), size) })
+}
+
+/// A string without its closing zero; `None` for a null pointer.
+pub unsafe fn text<'a>(start: *const c_char) -> Option<&'a [u8]> {
+    // SAFETY: the caller promises the zero.
+    (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_bytes())
 }
 
 /// A list of names and values with its closing zero; empty for a null pointer.

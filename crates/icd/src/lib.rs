@@ -32,5 +32,9 @@ macro_rules! entry_modules {
 }
 
 entry_modules! {
+    build,
     context,
+    kernel,
+    kernel_info,
+    program,
 }

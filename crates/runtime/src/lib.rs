@@ -2,12 +2,16 @@
 
 pub mod callback;
 pub mod cl;
+pub mod compiler;
 pub mod context;
 pub mod device;
 mod error;
+pub mod kernel;
+pub mod memory;
 pub mod object;
 pub mod platform;
 pub mod program;
+pub mod sampler;
 pub mod settings;
 pub mod sync;
 

@@ -11,6 +11,16 @@ pub struct Settings {
     pub log: Option<tracing::Level>,
     /// `FERRULE_CPU_THREADS`: the most threads that the CPU device uses.
     pub cpu_threads: Option<u32>,
+    /// `FERRULE_CACHE_DIR`, or else `ferrule` in the user's cache folder.
+    pub cache_folder: Option<PathBuf>,
+    /// `FERRULE_CACHE_SIZE`: 0 turns the cache off.
+    pub cache_mebibytes: u64,
+    /// `FERRULE_COMPILER`: a `ferrulec` to use instead of the one beside the library.
+    pub compiler: Option<PathBuf>,
+    /// `FERRULE_COMPILER_SECONDS`: the processor time that one build may take.
+    pub compiler_seconds: u64,
+    /// `FERRULE_COMPILER_MEMORY`: the memory that one build may take.
+    pub compiler_mebibytes: u64,
     /// `FERRULE_TRACE`: the file that receives a timeline.
     pub trace: Option<PathBuf>,
 }
@@ -19,6 +29,11 @@ pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         log: parsed("FERRULE_LOG"),
         cpu_threads: parsed("FERRULE_CPU_THREADS").filter(|&threads| threads > 0),
+        cache_folder: path("FERRULE_CACHE_DIR").or_else(default_cache_folder),
+        cache_mebibytes: parsed("FERRULE_CACHE_SIZE").unwrap_or(1024),
+        compiler: path("FERRULE_COMPILER"),
+        compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
+        compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         trace: variable("FERRULE_TRACE").map(PathBuf::from),
     });
     &SETTINGS
@@ -27,6 +42,16 @@ pub fn settings() -> &'static Settings {
 /// An empty variable counts as unset.
 fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Made absolute, since the application may change its working folder.
+fn path(name: &str) -> Option<PathBuf> {
+    std::path::absolute(variable(name)?).ok()
+}
+
+fn default_cache_folder() -> Option<PathBuf> {
+    let named = variable("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(path("HOME")?.join(".cache")))?.join("ferrule"))
 }
 
 fn parsed<T: FromStr>(name: &str) -> Option<T> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use super::files::{Files, PRELUDE, SOURCE};
+use super::files::{DECLARATIONS, Files, PRELUDE, SOURCE};
 use super::options::CompileOptions;
 use crate::llvm::{Context, Module, c_string};
 
@@ -41,12 +41,25 @@ struct State<'a> {
     log: Vec<u8>,
 }
 
-/// Compiles to unoptimised spir64 IR in the current context, adding all diagnostics to `log`.
+/// Compiles to unoptimised spir64 IR in the current context, with all diagnostics in `log`.
 pub fn compile(files: &mut Files, options: &CompileOptions, log: &mut String) -> Option<Module> {
+    run(files, options, &[], log).or_else(|| {
+        // Few programs use these, and parsing them would slow all the others.
+        log.contains("intel_sub_group").then(|| log.clear())?;
+        run(files, options, &["-include", DECLARATIONS], log)
+    })
+}
+
+fn run(
+    files: &mut Files,
+    options: &CompileOptions,
+    extra: &[&str],
+    log: &mut String,
+) -> Option<Module> {
     // Embedded headers lie in the working folder, and come before any that `-I` names.
     let search = files.has_headers().then_some("-I.");
     let own = ["-include", PRELUDE, "-x", options.language(), SOURCE].into_iter().chain(search);
-    let mut arguments: Vec<_> = own.map(c_string).collect();
+    let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(c_string).collect();
     arguments.extend(options.clang_arguments().iter().map(|argument| c_string(argument)));
     let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
 

@@ -11,7 +11,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub const SOURCE: &str = "<source>";
 /// The header that precedes every source.
 pub const PRELUDE: &str = "/<opencl-c-base.h>";
+/// The built-ins that clang does not know.
+pub const DECLARATIONS: &str = "/<declarations.h>";
 
+const DECLARATIONS_TEXT: &str = include_str!("../../builtins/declarations.h");
 const PRELUDE_TEXT: &str = include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h"));
 
 pub struct File {
@@ -23,7 +26,14 @@ pub struct File {
 
 impl File {
     fn new(text: &[u8], canonical: &Path) -> Self {
-        Self { text: [text, b"\0"].concat(), identity: FxBuildHasher.hash_one(canonical) }
+        // Sources are often several files joined, each with its own byte order mark.
+        let mut joined = Vec::with_capacity(text.len() + 1);
+        for chunk in text.utf8_chunks() {
+            chunk.valid().split('\u{feff}').for_each(|part| joined.extend(part.as_bytes()));
+            joined.extend(chunk.invalid());
+        }
+        joined.push(0);
+        Self { text: joined, identity: FxBuildHasher.hash_one(canonical) }
     }
 }
 
@@ -41,8 +51,13 @@ pub struct Files {
 impl Files {
     /// Relative paths start at `folder`. The first of several `headers` with one name counts.
     pub fn new(source: &[u8], headers: &[Header], folder: &Path) -> Self {
+        let own = [
+            (SOURCE, source),
+            (PRELUDE, PRELUDE_TEXT.as_bytes()),
+            (DECLARATIONS, DECLARATIONS_TEXT.as_bytes()),
+        ];
         let headers = headers.iter().rev().map(|header| (header.name.as_str(), &header.text[..]));
-        let embedded = headers.chain([(SOURCE, source), (PRELUDE, PRELUDE_TEXT.as_bytes())]);
+        let embedded = headers.chain(own);
         let embedded = embedded
             .map(|(name, text)| (simplify(Path::new(name)), text))
             .map(|(name, text)| (name.clone(), File::new(text, &name)))
@@ -52,7 +67,9 @@ impl Files {
     }
 
     pub(super) fn has_headers(&self) -> bool {
-        self.embedded.keys().any(|name| name != SOURCE && name != PRELUDE)
+        self.embedded
+            .keys()
+            .any(|name| [SOURCE, PRELUDE, DECLARATIONS].iter().all(|own| name != *own))
     }
 
     pub(super) fn read(&mut self, path: &Path) -> Option<&File> {

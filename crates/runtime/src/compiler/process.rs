@@ -1,0 +1,145 @@
+//! Compiler processes. Each serves one request at a time, so a crash costs only that request, and
+//! callers never queue behind one another.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+
+use ferrule_binary::protocol::{self, BUILD, Request};
+use nix::errno::Errno;
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::socket::{MsgFlags, send};
+
+use crate::settings::settings;
+
+/// Background work has processes of its own, so that it never takes a warm one from a caller who
+/// is waiting.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Lane {
+    Foreground,
+    Background,
+}
+
+/// Places for processes, locked while in use. Nobody waits for one: after a `fork`, a lock may
+/// belong to a thread that no longer exists.
+#[derive(Default)]
+pub struct Processes {
+    lanes: [[Mutex<Option<Process>>; 32]; 2],
+}
+
+impl Processes {
+    /// Sends a request and returns the reply, or why there is none.
+    pub fn exchange(&self, path: &Path, request: &Request, lane: Lane) -> Result<Vec<u8>, String> {
+        let mut place = self.lanes[lane as usize].iter().find_map(|place| place.try_lock().ok());
+        let message = protocol::frame(request);
+        let mut waiting = place.as_mut().and_then(|place| place.take()).filter(Process::is_ours);
+        loop {
+            let is_fresh = waiting.is_none();
+            let mut process =
+                waiting.take().map_or_else(|| Process::start(path), Ok).map_err(|error| {
+                    format!("cannot start the compiler {}: {error}", path.display())
+                })?;
+            if let Ok(reply) = process.exchange(&message) {
+                if let Some(place) = &mut place {
+                    **place = Some(process);
+                }
+                return Ok(reply);
+            }
+            // One that has waited may have left for idleness, or been killed, without a word.
+            let (ending, words) = (process.end(), process.last_words());
+            if is_fresh || !words.is_empty() {
+                return Err(format!(
+                    "the compiler {} stopped: {}",
+                    path.display(),
+                    explain(&words, ending)
+                ));
+            }
+        }
+    }
+
+    pub fn end_idle(&self) {
+        for mut place in self.lanes.iter().flatten().filter_map(|place| place.try_lock().ok()) {
+            *place = None;
+        }
+    }
+}
+
+fn explain(last_words: &str, ending: String) -> String {
+    match last_words {
+        "" => ending,
+        _ if last_words.contains("overflowed its stack") => "the program nests too deeply".into(),
+        _ => last_words.into(),
+    }
+}
+
+struct Process {
+    child: Child,
+    socket: UnixStream,
+    /// Its standard error.
+    errors: File,
+    parent: u32,
+}
+
+impl Process {
+    fn start(path: &Path) -> io::Result<Self> {
+        let (socket, other_end) = UnixStream::pair()?;
+        let errors = File::from(memfd_create(c"ferrulec-errors", MFdFlags::MFD_CLOEXEC)?);
+        let limits = [settings().compiler_seconds, settings().compiler_mebibytes];
+        // The standard library does all of this with `posix_spawn`, which copies no address space.
+        let child = Command::new(path)
+            .args(["serve", BUILD])
+            .args(limits.map(|limit| limit.to_string()))
+            .env_remove("LD_PRELOAD")
+            .stdin(OwnedFd::from(other_end))
+            .stdout(Stdio::from(errors.try_clone()?))
+            .stderr(Stdio::from(errors.try_clone()?))
+            // A Ctrl-C that the application survives must not fail its build.
+            .process_group(0)
+            .spawn()?;
+        tracing::debug!("started {} as process {}", path.display(), child.id());
+        Ok(Self { child, socket, errors, parent: std::process::id() })
+    }
+
+    /// After a `fork`, the process still belongs to the parent.
+    fn is_ours(&self) -> bool {
+        self.parent == std::process::id()
+    }
+
+    fn exchange(&self, mut message: &[u8]) -> io::Result<Vec<u8>> {
+        while !message.is_empty() {
+            match send(self.socket.as_raw_fd(), message, MsgFlags::MSG_NOSIGNAL) {
+                Ok(sent) => message = &message[sent..],
+                Err(Errno::EINTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        protocol::read_frame(&self.socket)
+    }
+
+    /// Hangs up, which ends the process at once, and says how it ended.
+    fn end(&mut self) -> String {
+        _ = self.socket.shutdown(std::net::Shutdown::Both);
+        // The application may ignore SIGCHLD, or have collected the status itself.
+        self.child.wait().map_or_else(|_| "it left no status".into(), |status| status.to_string())
+    }
+
+    fn last_words(&self) -> String {
+        let mut text = [0; 4096];
+        let length = self.errors.read_at(&mut text, 0).unwrap_or(0);
+        String::from_utf8_lossy(&text[..length]).trim().into()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if self.is_ours() {
+            self.end();
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Building, compiling and linking. The front end runs once for all devices that share an input.
+
+use std::sync::Arc;
+
+use ferrule_binary::include::Header;
+use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
+use ferrule_binary::protocol::{Input, Job, Refusal};
+
+use super::{DeviceBuild, Executable, Origin, Product, Program};
+use crate::cl::*;
+use crate::compiler::compiler;
+use crate::context::{Context, Member};
+use crate::platform::LogicalDevice;
+use crate::{Error, Result, bail, ensure};
+
+/// What the front end made, before it is checked against a device.
+#[derive(Clone)]
+struct Outcome {
+    product: std::result::Result<Product, Refusal>,
+    log: String,
+}
+
+impl Outcome {
+    fn of(job: Job) -> Self {
+        let _span = tracing::debug_span!("build").entered();
+        let build = compiler().build(job);
+        let product = build.module.map(|module| match module.kind {
+            ModuleKind::Executable => {
+                Product::install(Arc::new(Executable::new(module, Vec::new())))
+            }
+            _ => Product::Unlinked(Arc::new(module)),
+        });
+        Self { product, log: build.log }
+    }
+
+    /// Gives the device its own program-scope variables, unless it cannot run the kernels.
+    fn for_device(&self, device: &LogicalDevice) -> Self {
+        let Ok(Product::Executable(installed)) = &self.product else { return self.clone() };
+        let executable = &installed.executable;
+        let kernels = executable.module().kernels.iter();
+        let errors: String = kernels.filter_map(|kernel| objection(kernel, device)).collect();
+        let product = errors.is_empty().then(|| Product::install(executable.clone()));
+        Self { product: product.ok_or(Refusal::Failed), log: self.log.clone() + &errors }
+    }
+}
+
+fn objection(kernel: &KernelInfo, device: &LogicalDevice) -> Option<String> {
+    let offered = &device.info().sub_group_sizes;
+    let problem = match kernel.required_sub_group_size {
+        Some(size) if !offered.contains(&size) => {
+            format!("requires sub-groups of {size}, and the device offers {offered:?}")
+        }
+        _ if kernel.uses_assembly && device.is_cpu() => {
+            "has inline assembly, which the CPU device does not take".into()
+        }
+        _ => return None,
+    };
+    Some(format!("error: kernel '{}' {problem}\n", kernel.name))
+}
+
+/// The codes for invalid options and for any other failure.
+type ErrorCodes = (i32, i32);
+
+impl Program {
+    /// `clBuildProgram`, for all of the program's devices if `devices` is empty. An outer error
+    /// means that the build did not begin.
+    pub fn build(&self, devices: &[Arc<LogicalDevice>], options: &[u8]) -> Result<Result<()>> {
+        let places = self.places(devices)?;
+        let codes = (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE);
+        match &self.origin {
+            Origin::Link => bail!(CL_INVALID_OPERATION, "a linked program cannot be built again"),
+            Origin::Binaries(products) => {
+                self.begin(&places, options)?;
+                let outcomes = places.iter().map(|&place| (place, from_binary(&products[place])));
+                Ok(self.finish(outcomes.collect(), codes))
+            }
+            _ => self.translate(&places, options, Vec::new(), true, codes),
+        }
+    }
+
+    /// `clCompileProgram`; see [`Self::build`].
+    pub fn compile(
+        &self,
+        devices: &[Arc<LogicalDevice>],
+        options: &[u8],
+        headers: &[(String, Arc<Self>)],
+    ) -> Result<Result<()>> {
+        let header = |(name, program): &(String, Arc<Self>)| {
+            program.check_context(&self.context)?;
+            let Origin::Source(text) = &program.origin else {
+                bail!(CL_INVALID_OPERATION, "the header '{name}' has no source")
+            };
+            Ok(Header { name: name.clone(), text: text.clone() })
+        };
+        let headers = headers.iter().map(header).collect::<Result<_>>()?;
+        let codes = (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE);
+        self.translate(&self.places(devices)?, options, headers, false, codes)
+    }
+
+    /// `clLinkProgram`. A link that fails still gives a program, which holds the log.
+    pub fn link(
+        context: &Arc<Context>,
+        devices: &[Arc<LogicalDevice>],
+        options: &[u8],
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result<()>)> {
+        inputs.iter().try_for_each(|input| input.check_context(context))?;
+        let members: Vec<&Member> = match devices {
+            [] => context.members().iter().collect(),
+            _ => devices.iter().map(|device| context.member(device)).collect::<Result<_>>()?,
+        };
+        let mut jobs = Vec::new();
+        for (place, member) in members.iter().enumerate() {
+            let modules: Vec<_> =
+                inputs.iter().filter_map(|input| input.linkable(member)).collect();
+            ensure!(
+                modules.is_empty() || modules.len() == inputs.len(),
+                CL_INVALID_OPERATION,
+                "only some inputs are objects or libraries for a device"
+            );
+            jobs.extend((!modules.is_empty()).then_some((place, modules)));
+        }
+        ensure!(!jobs.is_empty(), CL_INVALID_OPERATION, "no input is an object or a library");
+
+        let indices = members.iter().map(|member| member.index).collect();
+        let program = Self::new(context, indices, Origin::Link);
+        program.begin(&jobs.iter().map(|job| job.0).collect::<Vec<_>>(), options)?;
+        let options = String::from_utf8_lossy(options);
+        let mut outcomes: Vec<(usize, Outcome)> = Vec::new();
+        for (place, modules) in &jobs {
+            let same_as_first = outcomes.first().filter(|_| *modules == jobs[0].1);
+            let outcome = same_as_first.map(|(_, outcome)| outcome.clone()).unwrap_or_else(|| {
+                Outcome::of(Job::link(modules.iter().map(|module| module.portable_ir()), &options))
+            });
+            outcomes.push((*place, outcome));
+        }
+        match program.finish(outcomes, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE)) {
+            Err(error) if error.code() == CL_INVALID_LINKER_OPTIONS => Err(error),
+            linked => Ok((program, linked)),
+        }
+    }
+
+    fn translate(
+        &self,
+        places: &[usize],
+        options: &[u8],
+        headers: Vec<Header>,
+        link: bool,
+        codes: ErrorCodes,
+    ) -> Result<Result<()>> {
+        let input = match &self.origin {
+            Origin::Source(text) => Input::Source { text, headers: headers.into() },
+            Origin::Spirv(bytes, _) => {
+                let constants = self.state.lock().spec_constants.clone().into_iter().collect();
+                Input::Spirv { bytes, constants }
+            }
+            _ => bail!(CL_INVALID_OPERATION, "the program has neither source nor SPIR-V"),
+        };
+        self.begin(places, options)?;
+        let options = &String::from_utf8_lossy(options);
+        let outcome = Outcome::of(Job::Compile { input, options, link });
+        Ok(self.finish(places.iter().map(|&place| (place, outcome.clone())).collect(), codes))
+    }
+
+    fn places(&self, devices: &[Arc<LogicalDevice>]) -> Result<Vec<usize>> {
+        match devices {
+            [] => Ok((0..self.members.len()).collect()),
+            _ => devices.iter().map(|device| self.place_of(device)).collect(),
+        }
+    }
+
+    fn check_context(&self, context: &Arc<Context>) -> Result<()> {
+        let is_same = Arc::ptr_eq(&self.context, context);
+        ensure!(is_same, CL_INVALID_CONTEXT, "the programs belong to different contexts");
+        Ok(())
+    }
+
+    fn linkable(&self, member: &Member) -> Option<Arc<Module>> {
+        match self.build_for(&member.device).ok()?.product? {
+            Product::Unlinked(module) => Some(module),
+            Product::Executable(_) | Product::Foreign(_) => None,
+        }
+    }
+
+    fn begin(&self, places: &[usize], options: &[u8]) -> Result<()> {
+        let mut state = self.state.lock();
+        ensure!(state.attached_kernels == 0, CL_INVALID_OPERATION, "the program still has kernels");
+        let is_busy =
+            places.iter().any(|&place| state.builds[place].status == CL_BUILD_IN_PROGRESS);
+        ensure!(!is_busy, CL_INVALID_OPERATION, "an earlier build has not finished");
+        for &place in places {
+            let started = DeviceBuild::new(CL_BUILD_IN_PROGRESS, None);
+            state.builds[place] = DeviceBuild { options: options.to_vec(), ..started };
+        }
+        Ok(())
+    }
+
+    fn finish(&self, outcomes: Vec<(usize, Outcome)>, (invalid, failed): ErrorCodes) -> Result<()> {
+        let mut result = Ok(());
+        let mut state = self.state.lock();
+        for (place, outcome) in outcomes {
+            let device = &self.context.members()[self.members[place]].device;
+            let Outcome { product, log } = outcome.for_device(device);
+            if let Err(refusal) = product {
+                let code = if refusal == Refusal::InvalidOptions { invalid } else { failed };
+                result = Err(Error::new(code, log.trim_end().to_owned()));
+            }
+            let build = &mut state.builds[place];
+            build.status = if product.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
+            (build.product, build.log) = (product.ok(), log);
+        }
+        result
+    }
+}
+
+/// The options of such a build are ignored: the front end has long since run.
+fn from_binary(product: &Product) -> Outcome {
+    match product {
+        Product::Executable(_) => Outcome { product: Ok(product.clone()), log: String::new() },
+        Product::Foreign(ir) => Outcome::of(Job::link([&ir[..]], "")),
+        Product::Unlinked(module) => Outcome::of(Job::link([module.portable_ir()], "")),
+    }
+}

@@ -1,0 +1,138 @@
+//! A linked program, and the machine code of its kernels.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use ferrule_binary::code::{Code, Target, Variant};
+use ferrule_binary::container::{self, CodeKey};
+use ferrule_binary::program::Module;
+use ferrule_binary::protocol::{Explained, Generated, KernelJob, Listing, Request};
+
+use crate::compiler::cache::Key;
+use crate::compiler::{Lane, compiler};
+use crate::sync::Mutex;
+use crate::{Error, Result, error};
+
+/// Belongs to no device. All methods may be called from any number of threads.
+pub struct Executable {
+    module: Module,
+    /// Of the module, for cache keys.
+    hash: [u8; 32],
+    /// The code that suits any arguments, which saved binaries carry.
+    general_code: Mutex<HashMap<CodeKey, Code>>,
+}
+
+impl Executable {
+    /// `codes` are those that came with a saved binary.
+    pub fn new(module: Module, codes: Vec<(CodeKey, Code)>) -> Self {
+        let kernels = ferrule_binary::encode(&module.kernels);
+        let hash = blake3::Hasher::new().update(&module.ir).update(&kernels).finalize().into();
+        Self { module, hash, general_code: Mutex::new(codes.into_iter().collect()) }
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Machine code from the cache, or else from the compiler.
+    pub fn code(&self, kernel: usize, target: &Target, variant: &Variant) -> Result<Code> {
+        self.code_through(Lane::Foreground, code_key(kernel, target, variant))
+    }
+
+    /// Like [`Self::code`], for a caller that nobody waits for.
+    pub fn code_in_background(
+        &self,
+        kernel: usize,
+        target: &Target,
+        variant: &Variant,
+    ) -> Result<Code> {
+        self.code_through(Lane::Background, code_key(kernel, target, variant))
+    }
+
+    /// Never starts the compiler.
+    pub fn cached_code(&self, kernel: usize, target: &Target, variant: &Variant) -> Option<Code> {
+        self.find(&code_key(kernel, target, variant))
+    }
+
+    /// What [`Self::set_note`] last stored, in any process, if the cache still has it.
+    pub fn note(&self, kernel: usize, target: &Target) -> Option<Vec<u8>> {
+        compiler().fetch(&self.note_key(kernel, target))
+    }
+
+    pub fn set_note(&self, kernel: usize, target: &Target, note: &[u8]) {
+        compiler().store(&self.note_key(kernel, target), &note);
+    }
+
+    /// A listing of what [`Self::code`] makes.
+    pub fn explain(
+        &self,
+        kernel: usize,
+        target: &Target,
+        variant: &Variant,
+        listing: Listing,
+    ) -> Result<String> {
+        let key = code_key(kernel, target, variant);
+        let request = Request::Explain(self.job(&key), listing);
+        let text = compiler().ask::<Explained>(&request, Lane::Foreground).flatten();
+        text.map_err(|reason| self.failure(kernel, &reason))
+    }
+
+    /// A program binary, with the general machine code that has been used so far.
+    pub fn save(&self) -> Vec<u8> {
+        let mut codes: Vec<_> = self.general_code.lock().clone().into_iter().collect();
+        codes.sort_by_cached_key(|(key, _)| ferrule_binary::encode(key));
+        container::save(&self.module, &codes, compiler().id())
+    }
+
+    fn code_through(&self, lane: Lane, key: CodeKey) -> Result<Code> {
+        if let Some(code) = self.find(&key) {
+            return Ok(code);
+        }
+        let name = &self.module.kernels[key.kernel].name;
+        let _span = tracing::debug_span!("generate", kernel = name).entered();
+        let code = compiler().ask::<Generated>(&Request::Generate(self.job(&key)), lane).flatten();
+        let code = code.map_err(|reason| self.failure(key.kernel, &reason))?;
+        compiler().store(&self.cache_key(&key), &code);
+        self.remember(&key, &code);
+        Ok(code)
+    }
+
+    fn find(&self, key: &CodeKey) -> Option<Code> {
+        let known = self.general_code.lock().get(key).cloned();
+        known.or_else(|| {
+            compiler().fetch(&self.cache_key(key)).inspect(|code| self.remember(key, code))
+        })
+    }
+
+    fn remember(&self, key: &CodeKey, code: &Code) {
+        if key.variant.known_words.is_empty() {
+            self.general_code.lock().insert(key.clone(), code.clone());
+        }
+    }
+
+    fn job<'a>(&'a self, key: &'a CodeKey) -> KernelJob<'a> {
+        KernelJob {
+            module: Cow::Borrowed(&self.module),
+            kernel: key.kernel,
+            target: Cow::Borrowed(&key.target),
+            variant: Cow::Borrowed(&key.variant),
+        }
+    }
+
+    fn cache_key(&self, key: &CodeKey) -> Key {
+        compiler().key(&("code", self.hash, key))
+    }
+
+    fn note_key(&self, kernel: usize, target: &Target) -> Key {
+        compiler().key(&("note", self.hash, kernel, target))
+    }
+
+    fn failure(&self, kernel: usize, reason: &str) -> Error {
+        let name = &self.module.kernels[kernel].name;
+        error!(CL_OUT_OF_RESOURCES, "no machine code for kernel '{name}': {reason}")
+    }
+}
+
+fn code_key(kernel: usize, target: &Target, variant: &Variant) -> CodeKey {
+    CodeKey { kernel, target: target.clone(), variant: variant.clone() }
+}

@@ -1,0 +1,86 @@
+//! An executable on one device of a context.
+
+use std::sync::{Arc, OnceLock};
+
+use ferrule_binary::program::{Globals, KernelInfo};
+
+use super::Executable;
+use crate::Result;
+use crate::context::Member;
+use crate::device::{Allocation, DeviceKernel, FillOp, Op, Placement, Rows, Space};
+use crate::sync::Mutex;
+
+/// Nothing reaches the device until a kernel is needed there.
+pub struct Installed {
+    pub executable: Arc<Executable>,
+    kernels: Vec<OnceLock<Arc<Loaded>>>,
+    /// The program's variables. Locked while a kernel is loaded.
+    variables: Mutex<Option<Arc<dyn Allocation>>>,
+}
+
+/// A kernel on a device, with all that its launches need alive.
+pub struct Loaded {
+    pub kernel: Arc<dyn DeviceKernel>,
+    pub executable: Arc<Executable>,
+    pub index: usize,
+    /// The address of the program's variables, or 0.
+    pub globals: u64,
+    _variables: Option<Arc<dyn Allocation>>,
+}
+
+impl Loaded {
+    pub fn info(&self) -> &KernelInfo {
+        &self.executable.module().kernels[self.index]
+    }
+}
+
+impl Installed {
+    pub fn new(executable: Arc<Executable>) -> Self {
+        let kernels = executable.module().kernels.iter().map(|_| OnceLock::new()).collect();
+        Self { executable, kernels, variables: Mutex::default() }
+    }
+
+    /// `member` is always the same.
+    #[inline]
+    pub fn loaded(&self, index: usize, member: &Member) -> Result<&Arc<Loaded>> {
+        self.kernels[index].get().map_or_else(|| self.load(index, member), Ok)
+    }
+
+    #[cold]
+    fn load(&self, index: usize, member: &Member) -> Result<&Arc<Loaded>> {
+        let mut variables = self.variables.lock();
+        if let Some(loaded) = self.kernels[index].get() {
+            return Ok(loaded);
+        }
+        let globals = &self.executable.module().globals;
+        if variables.is_none() && globals.size > 0 {
+            *variables = Some(create_variables(globals, member)?);
+        }
+        let loaded = Loaded {
+            kernel: member.open()?.load_kernel(&self.executable, index)?,
+            executable: self.executable.clone(),
+            index,
+            globals: variables.as_ref().map_or(0, |block| block.address()),
+            _variables: variables.clone(),
+        };
+        Ok(self.kernels[index].get_or_init(|| Arc::new(loaded)))
+    }
+}
+
+fn create_variables(globals: &Globals, member: &Member) -> Result<Arc<dyn Allocation>> {
+    let block = member.open()?.allocate(globals.size as usize, Placement::Device)?;
+    member.run_now(Op::Fill(FillOp {
+        to: Rows::linear(Space::Device, block.address()),
+        extent: [globals.size as usize, 1, 1],
+        pattern: smallvec::smallvec![0],
+    }))?;
+    let mut initial = globals.initial.clone();
+    for &offset in &globals.relocations {
+        let word = initial[offset as usize..].first_chunk_mut().expect("the module is consistent");
+        *word = u64::from_le_bytes(*word).wrapping_add(block.address()).to_le_bytes();
+    }
+    if !initial.is_empty() {
+        member.upload(block.address(), &initial)?;
+    }
+    Ok(block.into())
+}
