@@ -1,5 +1,6 @@
 //! The project's commands: `cargo xtask VERB`, one module a verb.
 
+mod bench;
 mod cts;
 mod limit;
 mod run;
@@ -23,6 +24,10 @@ enum Verb {
     Run(run::Run),
     Test(test::Test),
     Cts(cts::Cts),
+    /// Time Ferrule, alone or beside other drivers
+    Bench(bench::Forward),
+    /// Run a random mix of work from many threads, check every result, and watch memory
+    Soak(bench::Forward),
 }
 
 fn execute(verb: Verb) -> Result<()> {
@@ -31,6 +36,8 @@ fn execute(verb: Verb) -> Result<()> {
         Verb::Setup => system::provide(&workspace.shell, system::BUILD),
         Verb::Run(run) => run.execute(&workspace),
         Verb::Test(test) => test.execute(&workspace),
+        Verb::Bench(forward) => forward.execute(&workspace, "bench"),
+        Verb::Soak(forward) => forward.execute(&workspace, "soak"),
         Verb::Cts(cts) => cts.execute(&workspace),
     }
 }

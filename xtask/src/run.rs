@@ -1,10 +1,8 @@
 //! `cargo xtask run`
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::workspace::Workspace;
 
@@ -23,8 +21,6 @@ impl Run {
             self.command =
                 vec![workspace.release("gradient-phase").into(), workspace.target.clone().into()];
         }
-        let launcher = workspace.launcher(None)?;
-        let error = Command::new(&launcher[0]).args(&launcher[1..]).args(self.command).exec();
-        Err(error).context("cannot start the ferrule command")
+        workspace.become_program(self.command)
     }
 }

@@ -1,7 +1,9 @@
 //! Where things are in the checkout, and how the driver is built.
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -47,6 +49,13 @@ impl Workspace {
         }
         words.push("--".into());
         Ok(words)
+    }
+
+    /// Replaces this process with a program that runs on Ferrule.
+    pub fn become_program(&self, words: impl IntoIterator<Item = OsString>) -> Result<()> {
+        let launcher = self.launcher(None)?;
+        let error = Command::new(&launcher[0]).args(&launcher[1..]).args(words).exec();
+        Err(error).context("cannot start the ferrule command")
     }
 
     /// A virtual environment in the target folder with `packages` from PyPI. Returns its Python.

@@ -23,12 +23,12 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
-        let library = match &self.driver {
-            Some(library) => library.clone(),
-            None => installation::library()?,
+        let driver = match &self.driver {
+            Some(library) => Driver::foreign(library)?,
+            None => Driver::new(&installation::library()?)?,
         };
         let mut command = Command::new(&self.command[0]);
-        Driver::new(&library)?.select(command.args(&self.command[1..]));
+        driver.select(command.args(&self.command[1..]));
         Err(command.exec()).with_context(|| format!("cannot run {}", self.command[0].display()))
     }
 }

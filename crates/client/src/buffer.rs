@@ -36,6 +36,14 @@ impl<T: Plain> Buffer<T> {
         self.handle.raw()
     }
 
+    /// Another handle to the same memory.
+    pub fn share(&self) -> Result<Self> {
+        // SAFETY: the new handle owns the new reference.
+        unsafe {
+            call!(clRetainMemObject(self.raw())).map(|()| Buffer::from_raw(self.raw(), self.count))
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }

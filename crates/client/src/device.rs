@@ -1,6 +1,6 @@
 //! Devices and contexts.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 
 use anyhow::{Context as _, Result, anyhow};
@@ -106,18 +106,12 @@ impl Device {
         Ok(self.text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|listed| listed == name))
     }
 
-    /// Looks up a function of an extension.
-    ///
-    /// # Safety
-    /// `F` is the type of a pointer to that function.
-    pub unsafe fn extension<F: Copy>(self, name: &CStr) -> Result<F> {
-        let look_up = function!(clGetExtensionFunctionAddressForPlatform)?;
-        // SAFETY: the name is terminated, and the caller vouches for the type.
-        unsafe {
-            let address = look_up(self.platform, name.as_ptr());
-            anyhow::ensure!(!address.is_null(), "the driver has no {name:?}");
-            Ok(std::mem::transmute_copy(&address))
-        }
+    /// The address of an extension's function, or null.
+    pub fn extension(self, name: &str) -> Result<*mut c_void> {
+        let (look_up, name) =
+            (function!(clGetExtensionFunctionAddressForPlatform)?, CString::new(name)?);
+        // SAFETY: the platform is live and the name terminated.
+        Ok(unsafe { look_up(self.platform, name.as_ptr()) })
     }
 }
 

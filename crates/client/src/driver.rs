@@ -14,6 +14,7 @@ use nix::unistd::geteuid;
 pub struct Driver {
     /// A folder of `.icd` files: the one setting that ocl-icd and the Khronos loader read alike.
     vendors: PathBuf,
+    preload: Option<PathBuf>,
 }
 
 impl Driver {
@@ -27,10 +28,23 @@ impl Driver {
         };
         let vendors = register(&library)
             .with_context(|| format!("cannot write in {}", std::env::temp_dir().display()))?;
-        Ok(Driver { vendors })
+        Ok(Driver { vendors, preload: None })
+    }
+
+    /// Another maker's driver. One that comes with its own C++ library fails to load after the
+    /// system's older one, so its own is loaded first.
+    pub fn foreign(library: &Path) -> Result<Driver> {
+        let folders = library.ancestors().skip(1).take(2);
+        let own = folders.map(|folder| folder.join("libstdc++.so.6")).find(|path| path.is_file());
+        Ok(Driver { preload: own.map(std::path::absolute).transpose()?, ..Driver::new(library)? })
     }
 
     pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        if let Some(library) = &self.preload {
+            let mut list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+            list.extend([":".as_ref(), library.as_os_str()]);
+            command.env("LD_PRELOAD", list);
+        }
         // Some loaders append a file's name without a separator.
         command.env("OCL_ICD_VENDORS", self.vendors.join("")).env_remove("OCL_ICD_FILENAMES")
     }

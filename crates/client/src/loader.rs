@@ -28,10 +28,11 @@ fn load() -> Result<Loaded, libloading::Error> {
         )*};
     }
     resolve! {
-        clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo
+        clGetPlatformIDs clGetDeviceIDs clGetDeviceInfo
         clGetExtensionFunctionAddressForPlatform clCreateContext clReleaseContext
         clCreateCommandQueue clReleaseCommandQueue clFlush clFinish
-        clCreateBuffer clCreateImage clReleaseMemObject clSVMAlloc clSVMFree
+        clCreateBuffer clCreateImage clCreateBufferWithProperties clGetMemObjectInfo
+        clRetainMemObject clReleaseMemObject clSVMAlloc clSVMFree
         clCreateProgramWithSource clCreateProgramWithIL clCreateProgramWithBinary clBuildProgram
         clGetProgramInfo clGetProgramBuildInfo clReleaseProgram
         clCreateKernel clSetKernelArg clSetKernelArgSVMPointer clReleaseKernel
@@ -39,7 +40,7 @@ fn load() -> Result<Loaded, libloading::Error> {
         clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueUnmapMemObject
         clEnqueueReadBufferRect clEnqueueWriteBufferRect clEnqueueCopyBufferRect
         clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueFillImage
-        clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMemcpy clEnqueueSVMMemFill
+        clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMemcpy
         clWaitForEvents clReleaseEvent
     }
     Ok(Loaded(table))
@@ -87,6 +88,15 @@ macro_rules! create {
             let object = function($($argument,)* &mut status);
             $crate::loader::check(stringify!($name), status).map(|()| object)
         })
+    };
+}
+
+/// A device's function `$name`, whose nullable pointer has the type `$type`. Returns if it has none.
+#[macro_export]
+macro_rules! extension {
+    ($device:expr, $name:ident: $type:ty) => {
+        std::mem::transmute::<*mut std::ffi::c_void, $type>($device.extension(stringify!($name))?)
+            .ok_or_else(|| anyhow::anyhow!("the driver has no {}", stringify!($name)))?
     };
 }
 
