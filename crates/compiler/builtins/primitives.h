@@ -9,6 +9,7 @@
 // Constant in each compilation, so that the branches they decide disappear.
 PURE bool __ferrule_is_gpu(void);
 PURE bool __ferrule_has_fma(void);
+PURE bool __ferrule_is_relaxed(void);  // all of the kernel has `-cl-fast-relaxed-math`
 PURE bool __ferrule_is_narrow(void);  // `Variant::narrow`
 PURE uint __ferrule_sub_group_width(void);  // a power of two, 4 to 32
 

@@ -8,6 +8,7 @@
 
 // 2^r = 1 + r P(r) on |r| <= 1/2: 2^-18.4.
 BUILTIN float half_exp2(float x) {
+    if (__ferrule_is_gpu()) return gpu_exp2_flushed(x);
     x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
     Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
     float r = x - k.n;
@@ -35,8 +36,8 @@ BUILTIN float half_cos(float x) { return cosine(reduce_moderate(fabs(x))); }
 BUILTIN float half_tan(float x) { return flip_sign(tangent(reduce_moderate(fabs(x))), bits(x)); }
 
 BUILTIN float half_divide(float x, float y) { return x / y; }
-BUILTIN float half_recip(float x) { return 1 / x; }
-BUILTIN float half_sqrt(float x) { return sqrt(x); }
+BUILTIN float half_recip(float x) { return __ferrule_is_gpu() ? gpu_recip_flushed(x) : 1 / x; }
+BUILTIN float half_sqrt(float x) { return __ferrule_is_gpu() ? gpu_sqrt_flushed(x) : sqrt(x); }
 BUILTIN float half_rsqrt(float x) { return __ferrule_estimate_rsqrt(x); }
 
 // The angle in turns, within [-1/2, 1/2].
@@ -48,12 +49,14 @@ HELPER float turns(float x) {
 // With z = t^2 on |t| <= 1/2, sin(2 pi t) = t P(z) and cos(2 pi t) = 1 + z Q(z), to absolute errors
 // of 2^-22.7 and 2^-20.1.
 BUILTIN float native_sin(float x) {
+    if (__ferrule_is_gpu()) return gpu_sin_flushed(x);
     float t = turns(x);
     return t * POLYNOMIAL(t * t, 6.283183f, -41.341434f, 81.59636f, -76.58098f, 41.206505f,
         -12.26984f);
 }
 
 BUILTIN float native_cos(float x) {
+    if (__ferrule_is_gpu()) return gpu_cos_flushed(x);
     float t = turns(x);
     return POLYNOMIAL(t * t, 1, -19.73905f, 64.93029f, -85.286995f, 58.85326f, -21.163843f);
 }
@@ -62,11 +65,19 @@ BUILTIN float native_tan(float x) { return native_divide(native_sin(x), native_c
 BUILTIN float native_exp2(float x) { return half_exp2(x); }
 BUILTIN float native_exp(float x) { return native_exp2(x * LOG2E); }
 BUILTIN float native_exp10(float x) { return native_exp2(x * (float)(M_LN10 / M_LN2)); }
-BUILTIN float native_log2(float x) { return half_log2(x); }
+
+BUILTIN float native_log2(float x) {
+    return __ferrule_is_gpu() ? gpu_log2_flushed(x) : half_log2(x);
+}
+
 BUILTIN float native_log(float x) { return native_log2(x) * LN2; }
 BUILTIN float native_log10(float x) { return native_log2(x) * (float)(M_LN2 / M_LN10); }
 BUILTIN float native_powr(float x, float y) { return native_exp2(y * native_log2(x)); }
-BUILTIN float native_divide(float x, float y) { return x / y; }
-BUILTIN float native_recip(float x) { return 1 / x; }
-BUILTIN float native_sqrt(float x) { return sqrt(x); }
-BUILTIN float native_rsqrt(float x) { return rsqrt(x); }
+
+BUILTIN float native_divide(float x, float y) {
+    return __ferrule_is_gpu() ? x * gpu_recip_flushed(y) : x / y;
+}
+
+BUILTIN float native_recip(float x) { return half_recip(x); }
+BUILTIN float native_sqrt(float x) { return half_sqrt(x); }
+BUILTIN float native_rsqrt(float x) { return __ferrule_is_gpu() ? gpu_rsqrt_flushed(x) : rsqrt(x); }

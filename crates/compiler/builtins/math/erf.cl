@@ -19,7 +19,7 @@ BUILTIN T erf(T x) {
         3.5649198016988325e-8, 1.139104584689959e-9, 2.5707276767908626e-11, 3.2705082014712267e-13,
         8.558738569370918e-16);
 #endif
-    return copysign(SELECT(a > BY_TYPE(3.9f, 5.9), 1, at_most(a * (p / q), 1)), x);
+    return copysign(SELECT(a > BY_TYPE(3.9f, 5.9), 1, at_most(a * ratio(p, q), 1)), x);
 }
 
 // erfc a = e^(-a^2) P(a) / Q(a) on [0, 10.1] / [0, 27.3]: 2^-25.6 / 2^-53.0. Beyond that it is 0.
@@ -39,7 +39,7 @@ BUILTIN T erfc(T x) {
     // The square must reach the reduced argument unrounded.
     Reduced k = round_exponent(a * a, -LOG2E, BIAS + (BIAS + 1) / 2);
     T r = muladd(k.n, -LN2_LOW, residual(-a, a, k.n * -LN2_HIGH));
-    T tail = p / q * exp_near_0(r) * real(k.exponent_field) * POWER_OF_2(-(BIAS + 1) / 2);
+    T tail = ratio(p, q) * exp_near_0(r) * real(k.exponent_field) * POWER_OF_2(-(BIAS + 1) / 2);
     return has_sign_bit(x) ? 2 - tail : tail;
 }
 

@@ -3,12 +3,23 @@
 #include "exp.h"
 
 BUILTIN T exp(T x) {
+    if (IS_GPU_FLOAT) {
+        T exponent = x * LOG2E;
+        if (IS_RELAXED) return gpu_exp2(exponent);
+        if (!RARE(fabs(x) > 87)) {
+            // The hardware's power of two, times 1 plus what rounding the exponent lost.
+            T lost = fma(exponent, -LN2_LOW, fma(exponent, -LN2_HIGH, x));
+            T power = gpu_exp2_flushed(exponent);
+            return fma(power, lost, power);
+        }
+    }
     Reduced k = reduce_by_ln2(at_most(at_least(x, EXP_LEAST), EXP_GREATEST), TWO_STEP_BIAS);
     return scale_in_two_steps(exp_near_0(k.r), k);
 }
 
 // 2^r = 1 + r P(r) on |r| <= 1/2: 2^-23.1 / 2^-57.6.
 BUILTIN T exp2(T x) {
+    if (IS_GPU_FLOAT) return gpu_exp2(x);
     x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
     Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
     T r = x - k.n;
@@ -64,7 +75,7 @@ BUILTIN T sinh(T x) {
     T q = POLYNOMIAL(z, 0.5000000000000013, 0.0416666666665101, 0.0013888888948539232,
         2.4801488235329267e-5, 2.7631932659508434e-7);
 #endif
-    T up = real(k.exponent_field), down = 0.0625f / at_most(up, POWER_OF_2(MANTISSA));
+    T up = real(k.exponent_field), down = ratio(0.0625f, at_most(up, POWER_OF_2(MANTISSA)));
     T small_terms = muladd(up + down, muladd(k.r * z, p, k.r), (up - down) * (z * q));
     return unless_tiny(x, copysign(2 * ((up - down) + small_terms), x));
 }
@@ -80,7 +91,7 @@ BUILTIN T tanh(T x) {
     Reduced k = reduce_by_ln2(at_most(2 * fabs(x), MANTISSA), BIAS);
     T scale = real(k.exponent_field);
     T t = muladd(scale, expm1_near_0(k.r), scale - 1);
-    return copysign(t / (t + 2), x);
+    return copysign(ratio(t, t + 2), x);
 }
 
 #if IS_FLOAT

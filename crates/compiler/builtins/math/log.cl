@@ -5,7 +5,7 @@
 // addend + log(1 + f) - f. With s = f / (2 + f) and z = s^2,
 // log(1 + f) = 2 s + s z P(z) on |s| <= 0.1716: 2^-30.2 / 2^-59.5; and 2 s = f - s f.
 HELPER T add_tail_by_quotient(T f, T addend) {
-    T s = f / (2 + f), z = s * s;
+    T s = ratio(f, 2 + f), z = s * s;
 #if IS_FLOAT
     T p = POLYNOMIAL(z, 0.66666776f, 0.39977592f, 0.2987049f);
 #else
@@ -27,11 +27,13 @@ HELPER T add_tail(T f, T addend) {
 }
 
 BUILTIN T log(T x) {
+    if (IS_GPU_FLOAT && IS_RELAXED) return gpu_log2(x) * LN2;
     Split k = split(x);
     return muladd(k.exponent, LN2, add_tail(k.f, k.f));
 }
 
 BUILTIN T log2(T x) {
+    if (IS_GPU_FLOAT && IS_RELAXED) return gpu_log2(x);
     Split k = split(x);
     return muladd(k.f, LOG2E, muladd(add_tail(k.f, (T)-0.0), LOG2E, k.exponent));
 }
@@ -67,7 +69,7 @@ BUILTIN T log1p(T x) { return copysign(log1p_doubled(x, 0), x); }
 BUILTIN T asinh(T x) {
     T a = fabs(x), square = a * a;
     bool is_far = a > HYPERBOLA_IS_LINE;
-    T near = a + square / (1 + sqrt(square + 1));
+    T near = a + ratio(square, 1 + sqrt(square + 1));
     return copysign(log1p_doubled(is_far ? a : near, is_far), x);
 }
 

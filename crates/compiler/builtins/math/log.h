@@ -31,7 +31,7 @@ HELPER Split split(T x) {
 // log(1 + f) = 2 s + s z P(z) on |s| <= 0.1716: 2^-35.2 / 2^-66.6.
 HELPER Pair precise_log(T x) {
     Split k = split(x);
-    T inverse = 1 / (2 + k.f);
+    T inverse = ratio(1, 2 + k.f);
     T s = k.f * inverse;
     T s_low = residual(-s, k.f, muladd(s, -2, k.f)) * inverse;
     Pair z = exact_product(s, s);

@@ -5,6 +5,7 @@
 
 // e^(y log x), with the special cases of `powr`: NaN for x < 0 and for 0 times infinity.
 HELPER T power(T x, Pair y, bool has_low_part) {
+    if (IS_RELAXED) return exp2(y.high * log2(x));
     Pair logarithm = precise_log(x);
     Pair product = exact_product(y.high, logarithm.high);
     product.low = muladd(y.high, logarithm.low, product.low);
@@ -65,12 +66,15 @@ BUILTIN T cbrt(T x) {
     T target = (1 + k.f) * POLYNOMIAL(j, 1, 0.75f, 0.25f);
     T y = p * POLYNOMIAL(j, 1, 0.23311026195538671, 0.02681078793948645);
     T cube = y * y * y;
-    y = muladd(y, (target - cube) / muladd(cube, 2, target), y);
+    y = muladd(y, ratio(target - cube, muladd(cube, 2, target)), y);
     return SELECT(is_finite(k.exponent), copysign(y * real(third.exponent_field), x), x + x);
 }
 
-BUILTIN T (sqrt)(T x) { return sqrt(x); }
-BUILTIN T rsqrt(T x) { return 1 / sqrt(x); }
+BUILTIN T (sqrt)(T x) { return IS_GPU_FLOAT && IS_RELAXED ? gpu_sqrt(x) : sqrt(x); }
+
+BUILTIN T rsqrt(T x) {
+    return __ferrule_is_gpu() ? BY_TYPE(gpu_rsqrt(x), gpu_rsqrt_double(x)) : 1 / sqrt(x);
+}
 
 #if IS_FLOAT
 #include "pow.cl"

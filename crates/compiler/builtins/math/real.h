@@ -9,6 +9,7 @@
 // Polynomials are minimax fits, lowest degree first. A fit's comment gives its interval and the
 // relative error of the whole form with the rounded coefficients, as "float / double".
 #ifndef T
+#include "gpu.h"
 #include "types.h"
 
 #define T float
@@ -36,6 +37,10 @@
 #define LN2_LOW BY_TYPE(0x1.7f7d1cp-20f, 0x1.9ef35793c7673p-41)
 #define LOG10_2_HIGH BY_TYPE(0x1.344p-2f, 0x1.34413509f6p-2)
 #define LOG10_2_LOW BY_TYPE(0x1.3509f8p-18f, 0x1.9fef311f12b36p-42)
+
+// Double keeps its accuracy under `-cl-fast-relaxed-math`.
+#define IS_RELAXED (IS_FLOAT && __ferrule_is_relaxed())
+#define IS_GPU_FLOAT (IS_FLOAT && __ferrule_is_gpu())
 
 #define RARE(condition) __builtin_expect(condition, 0)
 
@@ -65,6 +70,7 @@
 
 // Named by type, since float literals among their arguments would make overloads ambiguous.
 #define muladd CAT(muladd_, T)
+#define ratio CAT(ratio_, T)
 #define at_least CAT(at_least_, T)
 #define at_most CAT(at_most_, T)
 #define Pair CAT(Pair_, T)
@@ -91,6 +97,14 @@ HELPER T at_most(T x, T limit) { return x > limit ? limit : x; }
 HELPER T muladd(T a, T b, T c) {
 #pragma OPENCL FP_CONTRACT ON
     return a * b + c;
+}
+
+// a / b to half an ulp or a little more, for 2^-100 < |b| < 2^100 and a finite result. This spares
+// the GPU the range checks of its division, which is software.
+HELPER T ratio(T a, T b) {
+    if (!IS_GPU_FLOAT) return a / b;
+    T inverse = gpu_recip_flushed(b), estimate = a * inverse;
+    return fma(fma(-estimate, b, a), inverse, estimate);
 }
 
 // Horner's rule. A long polynomial runs as two chains, for its even and its odd terms, which halves

@@ -9,7 +9,8 @@ typedef struct {
 // Exact for a / b < 2^MANTISSA: the rounded quotient is at most 1 too large.
 HELPER Division divide_short(T a, T b) {
     T quotient = trunc(a / b), remainder = fma(-quotient, b, a);
-    return remainder < 0 ? (Division){quotient - 1, remainder + b} : (Division){quotient, remainder};
+    bool is_over = remainder < 0;
+    return (Division){is_over ? quotient - 1 : quotient, is_over ? remainder + b : remainder};
 }
 
 // |x| / |y| rounded down. Of a long quotient, only the 7 low bits are right.

@@ -57,18 +57,24 @@ SLOW_PATH CAT(T, 2) sine_and_cosine_of_huge(T a) {
 
 // The slow path replaces whole results, so that calls on one angle share their fast paths.
 BUILTIN T sin(T x) {
+    if (IS_RELAXED) return native_sin((float)x);
     T a = fabs(x), s = sine(reduce_moderate(a));
     if (RARE(a > MODERATE_ANGLE)) s = sine_and_cosine_of_huge(a).x;
     return flip_sign(s, bits(x));
 }
 
 BUILTIN T cos(T x) {
+    if (IS_RELAXED) return native_cos((float)x);
     T a = fabs(x), c = cosine(reduce_moderate(a));
     if (RARE(a > MODERATE_ANGLE)) c = sine_and_cosine_of_huge(a).y;
     return c;
 }
 
 BUILTIN T sincos(T x, T* cos_x) {
+    if (IS_RELAXED) {
+        *cos_x = native_cos((float)x);
+        return native_sin((float)x);
+    }
     T a = fabs(x);
     Angle angle = reduce_moderate(a);
     T s = sine(angle), c = cosine(angle);

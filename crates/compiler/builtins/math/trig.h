@@ -45,7 +45,7 @@ HELPER T cosine(Angle a) {
 
 HELPER T tangent(Angle a) {
     T s = sin_near_0(a.r), c = cos_near_0(a.r);
-    return (a.quarters & 1 ? -c : s) / (a.quarters & 1 ? s : c);
+    return ratio(a.quarters & 1 ? -c : s, a.quarters & 1 ? s : c);
 }
 
 #define MODERATE_ANGLE BY_TYPE(0x1p18f, __ferrule_has_fma() ? 0x1p40 : 0x1p20)

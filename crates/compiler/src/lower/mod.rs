@@ -13,6 +13,7 @@ use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
 use ferrule_binary::program;
 
+use crate::front::spir::RELAXED_MATH;
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
 pub use entry::read_block;
@@ -69,6 +70,9 @@ pub fn kernel<'a>(
     let module = extract(&program.ir, &info.name)?;
     let body = module.function(&info.name).context("the kernel has no code")?;
     body.set_name("");
+    let relaxed = module.functions().all(|function| {
+        function.is_declaration() || function.string_attribute(RELAXED_MATH).is_some()
+    });
     let function = entry::build(&module, body, info);
     for user_function in module.functions() {
         user_function.remove_attribute("optnone");
@@ -80,7 +84,7 @@ pub fn kernel<'a>(
     }
 
     let mut assumptions = Assumptions::new(variant);
-    primitive::fold_constants(&module, traits, assumptions.narrow());
+    primitive::fold_constants(&module, traits, assumptions.narrow(), relaxed);
     entry::settle_aliasing(&module, body, info, &mut assumptions);
     prepare_inlining(&module, function);
     module.run_passes(FLATTEN, traits.machine)?;

@@ -33,10 +33,11 @@ pub fn any_called(module: &Module, names: &[&str]) -> bool {
     names.iter().any(|name| module.function(name).is_some_and(|function| function.is_used()))
 }
 
-pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool) {
+pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool, relaxed: bool) {
     let constants = [
         ("__ferrule_is_gpu", traits.is_gpu.into()),
         ("__ferrule_has_fma", traits.has_fma.into()),
+        ("__ferrule_is_relaxed", relaxed.into()),
         ("__ferrule_is_narrow", narrow.into()),
         ("__ferrule_sub_group_width", traits.sub_group_width.into()),
     ];
