@@ -2,14 +2,7 @@
 
 use std::fmt::Write;
 
-/// The address spaces that mangled names and IR share.
-pub mod space {
-    pub const PRIVATE: u32 = 0;
-    pub const GLOBAL: u32 = 1;
-    pub const CONSTANT: u32 = 2;
-    pub const LOCAL: u32 = 3;
-    pub const GENERIC: u32 = 4;
-}
+pub use crate::lower::space;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Scalar {
