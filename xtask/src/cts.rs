@@ -32,9 +32,6 @@ pub struct Cts {
     /// Test another driver's library instead
     #[arg(long, value_name = "LIBRARY")]
     driver: Option<PathBuf>,
-    /// Use the driver as it was last built
-    #[arg(long)]
-    no_build: bool,
 }
 
 #[derive(Default)]
@@ -76,9 +73,7 @@ impl Cts {
                 bail!("{filter} names no suite; there are {}", names.join(", "));
             }
         }
-        if !self.no_build {
-            workspace.build()?;
-        }
+        workspace.build()?;
 
         let launcher = workspace.launcher(self.driver.as_deref())?;
         let mut table =

@@ -2,6 +2,8 @@
 
 mod bench;
 mod cts;
+mod dist;
+mod install;
 mod limit;
 mod run;
 mod system;
@@ -18,6 +20,18 @@ use crate::workspace::Workspace;
 /// Builds, runs, tests and packages Ferrule
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
+struct Arguments {
+    /// Name missing system packages instead of installing them
+    #[arg(long, global = true)]
+    no_system_packages: bool,
+    /// Use the driver as it was last built
+    #[arg(long, global = true)]
+    no_build: bool,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
 enum Verb {
     /// Install the system packages that the build needs
     Setup,
@@ -28,22 +42,32 @@ enum Verb {
     Bench(bench::Forward),
     /// Run a random mix of work from many threads, check every result, and watch memory
     Soak(bench::Forward),
+    Dist(dist::Dist),
+    /// Build the driver and install it
+    Install(install::Location),
+    /// Remove what install wrote
+    Uninstall(install::Location),
 }
 
-fn execute(verb: Verb) -> Result<()> {
-    let workspace = Workspace::find()?;
-    match verb {
-        Verb::Setup => system::provide(&workspace.shell, system::BUILD),
+fn execute(arguments: Arguments) -> Result<()> {
+    let mut workspace = Workspace::find()?;
+    workspace.may_install = !arguments.no_system_packages;
+    workspace.may_build = !arguments.no_build;
+    match arguments.verb {
+        Verb::Setup => workspace.provide(system::BUILD),
         Verb::Run(run) => run.execute(&workspace),
         Verb::Test(test) => test.execute(&workspace),
+        Verb::Cts(cts) => cts.execute(&workspace),
         Verb::Bench(forward) => forward.execute(&workspace, "bench"),
         Verb::Soak(forward) => forward.execute(&workspace, "soak"),
-        Verb::Cts(cts) => cts.execute(&workspace),
+        Verb::Dist(dist) => dist.execute(&workspace),
+        Verb::Install(location) => location.install(&workspace),
+        Verb::Uninstall(location) => location.uninstall(&workspace),
     }
 }
 
 fn main() -> ExitCode {
-    match execute(Verb::parse()) {
+    match execute(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("xtask: {error:#}");

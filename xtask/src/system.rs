@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use xshell::{Shell, cmd};
+use anyhow::{Result, bail, ensure};
+use xshell::{Cmd, Shell};
 
 /// How to tell on any distribution that something is installed.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ fn output(shell: &Shell, words: &[&str]) -> Option<String> {
     shell.cmd(words[0]).args(&words[1..]).quiet().ignore_stderr().read().ok()
 }
 
-pub fn llvm_prefix(shell: &Shell) -> Option<String> {
+fn llvm_prefix(shell: &Shell) -> Option<String> {
     let chosen = shell.var("LLVM_SYS_221_PREFIX").map(|prefix| format!("{prefix}/bin/llvm-config"));
     let candidates =
         [chosen.unwrap_or_default(), format!("llvm-config-{LLVM_MAJOR}"), "llvm-config".into()];
@@ -79,20 +79,19 @@ impl Probe {
     }
 }
 
-/// The words to put before a command that must run as root.
-pub fn as_root(shell: &Shell) -> Result<&'static [&'static str]> {
+pub fn as_root<'a>(shell: &'a Shell, program: &str) -> Result<Cmd<'a>> {
     if output(shell, &["id", "-u"]).as_deref() == Some("0") {
-        return Ok(&["env"]);
+        return Ok(shell.cmd(program));
     }
     ensure!(
         output(shell, &["sudo", "--version"]).is_some(),
         "this needs root, and there is no sudo"
     );
-    Ok(&["sudo", "env"])
+    Ok(shell.cmd("sudo").arg(program))
 }
 
 /// Installs what is missing where apt can, and otherwise fails with a list of it.
-pub fn provide(shell: &Shell, needs: &[Need]) -> Result<()> {
+pub fn provide(shell: &Shell, needs: &[Need], may_install: bool) -> Result<()> {
     let missing: Vec<&Need> = needs.iter().filter(|need| !need.probe.holds(shell)).collect();
     if missing.is_empty() {
         return Ok(());
@@ -100,7 +99,7 @@ pub fn provide(shell: &Shell, needs: &[Need]) -> Result<()> {
     let lines =
         missing.iter().map(|need| format!("\n  {} (on Debian: {})", need.what, need.debian));
     let request = format!("please install:{}", lines.collect::<String>());
-    if output(shell, &["apt-get", "--version"]).is_none() {
+    if !may_install || output(shell, &["apt-get", "--version"]).is_none() {
         bail!(request);
     }
     let packages: Vec<&str> = missing.iter().map(|need| need.debian).collect();
@@ -109,14 +108,9 @@ pub fn provide(shell: &Shell, needs: &[Need]) -> Result<()> {
 }
 
 fn install(shell: &Shell, packages: &[&str]) -> Result<()> {
-    let (root, rest) = as_root(shell)?.split_first().context("empty command")?;
     // One unreachable third-party source fails the update, though the lists we need are fresh.
-    cmd!(shell, "{root} {rest...} apt-get update --quiet").ignore_status().run()?;
-    let options = ["--yes", "--quiet", "--no-install-recommends"];
-    cmd!(
-        shell,
-        "{root} {rest...} DEBIAN_FRONTEND=noninteractive apt-get install {options...} {packages...}"
-    )
-    .run()?;
-    Ok(())
+    as_root(shell, "apt-get")?.args(["update", "--quiet"]).ignore_status().run()?;
+    let install =
+        "DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends";
+    Ok(as_root(shell, "env")?.args(install.split(' ')).args(packages).run()?)
 }

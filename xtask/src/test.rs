@@ -7,7 +7,7 @@ use crate::system;
 use crate::workspace::Workspace;
 
 const PYTHON_PACKAGES: &[&str] = &["mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
-const PYTHON_FOLDERS: &[&str] = &["crates/bench/python", "examples/python"];
+const PYTHON_FOLDERS: &[&str] = &["crates/bench/python", "examples/python", "packaging"];
 
 /// Check formatting and lints, build the driver, and run every test
 #[derive(clap::Args)]
@@ -16,8 +16,8 @@ pub struct Test {}
 impl Test {
     pub fn execute(self, workspace: &Workspace) -> Result<()> {
         let shell = &workspace.shell;
-        system::provide(shell, system::BUILD)?;
-        system::provide(shell, system::TEST)?;
+        workspace.provide(system::BUILD)?;
+        workspace.provide(system::TEST)?;
         let python = workspace.python(PYTHON_PACKAGES)?;
 
         cmd!(shell, "cargo fmt --all --check").run()?;

@@ -14,6 +14,8 @@ pub struct Workspace {
     /// Runs commands in the root of the checkout. This process stays in the user's folder.
     pub shell: Shell,
     pub target: PathBuf,
+    pub may_install: bool,
+    pub may_build: bool,
 }
 
 impl Workspace {
@@ -25,17 +27,24 @@ impl Workspace {
         let executable = std::env::current_exe()?;
         let target = executable.ancestors().nth(2).context("xtask is not in a target folder")?;
         shell.set_var("CARGO_TARGET_DIR", target);
-        Ok(Workspace { shell, target: target.to_owned() })
+        Ok(Workspace { shell, target: target.to_owned(), may_install: true, may_build: true })
     }
 
     pub fn release(&self, file: &str) -> PathBuf {
         self.target.join("release").join(file)
     }
 
+    pub fn provide(&self, needs: &[system::Need]) -> Result<()> {
+        system::provide(&self.shell, needs, self.may_install)
+    }
+
     /// Builds the whole workspace: a part of it would give dependencies other features, and so
     /// compile everything a second time when the tests are run.
     pub fn build(&self) -> Result<()> {
-        system::provide(&self.shell, system::BUILD)?;
+        if !self.may_build {
+            return Ok(());
+        }
+        self.provide(system::BUILD)?;
         Ok(cmd!(self.shell, "cargo build --release --workspace").run()?)
     }
 
@@ -60,7 +69,7 @@ impl Workspace {
 
     /// A virtual environment in the target folder with `packages` from PyPI. Returns its Python.
     pub fn python(&self, packages: &[&str]) -> Result<PathBuf> {
-        system::provide(&self.shell, system::PYTHON)?;
+        self.provide(system::PYTHON)?;
         let folder = self.target.join("venv");
         let python = folder.join("bin/python");
         if !folder.join("bin/pip").exists() {

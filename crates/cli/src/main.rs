@@ -1,24 +1,89 @@
 //! `ferrule`: shows the devices, runs programs on the driver and shows what their kernels do.
 
+mod cache;
+mod compile;
+mod info;
 mod installation;
 mod run;
+mod trace;
 
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 
 /// Tools for the Ferrule OpenCL driver
 #[derive(Parser)]
 #[command(name = "ferrule", version)]
 enum Verb {
+    Info(info::Info),
     Run(run::Run),
+    Compile(compile::Compile),
+    Cache(cache::Cache),
+    /// Print a script that completes this command in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual {
+        folder: PathBuf,
+    },
+}
+
+/// Unlike `print!`, takes a reader that has left, such as `head`, for no fault.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn execute(verb: Verb) -> Result<ExitCode> {
+    match verb {
+        Verb::Run(run) => return run.execute(),
+        Verb::Info(info) => info.execute(),
+        Verb::Compile(compile) => compile.execute(),
+        Verb::Cache(cache) => cache.execute(),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Verb::command(), "ferrule", &mut script);
+            print(script)
+        }
+        Verb::Manual { folder } => clap_mangen::generate_to(Verb::command(), &folder)
+            .with_context(|| format!("cannot write in {}", folder.display())),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// clap's message without the usage that follows it.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let cause =
+        lines.take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let cause = cause.collect::<Vec<_>>().join(" ").replace(" tip:", ";");
+    cause.trim_start_matches("error: ").to_owned()
 }
 
 fn main() -> ExitCode {
-    let result = match Verb::parse() {
-        Verb::Run(run) => run.execute(),
+    let verb = match Verb::try_parse() {
+        Ok(verb) => verb,
+        Err(help)
+            if !help.use_stderr()
+                || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            help.exit()
+        }
+        Err(error) => {
+            eprintln!("ferrule: {}", one_line(&error));
+            return ExitCode::from(2);
+        }
     };
-    result.unwrap_or_else(|error| {
+    execute(verb).unwrap_or_else(|error| {
         eprintln!("ferrule: {error:#}");
         ExitCode::FAILURE
     })

@@ -47,6 +47,7 @@ impl Compiler {
 
     /// Runs the front end. A compiler that is missing or dies gives a failed build, with a log.
     pub fn build(&self, job: Job) -> Build {
+        let _span = crate::trace::span("build", "front end");
         let key = self.key(&("build", &job));
         let is_current = |build: &Build| build.dependencies.iter().all(Dependency::is_current);
         if let Some(build) = self.fetch(&key).filter(is_current) {

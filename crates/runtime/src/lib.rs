@@ -15,5 +15,6 @@ pub mod program;
 pub mod sampler;
 pub mod settings;
 pub mod sync;
+pub mod trace;
 
 pub use error::{Error, Result};

@@ -34,7 +34,7 @@ pub fn settings() -> &'static Settings {
         compiler: path("FERRULE_COMPILER"),
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
-        trace: variable("FERRULE_TRACE").map(PathBuf::from),
+        trace: path("FERRULE_TRACE"),
     });
     &SETTINGS
 }

@@ -52,6 +52,22 @@ pub fn group_slots(group_size: u32) -> u32 {
 }
 
 impl X86Level {
+    /// The highest level that this machine has.
+    pub fn host() -> Self {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+        }
+        if !has!("cmpxchg16b" "popcnt" "sse3" "ssse3" "sse4.1" "sse4.2") {
+            Self::Sse2
+        } else if !has!("avx" "avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe") {
+            Self::Sse4
+        } else if !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
+            Self::Avx2
+        } else {
+            Self::Avx512
+        }
+    }
+
     /// The sub-group size of kernels that require none.
     pub fn sub_group_width(self) -> u32 {
         (self.vector_bytes() / 4).max(8)

@@ -89,7 +89,7 @@ impl Executable {
             return Ok(code);
         }
         let name = &self.module.kernels[key.kernel].name;
-        let _span = tracing::debug_span!("generate", kernel = name).entered();
+        let _span = crate::trace::span("machine code", name);
         let code = compiler().ask::<Generated>(&Request::Generate(self.job(&key)), lane).flatten();
         let code = code.map_err(|reason| self.failure(key.kernel, &reason))?;
         compiler().store(&self.cache_key(&key), &code);

@@ -1,0 +1,150 @@
+//! `ferrule compile`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ferrule_binary::code::{self, Variant, X86Level, X86Target};
+use ferrule_binary::protocol::{Input, Job, Listing};
+use ferrule_runtime::compiler::compiler;
+use ferrule_runtime::program::Executable;
+use serde_json::{Value, json};
+
+use crate::print;
+
+/// Build OpenCL C or SPIR-V ahead of time, and show what the compiler made of it
+#[derive(clap::Args)]
+pub struct Compile {
+    /// OpenCL C source, or a SPIR-V module
+    file: PathBuf,
+    /// The device to build for, which need not be present
+    #[arg(long, value_enum, default_value = "cpu")]
+    device: Device,
+    /// Build options, as clBuildProgram takes them
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    options: String,
+    /// What to show of each kernel [default: the report, or with --output nothing]
+    #[arg(long, value_enum)]
+    show: Option<Show>,
+    /// Make machine code for this kernel alone
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Write a binary for clCreateProgramWithBinary
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Device {
+    /// This machine's CPU
+    Cpu,
+    /// An NVIDIA Hopper GPU
+    Gpu,
+    Sse2,
+    Sse4,
+    Avx2,
+    Avx512,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Show {
+    /// Resource use, and how the kernel was vectorised or why not
+    #[value(alias = "resources")]
+    Report,
+    /// The LLVM IR that goes to the code generator
+    Ir,
+    /// x86-64 assembly, or for the GPU PTX
+    #[value(alias = "assembly", alias = "ptx")]
+    Asm,
+}
+
+impl Device {
+    fn target(self) -> code::Target {
+        let level = match self {
+            Device::Gpu => return code::Target::Nvidia { sm: 90 },
+            Device::Cpu => X86Level::host(),
+            Device::Sse2 => X86Level::Sse2,
+            Device::Sse4 => X86Level::Sse4,
+            Device::Avx2 => X86Level::Avx2,
+            Device::Avx512 => X86Level::Avx512,
+        };
+        code::Target::X86(X86Target { level })
+    }
+}
+
+impl Show {
+    fn listing(self) -> Listing {
+        match self {
+            Show::Report => Listing::Report,
+            Show::Ir => Listing::Ir,
+            Show::Asm => Listing::Assembly,
+        }
+    }
+}
+
+impl Compile {
+    fn build(&self) -> Result<Executable> {
+        let name = self.file.display().to_string();
+        let bytes = &std::fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
+        let mut options = self.options.clone();
+        let input = if ferrule_binary::spirv::words(bytes).is_ok() || name.ends_with(".spv") {
+            Input::Spirv { bytes, constants: Vec::new() }
+        } else {
+            // As with any compiler, a file finds the headers beside it.
+            if let Some(folder) =
+                self.file.parent().and_then(Path::to_str).filter(|it| !it.is_empty())
+            {
+                options += &format!(r#" -I "{}/""#, folder.replace('"', r#"\""#));
+            }
+            Input::Source { text: bytes, headers: Vec::new().into() }
+        };
+        let build = compiler().build(Job::Compile { input, options: &options, link: true });
+        eprint!("{}", build.log.replace("<source>", &name));
+        Ok(Executable::new(build.module.map_err(|_| anyhow!("{name} does not build"))?, Vec::new()))
+    }
+
+    pub fn execute(self) -> Result<()> {
+        let executable = self.build()?;
+        let mut kernels: Vec<_> = executable.module().kernels.iter().enumerate().collect();
+        if let Some(wanted) = &self.kernel {
+            kernels.retain(|(_, kernel)| kernel.name == *wanted);
+            ensure!(!kernels.is_empty(), "{} has no kernel {wanted}", self.file.display());
+        }
+        let target = self.device.target();
+        // What all but the very largest launches use.
+        let variant = Variant { narrow: true, ..Variant::default() };
+        let reason = |error: ferrule_runtime::Error| anyhow!("{}", error.reason());
+
+        if let Some(path) = &self.output {
+            for (index, _) in &kernels {
+                executable.code(*index, &target, &variant).map_err(reason)?;
+            }
+            std::fs::write(path, executable.save())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let Some(show) = self.show.or((self.output.is_none() || self.json).then_some(Show::Report))
+        else {
+            return Ok(());
+        };
+        let mut entries = Vec::new();
+        for (index, kernel) in kernels {
+            let text =
+                executable.explain(index, &target, &variant, show.listing()).map_err(reason)?;
+            let (name, local, private) =
+                (&kernel.name, kernel.static_local_bytes, kernel.private_bytes);
+            if self.json {
+                entries.push(json!({ "kernel": name, "local_bytes": local, "private_bytes": private, "text": text }));
+            } else if let Show::Report = show {
+                let lines: String = text.lines().map(|line| format!("  {line}\n")).collect();
+                print(format!(
+                    "{name}: {local} bytes of local variables, {private} of private\n{lines}"
+                ))?;
+            } else {
+                print(text)?;
+            }
+        }
+        if self.json { print(format!("{:#}\n", Value::Array(entries))) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,208 @@
+//! Each subcommand of `ferrule`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::built;
+
+const KERNELS: &str = "
+kernel void twice(global int* data) { data[get_global_id(0)] *= 2; }
+kernel void stage(global int* data) {
+    local int staged[64];
+    staged[get_local_id(0)] = data[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[get_global_id(0)] = staged[63 - get_local_id(0)];
+}";
+
+/// A working folder with its own cache and a file of kernels.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(TempDir::new().unwrap());
+        fs::write(folder.path("kernels.cl"), KERNELS).unwrap();
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, program: PathBuf, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.0).env("TMPDIR", self.0.path());
+        command.env("FERRULE_CACHE_DIR", self.path("cache"));
+        command
+    }
+
+    fn output(&self, arguments: &[&str]) -> Output {
+        self.command(built("ferrule"), arguments).output().unwrap()
+    }
+
+    fn text(&self, arguments: &[&str]) -> String {
+        let output = self.output(arguments);
+        assert!(output.status.success(), "{arguments:?}: {}", errors(&output));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.text(arguments)).unwrap()
+    }
+}
+
+fn errors(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+#[test]
+fn a_mistake_gets_one_line_and_a_failing_status() {
+    let folder = Folder::new();
+    for (arguments, cause) in [
+        (&["inf"][..], "'inf'"),
+        (&["info", "--jsno"], "--jsno"),
+        (&["run"], "PROGRAM"),
+        (&["run", "--trac", "file", "true"], "--trac"),
+        (&["run", "--", "./absent"], "cannot run ./absent"),
+        (&["run", "--trace", "absent/trace", "true"], "cannot write absent/trace"),
+        (&["run", "--driver", "./absent.so", "true"], "absent.so is missing"),
+        (&["compile", "absent.cl"], "cannot read absent.cl"),
+        (&["compile", "kernels.cl", "--device", "tpu"], "'tpu'"),
+        (&["compile", "kernels.cl", "--kernel", "thrice"], "no kernel thrice"),
+        (&["cache", "empty"], "'empty'"),
+    ] {
+        let output = folder.output(arguments);
+        let errors = errors(&output);
+        assert!(!output.status.success(), "{arguments:?}");
+        assert!(errors.lines().count() == 1 && errors.contains(cause), "{arguments:?}: {errors}");
+    }
+}
+
+#[test]
+fn info_tries_the_cpu_even_through_a_link() {
+    let folder = Folder::new();
+    symlink(built("ferrule"), folder.path("link")).unwrap();
+    let output = folder.command(folder.path("link"), &["info", "--json"]).output().unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let cpu = report["devices"].as_array().unwrap().last().unwrap();
+    assert_eq!((&cpu["kind"], &cpu["error"]), (&"cpu".into(), &Value::Null));
+}
+
+#[test]
+fn info_fails_when_kernels_cannot_be_built() {
+    let folder = Folder::new();
+    let mut info = folder.command(built("ferrule"), &["info"]);
+    let output = info.env("FERRULE_COMPILER", folder.path("absent")).output().unwrap();
+    assert!(!output.status.success());
+    assert!(String::from_utf8_lossy(&output.stdout).contains("absent"));
+}
+
+#[test]
+fn run_passes_on_arguments_and_status() {
+    let folder = Folder::new();
+    let script = ["sh", "-c", r#"cat "$OCL_ICD_VENDORS"*.icd; echo "$1"; exit 7"#, "sh", "--a 'b'"];
+    for start in [&["run"][..], &["run", "--"], &["run", "--trace", "trace.json", "--"]] {
+        let output = folder.output(&[start, &script].concat());
+        let expected =
+            format!("{}\n--a 'b'\n", built("libferrule.so").canonicalize().unwrap().display());
+        assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
+        assert_eq!(output.status.code(), Some(7));
+    }
+}
+
+#[test]
+fn a_trace_of_several_processes_is_valid_json() {
+    let (folder, name) = (Folder::new(), r#"it's a "trace".json"#);
+    let ferrule = built("ferrule").display().to_string();
+    let output = folder.output(&[
+        "run",
+        "--trace",
+        name,
+        "sh",
+        "-c",
+        r#""$0" info & "$0" info; wait"#,
+        &ferrule,
+    ]);
+    let events: Vec<Value> = serde_json::from_slice(&fs::read(folder.path(name)).unwrap()).unwrap();
+    for (category, name) in [
+        ("api", "clBuildProgram"),
+        ("build", "front end"),
+        ("kernel", "square"),
+        ("transfer", "read buffer"),
+    ] {
+        let count = events.iter().filter(|it| it["cat"] == category && it["name"] == name).count();
+        assert!(count >= 2, "{count} events for {name}");
+    }
+    assert!(errors(&output).lines().last().unwrap().ends_with("  square"), "{}", errors(&output));
+}
+
+#[test]
+fn compile_shows_each_listing() {
+    let folder = Folder::new();
+    let report = folder.json(&["compile", "kernels.cl", "--json"]);
+    assert_eq!((&report[1]["kernel"], &report[1]["local_bytes"]), (&"stage".into(), &256.into()));
+    for (device, show, expected) in [
+        ("cpu", "report", "lanes"),
+        ("cpu", "ir", "define "),
+        ("avx2", "asm", "ymm"),
+        ("gpu", "ptx", ".entry"),
+    ] {
+        let text = folder.text(&[
+            "compile",
+            "kernels.cl",
+            "--kernel",
+            "twice",
+            "--device",
+            device,
+            "--show",
+            show,
+        ]);
+        assert!(text.contains(expected), "{device} {show}: {text}");
+    }
+}
+
+#[test]
+fn compile_writes_a_program_binary() {
+    let folder = Folder::new();
+    assert_eq!(folder.text(&["compile", "kernels.cl", "-o", "kernels.bin"]), "");
+    let saved =
+        ferrule_binary::container::load(&fs::read(folder.path("kernels.bin")).unwrap(), &[0; 32]);
+    assert!(saved.is_ok());
+}
+
+#[test]
+fn compile_finds_headers_and_names_the_file_in_errors() {
+    let (folder, name) = (Folder::new(), r#"it's "here"/a.cl"#);
+    fs::create_dir(folder.path(name).parent().unwrap()).unwrap();
+    fs::write(folder.path(name), "#include \"a.h\"\nkernel void a(global T* out) { *out = X; }")
+        .unwrap();
+    fs::write(folder.path(name).with_extension("h"), "typedef int T;").unwrap();
+    folder.text(&["compile", name, "--options", "-D X=1"]);
+    let output = folder.output(&["compile", name]);
+    assert!(!output.status.success());
+    assert!(errors(&output).contains(&format!("{name}:2:")), "{}", errors(&output));
+}
+
+#[test]
+fn cache_counts_and_clears_entries() {
+    let folder = Folder::new();
+    let entries = || folder.json(&["cache", "--json"])["entries"].as_u64().unwrap();
+    assert_eq!(entries(), 0);
+    folder.text(&["compile", "kernels.cl", "-o", "kernels.bin"]);
+    assert!(entries() > 0);
+    folder.text(&["cache", "clear"]);
+    assert_eq!(entries(), 0);
+}
+
+#[test]
+fn manual_and_completions_know_the_options() {
+    let folder = Folder::new();
+    assert!(folder.text(&["completions", "bash"]).contains("--trace"));
+    folder.text(&["manual", "."]);
+    assert!(fs::read_to_string(folder.path("ferrule-run.1")).unwrap().contains("trace"));
+}

@@ -1,0 +1,89 @@
+"""Makes the wheel: as pip's build backend, or as `backend.py PREFIX FOLDER` from an installation."""
+
+import base64
+import hashlib
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = "ferrule_opencl"
+
+
+def version() -> str:
+    versions: list[str] = re.findall(r'^version = "(.*)"', (ROOT / "Cargo.toml").read_text(), re.M)
+    return versions[0]
+
+
+def metadata() -> str:
+    return (
+        "Metadata-Version: 2.4\n"
+        "Name: ferrule-opencl\n"
+        f"Version: {version()}\n"
+        "Summary: An OpenCL driver for x86-64 CPUs and NVIDIA Hopper GPUs\n"
+        "License-Expression: MIT OR Apache-2.0\n"
+    )
+
+
+def record(name: str, data: bytes) -> str:
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    return f"{name},sha256={digest},{len(data)}\n"
+
+
+def pack(prefix: Path, folder: Path) -> str:
+    # The programs need nothing but the C library that they were built against.
+    glibc = "_".join(platform.libc_ver()[1].split(".")[:2])
+    tag = f"py3-none-manylinux_{glibc}_{platform.machine()}"
+    info = f"{PACKAGE}-{version()}.dist-info"
+    programs = {f"{PACKAGE}/{path.name}": path for path in (prefix / "lib/ferrule").glob("*ferrule*")}
+    paths = {
+        **programs,
+        f"{PACKAGE}/__init__.py": ROOT / "packaging" / PACKAGE / "__init__.py",
+        **{f"{info}/licenses/{path.name}": path for path in prefix.glob("share/doc/ferrule/*")},
+    }
+    texts = {
+        # The loader in PyOpenCL's wheel reads this folder, and resolves paths against it.
+        "pyopencl/.libs/ferrule.icd": f"../../{PACKAGE}/libferrule.so\n",
+        f"{info}/METADATA": metadata(),
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: ferrule\nRoot-Is-Purelib: false\nTag: {tag}\n",
+        f"{info}/entry_points.txt": f"[console_scripts]\nferrule = {PACKAGE}:main\n",
+    }
+    files = {name: path.read_bytes() for name, path in sorted(paths.items())}
+    files |= {name: text.encode() for name, text in texts.items()}
+    records = "".join(record(name, data) for name, data in files.items())
+    files[f"{info}/RECORD"] = f"{records}{info}/RECORD,,\n".encode()
+
+    wheel = f"{PACKAGE}-{version()}-{tag}.whl"
+    with zipfile.ZipFile(folder / wheel, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o100755 if name in programs else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return wheel
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
+    with tempfile.TemporaryDirectory() as prefix:
+        # pip hides a build's output, so it must not install system packages or ask for a password.
+        command = ["cargo", "xtask", "--no-system-packages", "install", "--prefix", prefix]
+        subprocess.run(command, cwd=ROOT, check=True)
+        return pack(Path(prefix), Path(wheel_directory))
+
+
+def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
+    name = f"{PACKAGE}-{version()}"
+    archive = Path(sdist_directory, f"{name}.tar.gz").resolve()
+    extra = f"--add-virtual-file={name}/PKG-INFO:{metadata()}"
+    command = ["git", "archive", f"--prefix={name}/", extra, f"--output={archive}", "HEAD"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return archive.name
+
+
+if __name__ == "__main__":
+    pack(Path(sys.argv[1]), Path(sys.argv[2]))
