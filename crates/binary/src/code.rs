@@ -71,3 +71,17 @@ pub struct Code {
 pub enum Body {
     X86(x86::X86Code),
 }
+
+impl std::str::FromStr for X86Level {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        match name.to_ascii_lowercase().as_str() {
+            "sse2" => Ok(Self::Sse2),
+            "sse4" => Ok(Self::Sse4),
+            "avx2" => Ok(Self::Avx2),
+            "avx512" => Ok(Self::Avx512),
+            _ => Err(()),
+        }
+    }
+}

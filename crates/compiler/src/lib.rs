@@ -5,6 +5,7 @@ pub mod library;
 pub mod llvm;
 pub mod lower;
 pub mod server;
+pub mod x86;
 
 use anyhow::{Result, bail};
 use ferrule_binary::code::{Code, Target, Variant};
@@ -12,11 +13,31 @@ use ferrule_binary::program::Module;
 use ferrule_binary::protocol::Listing;
 
 /// Makes machine code for one kernel of an executable.
-pub fn generate(_: &Module, _: usize, target: &Target, _: &Variant) -> Result<Code> {
-    bail!("there is no code generator for {target:?}")
+pub fn generate(
+    program: &Module,
+    kernel: usize,
+    target: &Target,
+    variant: &Variant,
+) -> Result<Code> {
+    let context = llvm::Context::enter();
+    context.discard_names();
+    match *target {
+        Target::X86(target) => x86::compile(program, kernel, target, variant)?.code(),
+        Target::Nvidia { .. } => bail!("there is no code generator for {target:?}"),
+    }
 }
 
 /// Describes, for people, what [`generate`] makes.
-pub fn explain(_: &Module, _: usize, target: &Target, _: &Variant, _: Listing) -> Result<String> {
-    bail!("there is no code generator for {target:?}")
+pub fn explain(
+    program: &Module,
+    kernel: usize,
+    target: &Target,
+    variant: &Variant,
+    listing: Listing,
+) -> Result<String> {
+    let _context = llvm::Context::enter();
+    match *target {
+        Target::X86(target) => x86::compile(program, kernel, target, variant)?.listing(listing),
+        Target::Nvidia { .. } => bail!("there is no code generator for {target:?}"),
+    }
 }

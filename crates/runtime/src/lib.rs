@@ -16,5 +16,6 @@ pub mod sampler;
 pub mod settings;
 pub mod sync;
 pub mod trace;
+pub mod variants;
 
 pub use error::{Error, Result};

@@ -5,12 +5,20 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use ferrule_binary::code::X86Level;
+
 #[derive(Debug)]
 pub struct Settings {
     /// `FERRULE_LOG`: the most detailed level that is written to standard error.
     pub log: Option<tracing::Level>,
     /// `FERRULE_CPU_THREADS`: the most threads that the CPU device uses.
     pub cpu_threads: Option<u32>,
+    /// `FERRULE_CPU_LEVEL`: the highest instruction set that kernels use.
+    pub cpu_level: Option<X86Level>,
+    /// `FERRULE_CPU_QUICK`: whether a kernel's first small launches may run quickly built code.
+    pub cpu_quick: bool,
+    /// `FERRULE_PERF_MAP`: whether kernels' names are written where `perf` finds them.
+    pub perf_map: bool,
     /// `FERRULE_CACHE_DIR`, or else `ferrule` in the user's cache folder.
     pub cache_folder: Option<PathBuf>,
     /// `FERRULE_CACHE_SIZE`: 0 turns the cache off.
@@ -29,6 +37,9 @@ pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         log: parsed("FERRULE_LOG"),
         cpu_threads: parsed("FERRULE_CPU_THREADS").filter(|&threads| threads > 0),
+        cpu_level: parsed("FERRULE_CPU_LEVEL"),
+        cpu_quick: parsed::<u8>("FERRULE_CPU_QUICK") != Some(0),
+        perf_map: parsed::<u8>("FERRULE_PERF_MAP").is_some_and(|value| value != 0),
         cache_folder: path("FERRULE_CACHE_DIR").or_else(default_cache_folder),
         cache_mebibytes: parsed("FERRULE_CACHE_SIZE").unwrap_or(1024),
         compiler: path("FERRULE_COMPILER"),

@@ -16,7 +16,7 @@ pub type GroupFn = unsafe extern "C" fn(
     z: u32,
 );
 
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct X86Code {
     /// Code and constants, to be placed on a page boundary.
     #[serde(with = "serde_bytes")]

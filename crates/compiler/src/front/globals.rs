@@ -13,7 +13,7 @@ use ferrule_binary::program::{Globals, MAX_GLOBALS_SIZE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::spir;
-use super::usage::{find_variables, is_composite};
+use super::usage::find_variables;
 use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
 
 /// The variables that belong in the block, those that start as zero last.
@@ -49,17 +49,12 @@ pub fn move_out(module: &Module, variables: &[Value]) -> Result<Globals> {
             .with_context(|| format!("variable '{}'", variable.name()))?;
     }
     for function in module.functions().filter(|function| !function.is_declaration()) {
-        let builder = Builder::at_start(function.entry());
-        let instructions = function.instructions();
-        let (offsets, done) = (&block.offsets, FxHashMap::default());
-        let mut rewriter = Rewriter { module, builder, offsets, base: None, done };
-        for instruction in instructions {
-            for (index, operand) in (0..).zip(instruction.operands()) {
-                if let Some(computed) = rewriter.rewrite(operand) {
-                    instruction.set_operand(index, computed);
-                }
-            }
-        }
+        let mut base = None;
+        function.relocate_variables(&mut |builder, variable| {
+            let offset = Value::i64(*block.offsets.get(&variable)? as i64);
+            let base = *base.get_or_insert_with(|| block_address(module, builder));
+            Some(builder.pointer_cast(builder.offset(base, offset), variable.ty()))
+        });
     }
     for &variable in variables {
         variable.replace(variable.ty().poison());
@@ -179,62 +174,11 @@ impl Block {
     }
 }
 
-/// Turns the constants that mention moved variables into instructions at a function's start.
-struct Rewriter<'a> {
-    module: &'a Module,
-    builder: Builder,
-    offsets: &'a FxHashMap<Value, u64>,
-    base: Option<Value>,
-    done: FxHashMap<Value, Option<Value>>,
-}
-
-impl Rewriter<'_> {
-    /// `None` if the value needs no change.
-    fn rewrite(&mut self, value: Value) -> Option<Value> {
-        if !value.is_variable() && !is_composite(value) {
-            return None;
-        }
-        if let Some(&done) = self.done.get(&value) {
-            return done;
-        }
-        let computed = if value.is_variable() { self.address(value) } else { self.rebuild(value) };
-        self.done.insert(value, computed);
-        computed
-    }
-
-    fn address(&mut self, variable: Value) -> Option<Value> {
-        let offset = Value::i64(*self.offsets.get(&variable)? as i64);
-        let builder = &self.builder;
-        let base = *self.base.get_or_insert_with(|| {
-            let signature = Type::function(Type::ptr(spir::PRIVATE), &[]);
-            let launch = self.module.declare("__ferrule_launch", signature);
-            launch.set_calling_convention(spir::FUNCTION_CONVENTION);
-            launch.mark_pure();
-            let field = Value::i64(offset_of!(LaunchHeader, globals) as i64);
-            builder.load(Type::ptr(spir::GLOBAL), builder.offset(builder.call(launch, &[]), field))
-        });
-        Some(builder.pointer_cast(builder.offset(base, offset), variable.ty()))
-    }
-
-    fn rebuild(&mut self, constant: Value) -> Option<Value> {
-        let changed: Vec<_> = constant.operands().map(|part| self.rewrite(part)).collect();
-        changed.iter().flatten().next()?;
-        let parts = changed.into_iter().zip(constant.operands());
-        let parts: Vec<_> = parts.map(|(new, old)| new.unwrap_or(old)).collect();
-        let (builder, ty) = (&self.builder, constant.ty());
-        Some(match (constant.expression_opcode(), &parts[..]) {
-            (Some(Opcode::LLVMGetElementPtr), [base, indices @ ..]) => {
-                builder.gep(constant.gep_source_type(), *base, indices)
-            }
-            (Some(opcode), &[operand]) => builder.cast(opcode, operand, ty),
-            (Some(opcode), _) => builder.binary(opcode, parts[0], parts[1]),
-            (None, _) => (0..).zip(parts).fold(ty.poison(), |whole, (index, part)| {
-                if ty.is_vector() {
-                    builder.insert_element(whole, part, Value::i32(index))
-                } else {
-                    builder.insert_value(whole, part, index)
-                }
-            }),
-        })
-    }
+fn block_address(module: &Module, builder: &Builder) -> Value {
+    let signature = Type::function(Type::ptr(spir::PRIVATE), &[]);
+    let launch = module.declare("__ferrule_launch", signature);
+    launch.set_calling_convention(spir::FUNCTION_CONVENTION);
+    launch.mark_pure();
+    let field = Value::i64(offset_of!(LaunchHeader, globals) as i64);
+    builder.load(Type::ptr(spir::GLOBAL), builder.offset(builder.call(launch, &[]), field))
 }

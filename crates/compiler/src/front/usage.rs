@@ -168,14 +168,9 @@ impl Survey {
 pub fn find_variables(value: Value, seen: &mut FxHashSet<Value>, found: &mut Vec<Value>) {
     if value.is_variable() {
         found.extend(seen.insert(value).then_some(value));
-    } else if is_composite(value) && seen.insert(value) {
+    } else if value.is_composite() && seen.insert(value) {
         value.operands().for_each(|part| find_variables(part, seen, found));
     }
-}
-
-/// Whether this is a constant expression, or an aggregate of other constants.
-pub fn is_composite(value: Value) -> bool {
-    value.is_constant() && value.operand_count() > 0 && !value.is_function() && !value.is_variable()
 }
 
 /// A symbol as the source spells it, followed by its mangled form if it has one.

@@ -232,6 +232,50 @@ impl Builder {
         Value(ffi!(LLVMBuildCondBr(self.0, condition.0, yes.0, no.0)))
     }
 
+    /// A branch that nearly always goes to `yes`.
+    pub fn likely_br(&self, condition: Value, yes: Block, no: Block) {
+        let weights = [Value::metadata_string("branch_weights"), Value::i32(64), Value::i32(1)];
+        self.cond_br(condition, yes, no).set_metadata("prof", Some(Value::node(&weights)));
+    }
+
+    /// Emits `body` for `first`, `first + step` and so on while that is below `end`; at least once.
+    pub fn count(&self, first: Value, end: Value, step: u32, body: impl FnOnce(Value)) {
+        self.count_until(first, end, step, |index, _| body(index));
+    }
+
+    /// As [`Self::count`]; `body` also gets the block after the loop, to which it may jump.
+    pub fn count_until(
+        &self,
+        first: Value,
+        end: Value,
+        step: u32,
+        body: impl FnOnce(Value, Block),
+    ) {
+        let [top, after] = [(); 2].map(|()| self.new_block());
+        let before = self.br(top).block();
+        self.move_to_end(top);
+        let index = self.phi(first.ty());
+        body(index, after);
+        let next = Value(ffi!(LLVMBuildNUWAdd(
+            self.0,
+            index.0,
+            first.ty().const_int(step.into()).0,
+            UNNAMED
+        )));
+        index.add_incoming(first, before);
+        index.add_incoming(next, self.block());
+        self.cond_br(self.icmp(IntPredicate::LLVMIntULT, next, end), top, after);
+        self.move_to_end(after);
+    }
+
+    /// Calls `llvm.masked.<operation>` for vectors of type `ty`, with no promise of alignment.
+    pub fn masked(&self, operation: &str, ty: Type, args: &[Value]) -> Value {
+        let pointer = usize::from(matches!(operation, "store" | "scatter"));
+        let call = self.intrinsic(&format!("masked.{operation}"), &[ty, args[pointer].ty()], args);
+        call.add_param_attribute(pointer as u32, "align", 1);
+        call
+    }
+
     pub fn switch(&self, value: Value, default: Block) -> Value {
         Value(ffi!(LLVMBuildSwitch(self.0, value.0, default.0, 0)))
     }

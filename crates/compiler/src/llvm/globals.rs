@@ -61,9 +61,14 @@ impl Value {
         })
     }
 
-    /// The `align` attribute of a function's parameter, or 0.
+    /// The `align` attribute of a function's parameter or a call's argument, or 0.
     pub fn param_align(self, param: u32) -> u32 {
-        let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind("align")));
+        let get = if self.is_function() {
+            LLVMGetEnumAttributeAtIndex
+        } else {
+            LLVMGetCallSiteEnumAttribute
+        };
+        let found = ffi!(get(self.0, param + 1, attribute_kind("align")));
         if found.is_null() { 0 } else { ffi!(LLVMGetEnumAttributeValue(found)) as u32 }
     }
 

@@ -14,6 +14,7 @@ mod globals;
 mod instruction;
 mod machine;
 mod module;
+mod relocate;
 mod types;
 mod value;
 

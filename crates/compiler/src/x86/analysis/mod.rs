@@ -1,0 +1,79 @@
+//! What differs between work-items: values, and the paths that they take.
+
+mod control;
+mod graph;
+mod shape;
+mod transfer;
+
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{Layout, Opcode, Value};
+pub use control::{Flow, Reach};
+pub use graph::{Graph, NodeId, reverse_postorder};
+pub use shape::{Lanes, Shape};
+
+/// Side tables for a function in loop-simplified, loop-closed form.
+///
+/// Shapes and flows depend on each other, so both start at their most uniform and rise together. A
+/// round is linear in the function, and the number of rounds grows with the nesting of its loops.
+pub struct Analysis {
+    shapes: FxHashMap<Value, Shape>,
+    /// For each node of the graph.
+    pub flows: Vec<Flow>,
+}
+
+/// What the analysis may assume.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub layout: Layout,
+    /// See `Variant::narrow`.
+    pub narrow: bool,
+    /// Whether the work-items considered lie in several rows.
+    pub has_rows: bool,
+}
+
+impl Analysis {
+    /// `seeds` are the shapes of the ids.
+    pub fn new(graph: &Graph, setting: Setting, seeds: &[(Value, Shape)]) -> Self {
+        let fixed: FxHashMap<Value, Shape> = seeds.iter().copied().collect();
+        let mut analysis = Self { shapes: fixed.clone(), flows: Vec::new() };
+        loop {
+            analysis.flows =
+                control::flows(graph, |condition| !analysis.shape(condition).is_uniform());
+            let mut changed = false;
+            for (index, block) in graph.blocks.iter().enumerate() {
+                for instruction in block.instructions() {
+                    if instruction.ty().is_void() || fixed.contains_key(&instruction) {
+                        continue;
+                    }
+                    let mut shape = if instruction.is(Opcode::LLVMPHI) {
+                        analysis.merge(instruction, analysis.flows[index].blends)
+                    } else {
+                        transfer::shape_of(instruction, setting, &|operand| analysis.shape(operand))
+                    };
+                    shape.per_row &= setting.has_rows;
+                    let old = analysis.shapes.get(&instruction).copied();
+                    let new = old.map_or(shape, |old| old.join(shape));
+                    changed |= old != Some(new);
+                    analysis.shapes.insert(instruction, new);
+                }
+            }
+            if !changed {
+                return analysis;
+            }
+        }
+    }
+
+    pub fn shape(&self, value: Value) -> Shape {
+        self.shapes.get(&value).copied().unwrap_or(Shape::UNIFORM)
+    }
+
+    fn merge(&self, phi: Value, blends: bool) -> Shape {
+        let known = |value: &Value| {
+            !value.is_undef() && (!value.is_instruction() || self.shapes.contains_key(value))
+        };
+        let shapes = phi.operands().filter(known).map(|value| self.shape(value));
+        let merged = shapes.reduce(Shape::join).unwrap_or(Shape::UNIFORM);
+        if blends { Shape { lanes: merged.lanes.as_guess(), per_row: true } } else { merged }
+    }
+}

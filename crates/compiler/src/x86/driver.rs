@@ -1,0 +1,244 @@
+//! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
+//! work-items, and the jumps from region to region.
+
+use ferrule_binary::code::X86Level;
+use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, group_slots};
+
+use super::analysis::Setting;
+use super::place::Place;
+use super::plan::Step;
+use super::prepare::axes::Axes;
+use super::regions::{END, Partition};
+use super::schedule::{Mode, Scheduled};
+use super::widen::{self, Wide};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
+
+pub const ENTRY: &str = "run_groups";
+
+pub struct Driver<'a> {
+    pub regions: &'a [Scheduled],
+    pub axes: Axes,
+    pub is_flat: bool,
+    pub setting: Setting,
+    pub level: X86Level,
+}
+
+/// What all regions of one group see.
+struct Frame {
+    builder: Builder,
+    function: Value,
+    slots: Value,
+    group: [Value; 3],
+    /// The first column, row and plane, and those after the last.
+    starts: [Value; 3],
+    ends: [Value; 3],
+    next: Value,
+    shared: Vec<Value>,
+}
+
+impl Driver<'_> {
+    fn keeps_state(&self) -> bool {
+        self.regions.len() > 1
+    }
+
+    /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
+    pub fn slots(&self) -> Option<u32> {
+        match self.regions[0].step().lanes() {
+            _ if self.keeps_state() => {
+                self.axes.known_extents().into_iter().product::<Option<u32>>().map(group_slots)
+            }
+            1 => Some(1),
+            lanes => Some(lanes.next_multiple_of(SLOT_ALIGN)),
+        }
+    }
+
+    pub fn build(&self, module: &Module, partition: &Partition, block_size: u32) -> Value {
+        let params = [
+            [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
+            &[Type::i32(); 4],
+        ]
+        .concat();
+        let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
+        function.add_attribute("nounwind");
+        (0..3).for_each(|index| function.add_param_attribute(index, "noalias", 0));
+        function.add_param_attribute(0, "dereferenceable", block_size.into());
+        function.add_param_attribute(0, "align", 8);
+
+        let builder = Builder::at_end(function.append_block());
+        let [first_x, end_x, y, z] = [3, 4, 5, 6].map(|index| function.param(index));
+        let extents = self.axes.extents(&builder, function.param(0));
+        let slots = self.slots().map_or_else(|| Self::count_slots(&builder, extents), Value::i32);
+        let mut frame = Frame {
+            slots: builder.resize_unsigned(slots, Type::i64()),
+            next: builder.variable(Type::i32()),
+            shared: partition.shared_types().map(|ty| builder.variable(ty)).collect(),
+            group: [first_x, y, z],
+            starts: [Value::i32(0); 3],
+            ends: extents,
+            function,
+            builder,
+        };
+        let builder = Builder::at_end(frame.builder.block());
+        if self.is_flat {
+            frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(frame.group[axis], extents[axis]));
+            frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
+            frame.ends[0] = builder.mul_nsw(end_x, extents[0]);
+            self.run_group(&frame);
+            frame.builder.ret_void();
+        } else {
+            builder.count(first_x, end_x, 1, |x| {
+                frame.group[0] = x;
+                frame.builder.move_to_end(builder.block());
+                self.run_group(&frame);
+                builder.move_to_end(frame.builder.block());
+            });
+            builder.ret_void();
+        }
+        function
+    }
+
+    /// As [`group_slots`] does.
+    fn count_slots(builder: &Builder, extents: [Value; 3]) -> Value {
+        let size = builder.mul(builder.mul(extents[0], extents[1]), extents[2]);
+        let rounded = builder
+            .and(builder.add(size, Value::i32(SLOT_ALIGN - 1)), Value::i32(!(SLOT_ALIGN - 1)));
+        builder.or(rounded, Value::i32(SLOT_ALIGN))
+    }
+
+    fn run_group(&self, frame: &Frame) {
+        let builder = &frame.builder;
+        let starts: Vec<Block> = self.regions.iter().map(|_| builder.new_block()).collect();
+        let end = builder.new_block();
+        let target = |exit: usize| if exit == END { end } else { starts[exit] };
+        builder.br(starts[0]);
+        for (scheduled, &start) in self.regions.iter().zip(&starts) {
+            builder.move_to_end(start);
+            builder.store(Value::i32(END as u32), frame.next);
+            self.run_region(frame, scheduled);
+            match scheduled.region.exits[..] {
+                [] => drop(builder.br(end)),
+                [only] => drop(builder.br(target(only))),
+                [first, ref others @ ..] => {
+                    let jump = builder.switch(builder.load(Type::i32(), frame.next), target(first));
+                    others
+                        .iter()
+                        .for_each(|&exit| jump.add_case(Value::i32(exit as u32), target(exit)));
+                }
+            }
+        }
+        builder.move_to_end(end);
+    }
+
+    fn run_region(&self, frame: &Frame, scheduled: &Scheduled) {
+        let (builder, region, step) = (&frame.builder, &scheduled.region, scheduled.step());
+        let private = builder.gep_in_bounds(
+            Type::i8(),
+            frame.function.param(2),
+            &[Value::i64(SPARE_BYTES as i64)],
+        );
+        let mut args = Place::ALL.map(|place| place.ty().zero()).to_vec();
+        let group_wide = [frame.function.param(0), frame.function.param(1), private, frame.slots];
+        group_wide
+            .into_iter()
+            .chain(frame.group)
+            .zip(&mut args)
+            .for_each(|(value, arg)| *arg = value);
+        args.push(frame.next);
+        // Inputs are read first, since a step may write the next value of one.
+        args.extend(
+            region.inputs.iter().map(|&input| {
+                builder.load(frame.shared[input].allocated_type(), frame.shared[input])
+            }),
+        );
+        args.extend(region.outputs.iter().map(|&output| frame.shared[output]));
+        if matches!(scheduled.mode, Mode::Once) {
+            builder.call(region.function, &args);
+            return;
+        }
+
+        let steps = [step.columns(), step.rows, 1];
+        self.each_id(frame, 2, steps[2], |plane, _| {
+            self.each_id(frame, 1, steps[1], |row, _| {
+                self.each_id(frame, 0, steps[0], |column, after| {
+                    for (place, id) in Place::ITEM.into_iter().zip([column, row, plane]) {
+                        args[place as usize] = id;
+                    }
+                    if self.keeps_state() {
+                        let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
+                        let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
+                        args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
+                    }
+                    self.run_step(frame, scheduled, &args);
+                    if let (Some(bound), Some(after)) = (&scheduled.bound, after) {
+                        let last = builder.sub(frame.ends[0], Value::i32(1));
+                        let next = builder.add(column, Value::i32(steps[0]));
+                        let next = builder.select(
+                            builder.icmp(IntPredicate::LLVMIntULT, next, last),
+                            next,
+                            last,
+                        );
+                        let more = builder.new_block();
+                        builder.cond_br(bound.is_done(builder, &args, next, last), after, more);
+                        builder.move_to_end(more);
+                    }
+                });
+            });
+        });
+    }
+
+    /// `body` gets an id, and the block after the loop if there is a loop.
+    fn each_id(
+        &self,
+        frame: &Frame,
+        axis: usize,
+        step: u32,
+        body: impl FnOnce(Value, Option<Block>),
+    ) {
+        let spans_groups = self.is_flat && axis == 0;
+        if !spans_groups && self.axes.known_extents()[axis].is_some_and(|extent| extent <= step) {
+            body(frame.starts[axis], None);
+        } else {
+            frame.builder.count_until(frame.starts[axis], frame.ends[axis], step, |id, after| {
+                body(id, Some(after))
+            });
+        }
+    }
+
+    fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value]) {
+        let (builder, function) = (&frame.builder, scheduled.region.function);
+        let Mode::Vector { step, graph, analysis } = &scheduled.mode else {
+            builder.call(function, args);
+            return;
+        };
+        let column = args[Place::Column as usize];
+        let row_slots = match self.keeps_state() {
+            true => builder.resize_unsigned(frame.ends[0], Type::i64()),
+            false => Value::i64(step.columns().into()),
+        };
+        let rows = |first: Value, pitch: Value| {
+            (0..step.rows).map(move |row| {
+                builder.add_nsw(first, builder.mul(pitch, pitch.ty().const_int(row.into())))
+            })
+        };
+        let mut wide: Vec<_> = args.iter().copied().map(Wide::uniform).collect();
+        wide[Place::Column as usize] = Wide::strided([column], 1);
+        wide[Place::Row as usize] =
+            Wide::strided(rows(args[Place::Row as usize], Value::i32(1)), 0);
+        wide[Place::Slot as usize] = Wide::strided(rows(args[Place::Slot as usize], row_slots), 1);
+
+        let columns_left = self.is_ragged(*step).then(|| builder.sub(frame.ends[0], column));
+        let source = widen::Source {
+            function,
+            graph,
+            analysis,
+            setting: self.setting,
+            level: self.level,
+            step: *step,
+        };
+        widen::emit(&source, builder, frame.function.param(2), wide, columns_left);
+    }
+
+    fn is_ragged(&self, step: Step) -> bool {
+        self.axes.known_extents()[0].is_none_or(|columns| columns % step.columns() != 0)
+    }
+}

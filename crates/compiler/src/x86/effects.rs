@@ -1,0 +1,86 @@
+//! What instructions do besides computing a value.
+
+use crate::llvm::{Opcode, Value};
+use crate::lower::primitive;
+
+/// Metadata on a load: the stride that its values had when they were stored.
+pub const STRIDE_HINT: &str = "ferrule.stride";
+
+/// Intrinsics that apply to each lane, with the number of leading operands that become vectors.
+pub fn lanewise_operands(intrinsic: &str) -> Option<usize> {
+    Some(match intrinsic {
+        "abs" | "bitreverse" | "bswap" | "canonicalize" | "ceil" | "ctlz" | "ctpop" | "cttz"
+        | "fabs" | "floor" | "fptosi.sat" | "fptoui.sat" | "is.fpclass" | "nearbyint" | "rint"
+        | "round" | "roundeven" | "sqrt" | "trunc" => 1,
+        "copysign" | "maximum" | "maximumnum" | "maxnum" | "minimum" | "minimumnum" | "minnum"
+        | "sadd.sat" | "scmp" | "smax" | "smin" | "ssub.sat" | "uadd.sat" | "ucmp" | "umax"
+        | "umin" | "usub.sat" | "sadd.with.overflow" | "smul.with.overflow"
+        | "ssub.with.overflow" | "uadd.with.overflow" | "umul.with.overflow"
+        | "usub.with.overflow" => 2,
+        "fma" | "fshl" | "fshr" => 3,
+        _ => return None,
+    })
+}
+
+/// Whether a call's result follows from its arguments, and it does nothing else.
+pub fn is_pure_call(call: Value) -> bool {
+    let Some(callee) = call.callee() else { return false };
+    if let Some(intrinsic) = call.intrinsic() {
+        return lanewise_operands(&intrinsic).is_some()
+            || intrinsic.starts_with("vector.reduce")
+            || matches!(intrinsic.as_str(), "frexp" | "ldexp");
+    }
+    if callee.is_declaration() {
+        return matches!(
+            callee.name().as_str(),
+            primitive::ESTIMATE_RECIP | primitive::ESTIMATE_RSQRT
+        );
+    }
+    // The library's helpers reach other memory than their own and tables only through arguments.
+    callee.params().all(|param| !param.ty().is_ptr())
+}
+
+/// Whether work-items that have the same operands must still each run the instruction.
+pub fn is_per_item(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => true,
+        Some(LLVMLoad) => instruction.is_atomic() || instruction.is_volatile(),
+        Some(LLVMCall) => !is_pure_call(instruction),
+        _ => false,
+    }
+}
+
+/// Whether an instruction does nothing but compute its result from its operands.
+pub fn is_computation(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMLoad) => instruction.metadata("invariant.load").is_some(),
+        Some(LLVMCall) => is_pure_call(instruction),
+        Some(LLVMPHI | LLVMAlloca) | None => false,
+        Some(_) => !instruction.ty().is_void() && !is_per_item(instruction),
+    }
+}
+
+/// The address that a load, a store or an atomic operation uses.
+pub fn address(instruction: Value) -> Option<Value> {
+    use Opcode::*;
+    match instruction.opcode()? {
+        LLVMLoad | LLVMAtomicRMW | LLVMAtomicCmpXchg => Some(instruction.operand(0)),
+        LLVMStore => Some(instruction.operand(1)),
+        _ => None,
+    }
+}
+
+/// The value that a load or a store moves.
+pub fn moved(access: Value) -> Value {
+    if access.is(Opcode::LLVMStore) { access.operand(0) } else { access }
+}
+
+/// A pointer, then each that it was derived from by an offset or a cast.
+pub fn derivation(pointer: Value) -> impl Iterator<Item = Value> {
+    std::iter::successors(Some(pointer), |pointer| {
+        matches!(pointer.opcode(), Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast))
+            .then(|| pointer.operand(0))
+    })
+}

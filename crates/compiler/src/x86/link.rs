@@ -1,0 +1,100 @@
+//! Turns LLVM's object file into an image that needs only to be copied and given a few addresses.
+
+use anyhow::{Context, Result, bail};
+use object::{
+    Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget,
+    SectionFlags, SectionIndex, elf,
+};
+use rustc_hash::FxHashMap;
+
+/// `jmp [rip + 2]`, and two `int3` before the address that it reads.
+const STUB: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
+
+#[derive(Default)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    pub entry: u32,
+    pub relocations: Vec<u32>,
+    pub imports: Vec<(u32, String)>,
+}
+
+pub fn link(object: &[u8], entry: &str) -> Result<Image> {
+    let file = object::read::elf::ElfFile64::<object::Endianness>::parse(object)?;
+    let mut image = Image::default();
+    let mut starts: FxHashMap<SectionIndex, u64> = FxHashMap::default();
+    let is_loaded = |flags| matches!(flags, SectionFlags::Elf { sh_flags } if sh_flags & u64::from(elf::SHF_ALLOC) != 0);
+    let sections: Vec<_> = file
+        .sections()
+        .filter(|section| is_loaded(section.flags()) && section.name() != Ok(".eh_frame"))
+        .collect();
+    for section in &sections {
+        let start = image.append(section.data()?, section.align());
+        image.bytes.resize((start + section.size()) as usize, 0);
+        starts.insert(section.index(), start);
+    }
+
+    for section in &sections {
+        for (offset, relocation) in section.relocations() {
+            let RelocationTarget::Symbol(index) = relocation.target() else {
+                bail!("a relocation has no symbol")
+            };
+            let symbol = file.symbol_by_index(index)?;
+            let target = match symbol.section_index() {
+                Some(section) => {
+                    starts.get(&section).context("a symbol is not loaded")? + symbol.address()
+                }
+                None => image.stub(symbol.name()?),
+            };
+            image.relocate(starts[&section.index()] + offset, target, &relocation)?;
+        }
+    }
+    let symbol = file.symbol_by_name(entry).context("the object has no entry point")?;
+    image.entry =
+        (symbol.section_index().map_or(0, |section| starts[&section]) + symbol.address()) as u32;
+    Ok(image)
+}
+
+impl Image {
+    fn append(&mut self, bytes: &[u8], align: u64) -> u64 {
+        let start = self.bytes.len().next_multiple_of(align.max(1) as usize);
+        self.bytes.resize(start, 0);
+        self.bytes.extend(bytes);
+        start as u64
+    }
+
+    /// Code that jumps to an imported function.
+    fn stub(&mut self, name: &str) -> u64 {
+        let known =
+            self.imports.iter().find(|import| import.1 == name).map(|import| u64::from(import.0));
+        let slot = known.unwrap_or_else(|| {
+            self.append(&STUB, 16);
+            let slot = self.append(&[0; 8], 8);
+            self.imports.push((slot as u32, name.to_owned()));
+            slot
+        });
+        slot - STUB.len() as u64
+    }
+
+    fn relocate(&mut self, at: u64, mut target: u64, relocation: &Relocation) -> Result<()> {
+        let RelocationFlags::Elf { r_type } = relocation.flags() else {
+            bail!("a relocation is not ELF's")
+        };
+        match r_type {
+            elf::R_X86_64_64 => {
+                let address = target.wrapping_add_signed(relocation.addend());
+                self.bytes[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
+                self.relocations.push(at as u32);
+                return Ok(());
+            }
+            elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
+                target = self.append(&target.to_le_bytes(), 8);
+                self.relocations.push(target as u32);
+            }
+            elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => {}
+            _ => bail!("relocation type {r_type} is not supported"),
+        }
+        let distance = i32::try_from(target as i64 + relocation.addend() - at as i64)?;
+        self.bytes[at as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! Decides how many work-items a step of a region runs, from a rough count of cycles.
+
+use ferrule_binary::code::X86Level;
+
+use super::analysis::{Analysis, Graph, Lanes, Setting};
+use super::pattern::Fields;
+use super::{effects, leaves};
+use crate::llvm::{Opcode, RmwOp, Value};
+
+/// The passes that a loop is taken to make.
+const LOOP_PASSES: f32 = 8.0;
+
+/// The most lanes in a step: the bits of a register.
+pub const MAX_LANES: u32 = 64;
+
+/// The fewest lanes that are worth a vector.
+const MIN_WIDTH: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub width: u32,
+    pub chunks: u32,
+    pub rows: u32,
+}
+
+impl Step {
+    pub const SCALAR: Self = Self::single(1);
+
+    pub const fn single(width: u32) -> Self {
+        Self { width, chunks: 1, rows: 1 }
+    }
+
+    pub fn parts(self) -> usize {
+        (self.chunks * self.rows) as usize
+    }
+
+    pub fn each_part(self) -> std::ops::Range<usize> {
+        0..self.parts()
+    }
+
+    pub fn columns(self) -> u32 {
+        self.width * self.chunks
+    }
+
+    pub fn lanes(self) -> u32 {
+        self.columns() * self.rows
+    }
+
+    pub fn row(self, part: usize) -> usize {
+        part / self.chunks as usize
+    }
+
+    pub fn first_column(self, part: usize) -> u32 {
+        part as u32 % self.chunks * self.width
+    }
+}
+
+/// The lanes of 32 bits in a register.
+pub fn native_width(level: X86Level) -> u32 {
+    level.vector_bytes() / 4
+}
+
+/// The width for rows of this length; `None` if they are too short.
+pub fn width_for(level: X86Level, columns: Option<u32>) -> Option<u32> {
+    let width = columns.map_or(MAX_LANES, u32::next_power_of_two).min(native_width(level));
+    (width >= MIN_WIDTH).then_some(width)
+}
+
+/// Whether a work-item may wait in a loop for another, which lanes of one vector cannot do.
+pub fn may_spin(graph: &Graph) -> bool {
+    let polls = |instruction: Value| match instruction.opcode() {
+        Some(Opcode::LLVMAtomicRMW) => {
+            instruction.is_used() && instruction.rmw_op() != RmwOp::LLVMAtomicRMWBinOpAdd
+        }
+        Some(Opcode::LLVMAtomicCmpXchg) => true,
+        Some(Opcode::LLVMLoad) => effects::is_per_item(instruction),
+        _ => false,
+    };
+    graph
+        .blocks
+        .iter()
+        .zip(&graph.nodes)
+        .any(|(block, node)| node.depth > 0 && block.instructions().any(polls))
+}
+
+/// The cycles of one work-item, run alone.
+pub fn scalar_cost(graph: &Graph, level: X86Level) -> f32 {
+    weighted_sum(
+        graph,
+        |_| 1.0,
+        |instruction| {
+            let registers = (instruction.ty().scalar().bits() * instruction.ty().lanes())
+                .div_ceil(8 * level.vector_bytes());
+            match instruction.opcode() {
+                Some(Opcode::LLVMPHI | Opcode::LLVMGetElementPtr | Opcode::LLVMFreeze) => 0.0,
+                Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => 2.0,
+                Some(Opcode::LLVMLoad | Opcode::LLVMStore) => 0.5,
+                _ if instruction.ty().is_vector() => 0.5 * registers as f32,
+                _ if instruction.ty().is_float() => 0.5,
+                _ => 0.25,
+            }
+        },
+    )
+}
+
+fn weighted_sum(
+    graph: &Graph,
+    loop_factor: impl Fn(usize) -> f32,
+    cost: impl Fn(Value) -> f32,
+) -> f32 {
+    let block = |node: usize| {
+        let weight: f32 = graph
+            .loops_around(node)
+            .take(8)
+            .map(|level| LOOP_PASSES * loop_factor(level))
+            .product();
+        weight * graph.blocks[node].instructions().map(&cost).sum::<f32>()
+    };
+    (0..graph.blocks.len()).map(block).sum()
+}
+
+/// A region, as the vectoriser would see it.
+pub struct Candidate<'a> {
+    pub graph: &'a Graph,
+    pub analysis: &'a Analysis,
+    pub setting: Setting,
+    pub level: X86Level,
+    pub width: u32,
+}
+
+impl Candidate<'_> {
+    /// The cycles of one work-item, run in a vector.
+    pub fn cost(&self) -> f32 {
+        // Lanes that have left a loop idle until the last one does.
+        let idling = |level: usize| if self.analysis.flows[level].splits { 1.25 } else { 1.0 };
+        weighted_sum(self.graph, idling, |instruction| self.instruction_cost(instruction))
+            / self.width as f32
+    }
+
+    /// The registers that one part of a value takes.
+    fn registers(&self, value: Value) -> u32 {
+        if self.analysis.shape(value).lanes.stride().is_some() {
+            return 0;
+        }
+        let data = leaves::types(value.ty())
+            .into_iter()
+            .filter(|leaf| leaf.bits() > 1 || self.level < X86Level::Avx512);
+        data.map(|leaf| (leaf.bits() * self.width).div_ceil(8 * self.level.vector_bytes())).sum()
+    }
+
+    fn instruction_cost(&self, instruction: Value) -> f32 {
+        use Opcode::*;
+        let each_lane = self.width as f32;
+        match (instruction.opcode(), effects::address(instruction)) {
+            (Some(LLVMAtomicRMW), Some(pointer)) if self.analysis.shape(pointer).is_uniform() => {
+                8.0
+            }
+            (Some(LLVMLoad | LLVMStore), Some(pointer)) if !instruction.is_atomic() => {
+                self.access_cost(instruction, pointer)
+            }
+            (_, Some(_)) => 2.5 * each_lane,
+            (
+                Some(
+                    LLVMPHI | LLVMGetElementPtr | LLVMFreeze | LLVMExtractElement
+                    | LLVMInsertElement,
+                ),
+                _,
+            ) => 0.0,
+            (Some(LLVMCall), _) if effects::is_per_item(instruction) => each_lane,
+            _ => 0.25f32.max(0.5 * self.registers(instruction) as f32),
+        }
+    }
+
+    fn access_cost(&self, access: Value, pointer: Value) -> f32 {
+        let (is_store, lanes) = (access.is(Opcode::LLVMStore), self.analysis.shape(pointer).lanes);
+        let each_lane = self.width as f32;
+        let Some(fields) = Fields::of(self.setting.layout, effects::moved(access).ty()) else {
+            return 2.0 * each_lane;
+        };
+        if lanes == Lanes::Stride(0) {
+            return 1.0;
+        }
+        let registers =
+            (fields.size as f32 * each_lane / self.level.vector_bytes() as f32).max(1.0);
+        let shuffling =
+            |count: u32| registers * count as f32 * 0.75 * (1.0 + (count as f32).log2());
+        match lanes.guess().and_then(|stride| fields.window(stride, is_store, self.level)) {
+            Some(window) => {
+                shuffling(window.pitch.max(fields.count))
+                    + if lanes.stride().is_some() { 0.0 } else { 2.0 }
+            }
+            None => {
+                each_lane * if lanes.stride().is_some() { 1.0 } else { 1.75 }
+                    + shuffling(fields.count)
+            }
+        }
+    }
+
+    /// How many parts keep the processor busy without running out of registers or growing too long.
+    pub fn parts(&self) -> u32 {
+        let instructions = || self.graph.blocks.iter().flat_map(|block| block.instructions());
+        let length: u32 = instructions().map(|instruction| self.registers(instruction)).sum();
+        let wanted = match self.graph.has_loops() {
+            true if length < 150 => 4,
+            true if length < 600 => 2,
+            false if (24..400).contains(&length) => 2,
+            _ => 1,
+        };
+        let available = if self.level == X86Level::Avx512 { 32 } else { 16 };
+        let fitting = (available / self.loop_pressure().max(1)).max(1);
+        wanted.min(1 << fitting.ilog2()).min(MAX_LANES / self.width)
+    }
+
+    /// The registers that the busiest loop keeps from pass to pass.
+    fn loop_pressure(&self) -> u32 {
+        let graph = self.graph;
+        let mut held = vec![rustc_hash::FxHashSet::default(); graph.nodes.len()];
+        for (node, block) in graph.blocks.iter().enumerate() {
+            let Some(level) = graph.nodes[node].level else { continue };
+            if graph.nodes[level].head == node {
+                held[level].extend(block.phis());
+            }
+            let is_outside = |value: &Value| {
+                value.is_instruction()
+                    && graph
+                        .loops_around(graph.node_of(value.block()))
+                        .all(|around| around != level)
+            };
+            let uses = block
+                .instructions()
+                .filter(|user| !user.is(Opcode::LLVMPHI))
+                .flat_map(Value::operands);
+            held[level].extend(uses.filter(is_outside));
+        }
+        held.iter()
+            .map(|values| values.iter().map(|&value| self.registers(value)).sum::<u32>() + 1)
+            .max()
+            .unwrap_or(0)
+    }
+}
+
+/// Spreads up to `parts` over the chunks of a row, then over rows, so that no step is ragged.
+pub fn arrange(width: u32, parts: u32, extents: [Option<u32>; 3]) -> Step {
+    let dividing = |count: u32, most: u32| most.min(1 << count.trailing_zeros());
+    match extents {
+        [Some(columns), rows, _] => {
+            let chunks = dividing(columns.div_ceil(width), parts);
+            Step { width, chunks, rows: rows.map_or(1, |rows| dividing(rows, parts / chunks)) }
+        }
+        _ => Step { width, chunks: parts.min(2), rows: 1 },
+    }
+}

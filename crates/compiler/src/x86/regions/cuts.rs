@@ -1,0 +1,71 @@
+//! Chooses where regions start.
+
+use crate::llvm::{Block, Opcode, Value};
+use crate::lower::primitive;
+use crate::x86::analysis::{Analysis, Graph, NodeId};
+
+pub struct Cuts {
+    /// Each has one predecessor and no phi.
+    pub blocks: Vec<Block>,
+    /// Some work-items may end while others wait at a barrier. OpenCL forbids that, but GPUs let it
+    /// pass and programs rely on it.
+    pub may_part: bool,
+}
+
+/// The cut from which control comes to a block.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Entry,
+    Start(NodeId),
+    Barrier(NodeId),
+    Several,
+}
+
+fn is_barrier(instruction: &Value) -> bool {
+    instruction.callee().is_some_and(|callee| callee.name() == primitive::BARRIER)
+}
+
+/// Cuts at each barrier. Also cuts where regions meet and the group is known to be together, which
+/// keeps regions from overlapping: their total size stays linear in the kernel's.
+pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
+    let barriers: Vec<Vec<Value>> = graph
+        .blocks
+        .iter()
+        .map(|block| block.instructions().filter(is_barrier).collect())
+        .collect();
+    let mut holds_barrier = vec![false; graph.nodes.len()];
+    let mut may_part = false;
+    for block in (0..graph.blocks.len()).filter(|&block| !barriers[block].is_empty()) {
+        graph.loops_around(block).for_each(|level| holds_barrier[level] = true);
+        may_part |= !analysis.flows[block].is_convergent;
+    }
+
+    let mut points = Vec::new();
+    let mut leaving = Vec::with_capacity(graph.blocks.len());
+    for (block, predecessors) in graph.block_predecessors().into_iter().enumerate() {
+        let forward =
+            predecessors.into_iter().filter(|&from| from < block).map(|from| leaving[from]);
+        let mut origin = forward
+            .reduce(|a, b| if a == b { a } else { Origin::Several })
+            .unwrap_or(Origin::Entry);
+        if graph.loop_at(block).is_some_and(|level| holds_barrier[level]) {
+            origin = Origin::Several;
+        }
+        if origin == Origin::Several && !may_part && analysis.flows[block].is_convergent {
+            origin = Origin::Start(block);
+            let first = graph.blocks[block]
+                .instructions()
+                .find(|instruction| !instruction.is(Opcode::LLVMPHI));
+            points.extend(first.filter(|first| !is_barrier(first)));
+        }
+        points.extend(&barriers[block]);
+        leaving.push(if barriers[block].is_empty() { origin } else { Origin::Barrier(block) });
+    }
+
+    for &point in &points {
+        point.block().split_before(point);
+    }
+    let blocks = points.iter().map(|point| point.block()).collect();
+    barriers.into_iter().flatten().for_each(Value::erase);
+    Cuts { blocks, may_part }
+}

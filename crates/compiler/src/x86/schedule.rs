@@ -1,0 +1,202 @@
+//! Optimises each region and chooses how it runs.
+
+use std::fmt;
+
+use anyhow::Result;
+use ferrule_binary::code::X86Level;
+
+use super::analysis::{Analysis, Graph, Setting, Shape};
+use super::bound::Bound;
+use super::effects;
+use super::place::Place;
+use super::plan::{self, Candidate, Step};
+use super::regions::{Partition, Region, canonical_graph};
+use crate::llvm::{Machine, Module, Opcode, Value};
+
+const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
+
+/// Components get shapes of their own, and neighbouring accesses become one record.
+const SEPARATE: &str = "load-store-vectorizer,scalarizer,instsimplify,adce";
+
+/// A work-item that runs alone may still have loops and vectors of its own.
+const POLISH_SCALAR: &str = "loop(indvars,loop-idiom),loop-vectorize,slp-vectorizer,instcombine<no-verify-fixpoint>,loop-unroll<O2>";
+
+pub enum Mode {
+    /// All work-items would do the same.
+    Once,
+    Scalar {
+        reason: &'static str,
+    },
+    Vector {
+        step: Step,
+        graph: Graph,
+        analysis: Analysis,
+    },
+}
+
+pub struct Scheduled {
+    pub region: Region,
+    pub mode: Mode,
+    pub bound: Option<Bound>,
+}
+
+pub struct Scheduler<'a> {
+    pub module: &'a Module,
+    pub machine: &'a Machine,
+    pub partition: &'a Partition,
+    pub setting: Setting,
+    pub level: X86Level,
+    pub quick: bool,
+    /// The width of sub-groups, if the kernel uses them.
+    pub sub_group: Option<u32>,
+    pub extents: [Option<u32>; 3],
+}
+
+impl Scheduler<'_> {
+    pub fn schedule(&self, index: usize) -> Result<Scheduled> {
+        let region = self.prepare(index)?;
+        let function = region.function;
+        let varying = [Place::Column, Place::Row, Place::Plane, Place::Slot, Place::Lane];
+        let is_per_item = varying.iter().any(|place| place.param(function).is_used())
+            || function.instructions().into_iter().any(effects::is_per_item);
+        if !is_per_item {
+            function.add_attribute("alwaysinline");
+            return Ok(Scheduled { region, mode: Mode::Once, bound: None });
+        }
+        if let Some(width) = self.sub_group {
+            let graph = self.separate(function)?;
+            let analysis = self.analyse(function, &graph, false);
+            return Ok(Scheduled {
+                region,
+                mode: Mode::Vector { step: Step::single(width), graph, analysis },
+                bound: None,
+            });
+        }
+        if self.quick {
+            return Ok(Scheduled {
+                region,
+                mode: Mode::Scalar { reason: "this is the quick build" },
+                bound: None,
+            });
+        }
+        let graph = canonical_graph(function)?;
+        let Some(width) = plan::width_for(self.level, self.extents[0]) else {
+            return self.scalar(region, "its groups are too small");
+        };
+        if plan::may_spin(&graph) {
+            return self.scalar(region, "work-items may wait for each other in a loop");
+        }
+
+        let scalar_cost = plan::scalar_cost(&graph, self.level);
+        let graph = self.separate(function)?;
+        let analysis = self.analyse(function, &graph, false);
+        let candidate = self.candidate(&graph, &analysis, width);
+        let cost = candidate.cost();
+        if cost > scalar_cost {
+            function.erase();
+            return self.scalar(
+                self.prepare(index)?,
+                "scattered accesses or wide vector types make that faster",
+            );
+        }
+        let mut step = plan::arrange(width, candidate.parts(), self.extents);
+        let with_rows = (step.rows > 1).then(|| self.analyse(function, &graph, true));
+        let with_rows =
+            with_rows.filter(|rows| self.candidate(&graph, rows, width).cost() < 1.1 * cost);
+        if with_rows.is_none() {
+            step.rows = 1;
+        }
+        let bound = self.bound(&region, step.rows > 1);
+        Ok(Scheduled {
+            region,
+            mode: Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) },
+            bound,
+        })
+    }
+
+    fn prepare(&self, index: usize) -> Result<Region> {
+        let region = self.partition.build(self.module, index)?;
+        region
+            .function
+            .run_passes(if self.quick { "dce" } else { SIMPLIFY }, Some(self.machine))?;
+        region.bind_places();
+        Ok(region)
+    }
+
+    fn separate(&self, function: Value) -> Result<Graph> {
+        function.run_passes(SEPARATE, Some(self.machine))?;
+        canonical_graph(function)
+    }
+
+    fn analyse(&self, function: Value, graph: &Graph, has_rows: bool) -> Analysis {
+        let seed = |place: Place| match place {
+            Place::Plane => Shape::UNIFORM,
+            _ => Shape { per_row: has_rows && place.shape().per_row, ..place.shape() },
+        };
+        let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));
+        Analysis::new(graph, Setting { has_rows, ..self.setting }, &seeds)
+    }
+
+    fn candidate<'a>(&self, graph: &'a Graph, analysis: &'a Analysis, width: u32) -> Candidate<'a> {
+        Candidate { graph, analysis, setting: self.setting, level: self.level, width }
+    }
+
+    fn scalar(&self, region: Region, reason: &'static str) -> Result<Scheduled> {
+        let has_loop = Graph::new(region.function).is_none_or(|graph| graph.has_loops());
+        if has_loop
+            || region
+                .function
+                .instructions()
+                .iter()
+                .any(|instruction| instruction.is(Opcode::LLVMInsertElement))
+        {
+            region.function.run_passes(POLISH_SCALAR, Some(self.machine))?;
+        }
+        region.function.add_attribute("alwaysinline");
+        Ok(Scheduled { bound: self.bound(&region, false), region, mode: Mode::Scalar { reason } })
+    }
+
+    /// Without barriers, an opening test guards the end of the range and seldom fails.
+    fn bound(&self, region: &Region, has_rows: bool) -> Option<Bound> {
+        Bound::find(region, has_rows).filter(|_| self.partition.region_count() > 1)
+    }
+}
+
+impl Scheduled {
+    pub fn step(&self) -> Step {
+        if let Mode::Vector { step, .. } = self.mode { step } else { Step::SCALAR }
+    }
+}
+
+impl fmt::Display for Scheduled {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.mode {
+            Mode::Once => write!(out, "runs once for the group")?,
+            Mode::Scalar { reason } => write!(out, "not vectorised: {reason}")?,
+            Mode::Vector { step, graph, analysis } => {
+                let Step { width, chunks, rows } = step;
+                let accesses = graph
+                    .blocks
+                    .iter()
+                    .flat_map(|block| block.instructions())
+                    .filter_map(effects::address);
+                let scattered = accesses
+                    .filter(|&pointer| analysis.shape(pointer).lanes.guess().is_none())
+                    .count();
+                let masked =
+                    analysis.flows[..graph.blocks.len()].iter().filter(|flow| flow.splits).count();
+                write!(
+                    out,
+                    "vectorised: {} work-items a step ({width} lanes x {chunks} vectors x {rows} rows)",
+                    step.lanes()
+                )?;
+                write!(out, ", {masked} divergent branches, {scattered} scattered accesses")?;
+            }
+        }
+        if self.bound.is_some() {
+            write!(out, "; stops at the last work-item with work")
+        } else {
+            Ok(())
+        }
+    }
+}

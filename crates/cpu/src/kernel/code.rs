@@ -1,0 +1,89 @@
+//! Puts a kernel's machine code into executable memory.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use ferrule_binary::code::x86::{GroupFn, X86Code};
+use ferrule_binary::code::{Body, Code};
+use ferrule_runtime::settings::settings;
+use ferrule_runtime::{Result, bail, error};
+use memmap2::{Mmap, MmapMut};
+
+pub struct LoadedCode {
+    memory: Mmap,
+    /// Without its image.
+    pub facts: X86Code,
+    /// The bits of an `f32`; zero until it has been measured.
+    nanos_per_item: AtomicU32,
+}
+
+impl LoadedCode {
+    pub fn new(code: Code, name: &str) -> Result<Self> {
+        #[allow(irrefutable_let_patterns)]
+        let Body::X86(mut facts) = code.body else {
+            bail!(CL_INVALID_BINARY, "the code is not for the CPU")
+        };
+        let no_memory = |cause| {
+            error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
+        };
+        let mut memory = MmapMut::map_anon(facts.image.len()).map_err(no_memory)?;
+        memory.copy_from_slice(&std::mem::take(&mut facts.image));
+
+        let base = memory.as_ptr() as u64;
+        let mut add = |offset: u32, address: u64| {
+            let word =
+                memory.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut::<8>());
+            let word = word
+                .ok_or_else(|| error!(CL_INVALID_BINARY, "a relocation lies outside the code"))?;
+            *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+            Ok(())
+        };
+        facts.relocations.iter().try_for_each(|&offset| add(offset, base))?;
+        for (offset, function) in &facts.imports {
+            let address = super::imports::address(function);
+            add(
+                *offset,
+                address.ok_or_else(|| {
+                    error!(CL_OUT_OF_RESOURCES, "kernel '{name}' needs {function}")
+                })?,
+            )?;
+        }
+        if settings().perf_map {
+            name_for_perf(base, memory.len(), name);
+        }
+        Ok(Self {
+            memory: memory.make_exec().map_err(no_memory)?,
+            facts,
+            nanos_per_item: AtomicU32::new(0),
+        })
+    }
+
+    pub fn entry(&self) -> GroupFn {
+        // SAFETY: the compiler put a function of this type at `entry`.
+        unsafe { std::mem::transmute(self.memory.as_ptr().add(self.facts.entry as usize)) }
+    }
+
+    pub fn nanos_per_item(&self) -> Option<f32> {
+        Some(f32::from_bits(self.nanos_per_item.load(Relaxed))).filter(|&nanos| nanos > 0.0)
+    }
+
+    pub fn set_nanos_per_item(&self, nanos: f32) {
+        self.nanos_per_item.store(nanos.to_bits(), Relaxed);
+    }
+}
+
+/// `perf` looks for the names of generated code in this file, and nowhere else.
+fn name_for_perf(address: u64, size: usize, name: &str) {
+    use std::os::unix::fs::OpenOptionsExt;
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let file = std::fs::File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(&path);
+    let line = format!("{address:x} {size:x} {}\n", name.escape_debug());
+    if let Err(cause) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        tracing::warn!("cannot write {path}: {cause}");
+    }
+}

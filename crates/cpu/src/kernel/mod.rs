@@ -1,0 +1,97 @@
+//! Kernels on the CPU: their code, and running a range of their groups.
+
+mod code;
+mod imports;
+mod local_size;
+mod work;
+mod workspace;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ferrule_binary::abi::MAX_GROUP_SIZE;
+use ferrule_binary::code::{Code, Target, X86Target};
+use ferrule_runtime::Result;
+use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch};
+use ferrule_runtime::program::Executable;
+use ferrule_runtime::settings::settings;
+use ferrule_runtime::variants::Variants;
+
+use self::code::LoadedCode;
+pub use self::work::Work;
+
+/// A range this large is worth optimised code at once, even if it runs only once.
+const LARGE_RANGE: u64 = 1 << 19;
+
+/// A kernel that is launched again after this much time in quick code gets optimised code.
+const QUICK_BUDGET_NANOS: u64 = 2_000_000;
+
+/// The private memory that one group may take; kernels with more get smaller groups.
+const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
+
+pub struct CpuKernel {
+    tiers: Arc<Tiers>,
+    target: X86Target,
+    threads: u32,
+}
+
+/// Most kernels of a test run or a script run once over little data, and building them well would
+/// take far longer than that. So a kernel starts with quick code, until it has shown itself hot.
+struct Tiers {
+    variants: Variants<LoadedCode>,
+    quick_nanos: AtomicU64,
+}
+
+impl Tiers {
+    fn load(&self, code: Code) -> Result<LoadedCode> {
+        LoadedCode::new(code, &self.variants.info().name)
+    }
+
+    fn optimised(&self, launch: &Launch) -> Result<Arc<LoadedCode>> {
+        self.quick_nanos.store(0, Relaxed);
+        self.variants.optimised(launch, |code| self.load(code))
+    }
+}
+
+impl CpuKernel {
+    pub fn new(executable: Arc<Executable>, index: usize, target: X86Target, threads: u32) -> Self {
+        let variants = Variants::new(executable, index, Target::X86(target));
+        Self {
+            tiers: Arc::new(Tiers { variants, quick_nanos: AtomicU64::new(0) }),
+            target,
+            threads,
+        }
+    }
+
+    /// Finds or builds code for a launch.
+    pub fn prepare(&self, launch: &Launch) -> Result<Work> {
+        let tiers = &self.tiers;
+        if let Some(code) = tiers.variants.find(launch, |code| tiers.load(code))? {
+            return Ok(Work::new(launch, code, None));
+        }
+        let is_hot = work::item_count(launch) >= LARGE_RANGE
+            || tiers.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
+        if is_hot || !settings().cpu_quick {
+            return Ok(Work::new(launch, tiers.optimised(launch)?, None));
+        }
+        let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
+        Ok(Work::new(launch, code, Some(tiers.clone())))
+    }
+}
+
+impl DeviceKernel for CpuKernel {
+    fn limits(&self) -> Result<KernelLimits> {
+        let (info, level) = (self.tiers.variants.info(), self.target.level);
+        let fitting =
+            (GROUP_PRIVATE_BYTES / info.private_bytes.max(1)).clamp(1, MAX_GROUP_SIZE.into());
+        Ok(KernelLimits {
+            max_group_size: 1 << fitting.ilog2(),
+            preferred_multiple: level.vector_bytes() / 4,
+            sub_group_size: info.required_sub_group_size.unwrap_or(level.sub_group_width()),
+        })
+    }
+
+    fn suggest_local_size(&self, global: [u64; 3], _uniform: bool) -> Result<[u32; 3]> {
+        Ok(local_size::suggest(global, self.limits()?.max_group_size, self.threads))
+    }
+}

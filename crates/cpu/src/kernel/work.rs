@@ -1,0 +1,120 @@
+//! One launch, as units that any thread can run. A unit is a group.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use ferrule_binary::abi::MAX_ALIGN;
+use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
+use ferrule_runtime::Result;
+use ferrule_runtime::device::Launch;
+
+use super::Tiers;
+use super::code::LoadedCode;
+use super::workspace::Workspace;
+
+/// A launch of this many instructions ends sooner than another thread would wake.
+const SHORT_INSTRUCTIONS: u64 = 20_000;
+
+/// A launch in quick code stops for optimised code if it would take this long to finish.
+const BUILD_NANOS: f64 = 60e6;
+
+/// Quick code runs this long before its speed is trusted: the first groups fault pages in.
+const TRIAL_NANOS: u64 = 1_000_000;
+
+pub struct Work {
+    launch: Launch,
+    code: Arc<LoadedCode>,
+    /// Set while `code` is quick.
+    tiers: Option<Arc<Tiers>>,
+    better_code: OnceLock<Arc<LoadedCode>>,
+}
+
+pub fn item_count(launch: &Launch) -> u64 {
+    group_count(launch).saturating_mul(group_size(launch).into())
+}
+
+fn group_count(launch: &Launch) -> u64 {
+    launch.groups.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
+fn group_size(launch: &Launch) -> u32 {
+    launch.block.header().local_size.into_iter().product()
+}
+
+impl Work {
+    pub(super) fn new(launch: &Launch, code: Arc<LoadedCode>, tiers: Option<Arc<Tiers>>) -> Self {
+        Self { launch: launch.clone(), code, tiers, better_code: OnceLock::new() }
+    }
+
+    pub fn units(&self) -> u64 {
+        group_count(&self.launch)
+    }
+
+    /// As measured on earlier launches.
+    pub fn nanos_per_unit(&self) -> Option<f32> {
+        Some(self.code.nanos_per_item()? * group_size(&self.launch) as f32)
+    }
+
+    pub fn record(&self, nanos_per_unit: f32) {
+        self.code.set_nanos_per_item(nanos_per_unit / group_size(&self.launch) as f32);
+    }
+
+    pub fn is_provably_short(&self) -> bool {
+        let each = self.code.facts.instructions;
+        each.is_some_and(|each| {
+            item_count(&self.launch).saturating_mul(each.into()) <= SHORT_INSTRUCTIONS
+        })
+    }
+
+    pub fn run(&self, mut units: Range<u64>) -> Result<()> {
+        let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
+        let (start, mut done) = (Instant::now(), 0);
+        while !units.is_empty() {
+            if let Some(better) = self.better_code.get() {
+                return self.run_with(better, units);
+            }
+            let count = (done + 1).min(units.end - units.start);
+            self.run_with(&self.code, units.start..units.start + count)?;
+            (units.start, done) = (units.start + count, done + count);
+            let nanos = start.elapsed().as_nanos() as u64;
+            let spent = match units.is_empty() {
+                true => tiers.quick_nanos.fetch_add(nanos, Relaxed) + nanos,
+                false => tiers.quick_nanos.load(Relaxed) + nanos,
+            };
+            if spent >= TRIAL_NANOS
+                && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS
+            {
+                self.better_code.set(tiers.optimised(&self.launch)?).ok();
+            }
+        }
+        Ok(())
+    }
+
+    fn run_with(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
+        let (launch, facts) = (&self.launch, &code.facts);
+        let dynamic_bytes = u64::from(launch.block.header().dynamic_local_bytes);
+        let local_bytes =
+            (facts.static_local_bytes + dynamic_bytes).next_multiple_of(MAX_ALIGN.into());
+        let slots = facts.slots.unwrap_or_else(|| group_slots(group_size(launch)));
+        let data_bytes =
+            facts.slot_bytes.saturating_mul(slots.into()).saturating_add(local_bytes + SPARE_BYTES);
+
+        let [columns, rows, _] = launch.groups.map(u64::from);
+        Workspace::with(data_bytes as usize, |workspace| {
+            let mut next = units.start;
+            while next < units.end {
+                let (x, row) = (next % columns, next / columns);
+                let count = (columns - x).min(units.end - next);
+                let groups = [x, x + count, row % rows, row / rows].map(|id| id as u32);
+                // SAFETY: the code was chosen for this launch, the groups lie within it, and the data
+                // has the size that the compiler asked for.
+                unsafe {
+                    workspace.call(code.entry(), launch.block.bytes(), local_bytes as usize, groups)
+                };
+                next += count;
+            }
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! Chooses which variants of a kernel are built, and finds one for each launch.
+//!
+//! The first build takes all that its launch offers as constant: the *form* (local size, places of
+//! `local` arguments, image formats and samplers) and the *values* (range and scalar arguments). A
+//! launch with another form gets a variant of its own. A value that is seen to change is left open
+//! from then on. So a kernel is built a few times at most, however it is launched.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+
+use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
+use ferrule_binary::code::{Code, Target, Variant};
+use ferrule_binary::program::{ArgKind, KernelInfo};
+use zerocopy::FromBytes;
+
+use crate::Result;
+use crate::device::Launch;
+use crate::program::Executable;
+use crate::sync::Mutex;
+
+/// With this many variants in use, new ones leave all values open; with `MAX_FORMS`, the form too.
+const MAX_VALUE_SETS: usize = 4;
+const MAX_FORMS: usize = 12;
+
+/// A value is open once this many earlier processes had it otherwise.
+const PROCESSES_TO_OPEN: usize = 3;
+
+/// The variants that the cache remembers for a kernel.
+const MAX_NOTED: usize = 16;
+
+/// Scalar arguments larger than this are never constants.
+const MAX_VALUE_SIZE: u32 = 128;
+
+/// The variants of one kernel for one target, each loaded into a `T`.
+pub struct Variants<T> {
+    executable: Arc<Executable>,
+    index: usize,
+    target: Target,
+    /// Held during a build, so that threads which need the same variant build it once.
+    optimised: Mutex<Option<Vec<Record<T>>>>,
+    quick: Mutex<Vec<Record<T>>>,
+}
+
+struct Record<T> {
+    request: Variant,
+    assumes: Variant,
+    /// `None` if only an earlier process has used it.
+    loaded: Option<Arc<T>>,
+}
+
+impl<T> Variants<T> {
+    pub fn new(executable: Arc<Executable>, index: usize, target: Target) -> Self {
+        Self {
+            executable,
+            index,
+            target,
+            optimised: Mutex::new(None),
+            quick: Mutex::new(Vec::new()),
+        }
+    }
+
+    pub fn info(&self) -> &KernelInfo {
+        &self.executable.module().kernels[self.index]
+    }
+
+    /// Optimised code for a launch, if it is loaded or in the cache. Never starts the compiler.
+    pub fn find(
+        &self,
+        launch: &Launch,
+        load: impl FnOnce(Code) -> Result<T>,
+    ) -> Result<Option<Arc<T>>> {
+        let mut records = self.optimised.lock();
+        let records = records.get_or_insert_with(|| self.noted());
+        loop {
+            let Some(position) = records.iter().position(|record| holds(&record.assumes, launch))
+            else {
+                return Ok(None);
+            };
+            let record = &mut records[position];
+            if record.loaded.is_none() {
+                let Some(code) =
+                    self.executable.cached_code(self.index, &self.target, &record.request)
+                else {
+                    records.remove(position);
+                    continue;
+                };
+                record.loaded = Some(Arc::new(load(code)?));
+            }
+            return Ok(record.loaded.clone());
+        }
+    }
+
+    /// Optimised code for a launch, built now if need be.
+    pub fn optimised(&self, launch: &Launch, load: impl Fn(Code) -> Result<T>) -> Result<Arc<T>> {
+        if let Some(loaded) = self.find(launch, &load)? {
+            return Ok(loaded);
+        }
+        let mut records = self.optimised.lock();
+        let records = records.get_or_insert_default();
+        if let Some(loaded) = first_match(records, launch) {
+            return Ok(loaded);
+        }
+        let request = next_request(self.info(), records, launch);
+        let loaded = self.build(records, request, load)?;
+        let latest = records.iter().skip(records.len().saturating_sub(MAX_NOTED));
+        let note: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
+        self.executable.set_note(self.index, &self.target, &ferrule_binary::encode(&note));
+        Ok(loaded)
+    }
+
+    /// Code that builds fast and runs slowly. It knows only image formats, which shrink it.
+    pub fn quick(&self, launch: &Launch, load: impl FnOnce(Code) -> Result<T>) -> Result<Arc<T>> {
+        let mut records = self.quick.lock();
+        if let Some(loaded) = first_match(&records, launch) {
+            return Ok(loaded);
+        }
+        let offsets = image_words(self.info()).filter(|_| records.len() < MAX_FORMS);
+        let request = Variant {
+            quick: true,
+            narrow: launch.narrow,
+            disjoint: false,
+            known_words: words(launch, offsets),
+        };
+        self.build(&mut records, request, load)
+    }
+
+    fn build(
+        &self,
+        records: &mut Vec<Record<T>>,
+        request: Variant,
+        load: impl FnOnce(Code) -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let code = self.executable.code(self.index, &self.target, &request)?;
+        let assumes = code.assumes.clone();
+        let loaded = Arc::new(load(code)?);
+        records.push(Record { request, assumes, loaded: Some(loaded.clone()) });
+        Ok(loaded)
+    }
+
+    fn noted(&self) -> Vec<Record<T>> {
+        let note = self.executable.note(self.index, &self.target);
+        let noted: Option<Vec<(Variant, Variant)>> =
+            note.and_then(|note| ferrule_binary::decode(&note));
+        noted
+            .into_iter()
+            .flatten()
+            .map(|(request, assumes)| Record { request, assumes, loaded: None })
+            .collect()
+    }
+}
+
+fn first_match<T>(records: &[Record<T>], launch: &Launch) -> Option<Arc<T>> {
+    records
+        .iter()
+        .filter(|record| holds(&record.assumes, launch))
+        .find_map(|record| record.loaded.clone())
+}
+
+fn word(launch: &Launch, offset: u32) -> Option<u32> {
+    Some(u32::read_from_prefix(launch.block.bytes().get(offset as usize..)?).ok()?.0)
+}
+
+fn words(launch: &Launch, offsets: impl Iterator<Item = u32>) -> Vec<(u32, u32)> {
+    let mut words: Vec<_> =
+        offsets.filter_map(|offset| Some((offset, word(launch, offset)?))).collect();
+    words.sort_unstable();
+    words
+}
+
+fn holds(assumes: &Variant, launch: &Launch) -> bool {
+    assumes.narrow == launch.narrow
+        && (launch.disjoint || !assumes.disjoint)
+        && assumes.known_words.iter().all(|&(offset, value)| word(launch, offset) == Some(value))
+}
+
+fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) -> Variant {
+    let in_use = records.iter().filter(|record| record.loaded.is_some()).count();
+    // The partial groups at a range's edges are few, and come in many sizes.
+    let header = launch.block.header();
+    let is_regular =
+        header.first_group == [0; 3] && header.local_size == header.enqueued_local_size;
+    let is_steady = |offset: &u32| {
+        let differs = |record: &&Record<T>| {
+            record
+                .assumes
+                .known_word(*offset)
+                .is_some_and(|value| Some(value) != word(launch, *offset))
+        };
+        let weight =
+            |record: &Record<T>| if record.loaded.is_some() { PROCESSES_TO_OPEN } else { 1 };
+        records.iter().filter(differs).map(weight).sum::<usize>() < PROCESSES_TO_OPEN
+    };
+    let form = form_words(info)
+        .filter(|_| is_regular)
+        .chain(image_words(info))
+        .filter(|_| in_use < MAX_FORMS);
+    let values =
+        value_words(info).filter(is_steady).filter(|_| is_regular && in_use < MAX_VALUE_SETS);
+    Variant {
+        quick: false,
+        narrow: launch.narrow,
+        disjoint: launch.disjoint && in_use < MAX_FORMS,
+        known_words: words(launch, form.chain(values)),
+    }
+}
+
+fn span(start: usize, end: usize) -> impl Iterator<Item = u32> {
+    (start as u32..end as u32).step_by(4)
+}
+
+fn form_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
+    let header =
+        span(offset_of!(LaunchHeader, first_group), offset_of!(LaunchHeader, dynamic_local_bytes));
+    header.chain(info.args.iter().filter(|arg| arg.kind == ArgKind::Local).map(|arg| arg.offset))
+}
+
+fn image_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
+    info.args.iter().flat_map(|arg| {
+        let (start, end) = match arg.kind {
+            ArgKind::Image(..) => {
+                (offset_of!(ImageDescriptor, channel_order), size_of::<ImageDescriptor>())
+            }
+            ArgKind::Sampler => (0, 4),
+            _ => (0, 0),
+        };
+        span(start, end).map(|offset| arg.offset + offset)
+    })
+}
+
+fn value_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
+    let scalars =
+        info.args.iter().filter(|arg| arg.kind == ArgKind::Value && arg.size <= MAX_VALUE_SIZE);
+    let range =
+        span(offset_of!(LaunchHeader, global_offset), offset_of!(LaunchHeader, first_group));
+    range.chain(scalars.flat_map(|arg| span(arg.offset as usize, (arg.offset + arg.size) as usize)))
+}
