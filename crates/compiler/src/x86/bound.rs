@@ -16,6 +16,9 @@ const MAX_DEPTH: u32 = 8;
 
 pub struct Bound {
     region: Value,
+    /// The comparison, and the result with which work-items have work.
+    test: Value,
+    wanted: bool,
     /// Work-items do something only if `linear <predicate> limit`.
     predicate: IntPredicate,
     linear: Value,
@@ -70,10 +73,51 @@ impl Bound {
             .find(|&(_, linear, limit)| slice.is_linear(linear, 0) && slice.is_fixed(limit, 0))?;
         (predicate != IntPredicate::LLVMIntNE).then_some(Self {
             region: slice.region,
+            test: condition,
+            wanted,
             predicate,
             linear,
             limit,
         })
+    }
+
+    /// If constants decide which columns have work, and those are the first few, removes the test and
+    /// returns their number. Loops with barriers are often unrolled, which makes their tests constant.
+    pub fn resolve(&self, columns: u32) -> Option<u32> {
+        use IntPredicate::*;
+        let limit = self.limit.as_int().filter(|&limit| limit >= 0)?;
+        let has_work = |column: u32| {
+            let value = self.evaluate(self.linear, column.into()).filter(|&value| value >= 0)?;
+            match self.predicate {
+                LLVMIntEQ => Some(value == limit),
+                LLVMIntULT | LLVMIntSLT => Some(value < limit),
+                LLVMIntULE | LLVMIntSLE => Some(value <= limit),
+                _ => None,
+            }
+        };
+        let work = (0..columns).map(has_work).collect::<Option<Vec<_>>>()?;
+        let count = work.iter().take_while(|&&has_work| has_work).count();
+        (count > 0 && !work[count..].contains(&true)).then(|| {
+            self.test.replace_uses(Value::bool(self.wanted));
+            count as u32
+        })
+    }
+
+    fn evaluate(&self, value: Value, column: i64) -> Option<i64> {
+        use Opcode::*;
+        let operand = |index| self.evaluate(value.operand(index), column);
+        match value.opcode() {
+            None if value == Place::Column.param(self.region) => Some(column),
+            None => value.as_int(),
+            Some(_) if !Slice { region: self.region, has_rows: false }.is_linear(value, 0) => None,
+            Some(LLVMAdd | LLVMOr) => operand(0)?.checked_add(operand(1)?),
+            Some(LLVMSub) => operand(0)?.checked_sub(operand(1)?),
+            Some(LLVMMul) => operand(0)?.checked_mul(operand(1)?),
+            Some(LLVMShl) => {
+                operand(0)?.checked_mul(1i64.checked_shl(operand(1)?.try_into().ok()?)?)
+            }
+            Some(_) => operand(0),
+        }
     }
 
     /// Whether the columns `next..=last` have nothing to do. `args` are the region's.

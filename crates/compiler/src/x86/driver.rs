@@ -6,7 +6,6 @@ use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, group_slots};
 
 use super::analysis::Setting;
 use super::place::Place;
-use super::plan::Step;
 use super::prepare::axes::Axes;
 use super::regions::{END, Partition};
 use super::schedule::{Mode, Scheduled};
@@ -156,10 +155,27 @@ impl Driver<'_> {
             return;
         }
 
+        let known = self.axes.known_extents();
+        let (mut ends, spans_groups) = (frame.ends, self.is_flat);
+        if let Some(columns) = scheduled.columns.filter(|_| !spans_groups) {
+            ends[0] = Value::i32(columns);
+        }
         let steps = [step.columns(), step.rows, 1];
-        self.each_id(frame, 2, steps[2], |plane, _| {
-            self.each_id(frame, 1, steps[1], |row, _| {
-                self.each_id(frame, 0, steps[0], |column, after| {
+        // `body` gets an id, and the block after the loop if there is a loop.
+        let each_id = |axis: usize,
+                       extent: Option<u32>,
+                       body: &mut dyn FnMut(Value, Option<Block>)| {
+            if extent.is_some_and(|extent| extent <= steps[axis]) {
+                body(frame.starts[axis], None);
+            } else {
+                builder.count_until(frame.starts[axis], ends[axis], steps[axis], |id, after| {
+                    body(id, Some(after))
+                });
+            }
+        };
+        each_id(2, known[2], &mut |plane, _| {
+            each_id(1, known[1], &mut |row, _| {
+                each_id(0, scheduled.columns.filter(|_| !spans_groups), &mut |column, after| {
                     for (place, id) in Place::ITEM.into_iter().zip([column, row, plane]) {
                         args[place as usize] = id;
                     }
@@ -168,9 +184,9 @@ impl Driver<'_> {
                         let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
                         args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
                     }
-                    self.run_step(frame, scheduled, &args);
+                    self.run_step(frame, scheduled, &args, ends[0]);
                     if let (Some(bound), Some(after)) = (&scheduled.bound, after) {
-                        let last = builder.sub(frame.ends[0], Value::i32(1));
+                        let last = builder.sub(ends[0], Value::i32(1));
                         let next = builder.add(column, Value::i32(steps[0]));
                         let next = builder.select(
                             builder.icmp(IntPredicate::LLVMIntULT, next, last),
@@ -186,25 +202,7 @@ impl Driver<'_> {
         });
     }
 
-    /// `body` gets an id, and the block after the loop if there is a loop.
-    fn each_id(
-        &self,
-        frame: &Frame,
-        axis: usize,
-        step: u32,
-        body: impl FnOnce(Value, Option<Block>),
-    ) {
-        let spans_groups = self.is_flat && axis == 0;
-        if !spans_groups && self.axes.known_extents()[axis].is_some_and(|extent| extent <= step) {
-            body(frame.starts[axis], None);
-        } else {
-            frame.builder.count_until(frame.starts[axis], frame.ends[axis], step, |id, after| {
-                body(id, Some(after))
-            });
-        }
-    }
-
-    fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value]) {
+    fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value], end: Value) {
         let (builder, function) = (&frame.builder, scheduled.region.function);
         let Mode::Vector { step, graph, analysis } = &scheduled.mode else {
             builder.call(function, args);
@@ -226,7 +224,8 @@ impl Driver<'_> {
             Wide::strided(rows(args[Place::Row as usize], Value::i32(1)), 0);
         wide[Place::Slot as usize] = Wide::strided(rows(args[Place::Slot as usize], row_slots), 1);
 
-        let columns_left = self.is_ragged(*step).then(|| builder.sub(frame.ends[0], column));
+        let is_ragged = scheduled.columns.is_none_or(|columns| columns % step.columns() != 0);
+        let columns_left = is_ragged.then(|| builder.sub(end, column));
         let source = widen::Source {
             function,
             graph,
@@ -236,9 +235,5 @@ impl Driver<'_> {
             step: *step,
         };
         widen::emit(&source, builder, frame.function.param(2), wide, columns_left);
-    }
-
-    fn is_ragged(&self, step: Step) -> bool {
-        self.axes.known_extents()[0].is_none_or(|columns| columns % step.columns() != 0)
     }
 }

@@ -17,6 +17,7 @@ mod plan;
 mod prepare;
 mod regions;
 mod schedule;
+mod wide_masks;
 mod widen;
 
 use anyhow::Result;
@@ -105,7 +106,7 @@ pub fn compile(
         .map(|index| scheduler.schedule(index))
         .collect::<Result<Vec<_>>>()?;
     let driver = driver::Driver { regions: &regions, axes, is_flat, setting, level };
-    driver.build(&module, &partition, block_size);
+    let entry = driver.build(&module, &partition, block_size);
     let description = X86Code {
         static_local_bytes,
         slot_bytes: memory.slot_bytes,
@@ -129,6 +130,10 @@ pub fn compile(
         .for_each(|function| tune(function, level));
     module.verify()?;
     module.run_passes(if variant.quick { CLEAN_QUICK } else { CLEAN }, Some(&machine))?;
+    if level < X86Level::Avx512 && !variant.quick {
+        wide_masks::widen_masks(entry);
+        entry.run_passes("dce", None)?;
+    }
     Ok(Compiled { module, machine, assumes: assumptions.taken(), description })
 }
 

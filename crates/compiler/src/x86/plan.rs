@@ -240,10 +240,10 @@ impl Candidate<'_> {
 }
 
 /// Spreads up to `parts` over the chunks of a row, then over rows, so that no step is ragged.
-pub fn arrange(width: u32, parts: u32, extents: [Option<u32>; 3]) -> Step {
+pub fn arrange(width: u32, parts: u32, extents: [Option<u32>; 2]) -> Step {
     let dividing = |count: u32, most: u32| most.min(1 << count.trailing_zeros());
     match extents {
-        [Some(columns), rows, _] => {
+        [Some(columns), rows] => {
             let chunks = dividing(columns.div_ceil(width), parts);
             Step { width, chunks, rows: rows.map_or(1, |rows| dividing(rows, parts / chunks)) }
         }

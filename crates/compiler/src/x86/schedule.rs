@@ -15,8 +15,7 @@ use crate::llvm::{Machine, Module, Opcode, Value};
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
-/// Components get shapes of their own, and neighbouring accesses become one record.
-const SEPARATE: &str = "load-store-vectorizer,scalarizer,instsimplify,adce";
+const CHEAPER_ALONE: &str = "scattered accesses or wide vector types make that faster";
 
 /// A work-item that runs alone may still have loops and vectors of its own.
 const POLISH_SCALAR: &str = "loop(indvars,loop-idiom),loop-vectorize,slp-vectorizer,instcombine<no-verify-fixpoint>,loop-unroll<O2>";
@@ -38,6 +37,8 @@ pub struct Scheduled {
     pub region: Region,
     pub mode: Mode,
     pub bound: Option<Bound>,
+    /// The number of columns that have work, if it is known.
+    pub columns: Option<u32>,
 }
 
 pub struct Scheduler<'a> {
@@ -54,37 +55,66 @@ pub struct Scheduler<'a> {
 
 impl Scheduler<'_> {
     pub fn schedule(&self, index: usize) -> Result<Scheduled> {
-        let region = self.prepare(index)?;
+        let (mut region, columns) = self.prepare(index)?;
+        let mode = self.choose_mode(&region, columns)?;
+        if matches!(mode, Mode::Scalar { reason: CHEAPER_ALONE }) {
+            // Trying vectors has taken the region's own vectors apart.
+            region.function.erase();
+            region = self.prepare(index)?.0;
+        }
+        if matches!(mode, Mode::Scalar { .. }) && !self.quick {
+            self.polish(region.function)?;
+        }
+        if matches!(mode, Mode::Once) || !self.quick {
+            region.function.add_attribute("alwaysinline");
+        }
+        let has_rows = matches!(mode, Mode::Vector { step: Step { rows: 2.., .. }, .. });
+        let bound = self.bound(&region, has_rows).filter(|_| !matches!(mode, Mode::Once));
+        Ok(Scheduled { region, mode, bound, columns })
+    }
+
+    /// Builds a region, and finds how many of its columns have work.
+    fn prepare(&self, index: usize) -> Result<(Region, Option<u32>)> {
+        let region = self.partition.build(self.module, index)?;
+        region
+            .function
+            .run_passes(if self.quick { "dce" } else { SIMPLIFY }, Some(self.machine))?;
+        region.bind_places();
+        let mut columns = self.extents[0];
+        while let Some(fewer) =
+            columns.zip(self.bound(&region, false)).and_then(|(all, bound)| bound.resolve(all))
+        {
+            columns = Some(fewer);
+            region.function.run_passes("instsimplify,simplifycfg,dce", None)?;
+        }
+        Ok((region, columns))
+    }
+
+    fn choose_mode(&self, region: &Region, columns: Option<u32>) -> Result<Mode> {
         let function = region.function;
         let varying = [Place::Column, Place::Row, Place::Plane, Place::Slot, Place::Lane];
         let is_per_item = varying.iter().any(|place| place.param(function).is_used())
             || function.instructions().into_iter().any(effects::is_per_item);
         if !is_per_item {
-            function.add_attribute("alwaysinline");
-            return Ok(Scheduled { region, mode: Mode::Once, bound: None });
+            return Ok(Mode::Once);
         }
         if let Some(width) = self.sub_group {
             let graph = self.separate(function)?;
-            let analysis = self.analyse(function, &graph, false);
-            return Ok(Scheduled {
-                region,
-                mode: Mode::Vector { step: Step::single(width), graph, analysis },
-                bound: None,
+            return Ok(Mode::Vector {
+                step: Step::single(width),
+                analysis: self.analyse(function, &graph, false),
+                graph,
             });
         }
         if self.quick {
-            return Ok(Scheduled {
-                region,
-                mode: Mode::Scalar { reason: "this is the quick build" },
-                bound: None,
-            });
+            return Ok(Mode::Scalar { reason: "this is the quick build" });
         }
-        let graph = canonical_graph(function)?;
-        let Some(width) = plan::width_for(self.level, self.extents[0]) else {
-            return self.scalar(region, "its groups are too small");
+        let Some(width) = plan::width_for(self.level, columns) else {
+            return Ok(Mode::Scalar { reason: "too few work-items run it" });
         };
+        let graph = canonical_graph(function)?;
         if plan::may_spin(&graph) {
-            return self.scalar(region, "work-items may wait for each other in a loop");
+            return Ok(Mode::Scalar { reason: "work-items may wait for each other in a loop" });
         }
 
         let scalar_cost = plan::scalar_cost(&graph, self.level);
@@ -93,38 +123,23 @@ impl Scheduler<'_> {
         let candidate = self.candidate(&graph, &analysis, width);
         let cost = candidate.cost();
         if cost > scalar_cost {
-            function.erase();
-            return self.scalar(
-                self.prepare(index)?,
-                "scattered accesses or wide vector types make that faster",
-            );
+            return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
-        let mut step = plan::arrange(width, candidate.parts(), self.extents);
+        let mut step = plan::arrange(width, candidate.parts(), [columns, self.extents[1]]);
         let with_rows = (step.rows > 1).then(|| self.analyse(function, &graph, true));
         let with_rows =
             with_rows.filter(|rows| self.candidate(&graph, rows, width).cost() < 1.1 * cost);
         if with_rows.is_none() {
             step.rows = 1;
         }
-        let bound = self.bound(&region, step.rows > 1);
-        Ok(Scheduled {
-            region,
-            mode: Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) },
-            bound,
-        })
+        Ok(Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) })
     }
 
-    fn prepare(&self, index: usize) -> Result<Region> {
-        let region = self.partition.build(self.module, index)?;
-        region
-            .function
-            .run_passes(if self.quick { "dce" } else { SIMPLIFY }, Some(self.machine))?;
-        region.bind_places();
-        Ok(region)
-    }
-
+    /// Makes neighbouring accesses one record, and gives vectors' components shapes of their own.
     fn separate(&self, function: Value) -> Result<Graph> {
-        function.run_passes(SEPARATE, Some(self.machine))?;
+        function.run_passes("load-store-vectorizer", Some(self.machine))?;
+        // Without a machine, records with gaps become plain loads again.
+        function.run_passes("scalarize-masked-mem-intrin,scalarizer,instsimplify,adce", None)?;
         canonical_graph(function)
     }
 
@@ -141,24 +156,24 @@ impl Scheduler<'_> {
         Candidate { graph, analysis, setting: self.setting, level: self.level, width }
     }
 
-    fn scalar(&self, region: Region, reason: &'static str) -> Result<Scheduled> {
-        let has_loop = Graph::new(region.function).is_none_or(|graph| graph.has_loops());
+    fn polish(&self, function: Value) -> Result<()> {
+        let has_loop = Graph::new(function).is_none_or(|graph| graph.has_loops());
         if has_loop
-            || region
-                .function
+            || function
                 .instructions()
                 .iter()
                 .any(|instruction| instruction.is(Opcode::LLVMInsertElement))
         {
-            region.function.run_passes(POLISH_SCALAR, Some(self.machine))?;
+            function.run_passes(POLISH_SCALAR, Some(self.machine))?;
         }
-        region.function.add_attribute("alwaysinline");
-        Ok(Scheduled { bound: self.bound(&region, false), region, mode: Mode::Scalar { reason } })
+        Ok(())
     }
 
     /// Without barriers, an opening test guards the end of the range and seldom fails.
     fn bound(&self, region: &Region, has_rows: bool) -> Option<Bound> {
-        Bound::find(region, has_rows).filter(|_| self.partition.region_count() > 1)
+        (self.partition.region_count() > 1 && !self.quick)
+            .then(|| Bound::find(region, has_rows))
+            .flatten()
     }
 }
 

@@ -87,7 +87,7 @@ fn strided(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> Shape)
         LLVMCall
             if matches!(
                 instruction.intrinsic().as_deref(),
-                Some("smin" | "smax" | "umin" | "umax")
+                Some("smin" | "smax" | "umin" | "umax" | "usub.sat" | "abs")
             ) =>
         {
             either(operand(0), operand(1)).as_guess()

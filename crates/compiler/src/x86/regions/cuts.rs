@@ -41,6 +41,7 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
     }
 
     let mut points = Vec::new();
+    let mut follows_loop = vec![false; graph.blocks.len()];
     let mut leaving = Vec::with_capacity(graph.blocks.len());
     for (block, predecessors) in graph.block_predecessors().into_iter().enumerate() {
         let forward =
@@ -48,7 +49,7 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
         let mut origin = forward
             .reduce(|a, b| if a == b { a } else { Origin::Several })
             .unwrap_or(Origin::Entry);
-        if graph.loop_at(block).is_some_and(|level| holds_barrier[level]) {
+        if graph.loop_at(block).is_some_and(|level| holds_barrier[level]) || follows_loop[block] {
             origin = Origin::Several;
         }
         if origin == Origin::Several && !may_part && analysis.flows[block].is_convergent {
@@ -59,6 +60,24 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
             points.extend(first.filter(|first| !is_barrier(first)));
         }
         points.extend(&barriers[block]);
+        // The test of a loop with barriers runs once for the group, apart from the code on either side.
+        let level = graph.nodes[block].level.filter(|&level| holds_barrier[level]);
+        if level.is_some()
+            && !may_part
+            && analysis.flows[block].is_convergent
+            && !analysis.flows[block].splits
+        {
+            let exits = graph
+                .successors(block)
+                .filter(|&to| graph.loops_around(to).all(|around| Some(around) != level));
+            let terminator = graph.blocks[block].terminator();
+            for exit in exits {
+                follows_loop[exit] = true;
+                points.extend(
+                    Some(terminator).filter(|terminator| points.last() != Some(terminator)),
+                );
+            }
+        }
         leaving.push(if barriers[block].is_empty() { origin } else { Origin::Barrier(block) });
     }
 
