@@ -82,6 +82,7 @@ pub struct KernelInfo {
     pub block_size: u32,
     pub required_local_size: Option<[u32; 3]>,
     pub required_sub_group_size: Option<u32>,
+    pub required_sub_group_count: Option<u32>,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
     /// Bytes of `local` variables.

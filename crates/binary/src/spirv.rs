@@ -1,12 +1,58 @@
 //! What the driver must know of a SPIR-V module before the compiler sees it.
 
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::ops::RangeInclusive;
 
 use crate::include::MAX_SOURCE_BYTES;
 
 /// The versions 1.x that the compiler reads.
-pub const MINOR_VERSIONS: RangeInclusive<u32> = 0..=4;
+pub const MINOR_VERSIONS: RangeInclusive<u32> = 0..=6;
+
+/// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`.
+pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std", c"OpenCL.DebugInfo.100"];
+
+/// `CL_DEVICE_SPIRV_EXTENSIONS`.
+pub const EXTENSIONS: &[&CStr] = &[
+    c"SPV_EXT_optnone",
+    c"SPV_EXT_shader_atomic_float_add",
+    c"SPV_EXT_shader_atomic_float_min_max",
+    c"SPV_INTEL_subgroups",
+    c"SPV_KHR_bit_instructions",
+    c"SPV_KHR_expect_assume",
+    c"SPV_KHR_integer_dot_product",
+    c"SPV_KHR_linkonce_odr",
+    c"SPV_KHR_no_integer_wrap_decoration",
+    c"SPV_KHR_non_semantic_info",
+    c"SPV_KHR_shader_clock",
+    c"SPV_KHR_subgroup_rotate",
+];
+
+/// The OpenCL extensions that announce the above. They concern no source program.
+pub const API_EXTENSIONS: &[&str] = &[
+    "cl_khr_il_program",
+    "cl_khr_spirv_extended_debug_info",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+];
+
+/// `CL_DEVICE_SPIRV_CAPABILITIES`. A module that declares any other is refused.
+#[rustfmt::skip]
+pub const CAPABILITIES: &[u32] = &[
+    4, 5, 6, 38,                 // Addresses, Linkage, Kernel, GenericPointer
+    7, 8, 9, 10,                 // Vector16, Float16Buffer, Float16, Float64
+    39, 22, 11, 12,              // Int8, Int16, Int64, Int64Atomics
+    13, 14, 20,                  // ImageBasic, ImageReadWrite, LiteralSampler
+    43, 44, 46, 47,              // Sampled1D, Image1D, SampledBuffer, ImageBuffer
+    18, 58, 71,                  // Groups, SubgroupDispatch, UniformDecoration
+    61, 62, 63, 64, 65, 66, 67,  // GroupNonUniform, and its Vote to Clustered
+    6026,                        // GroupNonUniformRotateKHR
+    5568, 5569, 5570,            // Subgroup{Shuffle,BufferBlockIO,ImageBlockIO}INTEL
+    6033, 6034, 5612, 5613,      // AtomicFloat{32,64}AddEXT, AtomicFloat{32,64}MinMaxEXT
+    6016, 6017, 6018, 6019,      // DotProductInput{All,4x8Bit,4x8BitPacked}, DotProduct
+    5055, 5629, 6025, 6094,      // ShaderClockKHR, ExpectAssumeKHR, BitInstructions, OptNoneEXT
+];
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
@@ -30,7 +76,37 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>, String> {
         Some(&first) if first == MAGIC.to_be_bytes() => u32::from_be_bytes,
         _ => return Err("this is not a SPIR-V module".into()),
     };
-    Ok(chunks.iter().copied().map(read).collect())
+    let words: Vec<_> = chunks.iter().copied().map(read).collect();
+    let (major, minor) = (words[1] >> 16, words[1] >> 8 & 0xff);
+    if major != 1 || !MINOR_VERSIONS.contains(&minor) {
+        return Err(format!(
+            "SPIR-V {major}.{minor} is not among 1.0 to 1.{}",
+            MINOR_VERSIONS.end()
+        ));
+    }
+    Ok(words)
+}
+
+pub struct RawInstruction<'a> {
+    /// The index of its first word in the module.
+    pub position: usize,
+    pub opcode: u32,
+    pub operands: &'a [u32],
+}
+
+/// Splits a module's [`words`], which its instructions must fill exactly.
+pub fn instructions(words: &[u32]) -> Result<Vec<RawInstruction<'_>>, String> {
+    let mut found = Vec::new();
+    let mut position = HEADER_WORDS;
+    while let Some(first) = words.get(position) {
+        let (opcode, end) = (first & 0xffff, position + (first >> 16) as usize);
+        let operands = words.get(position + 1..end).ok_or_else(|| {
+            format!("the instruction at word {position} (opcode {opcode}) has a wrong length")
+        })?;
+        found.push(RawInstruction { position, opcode, operands });
+        position = end;
+    }
+    Ok(found)
 }
 
 #[derive(Debug, Default)]
@@ -39,24 +115,10 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Checks the header, and that the instructions fill the module exactly.
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
-        let words = words(bytes)?;
-        let (major, minor) = (words[1] >> 16, words[1] >> 8 & 0xff);
-        if major != 1 || !MINOR_VERSIONS.contains(&minor) {
-            return Err(format!("SPIR-V {major}.{minor} is newer than 1.{}", MINOR_VERSIONS.end()));
-        }
         let (mut spec_ids, mut type_sizes) = (HashMap::new(), HashMap::new());
         let mut outline = Self::default();
-        let mut rest = &words[HEADER_WORDS..];
-        while let Some(first) = rest.first() {
-            let (opcode, length) = (first & 0xffff, (first >> 16) as usize);
-            let Some(operands) = rest.get(1..length) else {
-                let at = words.len() - rest.len();
-                return Err(format!(
-                    "the instruction at word {at} (opcode {opcode}) has a wrong length"
-                ));
-            };
+        for RawInstruction { opcode, operands, .. } in instructions(&words(bytes)?)? {
             match (opcode, operands) {
                 (OP_DECORATE, &[target, DECORATION_SPEC_ID, id]) => _ = spec_ids.insert(target, id),
                 (OP_TYPE_BOOL, &[ty]) => _ = type_sizes.insert(ty, 1),
@@ -70,7 +132,6 @@ impl Outline {
                 }
                 _ => {}
             }
-            rest = &rest[length..];
         }
         Ok(outline)
     }

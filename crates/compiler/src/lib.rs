@@ -5,6 +5,7 @@ pub mod library;
 pub mod llvm;
 pub mod lower;
 pub mod server;
+pub mod spirv;
 pub mod x86;
 
 use anyhow::{Result, bail};

@@ -161,7 +161,7 @@ fn describe_sub_groups(
             reply.list(&(if fits { wanted } else { [0; 3] })[..dimensions.clamp(1, 3)])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.value(largest.div_ceil(width)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.value(0usize),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.value(loaded.info().required_sub_group_count.unwrap_or(0) as usize),
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             reply.value(loaded.info().required_sub_group_size.unwrap_or(0) as usize)
         }

@@ -54,8 +54,9 @@ fn merge_body(module: &Module, kernel: Value) -> Value {
     let Some(body) = module.function(&format!("{}{name}", spir::KERNEL_BODY_PREFIX)) else {
         return kernel;
     };
-    let same_params = body.value_type() == kernel.value_type();
-    if !same_params || kernel.is_used() || body.is_declaration() || body.users().len() != 1 {
+    let is_twin = body.value_type() == kernel.value_type()
+        && !body.function_metadata("kernel_arg_name").is_empty();
+    if !is_twin || kernel.is_used() || body.is_declaration() || body.users().len() != 1 {
         return kernel;
     }
     body.set_calling_convention(spir::KERNEL_CONVENTION);

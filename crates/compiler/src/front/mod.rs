@@ -7,6 +7,8 @@ mod link;
 mod options;
 pub mod reflect;
 pub mod spir;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::path::Path;
@@ -59,7 +61,9 @@ fn compile(input: &Input, options: &CompileOptions, link: bool, folder: &Path) -
     };
     match input {
         Input::Source { text, headers } => from_source(text, headers, options, folder, complete),
-        Input::Spirv { .. } => Build::refused(Refusal::Failed, "SPIR-V is not offered"),
+        Input::Spirv { bytes, constants } => {
+            conclude(crate::spirv::read(bytes, constants).and_then(complete), String::new())
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::llvm::{Layout, Type, Value};
 /// The most bytes of private variables that one work-item may have.
 const MAX_PRIVATE_BYTES: u64 = 64 << 20;
 
-pub const IMAGE_TYPES: [(&str, ImageType); 8] = [
+const IMAGE_TYPES: [(&str, ImageType); 8] = [
     ("image1d_t", ImageType::D1),
     ("image1d_array_t", ImageType::D1Array),
     ("image1d_buffer_t", ImageType::D1Buffer),
@@ -21,6 +21,10 @@ pub const IMAGE_TYPES: [(&str, ImageType); 8] = [
     ("image2d_array_depth_t", ImageType::D2ArrayDepth),
     ("image3d_t", ImageType::D3),
 ];
+
+pub fn image_type_name(kind: ImageType) -> &'static str {
+    IMAGE_TYPES.into_iter().find(|image| image.1 == kind).map_or("", |image| image.0)
+}
 
 pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelInfo> {
     ensure!(
@@ -42,6 +46,7 @@ pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelIn
         block_size,
         required_local_size,
         required_sub_group_size: numbers(kernel, "intel_reqd_sub_group_size").first().copied(),
+        required_sub_group_count: numbers(kernel, spir::SUB_GROUP_COUNT).first().copied(),
         uniform_groups: kernel.string_attribute(spir::UNIFORM_GROUPS).is_some_and(|v| v == "true"),
         static_local_bytes: usage.local_bytes,
         private_bytes: usage.private_bytes,
@@ -52,8 +57,7 @@ pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelIn
 
 /// The arguments, and the size of the launch block that holds them.
 fn arguments(kernel: Value, layout: Layout) -> Result<(Vec<ArgInfo>, u32)> {
-    let columns = ["name", "type", "base_type", "type_qual", "access_qual"]
-        .map(|column| kernel.function_metadata(&format!("kernel_arg_{column}")));
+    let columns = spir::ARGUMENT_COLUMNS.map(|column| kernel.function_metadata(column));
     let mut args = Vec::new();
     let mut end = size_of::<LaunchHeader>() as u64;
     for (index, param) in (0..).zip(kernel.params()) {

@@ -17,6 +17,18 @@ pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 /// An attribute of the functions that were built with `-cl-fast-relaxed-math`.
 pub const RELAXED_MATH: &str = "relaxed-math";
 
+/// The metadata of a kernel that describes its arguments, each node with one string for each.
+pub const ARGUMENT_COLUMNS: [&str; 5] = [
+    "kernel_arg_name",
+    "kernel_arg_type",
+    "kernel_arg_base_type",
+    "kernel_arg_type_qual",
+    "kernel_arg_access_qual",
+];
+
+/// The metadata of a kernel that requires a number of sub-groups, which only SPIR-V can.
+pub const SUB_GROUP_COUNT: &str = "required_num_sub_groups";
+
 /// Before a kernel's name, the function that holds its body and that other kernels call.
 pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 

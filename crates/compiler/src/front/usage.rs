@@ -140,6 +140,8 @@ impl Survey {
         if !call.matches_callee(callee) {
             self.report(callee, "is declared with different types");
         }
+        // A SPIR-V module that imports a kernel cannot know that it is one.
+        call.set_calling_convention(callee.calling_convention());
         (!callee.is_intrinsic()).then_some(callee)
     }
 

@@ -19,7 +19,7 @@ use llvm_sys::core::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Context, Module, ffi};
+use crate::llvm::{Context, Module, Type, ffi};
 use overload::Overload;
 
 /// The one metadata node that the archive's text may name.
@@ -28,6 +28,12 @@ const KEEP_LOOP: &str = "!0 = distinct !{!0, !{!\"llvm.loop.unroll.disable\"}}\n
 /// Whether [`link`] can define the function of this mangled name.
 pub fn provides(name: &str) -> bool {
     definition(name).is_some_and(|text| text.starts_with("define"))
+}
+
+/// Like [`provides`], for a caller that did not get the function's declaration from clang.
+pub fn provides_with_result(name: &str, result: Type) -> bool {
+    let header_end = format!(" {result:?} @{name}(");
+    definition(name).is_some_and(|text| text.starts_with("define") && text.contains(&header_end))
 }
 
 /// Defines each built-in that `module` calls, as `linkonce_odr`, and all that those need. The

@@ -1,4 +1,4 @@
-//! What the front end reads from functions, variables and their initialisers.
+//! What the front end reads and sets on functions, variables and their initialisers.
 
 use std::ffi::c_char;
 
@@ -8,7 +8,7 @@ use llvm_sys::prelude::*;
 
 use super::function::attribute_kind;
 use super::instruction::metadata_kind;
-use super::{Context, Module, Value, copy_text, ffi, walk};
+use super::{Context, Module, Type, Value, copy_text, ffi, walk};
 
 unsafe extern "C" {
     // llvm-sys declares the size as an input.
@@ -72,6 +72,18 @@ impl Value {
         if found.is_null() { 0 } else { ffi!(LLVMGetEnumAttributeValue(found)) as u32 }
     }
 
+    /// Makes a pointer parameter stand for a copy of the `pointee` that the caller names.
+    pub fn pass_by_value(self, param: u32, pointee: Type) {
+        let byval =
+            ffi!(LLVMCreateTypeAttribute(Context::raw(), attribute_kind("byval"), pointee.0));
+        ffi!(LLVMAddAttributeAtIndex(self.0, param + 1, byval));
+    }
+
+    /// Promises that an `add`, `sub`, `mul` or `shl` does not overflow.
+    pub fn set_no_wrap(self, signed: bool, unsigned: bool) {
+        ffi!((LLVMSetNSW(self.0, signed.into()), LLVMSetNUW(self.0, unsigned.into())));
+    }
+
     pub fn leave_comdat(self) {
         ffi!(llvm_sys::comdat::LLVMSetComdat(self.0, std::ptr::null_mut()));
     }
@@ -104,7 +116,26 @@ impl Value {
         if !self.ty().is_float() {
             return self.as_uint();
         }
-        Self(ffi!(LLVMConstBitCast(self.0, super::Type::int(self.ty().bits()).0))).as_uint()
+        Self(ffi!(LLVMConstBitCast(self.0, Type::int(self.ty().bits()).0))).as_uint()
+    }
+}
+
+impl Type {
+    /// A function that takes any arguments after `first`.
+    pub fn variadic(result: Type, mut first: Type) -> Self {
+        Self(ffi!(LLVMFunctionType(result.0, &mut first.0, 1, 1)))
+    }
+
+    /// A constant of this vector, array or struct type.
+    pub fn const_composite(self, parts: &[Value]) -> Value {
+        let (start, count) = (parts.as_ptr().cast_mut().cast(), parts.len());
+        if self.is_vector() {
+            Value::vector(parts)
+        } else if self.is_array() {
+            Value(ffi!(LLVMConstArray2(self.element().0, start, count as u64)))
+        } else {
+            Value(ffi!(LLVMConstNamedStruct(self.0, start, count as u32)))
+        }
     }
 }
 
