@@ -16,7 +16,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::cache::{Cache, Key};
-pub use self::process::Lane;
 use self::process::Processes;
 use crate::settings::settings;
 
@@ -56,8 +55,8 @@ impl Compiler {
         // A working folder that was deleted holds no headers, and neither does this.
         let folder = std::env::current_dir().unwrap_or_else(|_| "/dev/null".into());
         let request = Request::Build { job, folder: folder.as_os_str().as_bytes() };
-        let build: Build = (self.ask(&request, Lane::Foreground))
-            .unwrap_or_else(|reason| Build::refused(Refusal::Failed, &reason));
+        let build: Build =
+            (self.ask(&request)).unwrap_or_else(|reason| Build::refused(Refusal::Failed, &reason));
         if build.module.is_ok() {
             self.store(&key, &build);
         }
@@ -70,12 +69,8 @@ impl Compiler {
     }
 
     /// An error says why there is no answer.
-    pub(crate) fn ask<T: DeserializeOwned>(
-        &self,
-        request: &Request,
-        lane: Lane,
-    ) -> Result<T, String> {
-        let reply = self.processes.exchange(&self.path, request, lane)?;
+    pub(crate) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, String> {
+        let reply = self.processes.exchange(&self.path, request)?;
         ferrule_binary::decode(&reply)
             .ok_or_else(|| format!("the compiler {} gave an unreadable reply", self.path.display()))
     }

@@ -141,9 +141,14 @@ impl<T> Variants<T> {
         let note = self.executable.note(self.index, &self.target);
         let noted: Option<Vec<(Variant, Variant)>> =
             note.and_then(|note| ferrule_binary::decode(&note));
+        let noted = noted.unwrap_or_default();
+        // A saved binary may bring others, the general one that `ferrule compile` makes among them.
+        let mut saved = self.executable.variants_at_hand(self.index, &self.target);
+        saved.retain(|pair| !pair.0.quick && !noted.contains(pair));
+        saved.sort_by_key(|(_, assumes)| std::cmp::Reverse(assumes.known_words.len()));
         noted
             .into_iter()
-            .flatten()
+            .chain(saved)
             .map(|(request, assumes)| Record { request, assumes, loaded: None })
             .collect()
     }

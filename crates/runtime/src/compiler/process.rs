@@ -18,25 +18,17 @@ use nix::sys::socket::{MsgFlags, send};
 
 use crate::settings::settings;
 
-/// Background work has processes of its own, so that it never takes a warm one from a caller who
-/// is waiting.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Lane {
-    Foreground,
-    Background,
-}
-
 /// Places for processes, locked while in use. Nobody waits for one: after a `fork`, a lock may
 /// belong to a thread that no longer exists.
 #[derive(Default)]
 pub struct Processes {
-    lanes: [[Mutex<Option<Process>>; 32]; 2],
+    places: [Mutex<Option<Process>>; 32],
 }
 
 impl Processes {
     /// Sends a request and returns the reply, or why there is none.
-    pub fn exchange(&self, path: &Path, request: &Request, lane: Lane) -> Result<Vec<u8>, String> {
-        let mut place = self.lanes[lane as usize].iter().find_map(|place| place.try_lock().ok());
+    pub fn exchange(&self, path: &Path, request: &Request) -> Result<Vec<u8>, String> {
+        let mut place = self.places.iter().find_map(|place| place.try_lock().ok());
         let message = protocol::frame(request);
         let mut waiting = place.as_mut().and_then(|place| place.take()).filter(Process::is_ours);
         loop {
@@ -64,7 +56,7 @@ impl Processes {
     }
 
     pub fn end_idle(&self) {
-        for mut place in self.lanes.iter().flatten().filter_map(|place| place.try_lock().ok()) {
+        for mut place in self.places.iter().filter_map(|place| place.try_lock().ok()) {
             *place = None;
         }
     }

@@ -9,7 +9,7 @@ use ferrule_binary::program::Module;
 use ferrule_binary::protocol::{Explained, Generated, KernelJob, Listing, Request};
 
 use crate::compiler::cache::Key;
-use crate::compiler::{Lane, compiler};
+use crate::compiler::compiler;
 use crate::sync::Mutex;
 use crate::{Error, Result, error};
 
@@ -18,8 +18,8 @@ pub struct Executable {
     module: Module,
     /// Of the module, for cache keys.
     hash: [u8; 32],
-    /// The code that suits any arguments, which saved binaries carry.
-    general_code: Mutex<HashMap<CodeKey, Code>>,
+    /// All that has been used or came with a binary. Saved binaries carry it.
+    codes: Mutex<HashMap<CodeKey, Code>>,
 }
 
 impl Executable {
@@ -27,7 +27,7 @@ impl Executable {
     pub fn new(module: Module, codes: Vec<(CodeKey, Code)>) -> Self {
         let kernels = ferrule_binary::encode(&module.kernels);
         let hash = blake3::Hasher::new().update(&module.ir).update(&kernels).finalize().into();
-        Self { module, hash, general_code: Mutex::new(codes.into_iter().collect()) }
+        Self { module, hash, codes: Mutex::new(codes.into_iter().collect()) }
     }
 
     pub fn module(&self) -> &Module {
@@ -36,22 +36,29 @@ impl Executable {
 
     /// Machine code from the cache, or else from the compiler.
     pub fn code(&self, kernel: usize, target: &Target, variant: &Variant) -> Result<Code> {
-        self.code_through(Lane::Foreground, code_key(kernel, target, variant))
-    }
-
-    /// Like [`Self::code`], for a caller that nobody waits for.
-    pub fn code_in_background(
-        &self,
-        kernel: usize,
-        target: &Target,
-        variant: &Variant,
-    ) -> Result<Code> {
-        self.code_through(Lane::Background, code_key(kernel, target, variant))
+        let key = code_key(kernel, target, variant);
+        if let Some(code) = self.find(&key) {
+            return Ok(code);
+        }
+        let name = &self.module.kernels[key.kernel].name;
+        let _span = crate::trace::span("machine code", name);
+        let code = compiler().ask::<Generated>(&Request::Generate(self.job(&key))).flatten();
+        let code = code.map_err(|reason| self.failure(key.kernel, &reason))?;
+        compiler().store(&self.cache_key(&key), &code);
+        self.remember(&key, &code);
+        Ok(code)
     }
 
     /// Never starts the compiler.
     pub fn cached_code(&self, kernel: usize, target: &Target, variant: &Variant) -> Option<Code> {
         self.find(&code_key(kernel, target, variant))
+    }
+
+    /// The variants whose code is in memory: each request, and what its code assumes.
+    pub fn variants_at_hand(&self, kernel: usize, target: &Target) -> Vec<(Variant, Variant)> {
+        let codes = self.codes.lock();
+        let own = codes.iter().filter(|(key, _)| key.kernel == kernel && key.target == *target);
+        own.map(|(key, code)| (key.variant.clone(), code.assumes.clone())).collect()
     }
 
     /// What [`Self::set_note`] last stored, in any process, if the cache still has it.
@@ -73,41 +80,26 @@ impl Executable {
     ) -> Result<String> {
         let key = code_key(kernel, target, variant);
         let request = Request::Explain(self.job(&key), listing);
-        let text = compiler().ask::<Explained>(&request, Lane::Foreground).flatten();
+        let text = compiler().ask::<Explained>(&request).flatten();
         text.map_err(|reason| self.failure(kernel, &reason))
     }
 
-    /// A program binary, with the general machine code that has been used so far.
+    /// A program binary, with the machine code that has been used so far.
     pub fn save(&self) -> Vec<u8> {
-        let mut codes: Vec<_> = self.general_code.lock().clone().into_iter().collect();
+        let mut codes: Vec<_> = self.codes.lock().clone().into_iter().collect();
         codes.sort_by_cached_key(|(key, _)| ferrule_binary::encode(key));
         container::save(&self.module, &codes, compiler().id())
     }
 
-    fn code_through(&self, lane: Lane, key: CodeKey) -> Result<Code> {
-        if let Some(code) = self.find(&key) {
-            return Ok(code);
-        }
-        let name = &self.module.kernels[key.kernel].name;
-        let _span = crate::trace::span("machine code", name);
-        let code = compiler().ask::<Generated>(&Request::Generate(self.job(&key)), lane).flatten();
-        let code = code.map_err(|reason| self.failure(key.kernel, &reason))?;
-        compiler().store(&self.cache_key(&key), &code);
-        self.remember(&key, &code);
-        Ok(code)
-    }
-
     fn find(&self, key: &CodeKey) -> Option<Code> {
-        let known = self.general_code.lock().get(key).cloned();
+        let known = self.codes.lock().get(key).cloned();
         known.or_else(|| {
             compiler().fetch(&self.cache_key(key)).inspect(|code| self.remember(key, code))
         })
     }
 
     fn remember(&self, key: &CodeKey, code: &Code) {
-        if key.variant.known_words.is_empty() {
-            self.general_code.lock().insert(key.clone(), code.clone());
-        }
+        self.codes.lock().insert(key.clone(), code.clone());
     }
 
     fn job<'a>(&'a self, key: &'a CodeKey) -> KernelJob<'a> {
