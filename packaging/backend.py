@@ -39,7 +39,9 @@ def pack(prefix: Path, folder: Path) -> str:
     glibc = "_".join(platform.libc_ver()[1].split(".")[:2])
     tag = f"py3-none-manylinux_{glibc}_{platform.machine()}"
     info = f"{PACKAGE}-{version()}.dist-info"
-    programs = {f"{PACKAGE}/{path.name}": path for path in (prefix / "lib/ferrule").glob("*ferrule*")}
+    programs = {
+        f"{PACKAGE}/{path.name}": path for path in (prefix / "lib/ferrule").glob("*ferrule*")
+    }
     paths = {
         **programs,
         f"{PACKAGE}/__init__.py": ROOT / "packaging" / PACKAGE / "__init__.py",

@@ -12,8 +12,7 @@ use crate::system::{self, Need, Probe, need};
 use crate::workspace::Workspace;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const DEB: &[Need] =
-    &[need("dpkg-dev", "dpkg's tools", Probe::Command(&["dpkg-shlibdeps", "--version"]))];
+const DEB: &[Need] = &[need("dpkg-dev", "dpkg's tools", Probe::Program("dpkg-shlibdeps"))];
 
 /// Make release packages in target/dist
 #[derive(clap::Args)]

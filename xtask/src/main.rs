@@ -1,5 +1,6 @@
 //! The project's commands: `cargo xtask VERB`, one module a verb.
 
+mod apps;
 mod bench;
 mod cts;
 mod dist;
@@ -42,6 +43,7 @@ enum Verb {
     Bench(bench::Forward),
     /// Run a random mix of work from many threads, check every result, and watch memory
     Soak(bench::Forward),
+    Apps(apps::Apps),
     Dist(dist::Dist),
     /// Build the driver and install it
     Install(install::Location),
@@ -60,6 +62,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Verb::Cts(cts) => cts.execute(&workspace),
         Verb::Bench(forward) => forward.execute(&workspace, "bench"),
         Verb::Soak(forward) => forward.execute(&workspace, "soak"),
+        Verb::Apps(apps) => apps.execute(&workspace),
         Verb::Dist(dist) => dist.execute(&workspace),
         Verb::Install(location) => location.install(&workspace),
         Verb::Uninstall(location) => location.uninstall(&workspace),

@@ -1,6 +1,6 @@
 //! The system packages that the project needs, and installing those that are missing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use xshell::{Cmd, Shell};
@@ -8,6 +8,8 @@ use xshell::{Cmd, Shell};
 /// How to tell on any distribution that something is installed.
 #[derive(Clone, Copy)]
 pub enum Probe {
+    /// This program is on the path.
+    Program(&'static str),
     /// This command line succeeds.
     Command(&'static [&'static str]),
     /// This file exists under LLVM's prefix.
@@ -27,7 +29,7 @@ pub const fn need(debian: &'static str, what: &'static str, probe: Probe) -> Nee
 }
 
 pub const BUILD: &[Need] = &[
-    need("g++", "a C++ compiler", Probe::Command(&["c++", "--version"])),
+    need("g++", "a C++ compiler", Probe::Program("c++")),
     need("llvm-22-dev", "LLVM 22 with its static libraries", Probe::Llvm("lib/libLLVMCore.a")),
     need("libclang-22-dev", "clang 22's static libraries", Probe::Llvm("lib/libclangFrontend.a")),
     need("clang-22", "clang 22", Probe::Llvm("bin/clang")),
@@ -54,6 +56,12 @@ fn output(shell: &Shell, words: &[&str]) -> Option<String> {
     shell.cmd(words[0]).args(&words[1..]).quiet().ignore_stderr().read().ok()
 }
 
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+}
+
 fn llvm_prefix(shell: &Shell) -> Option<String> {
     let chosen = shell.var("LLVM_SYS_221_PREFIX").map(|prefix| format!("{prefix}/bin/llvm-config"));
     let candidates =
@@ -68,6 +76,7 @@ fn llvm_prefix(shell: &Shell) -> Option<String> {
 impl Probe {
     fn holds(self, shell: &Shell) -> bool {
         match self {
+            Probe::Program(name) => find_program(name).is_some(),
             Probe::Command(words) => output(shell, words).is_some(),
             Probe::Llvm(file) => {
                 llvm_prefix(shell).is_some_and(|prefix| Path::new(&prefix).join(file).exists())
@@ -83,10 +92,7 @@ pub fn as_root<'a>(shell: &'a Shell, program: &str) -> Result<Cmd<'a>> {
     if output(shell, &["id", "-u"]).as_deref() == Some("0") {
         return Ok(shell.cmd(program));
     }
-    ensure!(
-        output(shell, &["sudo", "--version"]).is_some(),
-        "this needs root, and there is no sudo"
-    );
+    ensure!(find_program("sudo").is_some(), "this needs root, and there is no sudo");
     Ok(shell.cmd("sudo").arg(program))
 }
 
@@ -99,7 +105,7 @@ pub fn provide(shell: &Shell, needs: &[Need], may_install: bool) -> Result<()> {
     let lines =
         missing.iter().map(|need| format!("\n  {} (on Debian: {})", need.what, need.debian));
     let request = format!("please install:{}", lines.collect::<String>());
-    if !may_install || output(shell, &["apt-get", "--version"]).is_none() {
+    if !may_install || find_program("apt-get").is_none() {
         bail!(request);
     }
     let packages: Vec<&str> = missing.iter().map(|need| need.debian).collect();

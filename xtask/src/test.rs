@@ -7,7 +7,8 @@ use crate::system;
 use crate::workspace::Workspace;
 
 const PYTHON_PACKAGES: &[&str] = &["mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
-const PYTHON_FOLDERS: &[&str] = &["crates/bench/python", "examples/python", "packaging"];
+const PYTHON_FOLDERS: &[&str] =
+    &["crates/bench/python", "examples/python", "packaging", "xtask/python"];
 
 /// Check formatting and lints, build the driver, and run every test
 #[derive(clap::Args)]

@@ -28,11 +28,11 @@ def main() -> None:
     queue = cl.CommandQueue(context)
     host = np.random.default_rng(1).integers(0, 9, int(size), dtype=np.int32)
     x: Any = cla.to_device(queue, host)
-    one = cla.empty(queue, 1, np.int32)
+    one: Any = cla.empty(queue, 1, np.int32)
     source = "kernel void put(global int* out, int value) { *out = value; }"
     put = cl.Kernel(cl.Program(context, source).build(), "put")
 
-    def launch() -> cla.Array:
+    def launch() -> Any:
         put(queue, (1,), None, one.data, np.int32(7))
         return one
 

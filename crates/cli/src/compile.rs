@@ -1,8 +1,10 @@
 //! `ferrule compile`
 
+use std::mem::offset_of;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::{self, Variant, X86Level, X86Target};
 use ferrule_binary::protocol::{Input, Job, Listing};
 use ferrule_runtime::compiler::compiler;
@@ -28,6 +30,9 @@ pub struct Compile {
     /// Make machine code for this kernel alone
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Show code that is specialised for this size of group, as a launch gets it
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = local_size)]
+    local_size: Option<[u32; 3]>,
     /// Write a binary for clCreateProgramWithBinary
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -84,6 +89,21 @@ impl Show {
     }
 }
 
+fn local_size(text: &str) -> Result<[u32; 3]> {
+    let given = text.split(',').map(|part| part.trim().parse()).collect::<Result<Vec<u32>, _>>()?;
+    let items = given.iter().fold(1u32, |items, size| items.saturating_mul(*size));
+    ensure!(given.len() <= 3, "a range has at most three dimensions");
+    ensure!((1..=MAX_GROUP_SIZE).contains(&items), "a group has 1 to {MAX_GROUP_SIZE} work-items");
+    Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
+}
+
+/// The words of a launch block that give the size of its groups.
+fn size_words(size: [u32; 3]) -> impl Iterator<Item = (u32, u32)> {
+    let fields =
+        [offset_of!(LaunchHeader, local_size), offset_of!(LaunchHeader, enqueued_local_size)];
+    fields.into_iter().flat_map(move |start| (start as u32..).step_by(4).zip(size))
+}
+
 impl Compile {
     fn build(&self) -> Result<Executable> {
         let name = self.file.display().to_string();
@@ -127,6 +147,10 @@ impl Compile {
         let Some(show) = self.show.or((self.output.is_none() || self.json).then_some(Show::Report))
         else {
             return Ok(());
+        };
+        let variant = Variant {
+            known_words: self.local_size.into_iter().flat_map(size_words).collect(),
+            ..variant
         };
         let mut entries = Vec::new();
         for (index, kernel) in kernels {

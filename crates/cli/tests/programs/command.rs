@@ -73,6 +73,7 @@ fn a_mistake_gets_one_line_and_a_failing_status() {
         (&["compile", "absent.cl"], "cannot read absent.cl"),
         (&["compile", "kernels.cl", "--device", "tpu"], "'tpu'"),
         (&["compile", "kernels.cl", "--kernel", "thrice"], "no kernel thrice"),
+        (&["compile", "kernels.cl", "--local-size", "64,64"], "1 to 1024"),
         (&["cache", "empty"], "'empty'"),
     ] {
         let output = folder.output(arguments);
