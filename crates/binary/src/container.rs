@@ -136,3 +136,91 @@ fn read_body(body: &[u8], compiler: &CompilerId) -> Option<Saved> {
     (module.kind == kind && module.is_consistent())
         .then(|| Saved::Native { module, codes: codes.into_owned() })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::code::x86::X86Code;
+    use crate::code::{Body, X86Level, X86Target};
+    use crate::program::{ArgInfo, ArgKind, Globals, KernelInfo};
+
+    const COMPILER: CompilerId = [7; 32];
+
+    fn executable() -> (Module, Vec<(CodeKey, Code)>) {
+        let arg = ArgInfo {
+            kind: ArgKind::Global,
+            offset: 144,
+            size: 8,
+            name: "p".into(),
+            type_name: "int*".into(),
+            is_const: false,
+            is_restrict: false,
+            is_volatile: false,
+        };
+        let module = Module {
+            original_ir: Some(b"portable".to_vec()),
+            kernels: vec![KernelInfo { args: vec![arg], block_size: 152, ..KernelInfo::default() }],
+            globals: Globals { size: 64, initial: vec![1; 16], relocations: vec![8] },
+            ..Module::unlinked(ModuleKind::Executable, b"lowered".to_vec())
+        };
+        let target = Target::X86(X86Target { level: X86Level::Avx2 });
+        let key = CodeKey { kernel: 0, target, variant: Variant::default() };
+        let body = Body::X86(X86Code { image: vec![0xc3], ..X86Code::default() });
+        (module, vec![(key, Code { assumes: Variant::default(), body })])
+    }
+
+    #[test]
+    fn only_its_own_compiler_gets_the_native_part() {
+        let (module, codes) = executable();
+        let binary = save(&module, &codes, &COMPILER);
+        assert_eq!(load(&binary, &COMPILER), Ok(Saved::Native { module, codes }));
+        assert_eq!(load(&binary, &[8; 32]), Ok(Saved::Foreign(b"portable".to_vec())));
+    }
+
+    #[test]
+    fn objects_and_libraries_suit_any_compiler() {
+        for kind in [ModuleKind::Object, ModuleKind::Library] {
+            let module = Module::unlinked(kind, b"portable".to_vec());
+            let loaded = load(&save(&module, &[], &COMPILER), &[8; 32]);
+            assert_eq!(loaded, Ok(Saved::Native { module, codes: Vec::new() }));
+        }
+    }
+
+    #[test]
+    fn every_flipped_bit_and_every_cut_is_refused() {
+        let (module, codes) = executable();
+        let intact = save(&module, &codes, &COMPILER);
+        for bit in 0..intact.len() * 8 {
+            let mut flipped = intact.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert!(load(&flipped, &COMPILER).is_err(), "bit {bit}");
+            assert!(load(&intact[..bit / 8], &COMPILER).is_err(), "{} bytes", bit / 8);
+        }
+    }
+
+    #[test]
+    fn mutations_under_a_right_checksum_give_no_inconsistent_module() {
+        let (module, codes) = executable();
+        let intact = save(&module, &codes, &COMPILER);
+        let seeded = Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::with_cases(20_000)
+        };
+        proptest!(seeded, |(changes in prop::collection::vec(any::<(Index, u8)>(), 1..4))| {
+            let mut body = unseal(&intact).unwrap().to_vec();
+            for (place, byte) in changes {
+                *place.get_mut(&mut body) = byte;
+            }
+            if let Ok(Saved::Native { module, codes }) = load(&seal(&body), &COMPILER) {
+                prop_assert!(module.is_consistent());
+                let again = load(&save(&module, &codes, &COMPILER), &COMPILER);
+                prop_assert_eq!(again, Ok(Saved::Native { module, codes }));
+            }
+        });
+    }
+}
