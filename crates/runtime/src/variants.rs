@@ -239,3 +239,6 @@ fn value_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
         span(offset_of!(LaunchHeader, global_offset), offset_of!(LaunchHeader, first_group));
     range.chain(scalars.flat_map(|arg| span(arg.offset as usize, (arg.offset + arg.size) as usize)))
 }
+
+#[cfg(test)]
+mod tests;

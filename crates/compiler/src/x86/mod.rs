@@ -17,6 +17,8 @@ mod plan;
 mod prepare;
 mod regions;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod wide_masks;
 mod widen;
 

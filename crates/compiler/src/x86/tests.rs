@@ -1,0 +1,132 @@
+//! What the back end decides for small kernels. That the code computes the right values is tested
+//! through the API, in `ferrule-ult`.
+
+use std::mem::offset_of;
+
+use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::code::{Body, Code, Target, Variant, X86Level, X86Target};
+use ferrule_binary::protocol::Listing;
+
+const LEVELS: [X86Level; 4] = [X86Level::Sse2, X86Level::Sse4, X86Level::Avx2, X86Level::Avx512];
+
+fn target(level: X86Level) -> Target {
+    Target::X86(X86Target { level })
+}
+
+fn variant(local_size: [u32; 3]) -> Variant {
+    let sizes =
+        (offset_of!(LaunchHeader, local_size) as u32..).step_by(4).zip([local_size; 2].concat());
+    Variant { narrow: true, known_words: sizes.collect(), ..Variant::default() }
+}
+
+fn listing(body: &str, level: X86Level, local_size: [u32; 3], listing: Listing) -> String {
+    let source = format!(
+        "kernel void k(global float* a, global int* b, local float* s, int n) {{ {body} }}"
+    );
+    let program = crate::front::build_source(&source, "").unwrap();
+    crate::explain(&program, 0, &target(level), &variant(local_size), listing).unwrap()
+}
+
+fn report(body: &str, local_size: [u32; 3]) -> String {
+    listing(body, X86Level::Avx512, local_size, Listing::Report)
+}
+
+fn generate(source: &str, variant: &Variant) -> Code {
+    crate::generate(
+        &crate::front::build_source(source, "").unwrap(),
+        0,
+        &target(X86Level::Avx2),
+        variant,
+    )
+    .unwrap()
+}
+
+#[test]
+fn given_each_level_then_its_widest_registers_are_used() {
+    for (level, register) in LEVELS.into_iter().zip(["%xmm", "%xmm", "%ymm", "%zmm"]) {
+        let assembly = listing("a[get_global_id(0)] *= 3;", level, [64, 1, 1], Listing::Assembly);
+        assert!(
+            assembly.lines().any(|line| line.contains("mulps") && line.contains(register)),
+            "{assembly}"
+        );
+    }
+}
+
+#[test]
+fn given_an_int_or_uint_index_then_the_access_is_contiguous() {
+    for ty in ["int", "uint", "size_t"] {
+        let body = format!("{ty} i = get_global_id(0); if (i > 0) a[i * 1 + n] = b[i - 1];");
+        let ir = listing(&body, X86Level::Avx512, [64, 1, 1], Listing::Ir);
+        assert!(
+            ir.contains("llvm.masked.load") && !ir.contains("gather") && !ir.contains("scatter"),
+            "{ir}"
+        );
+    }
+}
+
+#[test]
+fn given_a_uniform_branch_in_a_uniform_loop_then_nothing_diverges() {
+    let report = report(
+        "float x = 0; for (int i = 0; i < n; i++) if (b[i]) x += a[i + get_global_id(0)]; s[get_local_id(0)] = x;",
+        [64, 1, 1],
+    );
+    assert!(report.contains("64 work-items a step") && report.contains(" 0 divergent"), "{report}");
+}
+
+#[test]
+fn given_short_rows_and_a_dependent_chain_then_a_step_takes_several_rows() {
+    let body = "int i = get_global_id(1) * n + get_global_id(0); float x = a[i]; while (x < 9) x = x * x + 1; a[i] = x;";
+    assert!(report(body, [16, 16, 1]).contains("16 lanes x 1 vectors x 4 rows"));
+}
+
+#[test]
+fn given_a_tree_reduction_then_only_work_items_with_work_run() {
+    let body = "int l = get_local_id(0); for (int r = n; r > 0; r /= 2) { if (l < r) s[l] += s[l + r]; barrier(CLK_LOCAL_MEM_FENCE); }";
+    let report = report(body, [256, 1, 1]);
+    assert!(
+        report.contains("stops at the last work-item with work")
+            && report.contains("once for the group"),
+        "{report}"
+    );
+}
+
+#[test]
+fn given_a_spin_lock_then_work_items_run_one_at_a_time() {
+    let report =
+        report("while (atomic_cmpxchg(b, 0, 1)) {} a[0]++; atomic_xchg(b, 0);", [64, 1, 1]);
+    assert!(report.contains("not vectorised: work-items may wait"), "{report}");
+}
+
+#[test]
+fn given_a_private_array_with_a_uniform_index_then_no_gather_is_needed() {
+    let body = "float t[64]; for (int i = 0; i < n; i++) t[i] = a[i + get_global_id(0)]; a[get_global_id(0)] = t[b[0]];";
+    assert!(report(body, [64, 1, 1]).contains(" 0 scattered"));
+}
+
+#[test]
+fn given_ten_times_the_conditional_barriers_then_the_code_grows_about_tenfold() {
+    let size = |count: u32| {
+        let step = "if (b[n++]) { s[l] = v; barrier(CLK_LOCAL_MEM_FENCE); v += s[l ^ 1]; } else v = v * v + 1;";
+        let steps = step.repeat(count as usize);
+        let source = format!(
+            "kernel void k(global float* a, global int* b, local float* s, int n) {{ int l = get_local_id(0); float v = a[l]; {steps} a[l] = v; }}"
+        );
+        let Body::X86(code) =
+            generate(&source, &Variant { quick: true, ..Variant::default() }).body
+        else {
+            panic!("not x86 code")
+        };
+        code.image.len()
+    };
+    assert!(size(40) < 14 * size(4));
+}
+
+#[test]
+fn given_known_arguments_then_only_those_that_steer_are_assumed() {
+    let source = "kernel void k(global int* a, int n, int seed) { if (get_global_id(0) < n) a[get_global_id(0)] ^= seed; }";
+    let [n, seed] = [8, 12].map(|offset| size_of::<LaunchHeader>() as u32 + offset);
+    let assumes =
+        generate(source, &Variant { known_words: vec![(n, 100), (seed, 7)], ..Variant::default() })
+            .assumes;
+    assert_eq!(assumes.known_words, [(n, 100)]);
+}
