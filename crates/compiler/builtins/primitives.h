@@ -24,10 +24,10 @@ PURE uint __ferrule_local_id_z(void);
 PURE uint __ferrule_group_id_x(void);
 PURE uint __ferrule_group_id_y(void);
 PURE uint __ferrule_group_id_z(void);
-// Group id times enqueued local size, plus local id. `lower` turns these into the ids above.
-PURE ulong __ferrule_piece_id_x(void);
-PURE ulong __ferrule_piece_id_y(void);
-PURE ulong __ferrule_piece_id_z(void);
+// `lower` computes these from the ids above.
+PURE ulong __ferrule_global_id_x(void);
+PURE ulong __ferrule_global_id_y(void);
+PURE ulong __ferrule_global_id_z(void);
 
 // Waits for the whole group, and orders local and global memory within it.
 CONVERGENT void __ferrule_barrier(void);

@@ -12,20 +12,10 @@ static size_t pick(uint dimension, size_t x, size_t y, size_t z, size_t other) {
     return dimension == 0 ? x : dimension == 1 ? y : dimension == 2 ? z : other;
 }
 
-// In a narrow launch ids are sums of ints that cannot overflow, which keeps index arithmetic in 32
-// bits.
-static size_t sum(size_t a, size_t b) {
-    return __ferrule_is_narrow() ? (size_t)((int)a + (int)b) : a + b;
-}
-
-static size_t product(size_t a, size_t b) {
-    return __ferrule_is_narrow() ? (size_t)((int)a * (int)b) : a * b;
-}
-
 uint QUERY get_work_dim(void) { return __ferrule_launch()->work_dim; }
 size_t QUERY get_global_offset(uint dimension) { return HEADER(global_offset, 0); }
-size_t QUERY get_global_size(uint dimension) { return sum(HEADER(global_size, 1), 0); }
-size_t QUERY get_num_groups(uint dimension) { return sum(HEADER(num_groups, 1), 0); }
+size_t QUERY get_global_size(uint dimension) { return HEADER(global_size, 1); }
+size_t QUERY get_num_groups(uint dimension) { return HEADER(num_groups, 1); }
 size_t QUERY get_local_size(uint dimension) { return HEADER(local_size, 1); }
 size_t QUERY get_enqueued_local_size(uint dimension) { return HEADER(enqueued_local_size, 1); }
 
@@ -34,17 +24,16 @@ size_t QUERY get_local_id(uint dimension) {
 }
 
 size_t QUERY get_group_id(uint dimension) {
-    return sum(HEADER(first_group, 0), BY_DIMENSION(__ferrule_group_id_x(), __ferrule_group_id_y(),
-                                                    __ferrule_group_id_z(), 0));
-}
-
-static size_t id_without_offset(uint dimension) {
-    return sum(product(HEADER(first_group, 0), get_enqueued_local_size(dimension)),
-               BY_DIMENSION(__ferrule_piece_id_x(), __ferrule_piece_id_y(), __ferrule_piece_id_z(), 0));
+    return HEADER(first_group, 0) +
+           BY_DIMENSION(__ferrule_group_id_x(), __ferrule_group_id_y(), __ferrule_group_id_z(), 0);
 }
 
 size_t QUERY get_global_id(uint dimension) {
-    return sum(get_global_offset(dimension), id_without_offset(dimension));
+    return BY_DIMENSION(__ferrule_global_id_x(), __ferrule_global_id_y(), __ferrule_global_id_z(), 0);
+}
+
+static size_t id_without_offset(uint dimension) {
+    return get_global_id(dimension) - get_global_offset(dimension);
 }
 
 size_t QUERY get_global_linear_id(void) {

@@ -114,6 +114,11 @@ impl<T> Variants<T> {
         if let Some(loaded) = first_match(&records, launch) {
             return Ok(loaded);
         }
+        // A program that was built ahead of time brings general code, which is ready at no cost.
+        let general = Variant { narrow: launch.narrow, ..Variant::default() };
+        if self.executable.cached_code(self.index, &self.target, &general).is_some() {
+            return self.build(&mut records, general, load);
+        }
         let offsets = image_words(self.info()).filter(|_| records.len() < MAX_FORMS);
         let request = Variant {
             quick: true,

@@ -21,24 +21,30 @@ pub fn ignores_groups(module: &Module) -> bool {
         || primitive::any_called(module, &[primitive::BARRIER]))
 }
 
-pub fn expand_piece_ids(module: &Module, function: Value, is_flat: bool, narrow: bool) {
+/// In a narrow launch the sums are ints that cannot overflow, which keeps index arithmetic in 32 bits.
+pub fn expand_global_ids(module: &Module, function: Value, is_flat: bool, narrow: bool) {
+    let ty = if narrow { Type::i32() } else { Type::i64() };
     for dimension in 0..3 {
-        for call in module.calls_to(primitive::PIECE_ID[dimension]) {
+        for call in module.calls_to(primitive::GLOBAL_ID[dimension]) {
             let builder = Builder::before(call);
-            let ty = if narrow { Type::i32() } else { Type::i64() };
             let id =
                 |name| builder.resize_unsigned(builder.call(declare_id(module, name), &[]), ty);
-            let mut piece_id = id(primitive::LOCAL_ID[dimension]);
+            let field = |offset: usize, field: Type| {
+                let offset = (offset + dimension * field.bits() as usize / 8) as u32;
+                builder.resize_unsigned(read_block(&builder, function.param(0), offset, field), ty)
+            };
+            let add = |a, b| if narrow { builder.add_nsw(a, b) } else { builder.add(a, b) };
+            let mut group = field(offset_of!(LaunchHeader, first_group), Type::i64());
             if !is_flat {
-                let offset = (offset_of!(LaunchHeader, enqueued_local_size) + 4 * dimension) as u32;
-                let size = builder.resize_unsigned(
-                    read_block(&builder, function.param(0), offset, Type::i32()),
-                    ty,
-                );
-                piece_id = builder
-                    .add_nsw(builder.mul_nsw(id(primitive::GROUP_ID[dimension]), size), piece_id);
+                group = add(group, id(primitive::GROUP_ID[dimension]));
             }
-            call.replace(builder.resize_unsigned(piece_id, Type::i64()));
+            let before = builder
+                .mul_nsw(group, field(offset_of!(LaunchHeader, enqueued_local_size), Type::i32()));
+            let first = add(before, field(offset_of!(LaunchHeader, global_offset), Type::i64()));
+            call.replace(
+                builder
+                    .resize_unsigned(add(first, id(primitive::LOCAL_ID[dimension])), Type::i64()),
+            );
         }
     }
 }

@@ -93,7 +93,7 @@ pub fn kernel<'a>(
         call.replace(function.param(0));
     }
     let is_flat = !traits.is_gpu && variant.narrow && ids::ignores_groups(&module);
-    ids::expand_piece_ids(&module, function, is_flat, variant.narrow);
+    ids::expand_global_ids(&module, function, is_flat, variant.narrow);
     arithmetic::define(&module, traits);
     specialise::fold_known_words(&module, function, &mut assumptions);
     ids::bound(&module, is_flat, &mut assumptions);

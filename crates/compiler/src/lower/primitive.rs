@@ -11,8 +11,8 @@ pub const LOCAL_ID: [&str; 3] =
     ["__ferrule_local_id_x", "__ferrule_local_id_y", "__ferrule_local_id_z"];
 pub const GROUP_ID: [&str; 3] =
     ["__ferrule_group_id_x", "__ferrule_group_id_y", "__ferrule_group_id_z"];
-pub const PIECE_ID: [&str; 3] =
-    ["__ferrule_piece_id_x", "__ferrule_piece_id_y", "__ferrule_piece_id_z"];
+pub const GLOBAL_ID: [&str; 3] =
+    ["__ferrule_global_id_x", "__ferrule_global_id_y", "__ferrule_global_id_z"];
 pub const BARRIER: &str = "__ferrule_barrier";
 pub const FENCE_GROUP: &str = "__ferrule_fence_group";
 pub const FENCE_DEVICE: &str = "__ferrule_fence_device";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::offset_of;
 
-use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::Variant;
 use rustc_hash::FxHashSet;
 
@@ -96,12 +96,30 @@ pub fn fold_known_words(module: &Module, function: Value, assumptions: &mut Assu
                         worthwhile.then(|| read(assumptions, offset, user.ty())).flatten()
                     {
                         user.replace(constant);
+                    } else {
+                        bound_header_field(user, offset as usize, assumptions.narrow());
                     }
                 }
                 _ => {}
             }
         }
     }
+}
+
+/// Knowing that ids are not negative, the optimiser keeps index arithmetic in a form with strides.
+fn bound_header_field(load: Value, offset: usize, narrow: bool) {
+    let (local_sizes, end) =
+        (offset_of!(LaunchHeader, local_size), offset_of!(LaunchHeader, work_dim));
+    let range = match load.ty() {
+        ty if ty == Type::i64() && narrow && offset < local_sizes => {
+            [0, Variant::NARROW_LIMIT as i64]
+        }
+        ty if ty == Type::i32() && (local_sizes..end).contains(&offset) => {
+            [1, i64::from(MAX_GROUP_SIZE) + 1]
+        }
+        _ => return,
+    };
+    load.set_metadata("range", Some(Value::node(&range.map(|limit| load.ty().const_int(limit)))));
 }
 
 fn constant_offset(layout: Layout, gep: Value) -> Option<i64> {
