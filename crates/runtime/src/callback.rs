@@ -16,16 +16,11 @@ impl Destructors {
     pub fn is_empty(&self) -> bool {
         self.0.lock().is_empty()
     }
-
-    /// Runs them before the owner's fields are dropped.
-    pub fn run(&mut self) {
-        let callbacks = std::mem::take(&mut *self.0.lock());
-        callbacks.into_iter().rev().for_each(|callback| callback());
-    }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.run();
+        let callbacks = std::mem::take(&mut *self.0.lock());
+        callbacks.into_iter().rev().for_each(|callback| callback());
     }
 }

@@ -1,26 +1,38 @@
 //! A context, and its use of each device.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
 
 use crate::callback::Destructors;
 use crate::device::{CopyOp, Op, OpenDevice, Rows, Space, Stream, Submission};
+use crate::memory::Blocks;
 use crate::object::{Header, Kind};
 use crate::platform::{LogicalDevice, Platform};
+use crate::queue::Queue;
 use crate::sync::Mutex;
-use crate::{Error, Result, error, object};
+use crate::{Error, Result, background, ensure, error, object, process};
 
 /// Receives the reasons for errors that no return value can carry.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
 
+/// The [`Member::memory`] of the host and every CPU.
+pub(crate) const HOST_MEMORY: usize = 0;
+
 #[repr(C)]
 pub struct Context {
     header: Header,
-    pub platform: Arc<Platform>,
+    pub blocks: Blocks,
     members: Vec<Member>,
+    /// The CPU, for host memory, where no member is one.
+    spare_host: Option<Member>,
+    memory_count: usize,
+    queues: Mutex<Vec<Weak<Queue>>>,
+    has_callbacks: AtomicBool,
     /// As the application gave them: empty, or with the closing zero.
     pub properties: Vec<isize>,
     notify: Option<Notify>,
     pub destructors: Destructors,
+    pub platform: Arc<Platform>,
 }
 
 object!(Context, Context, CL_INVALID_CONTEXT);
@@ -32,20 +44,77 @@ impl Context {
         properties: Vec<isize>,
         notify: Option<Notify>,
     ) -> Arc<Self> {
-        let mut members: Vec<Member> = Vec::new();
+        let (mut members, mut gpus) = (Vec::<Member>::new(), 0);
         for device in devices {
             if !members.iter().any(|member| Arc::ptr_eq(&member.device, device)) {
-                members.push(Member::new(members.len(), device.clone()));
+                gpus += usize::from(!device.is_cpu());
+                let memory = if device.is_cpu() { HOST_MEMORY } else { gpus };
+                members.push(Member::new(members.len(), memory, device.clone()));
             }
         }
+        let platform = devices[0].platform();
+        let spare_host = || Member::new(usize::MAX, HOST_MEMORY, platform.cpu().clone());
         Arc::new(Self {
             header: Header::new(Kind::Context),
-            platform: devices[0].platform(),
+            blocks: Blocks::default(),
+            spare_host: (gpus == members.len()).then(spare_host),
             members,
+            memory_count: 1 + gpus,
+            queues: Mutex::default(),
+            has_callbacks: AtomicBool::new(false),
             properties,
             notify,
             destructors: Destructors::default(),
+            platform,
         })
+    }
+
+    /// A member whose memory is the host's.
+    pub(crate) fn host(&self) -> &Member {
+        let mut all = self.members.iter().chain(&self.spare_host);
+        all.find(|member| member.memory == HOST_MEMORY).expect("every context has a host")
+    }
+
+    pub(crate) fn gpus(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.memory != HOST_MEMORY)
+    }
+
+    pub(crate) fn memory_count(&self) -> usize {
+        self.memory_count
+    }
+
+    /// Whether commands can run in more than one memory, so that data must follow them.
+    pub(crate) fn has_separate_memories(&self) -> bool {
+        self.memory_count > 1 && self.members.len() > 1
+    }
+
+    /// The largest object that some device takes.
+    pub fn max_allocation(&self) -> u64 {
+        self.members.iter().map(|member| member.device.info().max_allocation).max().unwrap_or(0)
+    }
+
+    pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = self.queues.lock();
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+            let live = queues.len();
+            queues.reserve(live);
+        }
+        queues.push(Arc::downgrade(queue));
+    }
+
+    pub fn queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub(crate) fn note_callback(&self) {
+        self.has_callbacks.store(true, Relaxed);
+    }
+
+    pub(crate) fn let_callbacks_finish(&self) {
+        if self.has_callbacks.load(Relaxed) {
+            background::let_callbacks_finish();
+        }
     }
 
     pub fn members(&self) -> &[Member] {
@@ -72,6 +141,10 @@ pub struct Member {
     /// Its place in [`Context::members`].
     pub index: usize,
     pub device: Arc<LogicalDevice>,
+    /// The number of the memory that it works in: the host's, or a GPU's own.
+    pub(crate) memory: usize,
+    /// The process generation that made the context.
+    generation: u32,
     open: OnceLock<Arc<dyn OpenDevice>>,
     opening: Mutex<()>,
     /// The stream of [`Member::run_now`], and its last point.
@@ -79,18 +152,29 @@ pub struct Member {
 }
 
 impl Member {
-    fn new(index: usize, device: Arc<LogicalDevice>) -> Self {
+    fn new(index: usize, memory: usize, device: Arc<LogicalDevice>) -> Self {
         Self {
             index,
             device,
+            memory,
+            generation: process::generation(),
             open: OnceLock::new(),
             opening: Mutex::default(),
             errands: Mutex::default(),
         }
     }
 
+    /// A GPU's channels and memory stay with the process that made them.
+    #[inline]
+    pub fn check_usable(&self) -> Result<()> {
+        let usable = self.memory == HOST_MEMORY || self.generation == process::generation();
+        ensure!(usable, CL_OUT_OF_RESOURCES, "a forked child cannot use its parent's GPU context");
+        Ok(())
+    }
+
     /// Opens the device on first use.
     pub fn open(&self) -> Result<&dyn OpenDevice> {
+        self.check_usable()?;
         if let Some(open) = self.open.get() {
             return Ok(&**open);
         }
@@ -104,6 +188,7 @@ impl Member {
 
     /// Runs an op outside any queue, and waits for it.
     pub fn run_now(&self, op: Op) -> Result<()> {
+        self.check_usable()?;
         let mut errands = self.errands.lock();
         let (stream, last) = match &mut *errands {
             Some(errands) => errands,

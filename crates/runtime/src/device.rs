@@ -33,8 +33,8 @@ pub trait Device: Send + Sync {
 
 /// A device as one context uses it. A fault may end it; other contexts open their own.
 pub trait OpenDevice: Send + Sync {
-    /// At least one byte, aligned to [`MAX_ALIGN`](ferrule_binary::abi::MAX_ALIGN), and to a page
-    /// if it has 64 KiB or more. The content never comes from another process.
+    /// At least one byte, aligned to [`MAX_ALIGN`](ferrule_binary::abi::MAX_ALIGN). The content
+    /// never comes from another process.
     fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>>;
 
     /// Lets this device reach a [`Placement::Shared`] allocation of another device, at the same

@@ -1,33 +1,205 @@
-//! Buffers and images.
+//! Buffers and images: views of a store, which has the bytes.
 
+mod blocks;
+mod flags;
+mod format;
+mod image;
+mod layout;
+mod store;
+mod validity;
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 
-use ferrule_binary::program::ImageType;
+use ferrule_binary::abi::MAX_ALIGN;
+use smallvec::SmallVec;
 
-use crate::context::Context;
-use crate::object;
-use crate::object::Header;
+pub use self::blocks::{Block, BlockKind, Blocks};
+pub use self::format::{encode_color, supported_formats};
+pub use self::image::{Image, ImageRequest, limits as image_limits};
+pub use self::layout::Layout;
+use self::store::Store;
+pub(crate) use self::validity::Access;
+use crate::callback::Destructors;
+use crate::cl::*;
+use crate::context::{Context, Member};
+use crate::object::{Header, Kind};
+use crate::sync::Mutex;
+use crate::{Result, ensure, error, object};
 
 #[repr(C)]
 pub struct Memory {
     header: Header,
-    pub context: Arc<Context>,
+    store: Arc<Store>,
+    /// Where the object begins in its store.
+    start: usize,
+    pub size: usize,
+    /// With those inherited from `parent`.
     pub flags: u64,
+    /// As the application gave them: empty, or with the closing zero.
+    pub properties: Vec<u64>,
     image: Option<Image>,
+    mappings: Mutex<BTreeMap<u64, SmallVec<[Mapping; 1]>>>,
+    /// They run after the store is let go, and before the parent and the context are.
+    pub destructors: Destructors,
+    pub parent: Option<Arc<Memory>>,
+    pub context: Arc<Context>,
 }
 
 object!(Memory, Memory, CL_INVALID_MEM_OBJECT);
 
+#[derive(Clone, Copy)]
+pub(crate) struct Mapping {
+    pub layout: Layout,
+    pub writable: bool,
+}
+
 impl Memory {
+    /// # Safety
+    /// `host` is null or has `size` bytes, for as long as `flags` says.
+    pub unsafe fn buffer(
+        context: &Arc<Context>,
+        properties: Vec<u64>,
+        flags: u64,
+        size: usize,
+        host: *mut c_void,
+    ) -> Result<Arc<Self>> {
+        flags::check(flags)?;
+        let most = context.max_allocation();
+        let fits = size > 0 && size as u64 <= most;
+        ensure!(fits, CL_INVALID_BUFFER_SIZE, "a buffer has 1 to {most} bytes, not {size}");
+        flags::check_host_pointer(flags, host)?;
+        if let Some(block) = context.blocks.find(host as u64) {
+            let fits = size as u64 <= block.range().end - host as u64;
+            ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than its SVM allocation");
+        }
+        let all = Layout::linear(0, size);
+        let store = Store::new(context, flags, size, host as u64, all, all)?;
+        Ok(Arc::new(Self::view(context, store, size, flags::with_default(flags), properties)))
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: u64, region: cl_buffer_region) -> Result<Arc<Self>> {
+        self.check_buffer()?;
+        ensure!(self.parent.is_none(), CL_INVALID_MEM_OBJECT, "this is a sub-buffer already");
+        let flags = flags::inherit(flags, self.flags)?;
+        let cl_buffer_region { origin, size } = region;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the region is empty");
+        let inside = origin.checked_add(size).is_some_and(|end| end <= self.size);
+        ensure!(inside, CL_INVALID_VALUE, "the region is outside a buffer of {} bytes", self.size);
+        let aligned = origin.is_multiple_of(MAX_ALIGN as usize);
+        ensure!(aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "{origin} is no multiple of {MAX_ALIGN}");
+        Ok(Arc::new(self.child(origin, size, flags, Vec::new())))
+    }
+
+    fn view(
+        context: &Arc<Context>,
+        store: Arc<Store>,
+        size: usize,
+        flags: u64,
+        properties: Vec<u64>,
+    ) -> Self {
+        Self {
+            header: Header::new(Kind::Memory),
+            store,
+            start: 0,
+            size,
+            flags,
+            properties,
+            image: None,
+            mappings: Mutex::default(),
+            destructors: Destructors::default(),
+            parent: None,
+            context: context.clone(),
+        }
+    }
+
+    fn child(self: &Arc<Self>, offset: usize, size: usize, flags: u64, properties: Vec<u64>) -> Self {
+        Self {
+            start: self.start + offset,
+            parent: Some(self.clone()),
+            ..Self::view(&self.context, self.store.clone(), size, flags, properties)
+        }
+    }
+
     pub fn image(&self) -> Option<&Image> {
         self.image.as_ref()
     }
-}
 
-pub struct Image(ImageType);
+    pub fn check_image(&self) -> Result<&Image> {
+        self.image().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "this is a buffer, not an image"))
+    }
 
-impl Image {
-    pub fn matches(&self, wanted: ImageType) -> bool {
-        self.0 == wanted
+    pub fn check_buffer(&self) -> Result<()> {
+        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "this is an image, not a buffer");
+        Ok(())
+    }
+
+    /// Whether the host may do what the `cl_map_flags` describe.
+    pub(crate) fn check_host_access(&self, wanted: u64) -> Result<()> {
+        flags::check_host_access(self.flags, wanted)
+    }
+
+    /// `CL_MEM_OFFSET`.
+    pub fn offset(&self) -> usize {
+        self.parent.as_ref().map_or(0, |parent| self.start - parent.start)
+    }
+
+    /// `CL_MEM_HOST_PTR`.
+    pub fn given_host_address(&self) -> Option<u64> {
+        self.store.given_address().map(|address| address + self.start as u64)
+    }
+
+    pub fn uses_svm_pointer(&self) -> bool {
+        self.store.is_in_shared_block()
+    }
+
+    /// The address on a device, which never changes. The first call allocates.
+    pub fn address(&self, member: &Member) -> Result<u64> {
+        Ok(self.store.address(&self.context, member)? + self.start as u64)
+    }
+
+    pub(crate) fn host_address(&self) -> Result<u64> {
+        self.address(self.context.host())
+    }
+
+    pub(crate) fn bring_to(&self, member: &Member, bytes: Range<usize>, access: Access) -> Result<()> {
+        let bytes = self.start + bytes.start..self.start + bytes.end;
+        self.store.bring_to(&self.context, member, bytes, access)
+    }
+
+    pub(crate) fn overlaps(&self, here: Layout, other: &Self, there: Layout) -> bool {
+        Arc::ptr_eq(&self.store, &other.store)
+            && here.shifted(self.start).overlaps(there.shifted(other.start))
+    }
+
+    pub fn map_count(&self) -> u32 {
+        self.mappings.lock().values().map(|same_address| same_address.len() as u32).sum()
+    }
+
+    pub(crate) fn add_mapping(&self, address: u64, mapping: Mapping) {
+        self.mappings.lock().entry(address).or_default().push(mapping);
+    }
+
+    pub(crate) fn take_mapping(&self, address: u64) -> Result<Mapping> {
+        let mut mappings = self.mappings.lock();
+        let mut same_address = mappings.remove(&address).unwrap_or_default();
+        let mapping = same_address.pop();
+        if !same_address.is_empty() {
+            mappings.insert(address, same_address);
+        }
+        mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped from this object"))
+    }
+
+    /// The application has let go. If commands have not, their end must be noticed.
+    pub fn released(self: Arc<Self>) {
+        const WORTH_RECLAIMING: usize = 16 << 20;
+        let mut lineage = std::iter::successors(Some(&self), |memory| memory.parent.as_ref());
+        if Arc::strong_count(&self) > 1
+            && (self.size >= WORTH_RECLAIMING || lineage.any(|memory| !memory.destructors.is_empty()))
+        {
+            self.context.queues().iter().for_each(|queue| queue.watch_all());
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use crate::cl::*;
 use crate::device::{Device, DeviceKind};
 use crate::object::{Header, Kind};
-use crate::{Result, bail, ensure, object};
+use crate::{Result, bail, ensure, object, process};
 
 #[repr(C)]
 pub struct Platform {
@@ -19,6 +19,7 @@ object!(Platform, Platform, CL_INVALID_PLATFORM);
 
 impl Platform {
     pub fn new(cpu: Arc<dyn Device>, gpus: Vec<Arc<dyn Device>>) -> Arc<Self> {
+        process::follow_forks();
         Arc::new_cyclic(|platform| {
             let root = |backend| LogicalDevice::new(platform.clone(), backend, None);
             let devices = gpus.into_iter().chain([cpu]).map(root).collect();

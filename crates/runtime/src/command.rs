@@ -1,0 +1,108 @@
+//! Commands: checked requests, turned into a device's ops and the objects that those need.
+
+mod map;
+mod range;
+mod shared;
+mod transfer;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub use self::map::Mapped;
+pub use self::range::NdRange;
+pub use self::transfer::Window;
+use crate::Result;
+use crate::cl::*;
+use crate::context::{Context, Member};
+use crate::device::Op;
+use crate::memory::{Access, Memory};
+
+pub struct Command {
+    /// A `cl_command_type`.
+    pub kind: u32,
+    pub(crate) ordering: Ordering,
+    pub(crate) ops: Ops,
+    pub(crate) resources: Resources,
+}
+
+/// How a command is ordered in an out-of-order queue, beyond its wait list.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Ordering {
+    Free,
+    /// After all earlier commands.
+    Join,
+    /// Before all later ones.
+    Fence,
+    JoinAndFence,
+}
+
+impl Ordering {
+    pub fn joins(self) -> bool {
+        matches!(self, Self::Join | Self::JoinAndFence)
+    }
+
+    pub fn fences(self) -> bool {
+        matches!(self, Self::Fence | Self::JoinAndFence)
+    }
+}
+
+pub(crate) type Ops = SmallVec<[Op; 1]>;
+
+/// What a command keeps alive until it is complete.
+#[derive(Clone, Default)]
+pub(crate) struct Resources {
+    uses: SmallVec<[Use; 3]>,
+    others: SmallVec<[Arc<dyn Any + Send + Sync>; 1]>,
+}
+
+#[derive(Clone)]
+struct Use {
+    memory: Arc<Memory>,
+    bytes: Range<usize>,
+    access: Access,
+}
+
+impl Resources {
+    /// Moves the data that the command needs to its device. All that it waits for on other devices
+    /// is complete by now.
+    pub fn bring_to(&self, context: &Context, member: &Member) -> Result<()> {
+        if context.has_separate_memories() {
+            for Use { memory, bytes, access } in &self.uses {
+                memory.bring_to(member, bytes.clone(), *access)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The host's share of the command, after the device's and before its event completes.
+    pub fn complete(&self) {}
+}
+
+impl Command {
+    /// A command that does nothing.
+    pub fn new(kind: u32) -> Self {
+        Self { kind, ordering: Ordering::Free, ops: Ops::new(), resources: Resources::default() }
+    }
+
+    /// Without a wait list it waits for every earlier command.
+    pub fn marker(has_waits: bool) -> Self {
+        let ordering = if has_waits { Ordering::Free } else { Ordering::Join };
+        Self { ordering, ..Self::new(CL_COMMAND_MARKER) }
+    }
+
+    pub fn barrier(has_waits: bool) -> Self {
+        let ordering = if has_waits { Ordering::Fence } else { Ordering::JoinAndFence };
+        Self { ordering, ..Self::new(CL_COMMAND_BARRIER) }
+    }
+
+    fn uses(&mut self, memory: Arc<Memory>, bytes: Range<usize>, access: Access) {
+        self.resources.uses.push(Use { memory, bytes, access });
+    }
+
+    fn keeps(&mut self, object: Arc<dyn Any + Send + Sync>) {
+        self.resources.others.push(object);
+    }
+}

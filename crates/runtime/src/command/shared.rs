@@ -1,0 +1,93 @@
+//! Commands on memory that the application names by pointer.
+
+use std::ffi::c_void;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::map::check_map_flags;
+use super::transfer::migration_access;
+use super::{Command, Window};
+use crate::callback::Callback;
+use crate::cl::*;
+use crate::device::Space;
+use crate::event::Event;
+use crate::memory::Layout;
+use crate::queue::{Queue, Request};
+use crate::{Result, ensure};
+
+impl Command {
+    pub fn copy_pointers(
+        queue: &Queue,
+        kind: u32,
+        from: *const c_void,
+        to: *const c_void,
+        size: usize,
+    ) -> Result<Self> {
+        let layout = Layout::linear(0, size);
+        let (source, target) = (Window::host(from, layout)?, Window::host(to, layout)?);
+        let apart = (from as usize).abs_diff(to as usize) >= size;
+        ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the target overlap");
+        Self::copy(queue, kind, source, target)
+    }
+
+    /// Shared memory is coherent, so mapping it only orders commands.
+    pub fn map_pointer(pointer: *const c_void, size: usize, flags: u64) -> Result<Self> {
+        ensure!(!pointer.is_null() && size > 0, CL_INVALID_VALUE, "the region is null or empty");
+        check_map_flags(flags)?;
+        Ok(Self::new(CL_COMMAND_SVM_MAP))
+    }
+
+    /// Shared memory stays where it is. `regions` are pointers and sizes, where 0 means "all".
+    pub fn migrate_pointers(
+        queue: &Queue,
+        kind: u32,
+        regions: impl Iterator<Item = (u64, usize)>,
+        flags: u64,
+    ) -> Result<Self> {
+        migration_access(flags)?;
+        for (address, size) in regions {
+            ensure!(address != 0, CL_INVALID_VALUE, "a pointer is null");
+            let inside = match queue.context.blocks.find(address) {
+                Some(block) => size as u64 <= block.range().end - address,
+                None => queue.device().is_cpu(),
+            };
+            ensure!(inside, CL_INVALID_VALUE, "a region is not within one allocation");
+        }
+        Ok(Self::new(kind))
+    }
+
+    /// How the queue's device sees memory that the application points to.
+    pub(super) fn space_of(&mut self, queue: &Queue, bytes: Range<usize>) -> Result<Space> {
+        let Some(block) = queue.context.blocks.find(bytes.start as u64) else {
+            return Ok(Space::Host);
+        };
+        let inside = bytes.end as u64 <= block.range().end;
+        ensure!(inside, CL_INVALID_VALUE, "the region runs past the end of its allocation");
+        let space = block.space_for(queue.member())?;
+        self.keeps(block);
+        Ok(space)
+    }
+}
+
+impl Queue {
+    /// Runs `action` on the host as a command of this queue.
+    pub fn enqueue_on_host(
+        self: &Arc<Self>,
+        kind: u32,
+        action: Callback,
+        request: Request<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        let turn = self.enqueue(Command::new(kind), Request { wants_event: true, ..request })?;
+        let turn = turn.expect("an event was wanted");
+        let done = Event::user(self.context.clone());
+        let event = self.enqueue(Command::new(kind), Request { waits: &[&done], ..request });
+        let act = move |status| {
+            if status == CL_COMPLETE {
+                action();
+            }
+            done.set_user_status(status).expect("nobody else knows this event");
+        };
+        turn.on_status(CL_COMPLETE, Box::new(act))?;
+        event
+    }
+}

@@ -1,0 +1,135 @@
+//! Allocations that the application names by pointer: SVM and unified shared memory.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use ferrule_binary::abi::MAX_ALIGN;
+use ferrule_binary::code::Variant;
+
+use super::flags;
+use crate::cl::*;
+use crate::context::{Context, HOST_MEMORY, Member};
+use crate::device::{Allocation, Placement, Space};
+use crate::platform::LogicalDevice;
+use crate::sync::Mutex;
+use crate::{Result, ensure};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum BlockKind {
+    Svm,
+    Host,
+    Device,
+    Shared,
+}
+
+pub struct Block {
+    pub kind: BlockKind,
+    pub flags: u64,
+    /// The device that the application named.
+    pub device: Option<Arc<LogicalDevice>>,
+    size: usize,
+    /// The [`Member::memory`] that it lies in.
+    memory: usize,
+    /// Dropped before the allocation.
+    _imports: Vec<Box<dyn Any + Send + Sync>>,
+    allocation: Box<dyn Allocation>,
+}
+
+impl Block {
+    pub fn range(&self) -> Range<u64> {
+        let start = self.allocation.address();
+        start..start + self.size as u64
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        self.memory == HOST_MEMORY
+    }
+
+    pub(crate) fn space_for(&self, member: &Member) -> Result<Space> {
+        let reachable = self.is_on_host() || self.memory == member.memory;
+        ensure!(reachable, CL_INVALID_VALUE, "the memory belongs to another device");
+        let unknown_to_gpus = self.kind == BlockKind::Device && self.is_on_host();
+        Ok(if unknown_to_gpus { Space::Host } else { Space::Device })
+    }
+}
+
+/// A context's blocks, by address.
+#[derive(Default)]
+pub struct Blocks {
+    table: Mutex<BTreeMap<u64, Arc<Block>>>,
+    /// These two spare launches the lock, and are never cleared.
+    any: AtomicBool,
+    any_wide: AtomicBool,
+}
+
+impl Blocks {
+    /// The block that contains `address`.
+    #[inline]
+    pub fn find(&self, address: u64) -> Option<Arc<Block>> {
+        if !self.any.load(Relaxed) {
+            return None;
+        }
+        let table = self.table.lock();
+        let block = table.range(..=address).next_back()?.1;
+        block.range().contains(&address).then(|| block.clone())
+    }
+
+    /// Says whether a block started at `address`. Commands that name it still keep it.
+    pub fn free(&self, address: u64) -> bool {
+        let block = self.table.lock().remove(&address);
+        block.is_some()
+    }
+
+    /// A kernel can reach any block through pointers that it loads.
+    pub(crate) fn are_all_narrow(&self) -> bool {
+        !self.any_wide.load(Relaxed)
+    }
+}
+
+impl Context {
+    pub fn allocate_svm(&self, flags: u64, size: usize, alignment: u32) -> Result<u64> {
+        flags::check_svm(flags)?;
+        let atomics = self.members().iter().all(|member| member.device.info().shared_atomics);
+        let possible = atomics || flags & CL_MEM_SVM_ATOMICS == 0;
+        ensure!(possible, CL_INVALID_VALUE, "a device has no SVM atomics");
+        self.allocate_block(BlockKind::Svm, None, flags, size, alignment)
+    }
+
+    pub fn allocate_block(
+        &self,
+        kind: BlockKind,
+        device: Option<&Arc<LogicalDevice>>,
+        flags: u64,
+        size: usize,
+        alignment: u32,
+    ) -> Result<u64> {
+        let named = device.map(|device| self.member(device)).transpose()?;
+        let valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGN);
+        ensure!(valid, CL_INVALID_VALUE, "the alignment is a power of two up to {MAX_ALIGN}");
+        let most = self.max_allocation();
+        let fits = size > 0 && size as u64 <= most;
+        ensure!(fits, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {most} bytes, not {size}");
+
+        let (memory, allocation, imports) = match named.filter(|_| kind == BlockKind::Device) {
+            Some(owner) => (owner.memory, owner.open()?.allocate(size, Placement::Device)?, Vec::new()),
+            None => {
+                let mut gpus = self.gpus();
+                let maker = gpus.next().unwrap_or(self.host());
+                let allocation = maker.open()?.allocate(size, Placement::Shared)?;
+                let imports = gpus.map(|gpu| gpu.open()?.import(&*allocation));
+                let imports = imports.collect::<Result<_>>()?;
+                (HOST_MEMORY, allocation, imports)
+            }
+        };
+        let address = allocation.address();
+        let device = device.cloned();
+        let block = Block { kind, flags, device, size, memory, _imports: imports, allocation };
+        self.blocks.any.store(true, Relaxed);
+        self.blocks.any_wide.fetch_or(size as u64 >= Variant::NARROW_LIMIT, Relaxed);
+        self.blocks.table.lock().insert(address, Arc::new(block));
+        Ok(address)
+    }
+}

@@ -1,0 +1,134 @@
+//! The bytes behind a memory object: one copy for the host and its CPUs and one for each GPU, each
+//! made on first use.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::validity::{Access, Validity};
+use super::{Block, Layout};
+use crate::cl::*;
+use crate::context::{Context, HOST_MEMORY, Member};
+use crate::device::{Allocation, CopyOp, Op, Placement, Rows, Space};
+use crate::sync::Mutex;
+use crate::{Result, bail};
+
+pub struct Store {
+    size: usize,
+    /// The application's memory, which then is the host's copy.
+    given: Option<u64>,
+    /// The shared allocation that `given` lies in, which then is the only copy.
+    block: Option<Arc<Block>>,
+    /// Whether a GPU should reach the host's copy without staging.
+    pinned: bool,
+    /// By [`Member::memory`].
+    copies: SmallVec<[OnceLock<Box<dyn Allocation>>; 2]>,
+    /// Only where commands can run in more than one memory.
+    validity: Option<Mutex<Validity>>,
+}
+
+impl Store {
+    /// With `CL_MEM_COPY_HOST_PTR`, the bytes of `from` at `host` go to `to`.
+    pub fn new(
+        context: &Context,
+        flags: u64,
+        size: usize,
+        host: u64,
+        from: Layout,
+        to: Layout,
+    ) -> Result<Arc<Self>> {
+        let given = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
+        let block = given.and_then(|address| context.blocks.find(address));
+        if let Some(block) = block.as_ref().filter(|block| !block.is_on_host()) {
+            bail!(CL_INVALID_HOST_PTR, "{:#x} is memory of one device", block.range().start);
+        }
+        let tracked = context.has_separate_memories() && block.is_none();
+        let holders = if host == 0 { !0 } else { 1 << HOST_MEMORY };
+        let store = Self {
+            size,
+            given,
+            block,
+            pinned: flags & CL_MEM_ALLOC_HOST_PTR != 0,
+            copies: (0..context.memory_count()).map(|_| OnceLock::new()).collect(),
+            validity: tracked.then(|| Mutex::new(Validity::new(holders))),
+        };
+        let home = if tracked { context.host() } else { &context.members()[0] };
+        if host != 0 {
+            let address = store.address(context, home)?;
+            if address != host {
+                copy_now(home, from.rows(Space::Host, host), to.rows(Space::Device, address), to)?;
+            }
+        } else if !tracked && home.device.is_cpu() {
+            store.address(context, home)?;
+        }
+        Ok(Arc::new(store))
+    }
+
+    pub fn given_address(&self) -> Option<u64> {
+        self.given
+    }
+
+    pub fn is_in_shared_block(&self) -> bool {
+        self.block.is_some()
+    }
+
+    #[inline]
+    pub fn address(&self, context: &Context, member: &Member) -> Result<u64> {
+        match (self.given, self.copies[member.memory].get()) {
+            (Some(given), _) if member.memory == HOST_MEMORY || self.block.is_some() => Ok(given),
+            (_, Some(copy)) => Ok(copy.address()),
+            _ => self.allocate(context, member),
+        }
+    }
+
+    fn allocate(&self, context: &Context, member: &Member) -> Result<u64> {
+        let pinning = context.gpus().next().filter(|_| self.pinned && member.memory == HOST_MEMORY);
+        let allocation = match pinning {
+            Some(gpu) => gpu.open()?.allocate(self.size, Placement::Shared)?,
+            None => member.open()?.allocate(self.size, Placement::Device)?,
+        };
+        Ok(self.copies[member.memory].get_or_init(|| allocation).address())
+    }
+
+    /// Makes `bytes` ready for a command on `member`. GPUs exchange data through the host's copy.
+    pub fn bring_to(
+        &self,
+        context: &Context,
+        member: &Member,
+        bytes: Range<usize>,
+        access: Access,
+    ) -> Result<()> {
+        let Some(validity) = &self.validity else { return Ok(()) };
+        let mut validity = validity.lock();
+        let (here, host) = (1 << member.memory, 1 << HOST_MEMORY);
+        let wanted = if access == Access::Overwrite { Vec::new() } else { validity.runs(bytes.clone()) };
+        for (run, holders) in wanted.into_iter().filter(|run| run.1 & here == 0) {
+            let layout = Layout::linear(run.start, run.len());
+            let on_host = layout.rows(Space::Host, self.address(context, context.host())?);
+            let on = |gpu| Ok(layout.rows(Space::Device, self.address(context, gpu)?));
+            if holders & host == 0 {
+                let source = context.gpus().find(|gpu| holders & 1 << gpu.memory != 0);
+                let source = source.expect("every byte has a holder");
+                copy_now(source, on(source)?, on_host, layout)?;
+            }
+            if here != host {
+                copy_now(member, on_host, on(member)?, layout)?;
+            }
+            validity.set(run, holders | host | here);
+        }
+        if access != Access::Read {
+            validity.set(bytes, here);
+        }
+        Ok(())
+    }
+}
+
+fn copy_now(
+    member: &Member,
+    from: Rows,
+    to: Rows,
+    layout: Layout,
+) -> Result<()> {
+    CopyOp::merged(from, to, layout.extent).map_or(Ok(()), |copy| member.run_now(Op::Copy(copy)))
+}

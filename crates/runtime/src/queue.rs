@@ -1,0 +1,259 @@
+//! Command queues.
+//!
+//! A command whose dependencies the device can wait for itself goes straight to a stream, on the
+//! caller's thread. One that needs a user event, another device or a held command is held on the
+//! host (see `held`). A queue has one stream, or several if it is out of order (see `lane`).
+//!
+//! Locks are taken in this order: one queue's `order`, one store's validity, one event's state.
+//! No function of the application runs under any of them.
+
+mod held;
+mod lane;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+pub(crate) use self::held::{Held, Woken};
+pub(crate) use self::lane::Place;
+use self::lane::{Aftermath, Lane};
+use crate::cl::*;
+use crate::command::{Command, Ordering as CommandOrdering};
+use crate::context::{Context, Member};
+use crate::device::Stream;
+use crate::event::Event;
+use crate::object::{Header, Kind};
+use crate::platform::LogicalDevice;
+use crate::sync::Mutex;
+use crate::{Error, Result, ensure, object};
+
+pub const SUPPORTED_PROPERTIES: u64 =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+#[repr(C)]
+pub struct Queue {
+    header: Header,
+    /// Each is made for the first command that needs it.
+    streams: Box<[OnceLock<Box<dyn Stream>>]>,
+    order: Mutex<Order>,
+    pub context: Arc<Context>,
+    member: usize,
+    properties: AtomicU64,
+    /// As the application gave it: empty, or with the closing zero.
+    pub property_list: Vec<u64>,
+}
+
+object!(Queue, Queue, CL_INVALID_COMMAND_QUEUE);
+
+/// What a queue knows about its unfinished commands.
+#[derive(Default)]
+struct Order {
+    /// One for each stream made so far.
+    lanes: Vec<Lane>,
+    /// The held commands, by serial number.
+    held: BTreeMap<u64, Arc<Event>>,
+    last_serial: u64,
+    /// The newest held command that waits for all before it.
+    held_join: u64,
+    /// The newest held barrier of an out-of-order queue.
+    held_barrier: u64,
+    /// Its newest placed one.
+    barrier: Option<Place>,
+    fault: Option<Error>,
+}
+
+/// What the caller of [`Queue::enqueue`] asks for beside the command itself.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    pub waits: &'a [&'a Arc<Event>],
+    pub blocking: bool,
+    pub wants_event: bool,
+}
+
+impl Queue {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &LogicalDevice,
+        properties: u64,
+        property_list: Vec<u64>,
+    ) -> Result<Arc<Self>> {
+        let member = context.member(device)?.index;
+        check_properties(properties)?;
+        let streams = device.info().concurrent_streams.max(1);
+        let queue = Arc::new(Self {
+            header: Header::new(Kind::Queue),
+            streams: (0..streams).map(|_| OnceLock::new()).collect(),
+            order: Mutex::default(),
+            context: context.clone(),
+            member,
+            properties: AtomicU64::new(properties),
+            property_list,
+        });
+        context.add_queue(&queue);
+        Ok(queue)
+    }
+
+    pub fn member(&self) -> &Member {
+        &self.context.members()[self.member]
+    }
+
+    pub fn device(&self) -> &Arc<LogicalDevice> {
+        &self.member().device
+    }
+
+    pub fn properties(&self) -> u64 {
+        self.properties.load(Ordering::Relaxed)
+    }
+
+    /// OpenCL 1.0's `clSetCommandQueueProperty`. Returns the properties before.
+    pub fn set_properties(&self, properties: u64, enable: bool) -> Result<u64> {
+        check_properties(properties)?;
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        Ok(match enable {
+            true => self.properties.fetch_or(properties, Ordering::Relaxed),
+            false => self.properties.fetch_and(!properties, Ordering::Relaxed),
+        })
+    }
+
+    pub fn is_profiling(&self) -> bool {
+        self.properties() & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    fn is_out_of_order(&self) -> bool {
+        self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
+    }
+
+    /// The time for an event's profile, if it has one.
+    fn profile_time(&self) -> u64 {
+        if self.is_profiling() { self.device().now().unwrap_or(0) } else { 0 }
+    }
+
+    pub fn check_context(&self, context: &Arc<Context>, what: &str) -> Result<()> {
+        let same = Arc::ptr_eq(context, &self.context);
+        ensure!(same, CL_INVALID_CONTEXT, "the {what} and the queue belong to different contexts");
+        Ok(())
+    }
+
+    /// Returns an event if one was wanted.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        command: Command,
+        request: Request<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        for wait in request.waits {
+            self.check_context(wait.context(), "event")?;
+        }
+        self.member().check_usable()?;
+        let new_event = || Event::queued(self.clone(), command.kind, self.profile_time());
+        let event = request.wants_event.then(new_event);
+        let ready = request.waits.iter().all(|wait| self.can_follow(wait));
+        let mut order = self.order.lock();
+        let earlier = self.held_predecessors(&order, command.ordering);
+
+        if ready && earlier.is_empty() {
+            let mut aftermath = Aftermath::default();
+            let placed = self.place(&mut order, command, &request, event.as_ref(), &mut aftermath);
+            drop(order);
+            aftermath.settle(self);
+            if let Some(place) = placed?.filter(|_| request.blocking) {
+                self.wait_for(place);
+                self.check_health()?;
+            }
+            return Ok(event);
+        }
+
+        let event = event.unwrap_or_else(new_event);
+        order.last_serial += 1;
+        let serial = order.last_serial;
+        order.held.insert(serial, event.clone());
+        match command.ordering {
+            CommandOrdering::Free => {}
+            CommandOrdering::Join => order.held_join = serial,
+            CommandOrdering::Fence => order.held_barrier = serial,
+            CommandOrdering::JoinAndFence => (order.held_join, order.held_barrier) = (serial, serial),
+        }
+        drop(order);
+        let waits = earlier.into_iter().chain(request.waits.iter().map(|&wait| wait.clone()));
+        event.hold(Held::new(serial, command, waits.collect()));
+        Woken::from(event.clone()).advance();
+        if request.blocking {
+            match event.wait() {
+                CL_COMPLETE => {}
+                status => return Err(Error::new(status, "the command was terminated")),
+            }
+        }
+        Ok(request.wants_event.then_some(event))
+    }
+
+    /// Whether a command that waits for `event` can go to the device now.
+    fn can_follow(&self, event: &Event) -> bool {
+        match event.running_at() {
+            Some((queue, _)) => queue.member == self.member,
+            None => event.known_status() == CL_COMPLETE,
+        }
+    }
+
+    /// The held commands that a new one must follow although it does not name them.
+    fn held_predecessors(&self, order: &Order, ordering: CommandOrdering) -> SmallVec<[Arc<Event>; 1]> {
+        let held = &order.held;
+        if held.is_empty() {
+            SmallVec::new()
+        } else if !self.is_out_of_order() {
+            held.values().next_back().cloned().into_iter().collect()
+        } else if ordering.joins() {
+            let since = if held.contains_key(&order.held_join) { order.held_join } else { 0 };
+            held.range(since..).map(|(_, event)| event.clone()).collect()
+        } else {
+            held.get(&order.held_barrier).cloned().into_iter().collect()
+        }
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.member().check_usable()?;
+        self.streams.iter().map_while(OnceLock::get).for_each(|stream| stream.flush());
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.member().check_usable()?;
+        let mut order = self.order.lock();
+        if !order.held.is_empty() {
+            let held: Vec<_> = order.held.values().cloned().collect();
+            drop(order);
+            for event in held.into_iter().rev() {
+                event.wait();
+            }
+            order = self.order.lock();
+        }
+        let (tails, healthy) = (order.tails(), order.fault.is_none());
+        drop(order);
+        tails.iter().skip(1).for_each(|tail| self.stream(*tail).flush());
+        tails.iter().for_each(|&tail| self.wait_for(tail));
+        self.context.let_callbacks_finish();
+        if healthy && tails.is_empty() { Ok(()) } else { self.check_health() }
+    }
+
+    fn check_health(&self) -> Result<()> {
+        self.order.lock().fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// Has everything placed so far finish, and let go of its objects, without further calls.
+    pub fn watch_all(self: &Arc<Self>) {
+        self.retire();
+        let tails = self.order.lock().tails();
+        tails.into_iter().for_each(|tail| self.watch(tail));
+    }
+}
+
+fn check_properties(properties: u64) -> Result<()> {
+    const ON_DEVICE: u64 = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    let known = properties & !(SUPPORTED_PROPERTIES | ON_DEVICE) == 0;
+    ensure!(known, CL_INVALID_VALUE, "{properties:#x} are not queue properties");
+    let on_host = properties & ON_DEVICE == 0;
+    ensure!(on_host, CL_INVALID_QUEUE_PROPERTIES, "there are no queues on the device");
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Commands that wait on the host.
+//!
+//! A held command is registered with one event that stands in its way, and is looked at again
+//! when that event changes. A work list carries changes along a chain, so none recurses.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::{Aftermath, Queue, Request};
+use crate::cl::*;
+use crate::command::Command;
+use crate::event::Event;
+
+pub(crate) struct Held {
+    serial: u64,
+    command: Command,
+    waits: Vec<Arc<Event>>,
+    /// How many of `waits` no longer stand in the way.
+    passed: usize,
+}
+
+impl Held {
+    pub fn new(serial: u64, command: Command, waits: Vec<Arc<Event>>) -> Box<Self> {
+        Box::new(Self { serial, command, waits, passed: 0 })
+    }
+}
+
+/// Held events that may be able to go on.
+#[derive(Default)]
+#[must_use]
+pub(crate) struct Woken(VecDeque<Arc<Event>>);
+
+impl From<Arc<Event>> for Woken {
+    fn from(event: Arc<Event>) -> Self {
+        Self(VecDeque::from([event]))
+    }
+}
+
+impl Woken {
+    pub fn extend(&mut self, events: Vec<Arc<Event>>) {
+        self.0.extend(events);
+    }
+
+    /// Call it with no lock held.
+    pub fn advance(mut self) {
+        while let Some(event) = self.0.pop_front() {
+            if let (Some(queue), Some(held)) = (event.queue(), event.take_held()) {
+                queue.advance(&event, held, &mut self);
+            }
+        }
+    }
+}
+
+impl Queue {
+    fn advance(self: &Arc<Self>, event: &Arc<Event>, mut held: Box<Held>, woken: &mut Woken) {
+        while let Some(wait) = held.waits.get(held.passed) {
+            let status = wait.known_status();
+            if status < CL_COMPLETE {
+                let mut order = self.order.lock();
+                order.held.remove(&held.serial);
+                event.set_failed(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, woken);
+                return;
+            }
+            if status == CL_COMPLETE || self.can_follow(wait) {
+                held.passed += 1;
+                continue;
+            }
+            let wait = wait.clone();
+            event.hold(held);
+            if wait.wake_on_change(status, event) {
+                wait.watch();
+            } else {
+                woken.0.push_front(event.clone());
+            }
+            return;
+        }
+        self.release(event, *held, woken);
+    }
+
+    fn release(self: &Arc<Self>, event: &Arc<Event>, held: Held, woken: &mut Woken) {
+        let waits: Vec<_> = held.waits.iter().collect();
+        let request = Request { waits: &waits, ..Request::default() };
+        let mut aftermath = Aftermath::default();
+        let mut order = self.order.lock();
+        order.held.remove(&held.serial);
+        let placed = self.place(&mut order, held.command, &request, Some(event), &mut aftermath);
+        if let Err(error) = placed {
+            event.set_failed(error.code(), woken);
+            aftermath.fault = Some(error);
+        }
+        drop(order);
+        // Any flush or callback that the application asked for came while the command was held.
+        event.watch();
+        woken.0.append(&mut aftermath.woken.0);
+        aftermath.settle(self);
+    }
+}

@@ -1,0 +1,274 @@
+//! A queue's streams: putting commands on them, and retiring those that are done.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Order, Queue, Request, Woken};
+use crate::command::{Command, Resources};
+use crate::device::{Stream, Submission, Submitted};
+use crate::event::Event;
+use crate::{Error, Result, background, process};
+
+/// A queue that is never waited for still retires commands, once in this many.
+const RETIRE_PERIOD: u64 = 32;
+
+/// A point on one of a queue's streams.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) struct Place {
+    lane: usize,
+    point: u64,
+}
+
+/// The queue's records for one stream.
+#[derive(Default)]
+pub(super) struct Lane {
+    last_point: u64,
+    in_flight: VecDeque<InFlight>,
+    /// The process generation that has a watcher for this lane, or 0.
+    watched_in: u32,
+    watched_until: u64,
+}
+
+struct InFlight {
+    point: u64,
+    timed: bool,
+    event: Option<Arc<Event>>,
+    resources: Resources,
+}
+
+/// What must wait until the queue is unlocked, because it runs the application's code or locks
+/// other queues.
+#[derive(Default)]
+pub(super) struct Aftermath {
+    pub woken: Woken,
+    pub fault: Option<Error>,
+    retired: SmallVec<[InFlight; 1]>,
+}
+
+impl Aftermath {
+    pub fn settle(self, queue: &Queue) {
+        if let Some(fault) = &self.fault {
+            queue.context.report(fault);
+        }
+        drop(self.retired);
+        self.woken.advance();
+    }
+}
+
+impl Order {
+    /// The last unretired point of each lane that has one.
+    pub(super) fn tails(&self) -> SmallVec<[Place; 4]> {
+        let tail = |(lane, records): (usize, &Lane)| {
+            records.in_flight.back().map(|last| Place { lane, point: last.point })
+        };
+        self.lanes.iter().enumerate().filter_map(tail).collect()
+    }
+}
+
+impl Queue {
+    pub(super) fn stream(&self, place: Place) -> &dyn Stream {
+        &**self.streams[place.lane].get().expect("a lane has its stream")
+    }
+
+    /// Gives a command to the device, which can follow all of `request.waits`. Returns its place,
+    /// unless it is done already.
+    pub(super) fn place(
+        &self,
+        order: &mut Order,
+        command: Command,
+        request: &Request<'_>,
+        event: Option<&Arc<Event>>,
+        aftermath: &mut Aftermath,
+    ) -> Result<Option<Place>> {
+        let Command { ops, resources, ordering, .. } = command;
+        let timed = event.is_some() && self.is_profiling();
+        // From here on the resources are dropped outside the lock, whatever happens.
+        aftermath.retired.push(InFlight { point: 0, timed, event: event.cloned(), resources });
+        if let Some(fault) = &order.fault {
+            return Err(fault.clone());
+        }
+
+        let mut after: SmallVec<[(&Queue, Place); 4]> = SmallVec::new();
+        let running = request.waits.iter().filter_map(|wait| wait.running_at());
+        after.extend(running.map(|(queue, place)| (&**queue, place)));
+        let mut lane = 0;
+        if self.is_out_of_order() {
+            let tails = if ordering.joins() { order.tails() } else { SmallVec::new() };
+            after.extend(tails.into_iter().chain(order.barrier).map(|place| (self, place)));
+            lane = self.choose_lane(order, &after);
+        }
+        if lane == order.lanes.len() {
+            let stream = self.member().open()?.create_stream()?;
+            self.streams[lane].get_or_init(|| stream);
+            order.lanes.push(Lane::default());
+        }
+        let waits = self.stream_waits(lane, &after);
+
+        let record = aftermath.retired.last_mut().expect("pushed above");
+        record.resources.bring_to(&self.context, self.member())?;
+        let place = Place { lane, point: order.lanes[lane].last_point + 1 };
+        record.point = place.point;
+        let now = if timed { self.profile_time() } else { 0 };
+        let submitted = self.stream(place).submit(&Submission {
+            point: place.point,
+            ops: ops.as_slice(),
+            waits: &waits,
+            timed,
+            awaited: request.blocking,
+        })?;
+        if let Some(event) = event {
+            event.set_placed(place, now, &mut aftermath.woken);
+        }
+        if ordering.fences() {
+            order.barrier = Some(place);
+        }
+
+        let records = &mut order.lanes[lane];
+        records.last_point = place.point;
+        let done = submitted == Submitted::Done;
+        if done && records.in_flight.is_empty() {
+            record.complete(self.stream(place), &mut aftermath.woken);
+        } else {
+            records.in_flight.extend(aftermath.retired.pop());
+            if done || place.point.is_multiple_of(RETIRE_PERIOD) {
+                self.retire_lane(order, lane, aftermath);
+            }
+        }
+        Ok((!done || order.fault.is_some()).then_some(place))
+    }
+
+    /// A lane whose last command must be followed anyway, else an idle one, a new one or the
+    /// least busy.
+    fn choose_lane(&self, order: &Order, after: &[(&Queue, Place)]) -> usize {
+        let is_tail = |(queue, place): &&(&Queue, Place)| {
+            std::ptr::eq(*queue, self) && order.lanes[place.lane].last_point == place.point
+        };
+        if let Some((_, tail)) = after.iter().find(is_tail) {
+            return tail.lane;
+        }
+        let backlog = |(lane, records): (usize, &Lane)| {
+            (records.last_point - self.stream(Place { lane, point: 0 }).reached(), lane)
+        };
+        match order.lanes.iter().enumerate().map(backlog).min() {
+            Some((backlog, lane)) if backlog == 0 || order.lanes.len() == self.streams.len() => lane,
+            _ => order.lanes.len(),
+        }
+    }
+
+    /// The latest unreached point of each other stream, flushed.
+    fn stream_waits<'a>(
+        &self,
+        lane: usize,
+        after: &[(&'a Queue, Place)],
+    ) -> SmallVec<[(&'a dyn Stream, u64); 4]> {
+        let mut waits: SmallVec<[(&dyn Stream, u64); 4]> = SmallVec::new();
+        for &(queue, place) in after {
+            let stream = queue.stream(place);
+            if (std::ptr::eq(queue, self) && place.lane == lane) || stream.reached() >= place.point {
+                continue;
+            }
+            match waits.iter_mut().find(|wait| std::ptr::addr_eq(wait.0, stream)) {
+                Some(wait) => wait.1 = wait.1.max(place.point),
+                None => {
+                    stream.flush();
+                    waits.push((stream, place.point));
+                }
+            }
+        }
+        waits
+    }
+
+    /// Returns once the command at `place` has been retired.
+    pub(crate) fn wait_for(&self, place: Place) {
+        if self.member().check_usable().is_ok() {
+            self.stream(place).wait(place.point);
+        }
+        self.retire();
+    }
+
+    /// Starts the command at `place`, and retires it if it is done.
+    pub(crate) fn poll(&self, place: Place) {
+        if self.member().check_usable().is_ok() {
+            self.stream(place).flush();
+        }
+        self.retire();
+    }
+
+    pub(super) fn retire(&self) {
+        let mut aftermath = Aftermath::default();
+        let mut order = self.order.lock();
+        for lane in 0..order.lanes.len() {
+            self.retire_lane(&mut order, lane, &mut aftermath);
+        }
+        drop(order);
+        aftermath.settle(self);
+    }
+
+    fn retire_lane(&self, order: &mut Order, lane: usize, aftermath: &mut Aftermath) {
+        let in_flight = &mut order.lanes[lane].in_flight;
+        if in_flight.is_empty() {
+            return;
+        }
+        let stream = self.stream(Place { lane, point: 0 });
+        let (fault, reached) = match self.member().check_usable() {
+            Ok(()) => (stream.fault(), stream.reached()),
+            Err(inherited) => (Some(inherited), 0),
+        };
+        while let Some(record) = in_flight.pop_front_if(|record| record.point <= reached) {
+            record.complete(stream, &mut aftermath.woken);
+            aftermath.retired.push(record);
+        }
+        let Some(fault) = fault.filter(|_| !in_flight.is_empty()) else { return };
+        for record in in_flight.drain(..) {
+            if let Some(event) = &record.event {
+                event.set_failed(fault.code(), &mut aftermath.woken);
+            }
+            aftermath.retired.push(record);
+        }
+        if order.fault.is_none() {
+            aftermath.fault = Some(fault.clone());
+            order.fault = Some(fault);
+        }
+    }
+
+    /// Has a background thread retire the lane up to `place`.
+    pub(crate) fn watch(self: &Arc<Self>, place: Place) {
+        let mut order = self.order.lock();
+        let records = &mut order.lanes[place.lane];
+        records.watched_until = records.watched_until.max(place.point);
+        if std::mem::replace(&mut records.watched_in, process::generation()) != process::generation() {
+            let queue = self.clone();
+            background::run(Box::new(move || {
+                while let Some(next) = queue.next_to_watch(place.lane) {
+                    queue.wait_for(next);
+                }
+            }));
+        }
+    }
+
+    /// The next point that somebody could care about. With `None` the watch has ended.
+    fn next_to_watch(&self, lane: usize) -> Option<Place> {
+        let mut order = self.order.lock();
+        let records = &mut order.lanes[lane];
+        let until = records.watched_until;
+        let watched = records.in_flight.iter().take_while(|record| record.point <= until);
+        let mut notable = watched.filter(|record| record.event.is_some() || record.point == until);
+        let next = notable.next().map(|record| Place { lane, point: record.point });
+        if next.is_none() {
+            records.watched_in = 0;
+        }
+        next
+    }
+}
+
+impl InFlight {
+    fn complete(&self, stream: &dyn Stream, woken: &mut Woken) {
+        self.resources.complete();
+        let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
+        if let Some(event) = &self.event {
+            event.set_complete(times, woken);
+        }
+    }
+}
