@@ -1,3 +1,12 @@
 //! The CPU device.
 
-pub mod kernel;
+mod device;
+mod host;
+mod kernel;
+mod memory;
+mod pool;
+mod step;
+mod stream;
+mod transfer;
+
+pub use device::Cpu;

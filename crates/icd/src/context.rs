@@ -11,11 +11,12 @@ use ferrule_runtime::{Result, bail, ensure, error};
 use crate::decode::{Opaque, nonempty_list, property_list, property_pairs};
 use crate::handle::{borrow, borrow_all, publish, release, retain};
 use crate::info::Reply;
+use crate::startup::system_platform;
 
 type NotifyFn = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
 /// A callback that receives a handle and the application's pointer.
-pub type DestructorFn = unsafe extern "C" fn(*mut c_void, *mut c_void);
+pub(crate) type DestructorFn = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
 entry! {
     unsafe fn clCreateContext(
@@ -27,6 +28,17 @@ entry! {
             let request = Request::decode(properties, notify, user_data)?;
             (request, borrow_all::<LogicalDevice>(nonempty_list(devices, count)?)?)
         };
+        Ok(request.create(&devices))
+    }
+
+    unsafe fn clCreateContextFromType(
+        properties: *const isize, device_type: u64, notify: Option<NotifyFn>,
+        user_data: *mut c_void,
+    ) -> Result<cl_context> {
+        // SAFETY: the list is null or ends with a zero.
+        let request = unsafe { Request::decode(properties, notify, user_data) }?;
+        let platform = request.platform.as_ref().unwrap_or_else(|| system_platform());
+        let devices = platform.devices_of_type(device_type)?;
         Ok(request.create(&devices))
     }
 

@@ -59,6 +59,13 @@ pub unsafe fn text<'a>(start: *const c_char) -> Option<&'a [u8]> {
     (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_bytes())
 }
 
+/// An origin or a region.
+pub unsafe fn triple(values: *const usize) -> Result<[usize; 3]> {
+    // SAFETY: the caller promises three values.
+    let values = unsafe { values.cast::<[usize; 3]>().as_ref() };
+    values.copied().ok_or_else(|| ferrule_runtime::error!(CL_INVALID_VALUE, "an origin or region is null"))
+}
+
 /// A list of names and values with its closing zero; empty for a null pointer.
 pub unsafe fn property_list<'a, T: Copy + Default + PartialEq>(properties: *const T) -> &'a [T] {
     if properties.is_null() {

@@ -4,17 +4,21 @@
 //! `unsafe` for one reason: their arguments must be as the OpenCL specification requires. Null
 //! pointers and live handles of the wrong type are refused.
 
-#![allow(dead_code)]
 #![allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 #[macro_use]
 mod entry;
 
 mod decode;
+mod device_info;
 mod dispatch;
+mod enqueue;
 mod handle;
 mod info;
 mod slots;
+mod startup;
+
+pub use startup::OwnPlatform;
 
 /// Declares the modules that hold one `entry!` each.
 macro_rules! entry_modules {
@@ -32,9 +36,20 @@ macro_rules! entry_modules {
 }
 
 entry_modules! {
+    absent,
+    buffer,
     build,
     context,
+    device,
+    event,
+    image,
     kernel,
     kernel_info,
+    launch,
+    platform,
     program,
+    queue,
+    sampler,
+    svm,
+    transfer,
 }

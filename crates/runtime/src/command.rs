@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 pub use self::map::Mapped;
 pub use self::range::NdRange;
 pub use self::transfer::Window;
-use crate::Result;
+use crate::{Result, printf};
 use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::device::Op;
@@ -56,6 +56,7 @@ pub(crate) type Ops = SmallVec<[Op; 1]>;
 pub(crate) struct Resources {
     uses: SmallVec<[Use; 3]>,
     others: SmallVec<[Arc<dyn Any + Send + Sync>; 1]>,
+    printed: Vec<Arc<printf::Output>>,
 }
 
 #[derive(Clone)]
@@ -78,7 +79,9 @@ impl Resources {
     }
 
     /// The host's share of the command, after the device's and before its event completes.
-    pub fn complete(&self) {}
+    pub fn complete(&self) {
+        self.printed.iter().for_each(|output| output.flush());
+    }
 }
 
 impl Command {

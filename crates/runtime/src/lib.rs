@@ -1,17 +1,23 @@
 //! OpenCL's objects and rules, scheduling, and the Device trait.
 
+mod background;
 pub mod callback;
 pub mod cl;
+pub mod command;
 pub mod compiler;
 pub mod context;
 pub mod device;
 mod error;
+pub mod event;
+pub mod features;
 pub mod kernel;
 pub mod memory;
 pub mod object;
 pub mod platform;
 pub mod printf;
+pub mod process;
 pub mod program;
+pub mod queue;
 pub mod sampler;
 pub mod settings;
 pub mod sync;

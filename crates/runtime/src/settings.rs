@@ -29,6 +29,8 @@ pub struct Settings {
     pub compiler_seconds: u64,
     /// `FERRULE_COMPILER_MEMORY`: the memory that one build may take.
     pub compiler_mebibytes: u64,
+    /// `FERRULE_CPU_MEMORY`: the most MiB that the CPU device reports.
+    pub cpu_memory: Option<u64>,
     /// `FERRULE_TRACE`: the file that receives a timeline.
     pub trace: Option<PathBuf>,
 }
@@ -46,6 +48,8 @@ pub fn settings() -> &'static Settings {
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         trace: path("FERRULE_TRACE"),
+        cpu_memory: parsed("FERRULE_CPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
+        trace: variable("FERRULE_TRACE").map(PathBuf::from),
     });
     &SETTINGS
 }

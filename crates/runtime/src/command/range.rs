@@ -15,7 +15,7 @@ use crate::device::{DeviceInfo, DeviceKernel, Launch, LaunchBlock, Op};
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
-use crate::{Result, bail, ensure, error};
+use crate::{Result, bail, ensure, error, printf};
 
 /// A range that needs more pieces than this would take years.
 const MOST_PIECES: u64 = 1 << 14;
@@ -40,7 +40,7 @@ impl NdRange {
         let loaded = kernel.loaded(queue.member())?;
         kernel.arguments().check_all_set(kernel.info())?;
         ensure!(!self.is_empty(), CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
-        self.check(queue.device().info(), kernel.info(), &*loaded.kernel)
+        self.check(queue.device().info(), loaded.info(), &*loaded.kernel)
     }
 
     /// Returns the local size.
@@ -116,8 +116,8 @@ impl Command {
         range: &NdRange,
     ) -> Result<Self> {
         queue.check_context(kernel.context(), "kernel")?;
-        let (info, device) = (kernel.info(), queue.device().info());
         let loaded = kernel.loaded(queue.member())?;
+        let (info, device) = (loaded.info(), queue.device().info());
         arguments.check_all_set(info)?;
         let mut command = Self::new(kind);
         if range.is_empty() {
@@ -133,6 +133,12 @@ impl Command {
         let (needed, most) = (reach.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
         ensure!(needed <= most, CL_OUT_OF_RESOURCES, "the kernel needs {needed} of {most} local bytes");
         command.keeps(loaded.clone());
+        let mut printf_buffer = 0;
+        if info.uses_printf {
+            let output = printf::Output::new(queue.member().open()?, &loaded.executable)?;
+            printf_buffer = output.address();
+            command.resources.printed.push(Arc::new(output));
+        }
 
         *block.header_mut() = LaunchHeader {
             global_offset: range.offset,
@@ -144,9 +150,8 @@ impl Command {
             work_dim: range.dimensions,
             dynamic_local_bytes: reach.local_bytes as u32,
             globals: loaded.globals,
-            printf_buffer: 0,
+            printf_buffer,
         };
-        // Rounding up to whole groups must not carry an id over the limit either.
         let narrow_ids = (0..3).all(|axis| range.offset[axis] + range.global[axis] < Variant::NARROW_LIMIT);
         let launch = Launch {
             kernel: loaded.kernel.clone(),

@@ -24,6 +24,8 @@ const ALL: &[u32] = &[
     CL_FLOAT,
 ];
 
+const PACKED: &[u32] = &[CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010];
+
 struct Order {
     order: u32,
     /// The component of an RGBA colour that each stored channel takes.
@@ -43,6 +45,7 @@ const ORDERS: &[Order] = &[
     Order { order: CL_INTENSITY, channels: &[0], types: REALS },
     Order { order: CL_LUMINANCE, channels: &[0], types: REALS },
     Order { order: CL_DEPTH, channels: &[0], types: &[CL_UNORM_INT16, CL_FLOAT] },
+    Order { order: CL_RGB, channels: &[0, 1, 2], types: PACKED },
     Order { order: CL_sRGBA, channels: &[0, 1, 2, 3], types: &[CL_UNORM_INT8] },
     Order { order: CL_sBGRA, channels: &[2, 1, 0, 3], types: &[CL_UNORM_INT8] },
 ];
@@ -81,10 +84,10 @@ pub fn supported_formats(flags: u64, image_type: u32) -> Result<Vec<cl_image_for
 /// The bytes in a pixel of a supported format.
 pub(super) fn pixel_size(format: cl_image_format, image_type: u32) -> Result<usize> {
     let (order, data_type) = (format.image_channel_order, format.image_channel_data_type);
-    let packed = matches!(data_type, CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010);
+    let packed = PACKED.contains(&data_type);
     match Order::of(format) {
         Some(found) if found.types.contains(&data_type) && found.suits(image_type) => {
-            Ok(found.channels.len() * channel_size(data_type))
+            Ok(if packed { 1 } else { found.channels.len() } * channel_size(data_type))
         }
         _ if (CL_R..=CL_ABGR).contains(&order)
             && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&data_type)
@@ -96,9 +99,10 @@ pub(super) fn pixel_size(format: cl_image_format, image_type: u32) -> Result<usi
     }
 }
 
+/// All channels of a packed type count as one.
 fn channel_size(data_type: u32) -> usize {
     match data_type {
-        CL_SIGNED_INT32 | CL_UNSIGNED_INT32 | CL_FLOAT => 4,
+        CL_SIGNED_INT32 | CL_UNSIGNED_INT32 | CL_FLOAT | CL_UNORM_INT_101010 => 4,
         _ if BYTES.contains(&data_type) => 1,
         _ => 2,
     }
@@ -109,6 +113,12 @@ fn channel_size(data_type: u32) -> usize {
 pub fn encode_color(format: cl_image_format, component: impl Fn(usize) -> u32) -> SmallVec<[u8; 16]> {
     let order = Order::of(format).expect("the image has a supported format");
     let data_type = format.image_channel_data_type;
+    if let Some(widths) = packed_widths(data_type) {
+        let append = |word: u32, channel: usize| {
+            word << widths[channel] | to_unorm(component(channel), widths[channel])
+        };
+        return (0..3).fold(0, append).to_le_bytes()[..channel_size(data_type)].into();
+    }
     let encode = |&channel: &usize| {
         let mut bits = component(channel);
         if order.is_srgb() && channel != 3 {
@@ -121,10 +131,9 @@ pub fn encode_color(format: cl_image_format, component: impl Fn(usize) -> u32) -
 
 fn encode_channel(data_type: u32, bits: u32) -> u32 {
     let real = f32::from_bits(bits);
-    let scaled = |least: f32, one: f32| (real.clamp(least, 1.0) * one).round_ties_even() as i32 as u32;
     match data_type {
-        CL_UNORM_INT8 => scaled(0.0, 255.0),
-        CL_UNORM_INT16 => scaled(0.0, 65535.0),
+        CL_UNORM_INT8 => to_unorm(bits, 8),
+        CL_UNORM_INT16 => to_unorm(bits, 16),
         CL_SNORM_INT8 => (real * 127.0).round_ties_even() as i8 as u32,
         CL_SNORM_INT16 => (real * 32767.0).round_ties_even() as i16 as u32,
         CL_SIGNED_INT8 => (bits as i32).clamp(i8::MIN.into(), i8::MAX.into()) as u32,
@@ -134,6 +143,20 @@ fn encode_channel(data_type: u32, bits: u32) -> u32 {
         CL_HALF_FLOAT => f16::from_f32(real).to_bits().into(),
         _ => bits,
     }
+}
+
+/// The bits of red, green and blue, from the high end.
+fn packed_widths(data_type: u32) -> Option<[u32; 3]> {
+    match data_type {
+        CL_UNORM_SHORT_565 => Some([5, 6, 5]),
+        CL_UNORM_SHORT_555 => Some([5; 3]),
+        CL_UNORM_INT_101010 => Some([10; 3]),
+        _ => None,
+    }
+}
+
+fn to_unorm(bits: u32, width: u32) -> u32 {
+    (f32::from_bits(bits).clamp(0.0, 1.0) * ((1 << width) - 1) as f32).round_ties_even() as u32
 }
 
 fn to_srgb(linear: f32) -> f32 {

@@ -1,0 +1,111 @@
+//! What the machine offers to this process.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use ferrule_binary::abi::MAX_GROUP_SIZE;
+use ferrule_binary::code::{Target, X86Level, X86Target};
+use ferrule_runtime::device::{DeviceInfo, DeviceKind};
+use ferrule_runtime::settings::settings;
+
+pub fn describe(timer_resolution: u64) -> DeviceInfo {
+    let processor = first_processor();
+    let field = |name| {
+        let mut pairs = processor.lines().filter_map(|line| line.split_once(':'));
+        pairs.find(|pair| pair.0.trim() == name).map(|pair| pair.1.trim())
+    };
+    let name = field("model name").unwrap_or("x86-64 processor");
+    let (vendor, vendor_id) = match field("vendor_id") {
+        Some("AuthenticAMD") => ("AuthenticAMD", 0x1022),
+        Some("GenuineIntel") => ("GenuineIntel", 0x8086),
+        other => (other.unwrap_or("unknown"), 0),
+    };
+    let mut uuid = *b"Ferrule CPU\0\0\0\0\0";
+    uuid[12..].copy_from_slice(&std::arch::x86_64::__cpuid(1).eax.to_le_bytes());
+    let (level, threads, memory) = (level(), threads(), memory());
+    let lanes = level.vector_bytes() / 4;
+    DeviceInfo {
+        kind: DeviceKind::Cpu,
+        name: name.to_owned(),
+        vendor: vendor.to_owned(),
+        vendor_id,
+        uuid,
+        target: Target::X86(X86Target { level }),
+        compute_units: threads,
+        clock_mhz: field("cpu MHz").and_then(|mhz| mhz.parse::<f32>().ok()).unwrap_or(0.0) as u32,
+        global_memory: memory,
+        max_allocation: (memory / 2) & !0xf_ffff,
+        cache_size: last_level_cache(),
+        cache_line: 64,
+        local_memory: 256 << 10,
+        error_correction: false,
+        max_item_sizes: [MAX_GROUP_SIZE; 3],
+        max_groups: [u32::MAX; 3],
+        vector_bytes: level.vector_bytes(),
+        sub_group_sizes: vec![lanes],
+        preferred_group_multiple: lanes,
+        timer_resolution,
+        native_kernels: true,
+        partitionable: true,
+        shared_atomics: true,
+        concurrent_streams: threads.clamp(4, 64),
+        pci: None,
+        nvidia: None,
+    }
+}
+
+/// The kernel makes each processor's entry on demand, so reading all is slow on a large machine.
+fn first_processor() -> String {
+    let mut text = String::with_capacity(1024);
+    let read = File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));
+    if read.is_ok() { text } else { String::new() }
+}
+
+fn level() -> X86Level {
+    macro_rules! has {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    if !has!("ssse3", "sse4.1", "sse4.2", "popcnt", "cmpxchg16b") {
+        X86Level::Sse2
+    } else if !has!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "movbe") {
+        X86Level::Sse4
+    } else if !has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl") {
+        X86Level::Avx2
+    } else {
+        X86Level::Avx512
+    }
+}
+
+/// Follows the affinity mask and the cgroup's quota.
+fn threads() -> u32 {
+    let allowed = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+    allowed.min(settings().cpu_threads.unwrap_or(u32::MAX))
+}
+
+fn memory() -> u64 {
+    let installed = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
+    let asked = settings().cpu_memory.map(|mebibytes| mebibytes.saturating_mul(1 << 20));
+    [cgroup_memory(), asked].into_iter().flatten().fold(installed, u64::min)
+}
+
+/// The tightest `memory.max` from the process's cgroup up.
+fn cgroup_memory() -> Option<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let own = groups.lines().find_map(|line| line.strip_prefix("0::/"))?;
+    let limit = |group: &Path| {
+        let file = Path::new("/sys/fs/cgroup").join(group).join("memory.max");
+        fs::read_to_string(file).ok()?.trim().parse().ok()
+    };
+    Path::new(own).ancestors().filter_map(limit).min()
+}
+
+fn last_level_cache() -> u64 {
+    let levels = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE];
+    levels.into_iter().map(system_value).find(|&size| size > 0).unwrap_or(1 << 20)
+}
+
+fn system_value(name: i32) -> u64 {
+    // SAFETY: `sysconf` takes any name.
+    unsafe { libc::sysconf(name) }.max(0) as u64
+}

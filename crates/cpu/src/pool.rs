@@ -1,0 +1,259 @@
+//! The worker threads.
+//!
+//! Workers start when first needed, run errands (streams that nobody waits for) and help with jobs
+//! (see `job`). Without either they spin briefly, then sleep, and at last end. An application
+//! thread that waits counts as a worker, so that no more threads are busy than there are cores.
+
+mod job;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::time::{Duration, Instant};
+
+use crossbeam::utils::CachePadded;
+use ferrule_runtime::process;
+use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard};
+
+use self::job::Board;
+
+/// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
+const SHARE_NANOS: f32 = 1500.0;
+/// Sleeping workers are woken once this much work has gone without them.
+const WAKE_NANOS: u32 = 40_000;
+
+const WORKER_SPIN: Duration = Duration::from_micros(250);
+const IDLE_LIMIT: Duration = Duration::from_secs(10);
+
+/// Work made of units that may run in any order, on any threads.
+pub trait Divisible: Sync {
+    fn units(&self) -> u64;
+    fn run(&self, units: Range<u64>);
+    fn nanos_per_unit(&self) -> Option<f32>;
+    /// Receives what a unit took this time.
+    fn record(&self, nanos_per_unit: f32);
+}
+
+pub trait Errand: Send + Sync {
+    fn run(self: Arc<Self>);
+}
+
+pub struct Pool {
+    cores: u32,
+    board: Board,
+    /// Workers that are awake or being woken, and application threads that attend.
+    present: CachePadded<AtomicU32>,
+    /// Workers that look for something to do.
+    searching: CachePadded<AtomicUsize>,
+    /// The length of [`State::errands`].
+    errands: CachePadded<AtomicUsize>,
+    unaided_nanos: CachePadded<AtomicU32>,
+    state: Mutex<State>,
+    ticket_issued: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    errands: VecDeque<Arc<dyn Errand>>,
+    /// With those that are `owed`.
+    awake: u32,
+    /// Workers still to be woken. Each one that wakes rouses two more, to spread the cost.
+    owed: u32,
+    /// Sleepers without a ticket.
+    asleep: u32,
+    tickets: u32,
+}
+
+/// Changes the count of present threads back on drop.
+pub struct Presence<'a>(&'a Pool, i32);
+
+impl Drop for Presence<'_> {
+    fn drop(&mut self) {
+        self.0.present.fetch_sub(self.1 as u32, Relaxed);
+    }
+}
+
+impl Pool {
+    pub fn new(cores: u32) -> Arc<Self> {
+        let (present, searching, errands, unaided_nanos, state, ticket_issued) = Default::default();
+        let board = Board::new(cores);
+        Arc::new(Self { cores, board, present, searching, errands, unaided_nanos, state, ticket_issued })
+    }
+
+    /// Counts an application thread as one of the pool.
+    pub fn attend(&self) -> Presence<'_> {
+        self.change_presence(1)
+    }
+
+    /// Stops counting an attending thread while it sleeps.
+    pub fn step_out(&self) -> Presence<'_> {
+        self.change_presence(-1)
+    }
+
+    fn change_presence(&self, change: i32) -> Presence<'_> {
+        self.present.fetch_add(change as u32, Relaxed);
+        Presence(self, change)
+    }
+
+    /// Whether a thread can spin without keeping the one that it waits for from running.
+    pub fn has_spare_core(&self) -> bool {
+        self.cores > 1
+    }
+
+    /// Runs all of `work`, with help if that pays. The caller is a worker or attends.
+    pub fn run(self: &Arc<Self>, work: &dyn Divisible, owner: usize) {
+        let (units, mut each) = (work.units(), work.nanos_per_unit());
+        let mut start = 0;
+        let mut threads = self.recruit(units, each);
+        if threads == 1 {
+            // The estimate is from other arguments, so check it on the first units.
+            let began = Instant::now();
+            start = if self.cores == 1 { units } else { units.div_ceil(8) };
+            work.run(0..start);
+            let measured = began.elapsed().as_nanos() as f32 / start as f32;
+            if measured * (units - start) as f32 > WAKE_NANOS as f32 {
+                each = Some(measured);
+                threads = self.recruit(units - start, each);
+            }
+            if threads == 1 {
+                if start < units {
+                    work.run(start..units);
+                }
+                return work.record(began.elapsed().as_nanos() as f32 / units as f32);
+            }
+        }
+        let grain = each.map_or(1, |each| (SHARE_NANOS / 2.0 / each) as u64);
+        self.board.run(work, start..units, grain, threads, owner);
+    }
+
+    /// Returns how many threads should share this much work, and wakes them if that pays.
+    fn recruit(self: &Arc<Self>, units: u64, each: Option<f32>) -> u32 {
+        let nanos = each.map_or(f32::INFINITY, |each| each * units as f32);
+        let useful = (self.cores as u64).min(units).min((nanos / SHARE_NANOS) as u64) as u32;
+        if useful <= 1 {
+            return 1;
+        }
+        let present = self.present.load(Relaxed);
+        if present >= useful {
+            return useful;
+        }
+        let unaided = self.unaided_nanos.load(Relaxed).saturating_add(nanos as u32);
+        if unaided < WAKE_NANOS {
+            self.unaided_nanos.store(unaided, Relaxed);
+            return present.max(1);
+        }
+        self.unaided_nanos.store(0, Relaxed);
+        self.wake(&mut self.state.lock(), useful - present);
+        useful
+    }
+
+    /// Takes part in a job, of `owner` or of anybody, if `wanted` still holds once it has a seat.
+    pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
+        self.board.help(owner, wanted)
+    }
+
+    /// Has a worker run `errand`.
+    pub fn send(self: &Arc<Self>, errand: Arc<dyn Errand>) {
+        let mut state = self.state.lock();
+        state.errands.push_back(errand);
+        // Pairs with `work`: either a searcher is seen here, or it sees the errand as it stops.
+        if self.errands.fetch_add(1, SeqCst) >= self.searching.load(SeqCst) {
+            self.wake(&mut state, 1);
+        }
+    }
+
+    fn wake(self: &Arc<Self>, state: &mut State, count: u32) {
+        let count = count.min(self.cores - state.awake);
+        state.awake += count;
+        state.owed += count;
+        self.present.fetch_add(count, Relaxed);
+        self.rouse(state, 1);
+    }
+
+    fn rouse(self: &Arc<Self>, state: &mut State, most: u32) {
+        for _ in 0..state.owed.min(most) {
+            state.owed -= 1;
+            if state.asleep > 0 {
+                state.asleep -= 1;
+                state.tickets += 1;
+                self.ticket_issued.notify_one();
+                continue;
+            }
+            let pool = self.clone();
+            if let Err(error) = process::spawn("ferrule-cpu", move || pool.work()) {
+                tracing::warn!("cannot start a worker: {error}");
+                let missing = 1 + std::mem::take(&mut state.owed);
+                state.awake -= missing;
+                self.present.fetch_sub(missing, Relaxed);
+                return;
+            }
+        }
+    }
+
+    fn work(self: &Arc<Self>) {
+        self.rouse(&mut self.state.lock(), 2);
+        loop {
+            self.searching.fetch_add(1, SeqCst);
+            let mut spin = Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
+            let crowded = || self.present.load(Relaxed) > self.cores;
+            let idle = || self.errands.load(Relaxed) == 0 && !self.board.has_seat();
+            while idle() && !crowded() && spin.more() {}
+            self.searching.fetch_sub(1, SeqCst);
+
+            if self.errands.load(SeqCst) == 0 && (self.help(None, &|| true) || spin.more() && !crowded()) {
+                continue;
+            }
+            let mut state = self.state.lock();
+            if let Some(errand) = state.errands.pop_front() {
+                self.errands.fetch_sub(1, SeqCst);
+                drop(state);
+                errand.run();
+            } else if (crowded() || !spin.more()) && !self.sleep(state) {
+                return;
+            }
+        }
+    }
+
+    /// Says whether the worker was woken, rather than left idle for long.
+    fn sleep(self: &Arc<Self>, mut state: MutexGuard<'_, State>) -> bool {
+        state.awake -= 1;
+        state.asleep += 1;
+        self.present.fetch_sub(1, Relaxed);
+        let mut timed_out = false;
+        while state.tickets == 0 {
+            if timed_out {
+                state.asleep -= 1;
+                return false;
+            }
+            (state, timed_out) = self.ticket_issued.wait_for(state, IDLE_LIMIT);
+        }
+        state.tickets -= 1;
+        self.rouse(&mut state, 2);
+        true
+    }
+}
+
+/// A busy wait with a limit.
+pub struct Spin {
+    limit: Duration,
+    rounds: u32,
+    began: Option<Instant>,
+}
+
+impl Spin {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, rounds: 0, began: None }
+    }
+
+    /// Pauses, and says whether time is left.
+    pub fn more(&mut self) -> bool {
+        std::hint::spin_loop();
+        self.rounds += 1;
+        if self.rounds.is_multiple_of(16) && self.began.get_or_insert_with(Instant::now).elapsed() > self.limit {
+            self.limit = Duration::ZERO;
+        }
+        !self.limit.is_zero()
+    }
+}

@@ -1,0 +1,93 @@
+//! An op that is ready to run.
+
+use std::any::Any;
+use std::ops::Range;
+
+use ferrule_runtime::device::{CopyOp, FillOp, NativeCall, Op};
+use ferrule_runtime::{Result, bail};
+
+use crate::kernel::{CpuKernel, Work};
+use crate::pool::Divisible;
+use crate::transfer::Pieces;
+
+/// A transfer this short costs less than handing it to anybody.
+const SHORT_NANOS: f32 = 2500.0;
+
+// Kernels are the common case, and boxing them would cost each an allocation.
+#[allow(clippy::large_enum_variant)]
+pub enum Step {
+    Copy(Pieces, CopyOp),
+    Fill(Pieces, FillOp),
+    Kernel(Work),
+    Native(NativeCall),
+}
+
+impl Step {
+    /// May compile a kernel.
+    #[inline]
+    pub fn new(op: &Op, cache_size: u64) -> Result<Self> {
+        Ok(match op {
+            Op::Copy(copy) => Self::Copy(Pieces::new(copy.extent, cache_size), *copy),
+            Op::Fill(fill) => Self::Fill(Pieces::new(fill.extent, cache_size), fill.clone()),
+            Op::Launch(launch) => {
+                let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<CpuKernel>();
+                Self::Kernel(kernel.expect("the CPU loaded this kernel").prepare(launch)?)
+            }
+            Op::Native(call) => Self::Native(call.clone()),
+            Op::Replay(_) => bail!(CL_INVALID_OPERATION, "the CPU makes no recordings"),
+        })
+    }
+
+    /// The time on one thread, if known.
+    pub fn nanos(&self) -> Option<f32> {
+        Some(self.nanos_per_unit()? * self.units() as f32)
+    }
+
+    /// Whether it is sure to end so soon that a call that must not block may run it.
+    pub fn is_short(&self) -> bool {
+        match self {
+            Self::Kernel(work) => work.is_provably_short(),
+            _ => self.nanos().is_some_and(|nanos| nanos <= SHORT_NANOS),
+        }
+    }
+}
+
+impl Divisible for Step {
+    fn units(&self) -> u64 {
+        match self {
+            Self::Copy(pieces, _) | Self::Fill(pieces, _) => pieces.count(),
+            Self::Kernel(work) => work.units(),
+            Self::Native(_) => 1,
+        }
+    }
+
+    fn run(&self, units: Range<u64>) {
+        match self {
+            // SAFETY: the runtime keeps an op's memory valid until the op is complete.
+            Self::Copy(pieces, copy) => unsafe { pieces.copy(copy, units) },
+            // SAFETY: likewise.
+            Self::Fill(pieces, fill) => unsafe { pieces.fill(fill, units) },
+            Self::Kernel(work) => work.run(units),
+            Self::Native(call) => {
+                let mut arguments = call.arguments.clone();
+                let first = arguments.first().is_some().then_some(arguments.as_mut_ptr());
+                // SAFETY: the application gave this function for these arguments.
+                unsafe { (call.function)(first.unwrap_or_default().cast()) }
+            }
+        }
+    }
+
+    fn nanos_per_unit(&self) -> Option<f32> {
+        match self {
+            Self::Copy(pieces, _) | Self::Fill(pieces, _) => Some(pieces.nanos_each()),
+            Self::Kernel(work) => work.nanos_per_unit(),
+            Self::Native(_) => None,
+        }
+    }
+
+    fn record(&self, nanos_per_unit: f32) {
+        if let Self::Kernel(work) = self {
+            work.record(nanos_per_unit);
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! A stream on the CPU.
+//!
+//! One thread at a time *drives* a stream: it takes tasks in order and runs each, with the pool's
+//! help where that pays. A thread that waits for the stream drives it if nobody else does, so a
+//! launch and its wait need no other thread. A flush hands the stream to a worker instead.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
+
+use ferrule_runtime::device::{Device, Stream, Submission, Submitted};
+use ferrule_runtime::process::generation;
+use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard};
+use ferrule_runtime::{Error, Result, error};
+use smallvec::SmallVec;
+
+use crate::Cpu;
+use crate::pool::{Divisible, Errand, Spin};
+use crate::step::Step;
+
+/// This much unflushed work starts by itself, to overlap with the application's own.
+const START_NANOS: f32 = 200_000.0;
+
+/// How long a worker leaves a stream to an application that is about to wait for it.
+const GRACE: Duration = Duration::from_micros(3);
+const WAITER_SPIN: Duration = Duration::from_micros(150);
+
+pub struct CpuStream(Arc<Timeline>);
+
+struct Timeline {
+    cpu: Cpu,
+    reached: AtomicU64,
+    /// The process generation whose thread drives, or 0. Written under `state`.
+    driver: AtomicU32,
+    state: Mutex<State>,
+    progress: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    tasks: VecDeque<Task>,
+    unstarted_nanos: f32,
+    /// The process generation in which a worker will come, or another stream will send one; or 0.
+    expected_in: u32,
+    /// The earliest point that a sleeping thread waits for.
+    wake_at: Option<u64>,
+    /// Streams that are blocked until this one reaches a point.
+    followers: Vec<Point>,
+    times: VecDeque<(u64, u64)>,
+}
+
+type Point = (Arc<Timeline>, u64);
+
+struct Task {
+    point: u64,
+    steps: SmallVec<[Step; 1]>,
+    waits: Vec<Point>,
+    timed: bool,
+}
+
+/// Why a thread no longer drives.
+enum Stop {
+    Finished,
+    Taken,
+    Blocked(Point),
+}
+
+impl CpuStream {
+    pub fn new(cpu: Cpu) -> Self {
+        let (reached, driver, state, progress) = Default::default();
+        Self(Arc::new(Timeline { cpu, reached, driver, state, progress }))
+    }
+}
+
+impl Stream for CpuStream {
+    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+        let (timeline, &Submission { point, timed, awaited, .. }) = (&self.0, submission);
+        let cache_size = timeline.cpu.info().cache_size;
+        let mut steps = SmallVec::<[Step; 1]>::new();
+        for op in submission.ops {
+            steps.push(Step::new(op, cache_size)?);
+        }
+        let is_next = submission.waits.is_empty() && timeline.has_reached(point - 1);
+        if is_next && steps.len() <= 8 && steps.iter().all(Step::is_short) {
+            let run = || steps.iter().for_each(|step| step.run(0..step.units()));
+            if let Some(times) = timeline.time(timed, run) {
+                timeline.state.lock().times.push_back(times);
+            }
+            timeline.reached.store(point, Ordering::Release);
+            return Ok(Submitted::Done);
+        }
+
+        let other = |&(stream, point): &(&dyn Stream, u64)| {
+            let stream = (stream as &dyn Any).downcast_ref::<Self>();
+            (stream.expect("waits are on the same device").0.clone(), point)
+        };
+        let waits = submission.waits.iter().map(other).collect();
+        let nanos: f32 = steps.iter().map(|step| step.nanos().unwrap_or(START_NANOS)).sum();
+        let mut state = timeline.state.lock();
+        state.tasks.push_back(Task { point, steps, waits, timed });
+        state.unstarted_nanos += nanos;
+        if !awaited && state.unstarted_nanos >= START_NANOS {
+            timeline.start(state);
+        }
+        Ok(Submitted::Pending)
+    }
+
+    fn flush(&self) {
+        self.0.start(self.0.state.lock());
+    }
+
+    fn reached(&self) -> u64 {
+        self.0.reached.load(Ordering::Acquire)
+    }
+
+    fn wait(&self, point: u64) {
+        if self.0.has_reached(point) {
+            return;
+        }
+        let _attendance = self.0.cpu.pool().attend();
+        let mut goals: SmallVec<[Point; 2]> = SmallVec::new();
+        loop {
+            let (timeline, point) = goals.last().map_or((&self.0, point), |goal| (&goal.0, goal.1));
+            match timeline.drive(point) {
+                Stop::Finished if goals.pop().is_none() => return,
+                Stop::Finished => {}
+                Stop::Taken if timeline.is_abandoned() => return,
+                Stop::Taken => timeline.accompany_driver(point),
+                Stop::Blocked(goal) => goals.push(goal),
+            }
+        }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        // Only a fork abandons a stream, and that is rare enough to ask first.
+        let abandoned = generation() > 1 && {
+            let state = self.0.state.lock();
+            let waits = state.tasks.front().map_or(&[][..], |task| &task.waits);
+            self.0.is_abandoned() || waits.iter().any(|wait| wait.0.is_abandoned())
+        };
+        abandoned.then(|| error!(CL_OUT_OF_RESOURCES, "the process forked while the command ran"))
+    }
+
+    fn take_times(&self, _: u64) -> (u64, u64) {
+        self.0.state.lock().times.pop_front().unwrap_or_default()
+    }
+}
+
+impl Errand for Timeline {
+    fn run(self: Arc<Self>) {
+        let mut grace = Spin::new(GRACE);
+        while !self.has_driver() && grace.more() {}
+        let mut state = self.state.lock();
+        state.expected_in = 0;
+        if let Stop::Blocked((leader, point)) = self.drive_locked(state, u64::MAX) {
+            state = self.state.lock();
+            state.expected_in = generation();
+            drop(state);
+            leader.lead(self, point);
+        }
+    }
+}
+
+impl Timeline {
+    fn has_reached(&self, point: u64) -> bool {
+        self.reached.load(Ordering::Acquire) >= point
+    }
+
+    fn has_driver(&self) -> bool {
+        self.driver.load(Ordering::Relaxed) != 0
+    }
+
+    /// Whether the driver stayed behind in the parent process.
+    fn is_abandoned(&self) -> bool {
+        ![0, generation()].contains(&self.driver.load(Ordering::Relaxed))
+    }
+
+    fn id(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    fn time(&self, timed: bool, run: impl FnOnce()) -> Option<(u64, u64)> {
+        let now = || self.cpu.now().unwrap_or(0);
+        let start = timed.then(now);
+        run();
+        start.map(|start| (start, now()))
+    }
+
+    /// Makes sure that every task will run.
+    fn start(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        state.unstarted_nanos = 0.0;
+        if !state.tasks.is_empty() && !self.has_driver() && state.expected_in != generation() {
+            state.expected_in = generation();
+            drop(state);
+            self.cpu.pool().send(self.clone());
+        }
+    }
+
+    /// Sends a worker to `follower` once `point` is reached.
+    fn lead(&self, follower: Arc<Self>, point: u64) {
+        let mut state = self.state.lock();
+        if self.has_reached(point) {
+            drop(state);
+            self.cpu.pool().send(follower);
+        } else {
+            state.followers.push((follower, point));
+        }
+    }
+
+    fn drive(self: &Arc<Self>, until: u64) -> Stop {
+        self.drive_locked(self.state.lock(), until)
+    }
+
+    /// After [`Stop::Blocked`] the caller must see to it that the stream is driven again.
+    fn drive_locked<'a>(self: &'a Arc<Self>, mut state: MutexGuard<'a, State>, until: u64) -> Stop {
+        if self.has_reached(until) {
+            return Stop::Finished;
+        }
+        if self.has_driver() {
+            return Stop::Taken;
+        }
+        self.driver.store(generation(), Ordering::Relaxed);
+        let mut stop = Stop::Finished;
+        while let Some(task) = state.tasks.front().filter(|task| task.point <= until) {
+            if let Some(wait) = task.waits.iter().find(|wait| !wait.0.has_reached(wait.1)) {
+                stop = Stop::Blocked(wait.clone());
+                break;
+            }
+            let task = state.tasks.pop_front().expect("seen above");
+            drop(state);
+            let (point, times) = (task.point, self.run_task(&task));
+            drop(task);
+            state = self.state.lock();
+            state.times.extend(times);
+            self.reach(&mut state, point);
+        }
+        self.driver.store(0, Ordering::Relaxed);
+        if state.wake_at.take().is_some() {
+            self.progress.notify_all();
+        }
+        // A wait flushes, so whatever is left must run too.
+        if matches!(stop, Stop::Finished) {
+            self.start(state);
+        }
+        stop
+    }
+
+    fn run_task(&self, task: &Task) -> Option<(u64, u64)> {
+        let pool = self.cpu.pool();
+        self.time(task.timed, || task.steps.iter().for_each(|step| pool.run(step, self.id())))
+    }
+
+    fn reach(&self, state: &mut State, point: u64) {
+        self.reached.store(point, Ordering::Release);
+        if state.wake_at.take_if(|wanted| *wanted <= point).is_some() {
+            self.progress.notify_all();
+        }
+        for (follower, _) in state.followers.extract_if(.., |follower| follower.1 <= point) {
+            self.cpu.pool().send(follower);
+        }
+    }
+
+    /// Helps the thread that drives, or sleeps, until that reaches `point` or stops.
+    fn accompany_driver(&self, point: u64) {
+        let pool = self.cpu.pool();
+        let pending = || !self.has_reached(point) && self.has_driver();
+        let mut spin = Spin::new(WAITER_SPIN);
+        while pending() && pool.has_spare_core() && spin.more() {
+            if pool.help(Some(self.id()), &|| !self.has_reached(point)) {
+                spin = Spin::new(WAITER_SPIN);
+            }
+        }
+        if pending() {
+            let _absence = pool.step_out();
+            let mut state = self.state.lock();
+            while pending() {
+                state.wake_at = Some(state.wake_at.map_or(point, |other| other.min(point)));
+                state = self.progress.wait(state);
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The versions and extensions that devices report.
+
+use ferrule_binary::language;
+
+use crate::cl::make_version;
+use crate::device::DeviceInfo;
+
+pub const DRIVER_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub const OPENCL_VERSION: (u32, u32) =
+    (language::OPENCL_VERSION / 100, language::OPENCL_VERSION / 10 % 10);
+
+const FIRST: u32 = make_version(1, 0, 0);
+
+/// Extensions of the API alone. The compiler defines those of the language from its own list.
+const API_EXTENSIONS: &[(&str, u32)] = &[
+    ("cl_khr_create_command_queue", FIRST),
+    ("cl_khr_device_uuid", FIRST),
+    ("cl_khr_extended_versioning", FIRST),
+    ("cl_khr_icd", FIRST),
+    ("cl_khr_il_program", FIRST),
+    ("cl_khr_image2d_from_buffer", FIRST),
+    ("cl_khr_suggested_local_work_size", FIRST),
+];
+
+/// Names and versions, sorted. Without a device, those that every device has.
+pub fn extensions(device: Option<&DeviceInfo>) -> Vec<(&'static str, u32)> {
+    let version = |name| if name == "cl_khr_integer_dot_product" { make_version(2, 0, 0) } else { FIRST };
+    let mut all: Vec<_> = language::EXTENSIONS.iter().map(|&name| (name, version(name))).collect();
+    all.extend(API_EXTENSIONS);
+    if device.is_some_and(|device| device.pci.is_some()) {
+        all.push(("cl_khr_pci_bus_info", FIRST));
+    }
+    if device.is_some_and(|device| device.nvidia.is_some()) {
+        all.extend([("cl_nv_compiler_options", FIRST), ("cl_nv_device_attribute_query", FIRST)]);
+    }
+    all.sort_unstable();
+    all.dedup_by_key(|extension| extension.0);
+    all
+}
+
+/// `CL_PLATFORM_VERSION` and `CL_DEVICE_VERSION`.
+pub fn version_text() -> String {
+    let (major, minor) = OPENCL_VERSION;
+    format!("OpenCL {major}.{minor} Ferrule {DRIVER_VERSION}")
+}
+
+pub fn numeric_version() -> u32 {
+    make_version(OPENCL_VERSION.0, OPENCL_VERSION.1, 0)
+}
