@@ -82,7 +82,11 @@ impl OpenDevice for Cpu {
         Ok(Box::new(CpuStream::new(self.clone())))
     }
 
-    fn load_kernel(&self, executable: &Arc<Executable>, index: usize) -> Result<Arc<dyn DeviceKernel>> {
+    fn load_kernel(
+        &self,
+        executable: &Arc<Executable>,
+        index: usize,
+    ) -> Result<Arc<dyn DeviceKernel>> {
         let threads = self.0.info.compute_units;
         Ok(Arc::new(CpuKernel::new(executable.clone(), index, self.target(), threads)))
     }

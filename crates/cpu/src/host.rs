@@ -43,7 +43,7 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         max_item_sizes: [MAX_GROUP_SIZE; 3],
         max_groups: [u32::MAX; 3],
         vector_bytes: level.vector_bytes(),
-        sub_group_sizes: vec![lanes],
+        sub_group_sizes: vec![level.sub_group_width()],
         preferred_group_multiple: lanes,
         timer_resolution,
         native_kernels: true,
@@ -58,23 +58,13 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
 /// The kernel makes each processor's entry on demand, so reading all is slow on a large machine.
 fn first_processor() -> String {
     let mut text = String::with_capacity(1024);
-    let read = File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));
+    let read =
+        File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));
     if read.is_ok() { text } else { String::new() }
 }
 
 fn level() -> X86Level {
-    macro_rules! has {
-        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
-    }
-    if !has!("ssse3", "sse4.1", "sse4.2", "popcnt", "cmpxchg16b") {
-        X86Level::Sse2
-    } else if !has!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "movbe") {
-        X86Level::Sse4
-    } else if !has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl") {
-        X86Level::Avx2
-    } else {
-        X86Level::Avx512
-    }
+    X86Level::host().min(settings().cpu_level.unwrap_or(X86Level::Avx512))
 }
 
 /// Follows the affinity mask and the cgroup's quota.

@@ -27,7 +27,8 @@ const MOST_SPARES: usize = 32;
 static SPARES: PerProcess<Mutex<Vec<MmapMut>>> = PerProcess::new();
 
 pub fn allocate(size: usize) -> Result<Box<dyn Allocation>> {
-    let allocation = if size < LEAST_MAPPED { Small::allocate(size) } else { Large::allocate(size) };
+    let allocation =
+        if size < LEAST_MAPPED { Small::allocate(size) } else { Large::allocate(size) };
     allocation.ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "no room for {size} bytes"))
 }
 
@@ -136,7 +137,9 @@ mod tests {
                 unsafe { std::slice::from_raw_parts_mut(block.address() as *mut u8, *size) }
             };
             (0..).zip(&blocks).for_each(|(mark, block)| bytes(block).fill(mark));
-            assert!((0..).zip(&blocks).all(|(mark, block)| bytes(block).iter().all(|&b| b == mark)));
+            assert!(
+                (0..).zip(&blocks).all(|(mark, block)| bytes(block).iter().all(|&b| b == mark))
+            );
         }
         assert!(allocate(usize::MAX - 8).is_err());
     }

@@ -79,7 +79,16 @@ impl Pool {
     pub fn new(cores: u32) -> Arc<Self> {
         let (present, searching, errands, unaided_nanos, state, ticket_issued) = Default::default();
         let board = Board::new(cores);
-        Arc::new(Self { cores, board, present, searching, errands, unaided_nanos, state, ticket_issued })
+        Arc::new(Self {
+            cores,
+            board,
+            present,
+            searching,
+            errands,
+            unaided_nanos,
+            state,
+            ticket_issued,
+        })
     }
 
     /// Counts an application thread as one of the pool.
@@ -196,13 +205,16 @@ impl Pool {
         self.rouse(&mut self.state.lock(), 2);
         loop {
             self.searching.fetch_add(1, SeqCst);
-            let mut spin = Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
+            let mut spin =
+                Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
             let crowded = || self.present.load(Relaxed) > self.cores;
             let idle = || self.errands.load(Relaxed) == 0 && !self.board.has_seat();
             while idle() && !crowded() && spin.more() {}
             self.searching.fetch_sub(1, SeqCst);
 
-            if self.errands.load(SeqCst) == 0 && (self.help(None, &|| true) || spin.more() && !crowded()) {
+            if self.errands.load(SeqCst) == 0
+                && (self.help(None, &|| true) || spin.more() && !crowded())
+            {
                 continue;
             }
             let mut state = self.state.lock();
@@ -251,7 +263,9 @@ impl Spin {
     pub fn more(&mut self) -> bool {
         std::hint::spin_loop();
         self.rounds += 1;
-        if self.rounds.is_multiple_of(16) && self.began.get_or_insert_with(Instant::now).elapsed() > self.limit {
+        if self.rounds.is_multiple_of(16)
+            && self.began.get_or_insert_with(Instant::now).elapsed() > self.limit
+        {
             self.limit = Duration::ZERO;
         }
         !self.limit.is_zero()

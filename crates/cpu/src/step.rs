@@ -2,9 +2,10 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ferrule_runtime::device::{CopyOp, FillOp, NativeCall, Op};
-use ferrule_runtime::{Result, bail};
+use ferrule_runtime::{Error, Result, bail};
 
 use crate::kernel::{CpuKernel, Work};
 use crate::pool::Divisible;
@@ -18,7 +19,8 @@ const SHORT_NANOS: f32 = 2500.0;
 pub enum Step {
     Copy(Pieces, CopyOp),
     Fill(Pieces, FillOp),
-    Kernel(Work),
+    /// With the first error of any thread.
+    Kernel(Work, OnceLock<Error>),
     Native(NativeCall),
 }
 
@@ -31,11 +33,18 @@ impl Step {
             Op::Fill(fill) => Self::Fill(Pieces::new(fill.extent, cache_size), fill.clone()),
             Op::Launch(launch) => {
                 let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<CpuKernel>();
-                Self::Kernel(kernel.expect("the CPU loaded this kernel").prepare(launch)?)
+                Self::Kernel(
+                    kernel.expect("the CPU loaded this kernel").prepare(launch)?,
+                    OnceLock::new(),
+                )
             }
             Op::Native(call) => Self::Native(call.clone()),
             Op::Replay(_) => bail!(CL_INVALID_OPERATION, "the CPU makes no recordings"),
         })
+    }
+
+    pub fn failure(&self) -> Option<&Error> {
+        if let Self::Kernel(_, failure) = self { failure.get() } else { None }
     }
 
     /// The time on one thread, if known.
@@ -46,7 +55,7 @@ impl Step {
     /// Whether it is sure to end so soon that a call that must not block may run it.
     pub fn is_short(&self) -> bool {
         match self {
-            Self::Kernel(work) => work.is_provably_short(),
+            Self::Kernel(work, _) => work.is_provably_short(),
             _ => self.nanos().is_some_and(|nanos| nanos <= SHORT_NANOS),
         }
     }
@@ -56,7 +65,7 @@ impl Divisible for Step {
     fn units(&self) -> u64 {
         match self {
             Self::Copy(pieces, _) | Self::Fill(pieces, _) => pieces.count(),
-            Self::Kernel(work) => work.units(),
+            Self::Kernel(work, _) => work.units(),
             Self::Native(_) => 1,
         }
     }
@@ -67,10 +76,14 @@ impl Divisible for Step {
             Self::Copy(pieces, copy) => unsafe { pieces.copy(copy, units) },
             // SAFETY: likewise.
             Self::Fill(pieces, fill) => unsafe { pieces.fill(fill, units) },
-            Self::Kernel(work) => work.run(units),
+            Self::Kernel(work, failure) => {
+                if failure.get().is_none() {
+                    _ = work.run(units).map_err(|error| failure.set(error));
+                }
+            }
             Self::Native(call) => {
                 let mut arguments = call.arguments.clone();
-                let first = arguments.first().is_some().then_some(arguments.as_mut_ptr());
+                let first = (!arguments.is_empty()).then_some(arguments.as_mut_ptr());
                 // SAFETY: the application gave this function for these arguments.
                 unsafe { (call.function)(first.unwrap_or_default().cast()) }
             }
@@ -80,13 +93,13 @@ impl Divisible for Step {
     fn nanos_per_unit(&self) -> Option<f32> {
         match self {
             Self::Copy(pieces, _) | Self::Fill(pieces, _) => Some(pieces.nanos_each()),
-            Self::Kernel(work) => work.nanos_per_unit(),
+            Self::Kernel(work, _) => work.nanos_per_unit(),
             Self::Native(_) => None,
         }
     }
 
     fn record(&self, nanos_per_unit: f32) {
-        if let Self::Kernel(work) = self {
+        if let Self::Kernel(work, _) = self {
             work.record(nanos_per_unit);
         }
     }

@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use ferrule_runtime::device::{Device, Stream, Submission, Submitted};
@@ -34,6 +34,7 @@ struct Timeline {
     reached: AtomicU64,
     /// The process generation whose thread drives, or 0. Written under `state`.
     driver: AtomicU32,
+    has_failed: AtomicBool,
     state: Mutex<State>,
     progress: Condvar,
 }
@@ -49,6 +50,7 @@ struct State {
     /// Streams that are blocked until this one reaches a point.
     followers: Vec<Point>,
     times: VecDeque<(u64, u64)>,
+    failures: VecDeque<(u64, Error)>,
 }
 
 type Point = (Arc<Timeline>, u64);
@@ -60,6 +62,11 @@ struct Task {
     timed: bool,
 }
 
+struct Outcome {
+    times: Option<(u64, u64)>,
+    failure: Option<Error>,
+}
+
 /// Why a thread no longer drives.
 enum Stop {
     Finished,
@@ -69,8 +76,8 @@ enum Stop {
 
 impl CpuStream {
     pub fn new(cpu: Cpu) -> Self {
-        let (reached, driver, state, progress) = Default::default();
-        Self(Arc::new(Timeline { cpu, reached, driver, state, progress }))
+        let (reached, driver, has_failed, state, progress) = Default::default();
+        Self(Arc::new(Timeline { cpu, reached, driver, has_failed, state, progress }))
     }
 }
 
@@ -84,9 +91,9 @@ impl Stream for CpuStream {
         }
         let is_next = submission.waits.is_empty() && timeline.has_reached(point - 1);
         if is_next && steps.len() <= 8 && steps.iter().all(Step::is_short) {
-            let run = || steps.iter().for_each(|step| step.run(0..step.units()));
-            if let Some(times) = timeline.time(timed, run) {
-                timeline.state.lock().times.push_back(times);
+            let outcome = timeline.perform(&steps, timed, |step| step.run(0..step.units()));
+            if outcome.times.is_some() || outcome.failure.is_some() {
+                timeline.keep(&mut timeline.state.lock(), point, outcome);
             }
             timeline.reached.store(point, Ordering::Release);
             return Ok(Submitted::Done);
@@ -124,8 +131,8 @@ impl Stream for CpuStream {
         loop {
             let (timeline, point) = goals.last().map_or((&self.0, point), |goal| (&goal.0, goal.1));
             match timeline.drive(point) {
-                Stop::Finished if goals.pop().is_none() => return,
-                Stop::Finished => {}
+                Stop::Finished if goals.is_empty() => return,
+                Stop::Finished => _ = goals.pop(),
                 Stop::Taken if timeline.is_abandoned() => return,
                 Stop::Taken => timeline.accompany_driver(point),
                 Stop::Blocked(goal) => goals.push(goal),
@@ -145,6 +152,18 @@ impl Stream for CpuStream {
 
     fn take_times(&self, _: u64) -> (u64, u64) {
         self.0.state.lock().times.pop_front().unwrap_or_default()
+    }
+
+    fn take_failure(&self, point: u64) -> Option<Error> {
+        if !self.0.has_failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        self.0
+            .state
+            .lock()
+            .failures
+            .pop_front_if(|failure| failure.0 == point)
+            .map(|failure| failure.1)
     }
 }
 
@@ -181,11 +200,22 @@ impl Timeline {
         std::ptr::from_ref(self) as usize
     }
 
-    fn time(&self, timed: bool, run: impl FnOnce()) -> Option<(u64, u64)> {
+    fn perform(&self, steps: &[Step], timed: bool, run: impl Fn(&Step)) -> Outcome {
         let now = || self.cpu.now().unwrap_or(0);
         let start = timed.then(now);
-        run();
-        start.map(|start| (start, now()))
+        let failure = steps.iter().find_map(|step| {
+            run(step);
+            step.failure().cloned()
+        });
+        Outcome { times: start.map(|start| (start, now())), failure }
+    }
+
+    fn keep(&self, state: &mut State, point: u64, outcome: Outcome) {
+        state.times.extend(outcome.times);
+        if let Some(failure) = outcome.failure {
+            state.failures.push_back((point, failure));
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
     }
 
     /// Makes sure that every task will run.
@@ -230,10 +260,11 @@ impl Timeline {
             }
             let task = state.tasks.pop_front().expect("seen above");
             drop(state);
-            let (point, times) = (task.point, self.run_task(&task));
+            let run = |step: &Step| self.cpu.pool().run(step, self.id());
+            let (point, outcome) = (task.point, self.perform(&task.steps, task.timed, run));
             drop(task);
             state = self.state.lock();
-            state.times.extend(times);
+            self.keep(&mut state, point, outcome);
             self.reach(&mut state, point);
         }
         self.driver.store(0, Ordering::Relaxed);
@@ -245,11 +276,6 @@ impl Timeline {
             self.start(state);
         }
         stop
-    }
-
-    fn run_task(&self, task: &Task) -> Option<(u64, u64)> {
-        let pool = self.cpu.pool();
-        self.time(task.timed, || task.steps.iter().for_each(|step| pool.run(step, self.id())))
     }
 
     fn reach(&self, state: &mut State, point: u64) {

@@ -122,7 +122,9 @@ mod tests {
 
     #[test]
     fn copies_and_fills_touch_exactly_their_rows_however_they_are_cut() {
-        for (width, skew, cache) in [(8, 0, 1 << 30), (40_000, 3, 1 << 30), (40_000, 3, 0), (1032, 77, 0)] {
+        for (width, skew, cache) in
+            [(8, 0, 1 << 30), (40_000, 3, 1 << 30), (40_000, 3, 0), (1032, 77, 0)]
+        {
             let (extent, row_pitch) = ([width, 3, 2], width + 24);
             let rows = |bytes: *const u8| Rows {
                 space: Space::Host,
@@ -132,7 +134,8 @@ mod tests {
             };
             let source: Vec<u8> = (0..9 * row_pitch).map(|index| (index % 251) as u8).collect();
             let (mut copied, mut filled) = (vec![255; source.len()], vec![255; source.len()]);
-            let copy = CopyOp { from: rows(source.as_ptr()), to: rows(copied.as_mut_ptr()), extent };
+            let copy =
+                CopyOp { from: rows(source.as_ptr()), to: rows(copied.as_mut_ptr()), extent };
             let fill = FillOp { to: rows(filled.as_mut_ptr()), extent, pattern: (0..8).collect() };
             let pieces = Pieces::new(extent, cache);
             for part in [0..1, 1..5, 5..pieces.count()] {
@@ -143,8 +146,10 @@ mod tests {
                 }
             }
             for index in 0..source.len() {
-                let place = index.checked_sub(skew as usize).map(|at| (at / row_pitch, at % row_pitch));
-                let column = place.filter(|&(row, x)| x < width && row < 7 && row != 3).map(|at| at.1);
+                let place =
+                    index.checked_sub(skew as usize).map(|at| (at / row_pitch, at % row_pitch));
+                let column =
+                    place.filter(|&(row, x)| x < width && row < 7 && row != 3).map(|at| at.1);
                 assert_eq!(copied[index], column.map_or(255, |_| source[index]));
                 assert_eq!(filled[index], column.map_or(255, |x| x as u8 % 8));
             }

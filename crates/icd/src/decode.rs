@@ -30,6 +30,39 @@ impl<T> Out<T> {
     }
 }
 
+/// A place for as many results as fit, and for the number of all.
+pub struct OutList<T> {
+    room: u32,
+    items: *mut T,
+    count: Out<u32>,
+}
+
+impl<T> OutList<T> {
+    /// # Safety
+    /// `items` is null or has `room` writable entries, and `count` is null or writable.
+    pub unsafe fn new(room: u32, items: *mut T, count: *mut u32) -> Self {
+        // SAFETY: the caller's promise.
+        Self { room, items, count: unsafe { Out::new(count) } }
+    }
+
+    /// Refuses outputs that can receive nothing.
+    pub fn check_usable(self) -> Result<Self> {
+        let usable = if self.items.is_null() { self.count.is_wanted() } else { self.room > 0 };
+        ferrule_runtime::ensure!(usable, CL_INVALID_VALUE, "there is no room for the result");
+        Ok(self)
+    }
+
+    /// Encodes only the results that are written.
+    pub fn fill<U>(self, results: impl ExactSizeIterator<Item = U>, encode: impl Fn(U) -> T) {
+        self.count.fill(results.len() as u32);
+        let room = if self.items.is_null() { 0 } else { self.room as usize };
+        for (index, result) in results.take(room).enumerate() {
+            // SAFETY: promised to `new`.
+            unsafe { self.items.add(index).write_unaligned(encode(result)) };
+        }
+    }
+}
+
 /// A list that may be empty. It gets the error `code` unless it is null exactly when it is empty.
 pub unsafe fn list<'a, T>(items: *const T, count: u32, code: i32) -> Result<&'a [T]> {
     match (items.is_null(), count) {
@@ -63,7 +96,9 @@ pub unsafe fn text<'a>(start: *const c_char) -> Option<&'a [u8]> {
 pub unsafe fn triple(values: *const usize) -> Result<[usize; 3]> {
     // SAFETY: the caller promises three values.
     let values = unsafe { values.cast::<[usize; 3]>().as_ref() };
-    values.copied().ok_or_else(|| ferrule_runtime::error!(CL_INVALID_VALUE, "an origin or region is null"))
+    values
+        .copied()
+        .ok_or_else(|| ferrule_runtime::error!(CL_INVALID_VALUE, "an origin or region is null"))
 }
 
 /// A list of names and values with its closing zero; empty for a null pointer.

@@ -14,7 +14,7 @@ pub struct Table([*const c_void; SLOTS.len()]);
 unsafe impl Sync for Table {}
 
 pub static TABLE: Table = {
-    let mut table = [other_system as *const c_void; SLOTS.len()];
+    let mut table = [unsupported as *const c_void; SLOTS.len()];
     let mut slot = 0;
     while slot < SLOTS.len() {
         if let Some(function) = find(SLOTS[slot].as_bytes()) {
@@ -25,8 +25,8 @@ pub static TABLE: Table = {
     Table(table)
 };
 
-/// Fills the slots of Direct3D sharing, which no loader on Linux calls.
-extern "C" fn other_system() -> i32 {
+/// Fills the remaining slots of extensions that are not offered. It ignores any arguments.
+extern "C" fn unsupported() -> i32 {
     CL_INVALID_OPERATION
 }
 

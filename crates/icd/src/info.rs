@@ -1,7 +1,8 @@
 //! The reply of a `clGet*Info` call.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
+use ferrule_runtime::cl::cl_name_version;
 use ferrule_runtime::object::Object;
 use ferrule_runtime::{Result, bail, ensure};
 
@@ -46,6 +47,20 @@ impl Reply {
     /// Adds the closing zero.
     pub fn text(self, text: impl AsRef<[u8]>) -> Result<()> {
         self.list(&[text.as_ref(), &[0]].concat())
+    }
+
+    /// The names alone, with spaces between them.
+    pub fn names(self, items: &[(&str, u32)]) -> Result<()> {
+        self.text(items.iter().map(|item| item.0).collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn pointers(self, texts: &[&'static CStr]) -> Result<()> {
+        self.list(&texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>())
+    }
+
+    pub fn versioned<'a>(self, items: impl IntoIterator<Item = (&'a str, u32)>) -> Result<()> {
+        let encode = |(name, version)| cl_name_version::new(name, version);
+        self.list(&items.into_iter().map(encode).collect::<Vec<_>>())
     }
 
     pub fn handle<T: Object>(self, object: &T) -> Result<()> {

@@ -9,6 +9,7 @@
 #[macro_use]
 mod entry;
 
+mod commands;
 mod decode;
 mod device_info;
 mod dispatch;

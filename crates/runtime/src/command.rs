@@ -14,11 +14,11 @@ use smallvec::SmallVec;
 pub use self::map::Mapped;
 pub use self::range::NdRange;
 pub use self::transfer::Window;
-use crate::{Result, printf};
 use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::memory::{Access, Memory};
+use crate::{Result, printf};
 
 pub struct Command {
     /// A `cl_command_type`.

@@ -113,6 +113,11 @@ pub trait Stream: Any + Send + Sync {
 
     /// When a reached, timed point started and ended. Asked once for each, in rising order.
     fn take_times(&self, point: u64) -> (u64, u64);
+
+    /// Why the work of a reached point failed, although the stream goes on. Asked once for each.
+    fn take_failure(&self, _point: u64) -> Option<crate::Error> {
+        None
+    }
 }
 
 pub struct Submission<'a> {

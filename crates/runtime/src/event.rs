@@ -125,7 +125,7 @@ impl Event {
     }
 
     /// `clWaitForEvents`.
-    pub fn wait_all(events: &[&Arc<Self>]) -> Result<()> {
+    pub fn wait_all(events: &[Arc<Self>]) -> Result<()> {
         let context = events[0].context();
         let one_context = events.iter().all(|event| Arc::ptr_eq(event.context(), context));
         ensure!(one_context, CL_INVALID_CONTEXT, "the events belong to different contexts");
@@ -221,7 +221,12 @@ impl Event {
     }
 
     /// Does nothing, and says so, if the event has finished.
-    fn lower_status(&self, status: i32, record: impl FnOnce(&mut Times), woken: &mut Woken) -> bool {
+    fn lower_status(
+        &self,
+        status: i32,
+        record: impl FnOnce(&mut Times),
+        woken: &mut Woken,
+    ) -> bool {
         let mut state = self.state.lock();
         if self.known_status() <= CL_COMPLETE {
             return false;

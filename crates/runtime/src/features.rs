@@ -1,6 +1,6 @@
 //! The versions and extensions that devices report.
 
-use ferrule_binary::language;
+use ferrule_binary::{language, spirv};
 
 use crate::cl::make_version;
 use crate::device::DeviceInfo;
@@ -14,20 +14,23 @@ const FIRST: u32 = make_version(1, 0, 0);
 
 /// Extensions of the API alone. The compiler defines those of the language from its own list.
 const API_EXTENSIONS: &[(&str, u32)] = &[
+    ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
+    ("cl_ext_cxx_for_opencl", FIRST),
     ("cl_khr_create_command_queue", FIRST),
     ("cl_khr_device_uuid", FIRST),
     ("cl_khr_extended_versioning", FIRST),
     ("cl_khr_icd", FIRST),
-    ("cl_khr_il_program", FIRST),
     ("cl_khr_image2d_from_buffer", FIRST),
     ("cl_khr_suggested_local_work_size", FIRST),
 ];
 
 /// Names and versions, sorted. Without a device, those that every device has.
 pub fn extensions(device: Option<&DeviceInfo>) -> Vec<(&'static str, u32)> {
-    let version = |name| if name == "cl_khr_integer_dot_product" { make_version(2, 0, 0) } else { FIRST };
+    let version =
+        |name| if name == "cl_khr_integer_dot_product" { make_version(2, 0, 0) } else { FIRST };
     let mut all: Vec<_> = language::EXTENSIONS.iter().map(|&name| (name, version(name))).collect();
     all.extend(API_EXTENSIONS);
+    all.extend(spirv::API_EXTENSIONS.iter().map(|&name| (name, FIRST)));
     if device.is_some_and(|device| device.pci.is_some()) {
         all.push(("cl_khr_pci_bus_info", FIRST));
     }
@@ -47,4 +50,22 @@ pub fn version_text() -> String {
 
 pub fn numeric_version() -> u32 {
     make_version(OPENCL_VERSION.0, OPENCL_VERSION.1, 0)
+}
+
+/// Whether every device has an extension of the language.
+pub fn has(extension: &str) -> bool {
+    language::EXTENSIONS.contains(&extension)
+}
+
+/// 2.0 is accepted by the compiler but not listed, as it would promise pipes and device queues.
+pub fn language_versions() -> impl Iterator<Item = u32> {
+    let known = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].into_iter();
+    known
+        .filter(|&version| version <= OPENCL_VERSION)
+        .map(|(major, minor)| make_version(major, minor, 0))
+}
+
+pub fn driver_uuid() -> [u8; 16] {
+    let hash = blake3::hash(version_text().as_bytes());
+    *hash.as_bytes().first_chunk().expect("a hash has 32 bytes")
 }

@@ -115,7 +115,13 @@ impl Memory {
         }
     }
 
-    fn child(self: &Arc<Self>, offset: usize, size: usize, flags: u64, properties: Vec<u64>) -> Self {
+    fn child(
+        self: &Arc<Self>,
+        offset: usize,
+        size: usize,
+        flags: u64,
+        properties: Vec<u64>,
+    ) -> Self {
         Self {
             start: self.start + offset,
             parent: Some(self.clone()),
@@ -164,7 +170,12 @@ impl Memory {
         self.address(self.context.host())
     }
 
-    pub(crate) fn bring_to(&self, member: &Member, bytes: Range<usize>, access: Access) -> Result<()> {
+    pub(crate) fn bring_to(
+        &self,
+        member: &Member,
+        bytes: Range<usize>,
+        access: Access,
+    ) -> Result<()> {
         let bytes = self.start + bytes.start..self.start + bytes.end;
         self.store.bring_to(&self.context, member, bytes, access)
     }
@@ -189,7 +200,8 @@ impl Memory {
         if !same_address.is_empty() {
             mappings.insert(address, same_address);
         }
-        mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped from this object"))
+        mapping
+            .ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped from this object"))
     }
 
     /// The application has let go. If commands have not, their end must be noticed.
@@ -197,7 +209,8 @@ impl Memory {
         const WORTH_RECLAIMING: usize = 16 << 20;
         let mut lineage = std::iter::successors(Some(&self), |memory| memory.parent.as_ref());
         if Arc::strong_count(&self) > 1
-            && (self.size >= WORTH_RECLAIMING || lineage.any(|memory| !memory.destructors.is_empty()))
+            && (self.size >= WORTH_RECLAIMING
+                || lineage.any(|memory| !memory.destructors.is_empty()))
         {
             self.context.queues().iter().for_each(|queue| queue.watch_all());
         }

@@ -61,7 +61,10 @@ struct Order {
     held_barrier: u64,
     /// Its newest placed one.
     barrier: Option<Place>,
+    /// Why no command can run any more.
     fault: Option<Error>,
+    /// A command's failure, which the next blocking call returns.
+    failure: Option<Error>,
 }
 
 /// What the caller of [`Queue::enqueue`] asks for beside the command itself.
@@ -174,7 +177,9 @@ impl Queue {
             CommandOrdering::Free => {}
             CommandOrdering::Join => order.held_join = serial,
             CommandOrdering::Fence => order.held_barrier = serial,
-            CommandOrdering::JoinAndFence => (order.held_join, order.held_barrier) = (serial, serial),
+            CommandOrdering::JoinAndFence => {
+                (order.held_join, order.held_barrier) = (serial, serial)
+            }
         }
         drop(order);
         let waits = earlier.into_iter().chain(request.waits.iter().map(|&wait| wait.clone()));
@@ -198,7 +203,11 @@ impl Queue {
     }
 
     /// The held commands that a new one must follow although it does not name them.
-    fn held_predecessors(&self, order: &Order, ordering: CommandOrdering) -> SmallVec<[Arc<Event>; 1]> {
+    fn held_predecessors(
+        &self,
+        order: &Order,
+        ordering: CommandOrdering,
+    ) -> SmallVec<[Arc<Event>; 1]> {
         let held = &order.held;
         if held.is_empty() {
             SmallVec::new()
@@ -229,7 +238,7 @@ impl Queue {
             }
             order = self.order.lock();
         }
-        let (tails, healthy) = (order.tails(), order.fault.is_none());
+        let (tails, healthy) = (order.tails(), order.fault.is_none() && order.failure.is_none());
         drop(order);
         tails.iter().skip(1).for_each(|tail| self.stream(*tail).flush());
         tails.iter().for_each(|&tail| self.wait_for(tail));
@@ -238,7 +247,8 @@ impl Queue {
     }
 
     fn check_health(&self) -> Result<()> {
-        self.order.lock().fault.clone().map_or(Ok(()), Err)
+        let mut order = self.order.lock();
+        order.fault.clone().or(order.failure.take()).map_or(Ok(()), Err)
     }
 
     /// Has everything placed so far finish, and let go of its objects, without further calls.

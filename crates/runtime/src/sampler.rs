@@ -35,7 +35,11 @@ impl Default for SamplerMode {
 }
 
 impl Sampler {
-    pub fn new(context: &Arc<Context>, mode: SamplerMode, properties: Vec<u64>) -> Result<Arc<Self>> {
+    pub fn new(
+        context: &Arc<Context>,
+        mode: SamplerMode,
+        properties: Vec<u64>,
+    ) -> Result<Arc<Self>> {
         let normalized = match mode.normalized {
             CL_FALSE => 0,
             CL_TRUE => sampler::NORMALIZED_COORDS,

@@ -49,7 +49,6 @@ pub fn settings() -> &'static Settings {
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         trace: path("FERRULE_TRACE"),
         cpu_memory: parsed("FERRULE_CPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
-        trace: variable("FERRULE_TRACE").map(PathBuf::from),
     });
     &SETTINGS
 }

@@ -65,12 +65,25 @@ impl Board {
             let seats = (0..cores).map(|_| CachePadded::default()).collect();
             CachePadded::new(Slot { state, job, owner, seats })
         };
-        Self { slots: std::array::from_fn(slot), sleep: Mutex::default(), helpers_left: Condvar::default() }
+        Self {
+            slots: std::array::from_fn(slot),
+            sleep: Mutex::default(),
+            helpers_left: Condvar::default(),
+        }
     }
 
     /// Returns when all `units` have run, on up to `threads` threads in multiples of `grain`.
-    pub fn run(&self, work: &dyn Divisible, units: Range<u64>, grain: u64, threads: u32, owner: usize) {
-        let claim = |slot: &&CachePadded<Slot>| slot.state.compare_exchange(0, IN_USE, Acquire, Relaxed).is_ok();
+    pub fn run(
+        &self,
+        work: &dyn Divisible,
+        units: Range<u64>,
+        grain: u64,
+        threads: u32,
+        owner: usize,
+    ) {
+        let claim = |slot: &&CachePadded<Slot>| {
+            slot.state.compare_exchange(0, IN_USE, Acquire, Relaxed).is_ok()
+        };
         let Some(slot) = self.slots.iter().find(claim) else { return work.run(units) };
         let (count, threads) = (units.end - units.start, u64::from(threads));
         let grain = grain.min(count / threads).max(count.div_ceil(1 << 30));
@@ -101,7 +114,9 @@ impl Board {
     pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
         let owned = |slot: &Slot| owner.is_none_or(|owner| slot.owner.load(Relaxed) == owner);
         let enter = |slot: &&CachePadded<Slot>| {
-            let seated = |state| (state & FREE_SEATS != 0 && owned(slot)).then(|| state - FREE_SEAT + HELPER);
+            let seated = |state| {
+                (state & FREE_SEATS != 0 && owned(slot)).then(|| state - FREE_SEAT + HELPER)
+            };
             slot.state.fetch_update(Acquire, Acquire, seated).is_ok()
         };
         let Some(slot) = self.slots.iter().find(enter) else { return false };
@@ -163,7 +178,8 @@ impl Job<'_> {
         let mut done = 0;
         for index in self.seats_from(own) {
             while let Some(grains) = self.seats[index].claim(index == own) {
-                let unit = |grain: u64| self.units.start.saturating_add(grain.saturating_mul(self.grain));
+                let unit =
+                    |grain: u64| self.units.start.saturating_add(grain.saturating_mul(self.grain));
                 let units = unit(grains.start)..unit(grains.end).min(self.units.end);
                 done += units.end - units.start;
                 self.work.run(units);

@@ -16,7 +16,8 @@ pub struct Mapped {
 }
 
 pub(super) fn check_map_flags(flags: u64) -> Result<()> {
-    let valid = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    let valid =
+        flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
     ensure!(valid, CL_INVALID_VALUE, "{flags:#x} are not valid map flags");
     Ok(())
 }

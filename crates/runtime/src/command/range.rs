@@ -11,7 +11,7 @@ use zerocopy::IntoBytes;
 
 use super::Command;
 use crate::cl::*;
-use crate::device::{DeviceInfo, DeviceKernel, Launch, LaunchBlock, Op};
+use crate::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch, LaunchBlock, Op};
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
@@ -67,9 +67,18 @@ impl NdRange {
         let most = device.max_item_sizes;
         let sides_fit = (0..3).all(|axis| local[axis] <= most[axis].into());
         ensure!(sides_fit, CL_INVALID_WORK_ITEM_SIZE, "the local size {local:?} exceeds {most:?}");
-        let most = kernel.limits()?.max_group_size;
-        let fits = local.iter().product::<u64>() <= most.into();
-        ensure!(fits, CL_INVALID_WORK_GROUP_SIZE, "a group of {local:?} has over {most} work-items");
+        let KernelLimits { max_group_size: most, sub_group_size, .. } = kernel.limits()?;
+        let items = local.iter().product::<u64>();
+        if let Some(count) = info.required_sub_group_count {
+            let matches = items.div_ceil(sub_group_size.into()) == count.into();
+            ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "the kernel requires {count} sub-groups");
+        }
+        let fits = items <= most.into();
+        ensure!(
+            fits,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "a group of {local:?} has over {most} work-items"
+        );
         ensure!(
             !info.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
             CL_INVALID_WORK_GROUP_SIZE,
@@ -82,7 +91,9 @@ impl NdRange {
 impl Arguments {
     fn check_all_set(&self, info: &KernelInfo) -> Result<()> {
         match self.bindings.iter().position(|binding| matches!(binding, Binding::Unset)) {
-            Some(index) => bail!(CL_INVALID_KERNEL_ARGS, "argument {index} of {} is not set", info.name),
+            Some(index) => {
+                bail!(CL_INVALID_KERNEL_ARGS, "argument {index} of {} is not set", info.name)
+            }
             None => Ok(()),
         }
     }
@@ -98,7 +109,8 @@ struct Reach {
 
 impl Reach {
     fn is_narrow(&self) -> bool {
-        !self.unknown && self.ranges.iter().all(|range| range.end - range.start < Variant::NARROW_LIMIT)
+        !self.unknown
+            && self.ranges.iter().all(|range| range.end - range.start < Variant::NARROW_LIMIT)
     }
 
     fn is_disjoint(&mut self) -> bool {
@@ -130,8 +142,13 @@ impl Command {
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
             command.bind(queue, arg, binding, &mut block, &mut reach)?;
         }
-        let (needed, most) = (reach.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
-        ensure!(needed <= most, CL_OUT_OF_RESOURCES, "the kernel needs {needed} of {most} local bytes");
+        let (needed, most) =
+            (reach.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
+        ensure!(
+            needed <= most,
+            CL_OUT_OF_RESOURCES,
+            "the kernel needs {needed} of {most} local bytes"
+        );
         command.keeps(loaded.clone());
         let mut printf_buffer = 0;
         if info.uses_printf {
@@ -152,7 +169,8 @@ impl Command {
             globals: loaded.globals,
             printf_buffer,
         };
-        let narrow_ids = (0..3).all(|axis| range.offset[axis] + range.global[axis] < Variant::NARROW_LIMIT);
+        let narrow_ids =
+            (0..3).all(|axis| range.offset[axis] + range.global[axis] < Variant::NARROW_LIMIT);
         let launch = Launch {
             kernel: loaded.kernel.clone(),
             block,
@@ -213,7 +231,8 @@ impl Command {
         let (global, local) = (header.global_size, header.enqueued_local_size);
         let is_whole = |axis: usize| {
             let groups = header.num_groups[axis];
-            groups <= max_groups[axis].into() && groups.wrapping_mul(local[axis].into()) == global[axis]
+            groups <= max_groups[axis].into()
+                && groups.wrapping_mul(local[axis].into()) == global[axis]
         };
         if (0..3).all(is_whole) {
             launch.groups = header.num_groups.map(|groups| groups as u32);
@@ -222,7 +241,11 @@ impl Command {
         }
         let pieces = |axis: usize| header.num_groups[axis].div_ceil(max_groups[axis].into());
         let count = (0..3).fold(1_u64, |count, axis| count.saturating_mul(pieces(axis)));
-        ensure!(count <= MOST_PIECES, CL_INVALID_GLOBAL_WORK_SIZE, "{global:?} has too many groups");
+        ensure!(
+            count <= MOST_PIECES,
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "{global:?} has too many groups"
+        );
         let [xs, ys, zs] = [0, 1, 2].map(|axis| runs(global[axis], local[axis], max_groups[axis]));
         for z in &zs {
             for y in &ys {

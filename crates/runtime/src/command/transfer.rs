@@ -129,7 +129,8 @@ impl Command {
             queue.check_context(&buffer.context, "buffer")?;
             let address = command.address_of(queue, buffer, 0..buffer.size, Access::Write)?;
             let slot = copy.get_mut(*offset..).and_then(|rest| rest.first_chunk_mut());
-            *slot.ok_or_else(|| error!(CL_INVALID_VALUE, "a location is outside the arguments"))? =
+            *slot
+                .ok_or_else(|| error!(CL_INVALID_VALUE, "a location is outside the arguments"))? =
                 address.to_ne_bytes();
         }
         command.ops.push(Op::Native(NativeCall { function, arguments: words }));
@@ -152,7 +153,9 @@ impl Command {
     fn rows_of(&mut self, queue: &Queue, window: Window<'_>, access: Access) -> Result<Rows> {
         let (layout, span) = (window.layout, window.layout.span());
         Ok(match window.memory {
-            Some(memory) => layout.rows(Space::Device, self.address_of(queue, memory, span, access)?),
+            Some(memory) => {
+                layout.rows(Space::Device, self.address_of(queue, memory, span, access)?)
+            }
             None => layout.rows(self.space_of(queue, span)?, 0),
         })
     }

@@ -114,7 +114,9 @@ impl Context {
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {most} bytes, not {size}");
 
         let (memory, allocation, imports) = match named.filter(|_| kind == BlockKind::Device) {
-            Some(owner) => (owner.memory, owner.open()?.allocate(size, Placement::Device)?, Vec::new()),
+            Some(owner) => {
+                (owner.memory, owner.open()?.allocate(size, Placement::Device)?, Vec::new())
+            }
             None => {
                 let mut gpus = self.gpus();
                 let maker = gpus.next().unwrap_or(self.host());

@@ -48,7 +48,11 @@ pub fn inherit(flags: u64, parent: u64) -> Result<u64> {
     let valid = flags & HOST_POINTER == 0
         && (kernel == 0 || [0, CL_MEM_READ_WRITE, kernel].contains(&parent_kernel))
         && (parent_host == 0 || [0, CL_MEM_HOST_NO_ACCESS, parent_host].contains(&host));
-    ensure!(valid, CL_INVALID_VALUE, "the flags {flags:#x} conflict with the parent's, {parent:#x}");
+    ensure!(
+        valid,
+        CL_INVALID_VALUE,
+        "the flags {flags:#x} conflict with the parent's, {parent:#x}"
+    );
     let own_or = |own, inherited| if own == 0 { inherited } else { own };
     Ok(own_or(kernel, parent_kernel) | own_or(host, parent_host) | parent & HOST_POINTER)
 }

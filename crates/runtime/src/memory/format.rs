@@ -71,7 +71,8 @@ pub fn supported_formats(flags: u64, image_type: u32) -> Result<Vec<cl_image_for
     ensure!(known, CL_INVALID_VALUE, "{image_type:#x} is not an image type");
     // Kernels cannot write sRGB.
     let read_only = flags & CL_MEM_READ_ONLY != 0;
-    let orders = ORDERS.iter().filter(|order| order.suits(image_type) && (read_only || !order.is_srgb()));
+    let orders =
+        ORDERS.iter().filter(|order| order.suits(image_type) && (read_only || !order.is_srgb()));
     let formats = |order: &'static Order| {
         order.types.iter().map(|&image_channel_data_type| cl_image_format {
             image_channel_order: order.order,
@@ -93,9 +94,14 @@ pub(super) fn pixel_size(format: cl_image_format, image_type: u32) -> Result<usi
             && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&data_type)
             && packed == (order == CL_RGB || order == CL_RGBx) =>
         {
-            bail!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the format {order:#x}, {data_type:#x} is not supported")
+            bail!(
+                CL_IMAGE_FORMAT_NOT_SUPPORTED,
+                "the format {order:#x}, {data_type:#x} is not supported"
+            )
         }
-        _ => bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{order:#x}, {data_type:#x} is not a format"),
+        _ => {
+            bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{order:#x}, {data_type:#x} is not a format")
+        }
     }
 }
 
@@ -110,7 +116,10 @@ fn channel_size(data_type: u32) -> usize {
 
 /// A pixel of a supported format. `component` gives the bits of red, green, blue or alpha, and is
 /// asked only for those that the format stores.
-pub fn encode_color(format: cl_image_format, component: impl Fn(usize) -> u32) -> SmallVec<[u8; 16]> {
+pub fn encode_color(
+    format: cl_image_format,
+    component: impl Fn(usize) -> u32,
+) -> SmallVec<[u8; 16]> {
     let order = Order::of(format).expect("the image has a supported format");
     let data_type = format.image_channel_data_type;
     if let Some(widths) = packed_widths(data_type) {

@@ -46,7 +46,8 @@ pub struct ImageRequest {
 impl Image {
     /// With the description's pitches, where it has any.
     fn new(format: cl_image_format, description: &cl_image_desc) -> Result<Self> {
-        let &cl_image_desc { image_type: kind, image_width: width, image_height: height, .. } = description;
+        let &cl_image_desc { image_type: kind, image_width: width, image_height: height, .. } =
+            description;
         let (depth, layers) = (description.image_depth, description.image_array_size);
         use limits::*;
         let (sides, most) = match kind {
@@ -90,7 +91,8 @@ impl Image {
     }
 
     pub fn height(&self) -> Option<usize> {
-        let flat = [CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE1D_ARRAY];
+        let flat =
+            [CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE1D_ARRAY];
         (!flat.contains(&self.kind)).then_some(self.sides[1])
     }
 
@@ -157,14 +159,21 @@ impl Image {
     }
 
     /// How the application lays out a region, which has been checked, with these pitches.
-    pub fn host_layout(&self, region: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Result<Layout> {
+    pub fn host_layout(
+        &self,
+        region: [usize; 3],
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Result<Layout> {
         let extent = [region[0] * self.pixel_size, region[1], region[2]];
         match self.kind {
             CL_MEM_OBJECT_IMAGE1D_ARRAY => {
                 let layer = Layout::pitched([extent[0], 1, 1], row_pitch, slice_pitch)?;
                 Layout::pitched(extent, layer.slice_pitch, 0)
             }
-            _ => Layout::pitched(extent, row_pitch, if self.has_slices() { slice_pitch } else { 0 }),
+            _ => {
+                Layout::pitched(extent, row_pitch, if self.has_slices() { slice_pitch } else { 0 })
+            }
         }
     }
 }
@@ -184,12 +193,21 @@ impl Memory {
         ensure!(!needs_buffer, CL_INVALID_IMAGE_DESCRIPTOR, "a 1D buffer image needs a buffer");
         let pitched = description.image_row_pitch != 0
             || (given.has_slices() && description.image_slice_pitch != 0);
-        ensure!(!(pitched && host.is_null()), CL_INVALID_IMAGE_DESCRIPTOR, "pitches need a pointer");
+        ensure!(
+            !(pitched && host.is_null()),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "pitches need a pointer"
+        );
 
-        let image = if flags & CL_MEM_USE_HOST_PTR != 0 { given } else { given.with_pitches(0, 0)? };
+        let image =
+            if flags & CL_MEM_USE_HOST_PTR != 0 { given } else { given.with_pitches(0, 0)? };
         let (size, most) = (image.size(), context.max_allocation());
         let fits = size as u64 <= most;
-        ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image has {size} of at most {most} bytes");
+        ensure!(
+            fits,
+            CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            "the image has {size} of at most {most} bytes"
+        );
         let store = Store::new(context, flags, size, host as u64, given.whole(), image.whole())?;
         let view = Self::view(context, store, size, flags::with_default(flags), properties);
         Ok(Arc::new(Self { image: Some(image), ..view }))
@@ -210,15 +228,27 @@ impl Memory {
         match (image.kind, self.image()) {
             (CL_MEM_OBJECT_IMAGE1D_BUFFER | CL_MEM_OBJECT_IMAGE2D, None) => {
                 let (size, room) = (image.size(), self.size);
-                ensure!(size <= room, CL_INVALID_IMAGE_SIZE, "the image needs {size} of {room} bytes");
+                ensure!(
+                    size <= room,
+                    CL_INVALID_IMAGE_SIZE,
+                    "the image needs {size} of {room} bytes"
+                );
             }
             (CL_MEM_OBJECT_IMAGE2D, Some(other)) if other.kind == image.kind => {
                 let same_shape = other.sides == image.sides
                     && [0, other.row_pitch].contains(&description.image_row_pitch);
-                ensure!(same_shape, CL_INVALID_IMAGE_DESCRIPTOR, "the images differ in size or pitch");
+                ensure!(
+                    same_shape,
+                    CL_INVALID_IMAGE_DESCRIPTOR,
+                    "the images differ in size or pitch"
+                );
                 let compatible = other.pixel_size == image.pixel_size
                     && other.format.image_channel_data_type == image.format.image_channel_data_type;
-                ensure!(compatible, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the formats are incompatible");
+                ensure!(
+                    compatible,
+                    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                    "the formats are incompatible"
+                );
                 image.row_pitch = other.row_pitch;
             }
             _ => bail!(CL_INVALID_IMAGE_DESCRIPTOR, "this type of image cannot have that parent"),

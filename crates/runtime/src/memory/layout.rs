@@ -34,7 +34,12 @@ impl Layout {
     }
 
     /// The arguments of the `*Rect` calls.
-    pub fn rect(origin: [usize; 3], region: Extent, row_pitch: usize, slice_pitch: usize) -> Result<Self> {
+    pub fn rect(
+        origin: [usize; 3],
+        region: Extent,
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Result<Self> {
         let layout = Self::pitched(region, row_pitch, slice_pitch)?;
         let whole_rows = layout.slice_pitch.is_multiple_of(layout.row_pitch);
         ensure!(whole_rows, CL_INVALID_VALUE, "the slice pitch is no multiple of the row pitch");
@@ -43,7 +48,8 @@ impl Layout {
     }
 
     fn offset_of(&self, [byte, row, slice]: [usize; 3]) -> Option<usize> {
-        let (rows, slices) = (row.checked_mul(self.row_pitch)?, slice.checked_mul(self.slice_pitch)?);
+        let (rows, slices) =
+            (row.checked_mul(self.row_pitch)?, slice.checked_mul(self.slice_pitch)?);
         self.offset.checked_add(byte)?.checked_add(rows)?.checked_add(slices)
     }
 
@@ -68,7 +74,8 @@ impl Layout {
     pub(crate) fn row_spans(self) -> impl Iterator<Item = Range<usize>> {
         let [bytes, rows, slices] = self.extent;
         (0..rows * slices).map(move |index| {
-            let start = self.offset + index % rows * self.row_pitch + index / rows * self.slice_pitch;
+            let start =
+                self.offset + index % rows * self.row_pitch + index / rows * self.slice_pitch;
             start..start + bytes
         })
     }

@@ -102,7 +102,8 @@ impl Store {
         let Some(validity) = &self.validity else { return Ok(()) };
         let mut validity = validity.lock();
         let (here, host) = (1 << member.memory, 1 << HOST_MEMORY);
-        let wanted = if access == Access::Overwrite { Vec::new() } else { validity.runs(bytes.clone()) };
+        let wanted =
+            if access == Access::Overwrite { Vec::new() } else { validity.runs(bytes.clone()) };
         for (run, holders) in wanted.into_iter().filter(|run| run.1 & here == 0) {
             let layout = Layout::linear(run.start, run.len());
             let on_host = layout.rows(Space::Host, self.address(context, context.host())?);
@@ -124,11 +125,6 @@ impl Store {
     }
 }
 
-fn copy_now(
-    member: &Member,
-    from: Rows,
-    to: Rows,
-    layout: Layout,
-) -> Result<()> {
+fn copy_now(member: &Member, from: Rows, to: Rows, layout: Layout) -> Result<()> {
     CopyOp::merged(from, to, layout.extent).map_or(Ok(()), |copy| member.run_now(Op::Copy(copy)))
 }

@@ -86,7 +86,7 @@ impl Queue {
         let placed = self.place(&mut order, held.command, &request, Some(event), &mut aftermath);
         if let Err(error) = placed {
             event.set_failed(error.code(), woken);
-            aftermath.fault = Some(error);
+            aftermath.errors.push(error);
         }
         drop(order);
         // Any flush or callback that the application asked for came while the command was held.

@@ -43,21 +43,26 @@ struct InFlight {
 #[derive(Default)]
 pub(super) struct Aftermath {
     pub woken: Woken,
-    pub fault: Option<Error>,
+    pub errors: Vec<Error>,
     retired: SmallVec<[InFlight; 1]>,
 }
 
 impl Aftermath {
     pub fn settle(self, queue: &Queue) {
-        if let Some(fault) = &self.fault {
-            queue.context.report(fault);
-        }
+        self.errors.iter().for_each(|error| queue.context.report(error));
         drop(self.retired);
         self.woken.advance();
     }
 }
 
 impl Order {
+    fn note(&mut self, failure: Option<Error>, aftermath: &mut Aftermath) {
+        if let Some(failure) = failure {
+            self.failure.get_or_insert_with(|| failure.clone());
+            aftermath.errors.push(failure);
+        }
+    }
+
     /// The last unretired point of each lane that has one.
     pub(super) fn tails(&self) -> SmallVec<[Place; 4]> {
         let tail = |(lane, records): (usize, &Lane)| {
@@ -129,14 +134,15 @@ impl Queue {
         records.last_point = place.point;
         let done = submitted == Submitted::Done;
         if done && records.in_flight.is_empty() {
-            record.complete(self.stream(place), &mut aftermath.woken);
+            let failure = record.complete(self.stream(place), &mut aftermath.woken);
+            order.note(failure, aftermath);
         } else {
             records.in_flight.extend(aftermath.retired.pop());
             if done || place.point.is_multiple_of(RETIRE_PERIOD) {
                 self.retire_lane(order, lane, aftermath);
             }
         }
-        Ok((!done || order.fault.is_some()).then_some(place))
+        Ok((!done || order.fault.is_some() || order.failure.is_some()).then_some(place))
     }
 
     /// A lane whose last command must be followed anyway, else an idle one, a new one or the
@@ -152,7 +158,9 @@ impl Queue {
             (records.last_point - self.stream(Place { lane, point: 0 }).reached(), lane)
         };
         match order.lanes.iter().enumerate().map(backlog).min() {
-            Some((backlog, lane)) if backlog == 0 || order.lanes.len() == self.streams.len() => lane,
+            Some((backlog, lane)) if backlog == 0 || order.lanes.len() == self.streams.len() => {
+                lane
+            }
             _ => order.lanes.len(),
         }
     }
@@ -166,7 +174,8 @@ impl Queue {
         let mut waits: SmallVec<[(&dyn Stream, u64); 4]> = SmallVec::new();
         for &(queue, place) in after {
             let stream = queue.stream(place);
-            if (std::ptr::eq(queue, self) && place.lane == lane) || stream.reached() >= place.point {
+            if (std::ptr::eq(queue, self) && place.lane == lane) || stream.reached() >= place.point
+            {
                 continue;
             }
             match waits.iter_mut().find(|wait| std::ptr::addr_eq(wait.0, stream)) {
@@ -207,8 +216,7 @@ impl Queue {
     }
 
     fn retire_lane(&self, order: &mut Order, lane: usize, aftermath: &mut Aftermath) {
-        let in_flight = &mut order.lanes[lane].in_flight;
-        if in_flight.is_empty() {
+        if order.lanes[lane].in_flight.is_empty() {
             return;
         }
         let stream = self.stream(Place { lane, point: 0 });
@@ -216,10 +224,13 @@ impl Queue {
             Ok(()) => (stream.fault(), stream.reached()),
             Err(inherited) => (Some(inherited), 0),
         };
-        while let Some(record) = in_flight.pop_front_if(|record| record.point <= reached) {
-            record.complete(stream, &mut aftermath.woken);
+        while let Some(record) =
+            order.lanes[lane].in_flight.pop_front_if(|record| record.point <= reached)
+        {
+            order.note(record.complete(stream, &mut aftermath.woken), aftermath);
             aftermath.retired.push(record);
         }
+        let in_flight = &mut order.lanes[lane].in_flight;
         let Some(fault) = fault.filter(|_| !in_flight.is_empty()) else { return };
         for record in in_flight.drain(..) {
             if let Some(event) = &record.event {
@@ -228,7 +239,7 @@ impl Queue {
             aftermath.retired.push(record);
         }
         if order.fault.is_none() {
-            aftermath.fault = Some(fault.clone());
+            aftermath.errors.push(fault.clone());
             order.fault = Some(fault);
         }
     }
@@ -238,7 +249,9 @@ impl Queue {
         let mut order = self.order.lock();
         let records = &mut order.lanes[place.lane];
         records.watched_until = records.watched_until.max(place.point);
-        if std::mem::replace(&mut records.watched_in, process::generation()) != process::generation() {
+        if std::mem::replace(&mut records.watched_in, process::generation())
+            != process::generation()
+        {
             let queue = self.clone();
             background::run(Box::new(move || {
                 while let Some(next) = queue.next_to_watch(place.lane) {
@@ -264,11 +277,16 @@ impl Queue {
 }
 
 impl InFlight {
-    fn complete(&self, stream: &dyn Stream, woken: &mut Woken) {
+    /// Returns the command's failure, if it had one.
+    fn complete(&self, stream: &dyn Stream, woken: &mut Woken) -> Option<Error> {
         self.resources.complete();
         let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
-        if let Some(event) = &self.event {
-            event.set_complete(times, woken);
+        let failure = stream.take_failure(self.point);
+        match (&self.event, &failure) {
+            (Some(event), None) => event.set_complete(times, woken),
+            (Some(event), Some(failure)) => event.set_failed(failure.code(), woken),
+            (None, _) => {}
         }
+        failure
     }
 }

@@ -1,0 +1,244 @@
+//! The answers of `clGetDeviceInfo`.
+
+use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
+use ferrule_binary::{language, spirv};
+use ferrule_runtime::cl::*;
+use ferrule_runtime::device::DeviceInfo;
+use ferrule_runtime::memory::image_limits;
+use ferrule_runtime::object::Object;
+use ferrule_runtime::platform::LogicalDevice;
+use ferrule_runtime::{Result, features, printf, queue};
+
+use crate::info::Reply;
+
+/// The answers that are one number, by their C type.
+enum Number {
+    Uint(u32),
+    Ulong(u64),
+    Size(usize),
+    Bool(bool),
+}
+
+use Number::{Bool, Size, Uint, Ulong};
+
+pub fn answer(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
+    let number = (hardware(device, query))
+        .or_else(|| limit(device.info(), query))
+        .or_else(|| capability(device, query))
+        .or_else(|| nvidia(device.info(), query));
+    match number {
+        Some(Uint(value)) => reply.value(value),
+        Some(Ulong(value)) => reply.value(value),
+        Some(Size(value)) => reply.value(value),
+        Some(Bool(value)) => reply.flag(value),
+        None => compound(device, query, reply),
+    }
+}
+
+fn hardware(device: &LogicalDevice, query: u32) -> Option<Number> {
+    let info = device.info();
+    let lanes = |element: u32| Uint((info.vector_bytes / element).clamp(1, 16));
+    Some(match query {
+        CL_DEVICE_TYPE => Ulong(device.type_bit()),
+        CL_DEVICE_VENDOR_ID => Uint(info.vendor_id),
+        CL_DEVICE_MAX_COMPUTE_UNITS => Uint(info.compute_units),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Uint(info.clock_mhz),
+        CL_DEVICE_ADDRESS_BITS => Uint(64),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Ulong(info.global_memory),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Ulong(info.cache_size),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Uint(info.cache_line),
+        CL_DEVICE_LOCAL_MEM_TYPE => Uint(if device.is_cpu() { CL_GLOBAL } else { CL_LOCAL }),
+        CL_DEVICE_LOCAL_MEM_SIZE => Ulong(info.local_memory),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => Bool(info.error_correction),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Bool(device.is_cpu()),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => Size(info.timer_resolution as usize),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            Size(info.preferred_group_multiple as usize)
+        }
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Uint(device.max_parts()),
+        CL_DEVICE_REFERENCE_COUNT => {
+            Uint(device.origin().map_or(1, |_| device.header().reference_count()))
+        }
+        // Kernels are vectorised across work-items, so scalars serve best.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => Uint(1),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => lanes(1),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => lanes(2),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => lanes(4),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => lanes(8),
+        _ => return None,
+    })
+}
+
+fn limit(info: &DeviceInfo, query: u32) -> Option<Number> {
+    Some(match query {
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Uint(3),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Size(MAX_GROUP_SIZE as usize),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => Uint(MAX_GROUP_SIZE / info.sub_group_sizes[0]),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Ulong(info.max_allocation),
+        CL_DEVICE_MAX_PARAMETER_SIZE => Size(language::MAX_PARAMETER_SIZE as usize),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Ulong(info.max_allocation.min(128 << 20)),
+        CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_READ_IMAGE_ARGS => Uint(128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => Uint(64),
+        CL_DEVICE_MAX_SAMPLERS => Uint(32),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            Size(language::MAX_GLOBAL_VARIABLE_SIZE as usize)
+        }
+        CL_DEVICE_PRINTF_BUFFER_SIZE => Size(printf::BUFFER_SIZE),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Uint(MAX_ALIGN * 8),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Uint(MAX_ALIGN),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => Size(image_limits::SIDE_2D),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => Size(image_limits::SIDE_3D),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Size(image_limits::BUFFER),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Size(image_limits::ARRAY),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Uint(1),
+        // 0 means an atomic type's own alignment.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+            ..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Uint(0),
+        // There are no pipes and no queues on the device.
+        CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS => Uint(0),
+        _ => return None,
+    })
+}
+
+fn capability(device: &LogicalDevice, query: u32) -> Option<Number> {
+    const IEEE: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    const ATOMICS: u64 = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+    const FLOAT_ATOMICS: u64 = CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT
+        | CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT
+        | CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT
+        | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT;
+    let info = device.info();
+    let when = |condition: bool, bits: u64| if condition { bits } else { 0 };
+    Some(match query {
+        CL_DEVICE_AVAILABLE
+        | CL_DEVICE_COMPILER_AVAILABLE
+        | CL_DEVICE_LINKER_AVAILABLE
+        | CL_DEVICE_ENDIAN_LITTLE
+        | CL_DEVICE_IMAGE_SUPPORT
+        | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Bool(true),
+        CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_LUID_VALID => Bool(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Bool(features::has("cl_khr_subgroups")),
+        CL_DEVICE_NUMERIC_VERSION => Uint(features::numeric_version()),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Uint(make_version(1, 2, 0)),
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Uint(make_version(1, 0, 0)),
+        CL_DEVICE_NODE_MASK => Uint(0),
+        CL_DEVICE_HALF_FP_CONFIG => Ulong(IEEE | CL_FP_FMA),
+        CL_DEVICE_SINGLE_FP_CONFIG => Ulong(IEEE | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Ulong(IEEE | CL_FP_FMA),
+        CL_DEVICE_EXECUTION_CAPABILITIES => {
+            Ulong(CL_EXEC_KERNEL | when(info.native_kernels, CL_EXEC_NATIVE_KERNEL))
+        }
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Ulong(queue::SUPPORTED_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Ulong(0),
+        CL_DEVICE_SVM_CAPABILITIES => Ulong(
+            CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+                | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+                | when(device.is_cpu(), CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+                | when(info.shared_atomics, CL_DEVICE_SVM_ATOMICS),
+        ),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Ulong(ATOMICS),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Ulong(ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT
+        | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => Ulong(FLOAT_ATOMICS),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => Ulong(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT
+                | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        ),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => Ulong(
+            CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+        ),
+        _ => return None,
+    })
+}
+
+/// `cl_nv_device_attribute_query`.
+fn nvidia(info: &DeviceInfo, query: u32) -> Option<Number> {
+    let (attributes, pci) = (info.nvidia?, info.pci?);
+    Some(match query {
+        CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => Uint(attributes.compute_capability.0),
+        CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => Uint(attributes.compute_capability.1),
+        CL_DEVICE_REGISTERS_PER_BLOCK_NV => Uint(attributes.registers_per_block),
+        CL_DEVICE_WARP_SIZE_NV => Uint(attributes.warp_size),
+        CL_DEVICE_GPU_OVERLAP_NV => Bool(true),
+        CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV | CL_DEVICE_INTEGRATED_MEMORY_NV => Bool(false),
+        CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV => Uint(2),
+        CL_DEVICE_PCI_BUS_ID_NV => Uint(pci.bus),
+        CL_DEVICE_PCI_SLOT_ID_NV => Uint(pci.device << 3 | pci.function),
+        CL_DEVICE_PCI_DOMAIN_ID_NV => Uint(pci.domain),
+        _ => return None,
+    })
+}
+
+/// Texts, lists and handles.
+#[allow(non_upper_case_globals)]
+fn compound(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
+    let info = device.info();
+    let origin = device.origin();
+    match query {
+        CL_DEVICE_NAME => reply.text(&info.name),
+        CL_DEVICE_VENDOR => reply.text(&info.vendor),
+        CL_DEVICE_PROFILE => reply.text("FULL_PROFILE"),
+        CL_DEVICE_VERSION => reply.text(features::version_text()),
+        CL_DRIVER_VERSION => reply.text(features::DRIVER_VERSION),
+        // The newest version that is fully compatible with 1.2; the list below has the others.
+        CL_DEVICE_OPENCL_C_VERSION => reply.text("OpenCL C 1.2 Ferrule"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            reply.versioned(features::language_versions().map(|version| ("OpenCL C", version)))
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            reply.versioned(language::FEATURES.iter().map(|&name| (name, make_version(3, 0, 0))))
+        }
+        CL_DEVICE_EXTENSIONS => reply.names(&features::extensions(Some(info))),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.versioned(features::extensions(Some(info))),
+        CL_DEVICE_IL_VERSION => {
+            let names: Vec<_> =
+                spirv::MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).collect();
+            reply.text(names.join(" "))
+        }
+        CL_DEVICE_ILS_WITH_VERSION => reply
+            .versioned(spirv::MINOR_VERSIONS.map(|minor| ("SPIR-V", make_version(1, minor, 0)))),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply.pointers(spirv::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => reply.pointers(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => reply.list::<u32>(spirv::CAPABILITIES),
+        CL_DEVICE_BUILT_IN_KERNELS => reply.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => reply.versioned([]),
+        // The form that the specification asks for, with a date that no certification has.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text("v0000-01-01-00"),
+        CL_DEVICE_PLATFORM => reply.handle(&*device.platform()),
+        CL_DEVICE_PARENT_DEVICE => reply.optional_handle(origin.map(|origin| &*origin.parent)),
+        CL_DEVICE_PARTITION_TYPE => reply.list(origin.map_or(&[][..], |origin| &origin.properties)),
+        CL_DEVICE_PARTITION_PROPERTIES if info.partitionable => {
+            reply.list(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS])
+        }
+        CL_DEVICE_PARTITION_PROPERTIES => reply.value::<isize>(0),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.value(info.max_item_sizes.map(|size| size as usize)),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            reply.list(&info.sub_group_sizes.iter().map(|&size| size as usize).collect::<Vec<_>>())
+        }
+        CL_DEVICE_UUID => reply.value(info.uuid),
+        CL_DRIVER_UUID => reply.value(features::driver_uuid()),
+        CL_DEVICE_LUID => reply.value([0_u8; 8]),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+            reply.value([CL_FALSE; 6])
+        }
+        CL_DEVICE_PCI_BUS_INFO_KHR if let Some(address) = info.pci => reply.value(address),
+        _ => reply.unknown(query),
+    }
+}

@@ -1,0 +1,39 @@
+//! Choosing the devices.
+
+use std::sync::{Arc, LazyLock};
+
+use ferrule_cpu::Cpu;
+use ferrule_kmd::{Clock, Linux, LinuxClock, Os};
+use ferrule_runtime::cl::cl_platform_id;
+use ferrule_runtime::platform::Platform;
+use ferrule_runtime::settings::settings;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::handle::handle_of;
+
+/// The platform that the loader lists. It is never dropped.
+pub fn system_platform() -> &'static Arc<Platform> {
+    static PLATFORM: LazyLock<OwnPlatform> = LazyLock::new(|| {
+        if let Some(level) = settings().log {
+            let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+            // A program that links the driver directly may have its own subscriber.
+            _ = log.finish().try_init();
+        }
+        OwnPlatform::new(Arc::new(Linux), Arc::new(LinuxClock))
+    });
+    &PLATFORM.0
+}
+
+/// A platform on a given OS and clock. It must outlive the use of its devices.
+pub struct OwnPlatform(Arc<Platform>);
+
+impl OwnPlatform {
+    pub fn new(os: Arc<dyn Os>, clock: Arc<dyn Clock>) -> Self {
+        let gpus = ferrule_nvidia::devices(os, clock.clone());
+        Self(Platform::new(Arc::new(Cpu::new(clock)), gpus))
+    }
+
+    pub fn handle(&self) -> cl_platform_id {
+        handle_of(&*self.0)
+    }
+}
