@@ -18,6 +18,7 @@ use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::memory::{Access, Memory};
+use crate::program::Loaded;
 use crate::{Result, printf};
 
 pub struct Command {
@@ -76,6 +77,10 @@ impl Resources {
             }
         }
         Ok(())
+    }
+
+    pub fn kernel_name(&self) -> Option<&str> {
+        self.others.iter().find_map(|it| Some(it.downcast_ref::<Loaded>()?.info().name.as_str()))
     }
 
     /// The host's share of the command, after the device's and before its event completes.

@@ -6,13 +6,15 @@
 use std::fmt::{self, Display, Write as _};
 use std::fs::File;
 use std::io::Write;
-use std::ops::Range;
+
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use nix::time::ClockId;
 use nix::unistd::gettid;
 
+use crate::cl::*;
+use crate::device::Stream;
 use crate::settings::settings;
 
 static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
@@ -47,7 +49,7 @@ pub fn span<'a>(category: &'static str, name: &'a str) -> Option<Span<'a>> {
 impl Drop for Span<'_> {
     #[cold]
     fn drop(&mut self) {
-        record(gettid().as_raw() as u32, self.category, self.name, self.start..now(), "");
+        record(gettid().as_raw() as u32, self.category, self.name, (self.start, now()));
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Order, Queue, Request, Woken};
 use crate::command::{Command, Resources};
 use crate::device::{Stream, Submission, Submitted};
 use crate::event::Event;
-use crate::{Error, Result, background, process};
+use crate::{Error, Result, background, process, trace};
 
 /// A queue that is never waited for still retires commands, once in this many.
 const RETIRE_PERIOD: u64 = 32;
@@ -33,7 +33,10 @@ pub(super) struct Lane {
 
 struct InFlight {
     point: u64,
+    /// A `cl_command_type`.
+    kind: u32,
     timed: bool,
+
     event: Option<Arc<Event>>,
     resources: Resources,
 }
@@ -87,10 +90,16 @@ impl Queue {
         event: Option<&Arc<Event>>,
         aftermath: &mut Aftermath,
     ) -> Result<Option<Place>> {
-        let Command { ops, resources, ordering, .. } = command;
-        let timed = event.is_some() && self.is_profiling();
+        let Command { kind, ops, resources, ordering } = command;
+        let timed = (event.is_some() && self.is_profiling()) || trace::is_on();
         // From here on the resources are dropped outside the lock, whatever happens.
-        aftermath.retired.push(InFlight { point: 0, timed, event: event.cloned(), resources });
+        aftermath.retired.push(InFlight {
+            point: 0,
+            kind,
+            timed,
+            event: event.cloned(),
+            resources,
+        });
         if let Some(fault) = &order.fault {
             return Err(fault.clone());
         }
@@ -106,6 +115,7 @@ impl Queue {
         }
         if lane == order.lanes.len() {
             let stream = self.member().open()?.create_stream()?;
+            trace::name_stream(&*stream, &self.device().info().name);
             self.streams[lane].get_or_init(|| stream);
             order.lanes.push(Lane::default());
         }
@@ -281,6 +291,9 @@ impl InFlight {
     fn complete(&self, stream: &dyn Stream, woken: &mut Woken) -> Option<Error> {
         self.resources.complete();
         let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
+        if trace::is_on() {
+            trace::command(stream, self.kind, self.resources.kernel_name(), times);
+        }
         let failure = stream.take_failure(self.point);
         match (&self.event, &failure) {
             (Some(event), None) => event.set_complete(times, woken),
