@@ -58,17 +58,61 @@ fn now() -> u64 {
     ClockId::CLOCK_MONOTONIC_RAW.now().map_or(0, |time| Duration::from(time).as_nanos() as u64)
 }
 
-/// Adds an event to a row. `time` is in nanoseconds of the host's clock.
-pub fn record(row: u32, category: &str, name: &str, time: Range<u64>, detail: &str) {
-    let [start, duration] =
-        [time.start, time.end.saturating_sub(time.start)].map(|ns| ns as f64 / 1e3);
-    let (name, detail) = (Quoted(name), Quoted(detail));
-    let fields =
-        format_args!(r#""cat":"{category}","name":{name},"ts":{start:.3},"dur":{duration:.3}"#);
-    match detail.0 {
-        "" => append('X', row, fields),
-        _ => append('X', row, format_args!(r#"{fields},"args":{{"detail":{detail}}}"#)),
+/// A number above every thread's.
+fn row_of(stream: &dyn Stream) -> u32 {
+    1 << 30 | (std::ptr::from_ref(stream).addr() >> 3) as u32 & ((1 << 30) - 1)
+}
+
+pub(crate) fn name_stream(stream: &dyn Stream, device: &str) {
+    if is_on() {
+        let name = Quoted(&format!("queue on {device}"));
+        append(
+            'M',
+            row_of(stream),
+            format_args!(r#""name":"thread_name","args":{{"name":{name}}}"#),
+        );
     }
+}
+
+/// Records a finished command of the `cl_command_type` `kind`, in the row of its stream.
+#[cold]
+pub(crate) fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64, u64)) {
+    let (category, name) = match kind {
+        CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_NATIVE_KERNEL => {
+            ("kernel", kernel.unwrap_or("(native kernel)"))
+        }
+        CL_COMMAND_COMMAND_BUFFER_KHR => ("kernel", "(command buffer)"),
+        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT => ("transfer", "read buffer"),
+        CL_COMMAND_WRITE_BUFFER | CL_COMMAND_WRITE_BUFFER_RECT => ("transfer", "write buffer"),
+        CL_COMMAND_READ_IMAGE => ("transfer", "read image"),
+        CL_COMMAND_WRITE_IMAGE => ("transfer", "write image"),
+        CL_COMMAND_FILL_BUFFER
+        | CL_COMMAND_FILL_IMAGE
+        | CL_COMMAND_SVM_MEMFILL
+        | CL_COMMAND_MEMFILL_INTEL => ("transfer", "fill"),
+        CL_COMMAND_MAP_BUFFER | CL_COMMAND_MAP_IMAGE | CL_COMMAND_SVM_MAP => ("transfer", "map"),
+        CL_COMMAND_UNMAP_MEM_OBJECT | CL_COMMAND_SVM_UNMAP => ("transfer", "unmap"),
+        CL_COMMAND_MIGRATE_MEM_OBJECTS
+        | CL_COMMAND_SVM_MIGRATE_MEM
+        | CL_COMMAND_MIGRATEMEM_INTEL => ("transfer", "migrate"),
+        CL_COMMAND_MARKER
+        | CL_COMMAND_BARRIER
+        | CL_COMMAND_SVM_FREE
+        | CL_COMMAND_MEMADVISE_INTEL => return,
+        _ => ("transfer", "copy"),
+    };
+    record(row_of(stream), category, name, times);
+}
+
+/// The times are in nanoseconds of the host's clock.
+fn record(row: u32, category: &str, name: &str, (start, end): (u64, u64)) {
+    let [start, duration] = [start, end.saturating_sub(start)].map(|nanos| nanos as f64 / 1e3);
+    let name = Quoted(name);
+    append(
+        'X',
+        row,
+        format_args!(r#""cat":"{category}","name":{name},"ts":{start:.3},"dur":{duration:.3}"#),
+    );
 }
 
 fn append(phase: char, row: u32, fields: fmt::Arguments) {
