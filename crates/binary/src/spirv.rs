@@ -31,7 +31,6 @@ pub const EXTENSIONS: &[&CStr] = &[
 /// The OpenCL extensions that announce the above. They concern no source program.
 pub const API_EXTENSIONS: &[&str] = &[
     "cl_khr_il_program",
-    "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
