@@ -47,6 +47,16 @@ impl Tiers {
         LoadedCode::new(code, &self.variants.info().name)
     }
 
+    /// Optimised code, if it is at hand or worth building.
+    fn if_due(&self, launch: &Launch) -> Result<Option<Arc<LoadedCode>>> {
+        let is_hot = work::item_count(launch) >= LARGE_RANGE
+            || self.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
+        match self.variants.find(launch, |code| self.load(code))? {
+            None if is_hot || !settings().cpu_quick => self.optimised(launch).map(Some),
+            found => Ok(found),
+        }
+    }
+
     fn optimised(&self, launch: &Launch) -> Result<Arc<LoadedCode>> {
         self.quick_nanos.store(0, Relaxed);
         self.variants.optimised(launch, |code| self.load(code))
@@ -66,13 +76,8 @@ impl CpuKernel {
     /// Finds or builds code for a launch.
     pub fn prepare(&self, launch: &Launch) -> Result<Work> {
         let tiers = &self.tiers;
-        if let Some(code) = tiers.variants.find(launch, |code| tiers.load(code))? {
+        if let Some(code) = tiers.if_due(launch)? {
             return Ok(Work::new(launch, code, None));
-        }
-        let is_hot = work::item_count(launch) >= LARGE_RANGE
-            || tiers.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
-        if is_hot || !settings().cpu_quick {
-            return Ok(Work::new(launch, tiers.optimised(launch)?, None));
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
         Ok(Work::new(launch, code, Some(tiers.clone())))

@@ -1,7 +1,7 @@
 //! One launch, as units that any thread can run. A unit is a group.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -29,6 +29,7 @@ pub struct Work {
     /// Set while `code` is quick.
     tiers: Option<Arc<Tiers>>,
     better_code: OnceLock<Arc<LoadedCode>>,
+    has_started: AtomicBool,
 }
 
 pub fn item_count(launch: &Launch) -> u64 {
@@ -45,7 +46,13 @@ fn group_size(launch: &Launch) -> u32 {
 
 impl Work {
     pub(super) fn new(launch: &Launch, code: Arc<LoadedCode>, tiers: Option<Arc<Tiers>>) -> Self {
-        Self { launch: launch.clone(), code, tiers, better_code: OnceLock::new() }
+        Self {
+            launch: launch.clone(),
+            code,
+            tiers,
+            better_code: OnceLock::new(),
+            has_started: AtomicBool::new(false),
+        }
     }
 
     pub fn units(&self) -> u64 {
@@ -70,6 +77,10 @@ impl Work {
 
     pub fn run(&self, mut units: Range<u64>) -> Result<()> {
         let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
+        // Many launches may have been queued before the first of them showed the kernel to be hot.
+        if !self.has_started.swap(true, Relaxed) {
+            tiers.if_due(&self.launch)?.map(|better| self.better_code.set(better));
+        }
         let (start, mut done) = (Instant::now(), 0);
         while !units.is_empty() {
             if let Some(better) = self.better_code.get() {
