@@ -2,6 +2,8 @@
 
 mod clock;
 mod os;
+pub mod rig;
 
 pub use clock::MockClock;
+pub use ferrule::api;
 pub use os::MockOs;

@@ -1,0 +1,5 @@
+//! Kernels that run through the C API on every real device; see `Rig::each`.
+//!
+//! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
+
+mod ranges;
