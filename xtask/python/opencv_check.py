@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 cv: Any = importlib.import_module("cv2")
-TURN = cv.getRotationMatrix2D((960, 540), 20, 1.1)
+TURN = cv.getRotationMatrix2D((960, 540), 20, 2.0)
 DISC = cv.getStructuringElement(cv.MORPH_ELLIPSE, (5, 5))
 SHARPEN = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
 
@@ -33,7 +33,7 @@ OPERATIONS: dict[str, tuple[Callable[[Any], Any], float]] = {
     "Sobel": (lambda x: cv.Sobel(x, cv.CV_16S, 1, 0), 0),
     "dilate": (lambda x: cv.dilate(x, DISC), 0),
     "resize": (lambda x: cv.resize(x, (1280, 720)), 1),
-    "warpAffine": (lambda x: cv.warpAffine(x, TURN, (1920, 1080), borderMode=cv.BORDER_REFLECT), 2),
+    "warpAffine": (lambda x: cv.warpAffine(x, TURN, (1920, 1080)), 2),
     "pyrDown": (cv.pyrDown, 1),
     "transpose": (cv.transpose, 0),
     "equalizeHist": (lambda x: cv.equalizeHist(cv.extractChannel(x, 0)), 1),

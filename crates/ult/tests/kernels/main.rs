@@ -2,4 +2,5 @@
 //!
 //! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
 
+mod gradient_phase;
 mod ranges;
