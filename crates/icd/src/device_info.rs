@@ -7,7 +7,7 @@ use ferrule_runtime::device::DeviceInfo;
 use ferrule_runtime::memory::image_limits;
 use ferrule_runtime::object::Object;
 use ferrule_runtime::platform::LogicalDevice;
-use ferrule_runtime::{Result, features, printf, queue};
+use ferrule_runtime::{Result, command, features, printf, queue};
 
 use crate::info::Reply;
 
@@ -25,6 +25,7 @@ pub fn answer(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
     let number = (hardware(device, query))
         .or_else(|| limit(device.info(), query))
         .or_else(|| capability(device, query))
+        .or_else(|| api_extension(device, query).map(Ulong))
         .or_else(|| nvidia(device.info(), query));
     match number {
         Some(Uint(value)) => reply.value(value),
@@ -163,6 +164,35 @@ fn capability(device: &LogicalDevice, query: u32) -> Option<Number> {
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
         ),
+        _ => return None,
+    })
+}
+
+/// The capabilities of command buffers and of unified shared memory.
+fn api_extension(device: &LogicalDevice, query: u32) -> Option<u64> {
+    const PLAIN: u64 =
+        CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+    const CONCURRENT: u64 = PLAIN | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+    const ALL: u64 = CONCURRENT | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+    Some(match query {
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+        }
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => queue::SUPPORTED_PROPERTIES,
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0,
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => command::UPDATABLE_FIELDS,
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
+            if device.is_cpu() =>
+        {
+            ALL
+        }
+        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => PLAIN,
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => 0,
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+            ..=CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            if device.info().shared_atomics { ALL } else { CONCURRENT }
+        }
         _ => return None,
     })
 }

@@ -40,6 +40,7 @@ entry_modules! {
     absent,
     buffer,
     build,
+    command_buffer,
     context,
     device,
     event,
@@ -50,7 +51,9 @@ entry_modules! {
     platform,
     program,
     queue,
+    record,
     sampler,
     svm,
     transfer,
+    usm,
 }

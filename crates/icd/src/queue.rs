@@ -49,7 +49,7 @@ entry! {
         unsafe {
             // A release flushes. Where it cannot, in a forked child, it must still release.
             _ = borrow::<Queue>(queue)?.flush();
-            release::<Queue>(queue)?.inspect(Queue::watch_all);
+            release::<Queue>(queue)?.inspect(Queue::watch_if_released);
         }
         Ok(())
     }

@@ -76,6 +76,31 @@ impl cl_name_version {
     }
 }
 
+/// Also `cl_mutable_dispatch_exec_info_khr`, where `index` is the setting's name.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct cl_mutable_dispatch_arg_khr {
+    pub index: u32,
+    pub size: usize,
+    pub value: *const c_void,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct cl_mutable_dispatch_config_khr {
+    pub command: cl_mutable_command_khr,
+    pub num_args: u32,
+    pub num_svm_args: u32,
+    pub num_exec_infos: u32,
+    pub work_dim: u32,
+    pub arg_list: *const cl_mutable_dispatch_arg_khr,
+    pub arg_svm_list: *const cl_mutable_dispatch_arg_khr,
+    pub exec_info_list: *const cl_mutable_dispatch_arg_khr,
+    pub global_work_offset: *const usize,
+    pub global_work_size: *const usize,
+    pub local_work_size: *const usize,
+}
+
 /// `CL_MAKE_VERSION`.
 pub const fn make_version(major: u32, minor: u32, patch: u32) -> u32 {
     major << 22 | minor << 12 | patch

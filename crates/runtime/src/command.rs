@@ -1,5 +1,6 @@
 //! Commands: checked requests, turned into a device's ops and the objects that those need.
 
+mod buffer;
 mod map;
 mod range;
 mod shared;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use self::buffer::{CommandBuffer, Dispatch, Setup, UPDATABLE_FIELDS};
 pub use self::map::Mapped;
 pub use self::range::NdRange;
 pub use self::transfer::Window;
@@ -50,7 +52,29 @@ impl Ordering {
     }
 }
 
-pub(crate) type Ops = SmallVec<[Op; 1]>;
+// One launch is the common case, and must not cost an allocation.
+#[allow(clippy::large_enum_variant)]
+pub(crate) enum Ops {
+    Own(SmallVec<[Op; 1]>),
+    /// A command buffer's.
+    Shared(Arc<[Op]>),
+}
+
+impl Ops {
+    pub fn as_slice(&self) -> &[Op] {
+        match self {
+            Self::Own(ops) => ops,
+            Self::Shared(ops) => ops,
+        }
+    }
+
+    fn push(&mut self, op: Op) {
+        match self {
+            Self::Own(ops) => ops.push(op),
+            Self::Shared(_) => unreachable!("a replay is complete"),
+        }
+    }
+}
 
 /// What a command keeps alive until it is complete.
 #[derive(Clone, Default)]
@@ -83,6 +107,12 @@ impl Resources {
         self.others.iter().find_map(|it| Some(it.downcast_ref::<Loaded>()?.info().name.as_str()))
     }
 
+    fn include(&mut self, other: &Self) {
+        self.uses.extend(other.uses.iter().cloned());
+        self.others.extend(other.others.iter().cloned());
+        self.printed.extend(other.printed.iter().cloned());
+    }
+
     /// The host's share of the command, after the device's and before its event completes.
     pub fn complete(&self) {
         self.printed.iter().for_each(|output| output.flush());
@@ -92,7 +122,12 @@ impl Resources {
 impl Command {
     /// A command that does nothing.
     pub fn new(kind: u32) -> Self {
-        Self { kind, ordering: Ordering::Free, ops: Ops::new(), resources: Resources::default() }
+        Self {
+            kind,
+            ordering: Ordering::Free,
+            ops: Ops::Own(SmallVec::new()),
+            resources: Resources::default(),
+        }
     }
 
     /// Without a wait list it waits for every earlier command.

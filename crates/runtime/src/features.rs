@@ -16,6 +16,9 @@ const FIRST: u32 = make_version(1, 0, 0);
 const API_EXTENSIONS: &[(&str, u32)] = &[
     ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
     ("cl_ext_cxx_for_opencl", FIRST),
+    ("cl_intel_unified_shared_memory", make_version(1, 1, 0)),
+    ("cl_khr_command_buffer", make_version(0, 9, 8)),
+    ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
     ("cl_khr_create_command_queue", FIRST),
     ("cl_khr_device_uuid", FIRST),
     ("cl_khr_extended_versioning", FIRST),

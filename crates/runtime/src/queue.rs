@@ -251,8 +251,15 @@ impl Queue {
         order.fault.clone().or(order.failure.take()).map_or(Ok(()), Err)
     }
 
+    /// Once the application has no reference, it will not wait for the queue either.
+    pub fn watch_if_released(self: &Arc<Self>) {
+        if self.header.reference_count() == 0 {
+            self.watch_all();
+        }
+    }
+
     /// Has everything placed so far finish, and let go of its objects, without further calls.
-    pub fn watch_all(self: &Arc<Self>) {
+    pub(crate) fn watch_all(self: &Arc<Self>) {
         self.retire();
         let tails = self.order.lock().tails();
         tails.into_iter().for_each(|tail| self.watch(tail));

@@ -1,5 +1,8 @@
 //! Drives the C entry points for tests. Every helper panics on an error unless its name says `try`.
 
+// The driver checks the handles that it gets.
+#![allow(clippy::not_unsafe_ptr_arg_deref)]
+
 use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};

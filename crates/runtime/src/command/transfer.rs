@@ -138,7 +138,9 @@ impl Command {
     }
 
     pub(super) fn push_copy(&mut self, from: Rows, to: Rows, extent: Extent) {
-        self.ops.extend(CopyOp::merged(from, to, extent).map(Op::Copy));
+        if let Some(copy) = CopyOp::merged(from, to, extent) {
+            self.ops.push(Op::Copy(copy));
+        }
     }
 
     pub(super) fn reads(&mut self, queue: &Queue, window: Window<'_>) -> Result<Rows> {
