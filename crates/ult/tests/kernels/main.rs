@@ -2,5 +2,6 @@
 //!
 //! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
 
+mod generated;
 mod gradient_phase;
 mod ranges;
