@@ -6,7 +6,7 @@ mod locate;
 mod process;
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ferrule_binary::container::CompilerId;
@@ -38,6 +38,10 @@ pub fn compiler() -> &'static Compiler {
 impl Compiler {
     pub fn new(path: PathBuf, cache: Option<Cache>) -> Self {
         Self { id: locate::identify(&path), path, cache, processes: Processes::default() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn id(&self) -> &CompilerId {

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -13,6 +13,7 @@ use std::sync::Mutex;
 
 use ferrule_binary::protocol::{self, BUILD, Request};
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::socket::{MsgFlags, send};
 
@@ -103,12 +104,20 @@ impl Process {
         self.parent == std::process::id()
     }
 
-    fn exchange(&self, mut message: &[u8]) -> io::Result<Vec<u8>> {
+    fn exchange(&mut self, mut message: &[u8]) -> io::Result<Vec<u8>> {
         while !message.is_empty() {
             match send(self.socket.as_raw_fd(), message, MsgFlags::MSG_NOSIGNAL) {
                 Ok(sent) => message = &message[sent..],
                 Err(Errno::EINTR) => {}
                 Err(error) => return Err(error.into()),
+            }
+        }
+        // A `fork` elsewhere in the application may have copied the compiler's end of the socket
+        // while it started. Its death then closes nothing.
+        let mut reply = [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)];
+        while matches!(poll(&mut reply, 1000u16), Ok(0) | Err(Errno::EINTR)) {
+            if self.child.try_wait()?.is_some() {
+                return Err(io::ErrorKind::BrokenPipe.into());
             }
         }
         protocol::read_frame(&self.socket)
