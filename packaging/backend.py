@@ -48,8 +48,8 @@ def pack(prefix: Path, folder: Path) -> str:
         **{f"{info}/licenses/{path.name}": path for path in prefix.glob("share/doc/ferrule/*")},
     }
     texts = {
-        # The loader in PyOpenCL's wheel reads this folder, and resolves paths against it.
-        "pyopencl/.libs/ferrule.icd": f"../../{PACKAGE}/libferrule.so\n",
+        # The loader in PyOpenCL's wheel lies in this folder and reads it; dlopen expands $ORIGIN.
+        "pyopencl/.libs/ferrule.icd": f"$ORIGIN/../../{PACKAGE}/libferrule.so\n",
         f"{info}/METADATA": metadata(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: ferrule\nRoot-Is-Purelib: false\nTag: {tag}\n",
         f"{info}/entry_points.txt": f"[console_scripts]\nferrule = {PACKAGE}:main\n",

@@ -70,6 +70,7 @@ fn deb(shell: &Shell, tree: &Path, out: &Path) -> Result<()> {
     )?;
 
     shell.write_file("debian/control", "")?;
+    shell.create_dir("root/DEBIAN")?;
     let programs = tree::PROGRAMS.map(|name| format!("root/usr/lib/ferrule/{name}"));
     let libraries = cmd!(shell, "dpkg-shlibdeps -O {programs...}").read()?;
     let libraries =

@@ -17,7 +17,7 @@ const MANIFEST: &str = "lib/ferrule/manifest";
 pub struct Location {
     /// Write under DIR alone [default: /usr/local, registered in /etc/OpenCL/vendors]
     #[arg(long, value_name = "DIR")]
-    prefix: Option<PathBuf>,
+    pub prefix: Option<PathBuf>,
 }
 
 impl Location {

@@ -1,8 +1,11 @@
 //! `cargo xtask test`
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use xshell::cmd;
 
+use crate::install::Location;
 use crate::system;
 use crate::workspace::Workspace;
 
@@ -32,19 +35,41 @@ impl Test {
 
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;
-        run_examples(workspace, &python)
+        run_examples(workspace)?;
+        try_installation(workspace, &python)
     }
 }
 
 /// Each example checks its own result.
-fn run_examples(workspace: &Workspace, python: &std::path::Path) -> Result<()> {
+fn run_examples(workspace: &Workspace) -> Result<()> {
     let (shell, target) = (&workspace.shell, &workspace.target);
     let [ferrule, phase, rust, c] =
         ["ferrule", "gradient-phase", "saxpy", "saxpy-c"].map(|name| workspace.release(name));
     cmd!(shell, "cc -Wall -Wextra -Werror examples/c/saxpy.c -lOpenCL -o {c}").run()?;
     cmd!(shell, "{ferrule} run -- {c}").run()?;
     cmd!(shell, "{ferrule} run -- {rust}").run()?;
-    cmd!(shell, "{ferrule} run -- {python} examples/python/saxpy.py").run()?;
     cmd!(shell, "{ferrule} run -- {phase} {target}").run()?;
+    Ok(())
+}
+
+/// Installs under a prefix and from a wheel, uses each, and removes it again.
+fn try_installation(workspace: &Workspace, python: &Path) -> Result<()> {
+    let (shell, temporary) = (&workspace.shell, workspace.shell.create_temp_dir()?);
+    let (folder, prefix) = (temporary.path(), temporary.path().join("a prefix"));
+    let location = Location { prefix: Some(prefix.clone()) };
+    location.install(workspace)?;
+    cmd!(shell, "{prefix}/bin/ferrule info").run()?;
+
+    cmd!(shell, "{python} -B packaging/backend.py {prefix} {folder}").run()?;
+    cmd!(shell, "{python} -m pip install --quiet --force-reinstall --no-index --find-links {folder} ferrule-opencl").run()?;
+    // With no registered driver in sight, PyOpenCL can only find the wheel's.
+    let example =
+        cmd!(shell, "{python} examples/python/saxpy.py").env("OCL_ICD_VENDORS", folder).run();
+    cmd!(shell, "{python} -m pip uninstall --quiet --yes ferrule-opencl").run()?;
+    example?;
+
+    location.uninstall(workspace)?;
+    let left = cmd!(shell, "find {prefix} ! -type d").read()?;
+    ensure!(left.is_empty(), "uninstall left {left}");
     Ok(())
 }
