@@ -3,7 +3,11 @@
 //! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
 
 mod compiler_process;
+mod builtins;
 mod generated;
 mod gradient_phase;
 mod programs;
 mod ranges;
+
+/// Planes after the first do nothing. With this many work-items, a launch gets optimised code at once.
+const HOT_ITEMS: usize = 1 << 19;

@@ -13,6 +13,7 @@ use ferrule_ult::rig::{Local, Rig};
 use self::expression::total;
 use self::model::{ARRAY, Dice, INPUT, Item, OWNED, Record, World};
 use self::statement::{Scope, Statement, block};
+use crate::HOT_ITEMS;
 
 const SEEDS: Range<u64> = 0..60;
 
@@ -30,9 +31,6 @@ const LOCAL_SIZES: [[usize; 2]; 12] = [
     [16, 1],
     [1, 1],
 ];
-
-/// Planes after the first do nothing. With this many work-items, a launch gets optimised code at once.
-const HOT_ITEMS: usize = 1 << 19;
 
 const TEMPLATE: &str = "
 typedef struct { uint word; ushort halves[3]; uchar byte; } Record;
