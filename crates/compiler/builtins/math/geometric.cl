@@ -14,15 +14,16 @@ BUILTIN T dot(T4 a, T4 b) { return muladd(a.w, b.w, dot(a.xyz, b.xyz)); }
 BUILTIN T3 cross(T3 a, T3 b) { return a.yzx * b.zxy - a.zxy * b.yzx; }
 BUILTIN T4 cross(T4 a, T4 b) { return (T4)(cross(a.xyz, b.xyz), 0); }
 
-// Whether a sum of squares may have overflowed or lost bits to underflow, and a power of two that
-// brings its vector back into range.
+// Whether a sum of squares may have overflowed or lost bits to underflow.
 HELPER bool is_extreme(T squares) {
     const U least = bits(LEAST_NORMAL * POWER_OF_2(MANTISSA));
     return RARE(bits(squares) - least >= bits(INF) - least);
 }
 
+// A power of two that brings such a vector into range. It shrinks no more than four squares need,
+// or small components would lose bits that `normalize` keeps.
 HELPER T rescue_scale(T squares) {
-    return squares < 1 ? BY_TYPE(0x1p100f, 0x1p700) : BY_TYPE(0x1p-80f, 0x1p-600);
+    return squares < 1 ? BY_TYPE(0x1p100f, 0x1p700) : BY_TYPE(0x1p-65f, 0x1p-513);
 }
 
 BUILTIN T length(T p) { return fabs(p); }
