@@ -2,8 +2,8 @@
 //!
 //! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
 
-mod compiler_process;
 mod builtins;
+mod compiler_process;
 mod generated;
 mod gradient_phase;
 mod programs;
