@@ -136,7 +136,10 @@ fn capability(device: &LogicalDevice, query: u32) -> Option<Number> {
         CL_DEVICE_NODE_MASK => Uint(0),
         CL_DEVICE_HALF_FP_CONFIG => Ulong(IEEE | CL_FP_FMA),
         CL_DEVICE_SINGLE_FP_CONFIG => Ulong(IEEE | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        CL_DEVICE_DOUBLE_FP_CONFIG => Ulong(IEEE | CL_FP_FMA),
+        // OpenCL 1.x requires the directed roundings, which kernels reach through conversions.
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            Ulong(IEEE | CL_FP_FMA | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)
+        }
         CL_DEVICE_EXECUTION_CAPABILITIES => {
             Ulong(CL_EXEC_KERNEL | when(info.native_kernels, CL_EXEC_NATIVE_KERNEL))
         }
