@@ -19,7 +19,8 @@ pub fn executable(module: &Module) -> Result<program::Module> {
     let mut survey = Survey::new(module);
     let mut infos = Vec::new();
     for &kernel in &kernels {
-        let usage = survey.usage(kernel);
+        let mut usage = survey.usage(kernel);
+        usage.assembly |= module.has_assembly();
         match reflect::describe(kernel, &usage, module.layout()) {
             Ok(info) => infos.push(info),
             Err(error) => survey.errors.push(format!("kernel '{}': {error}", kernel.name())),

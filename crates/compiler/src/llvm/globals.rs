@@ -145,6 +145,13 @@ impl Module {
         Value::from_nullable(ffi!(LLVMGetNamedGlobalWithLength(self.0, start, length)))
     }
 
+    /// Whether there is assembly outside any function.
+    pub fn has_assembly(&self) -> bool {
+        let mut length = 0;
+        ffi!(LLVMGetModuleInlineAsm(self.0, &mut length));
+        length > 0
+    }
+
     /// Replaces each alias by what it names.
     pub fn resolve_aliases(&self) {
         for alias in walk(ffi!(LLVMGetFirstGlobalAlias(self.0)), LLVMGetNextGlobalAlias) {

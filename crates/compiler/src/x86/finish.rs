@@ -127,7 +127,11 @@ pub fn simplify_local_atomics(module: &Module) {
                     1,
                 ));
             }
-            _ => instruction.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic),
+            _ => {
+                // A plain access must have the default scope.
+                crate::llvm::ffi!(llvm_sys::core::LLVMSetAtomicSingleThread(instruction.0, 0));
+                instruction.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);
+            }
         }
     }
 }
