@@ -2,10 +2,14 @@
 //!
 //! The executable needs only `ferrulec`, so it can be carried to a machine with a GPU.
 
+mod atomics;
 mod builtins;
+mod collectives;
 mod compiler_process;
 mod generated;
 mod gradient_phase;
+mod images;
+mod printf;
 mod programs;
 mod ranges;
 

@@ -5,8 +5,11 @@
 //! a launch small enough for the CPU's quick code.
 
 mod common;
+mod conversions;
 mod inputs;
+mod integer;
 mod math;
+mod relational;
 mod row;
 mod scalar;
 
@@ -74,7 +77,8 @@ impl Case<'_> {
             loads += &format!("{ty}{suffix} {name} = vload{width}(i, {name}s); ");
         }
         let (result, ty) = ((row.result)(ty).name(), ty.name());
-        let (expression, result_width) = (&row.expression, self.result_width());
+        let (expression, result_width) =
+            (row.expression.replace("{N}", &suffix), self.result_width());
         format!(
             "kernel void case{index}(global {result}* results{parameters}) {{
                 typedef {ty} T;

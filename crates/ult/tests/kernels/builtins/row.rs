@@ -18,6 +18,7 @@ type Reference = dyn Fn(Scalar, &[&[Number]]) -> Vec<Option<Number>>;
 pub struct Row {
     /// OpenCL C over the operands `a`, `b` and `c`. `T` is the scalar type under test; `out` of that
     /// type and `out_int` are variables of the operands' width, for functions that take a pointer.
+    /// `{N}` is the width as a type's name spells it.
     pub expression: String,
     pub types: &'static [Scalar],
     pub widths: &'static [usize],

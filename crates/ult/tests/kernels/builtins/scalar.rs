@@ -19,6 +19,7 @@ pub enum Scalar {
 
 use Scalar::*;
 
+pub const INTEGERS: &[Scalar] = &[Char, Uchar, Short, Ushort, Int, Uint, Long, Ulong];
 pub const REALS: &[Scalar] = &[Half, Float, Double];
 
 /// Holds any value of any scalar type exactly.
@@ -29,6 +30,13 @@ pub enum Number {
 }
 
 impl Number {
+    pub fn integer(self) -> i128 {
+        match self {
+            Self::Integer(value) => value,
+            Self::Real(value) => value as i128,
+        }
+    }
+
     pub fn real(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,

@@ -1,0 +1,64 @@
+//! Atomic functions lose no update, and generic pointers know their memory.
+
+use ferrule_ult::rig::Rig;
+
+use crate::HOT_ITEMS;
+
+/// Runs `body` in many work-items over 16 zeros of type `T` at `p`, and gives their final values.
+fn totals<T: Copy>(rig: &Rig, ty: &str, body: &str) -> Vec<T> {
+    let source = format!("kernel void k(global {ty}* p) {{ int i = get_global_id(0); {body} }}");
+    let totals = rig.zeros::<T>(16);
+    rig.launch(&rig.build(&source, "-cl-std=CL3.0").kernel("k", &[&totals]), &[HOT_ITEMS], &[64]);
+    rig.read(&totals)
+}
+
+const COUNT: i64 = HOT_ITEMS as i64;
+
+#[test]
+fn legacy_functions_combine_every_work_item() {
+    let body = "atom_inc(p); atom_sub(p + 1, (long)i); atom_max(p + 2, (long)i); atom_min(p + 3, -3L * i);
+        atom_or(p + 4, 1L << i % 40); atom_add(p + 6, atom_inc(p + 5));
+        long seen = 0, expected;
+        do expected = seen; while ((seen = atom_cmpxchg(p + 7, expected, expected + 2)) != expected);
+        local int in_group;
+        in_group = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (atomic_dec(&in_group) == -63) atom_inc(p + 8);";
+    let sum = COUNT * (COUNT - 1) / 2;
+    let expected =
+        [COUNT, -sum, COUNT - 1, 3 - 3 * COUNT, (1 << 40) - 1, COUNT, sum, 2 * COUNT, COUNT / 64];
+    Rig::each(|rig| assert_eq!(totals::<i64>(rig, "long", body)[..9], expected));
+}
+
+#[test]
+fn floats_add_and_compare_atomically() {
+    let body = "atomic_fetch_add(p, 0.5f); atomic_fetch_max(p + 1, (float)i);
+        atomic_fetch_min_explicit(p + 2, (float)-i, memory_order_relaxed, memory_scope_device);
+        float seen = atomic_load_explicit(p + 3, memory_order_acquire);
+        while (!atomic_compare_exchange_weak(p + 3, &seen, seen + 1)) {}
+        atomic_fetch_sub(p + 4 + i % 2, 1.0f);";
+    let count = COUNT as f32;
+    let expected = [count / 2., count - 1., 1. - count, count, -count / 2., -count / 2.];
+    Rig::each(|rig| assert_eq!(totals::<f32>(rig, "atomic_float", body)[..6], expected));
+}
+
+#[test]
+fn a_flag_guards_plain_memory() {
+    let body = "for (bool is_done = i % 64; !is_done;)
+        if (!atomic_flag_test_and_set_explicit((global atomic_flag*)p, memory_order_acquire)) {
+            p[1] += 3;
+            is_done = true;
+            atomic_flag_clear_explicit((global atomic_flag*)p, memory_order_release);
+        }";
+    Rig::each(|rig| assert_eq!(totals::<i32>(rig, "int", body)[..2], [0, 3 * COUNT as i32 / 64]));
+}
+
+#[test]
+fn generic_pointers_convert_only_to_their_own_space() {
+    let body = "local int shared;
+        int own;
+        int* any = i % 4 == 0 ? (int*)p : i % 4 == 1 ? (int*)&shared : i % 4 == 2 ? (int*)&own : NULL;
+        int spaces = (to_global(any) != NULL) + 2 * (to_local(any) != NULL) + 4 * (to_private(any) != NULL);
+        atomic_or(p + i % 4, 1 << spaces);";
+    Rig::each(|rig| assert_eq!(totals::<i32>(rig, "int", body)[..4], [1 << 1, 1 << 2, 1 << 4, 1]));
+}

@@ -1,0 +1,165 @@
+//! Work-group and sub-group functions, in groups that are whole, short and ragged.
+
+use ferrule_ult::rig::Rig;
+
+use crate::HOT_ITEMS;
+
+/// From the values of all who take part, and one's own place among them, to one's result.
+type Reference = fn(&[i64], usize) -> i64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Among {
+    WorkGroup,
+    SubGroup,
+    /// The work-items of a sub-group whose value is not a multiple of 3.
+    SomeLanes,
+}
+
+/// `expression` is over the value `x`, the type `T`, one's `place` and the `size` of one's group.
+fn check(among: Among, types: &[&str], cases: &[(&str, Reference)]) {
+    let (place, size) = match among {
+        Among::WorkGroup => ("get_local_id(0)", "get_local_size(0)"),
+        _ => ("get_sub_group_local_id()", "get_sub_group_size()"),
+    };
+    let takes_part = |value: i64| among != Among::SomeLanes || value % 3 != 0;
+    let guard = if among == Among::SomeLanes { "if (values[i] % 3)" } else { "" };
+    let mut random = fastrand::Rng::with_seed(1);
+    let values: Vec<i64> = (0..3000 + 37).map(|_| random.i64(-9..=9)).collect();
+    Rig::each(|rig| {
+        let (input, width) = (rig.buffer(&values), rig.zeros::<u32>(1));
+        for (index, (expression, reference)) in cases.iter().enumerate() {
+            let source = format!(
+                "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                kernel void k(global const long* values, global long* results, global uint* width) {{
+                    if (get_global_id(1) > 0) return;
+                    size_t i = get_global_id(0);
+                    uint place = {place}, size = {size};
+                    T x = values[i];
+                    {guard} results[i] = {expression};
+                    if (i == 0) *width = get_max_sub_group_size();
+                }}"
+            );
+            let (ty, group) = (types[index % types.len()], [256, 75, 3, 1024][index % 4]);
+            let results = rig.zeros::<i64>(values.len());
+            let program = rig.build(&source, &format!("-cl-std=CL3.0 -DT={ty}"));
+            rig.launch(
+                &program.kernel("k", &[&input, &results, &width]),
+                &[values.len(), HOT_ITEMS / 3000],
+                &[group, 1],
+            );
+
+            let span = if among == Among::WorkGroup { group } else { rig.read(&width)[0] as usize };
+            let results = rig.read(&results);
+            let pairs = values.chunks(group).zip(results.chunks(group));
+            for (values, results) in pairs.flat_map(|(a, b)| a.chunks(span).zip(b.chunks(span))) {
+                let (values, results): (Vec<i64>, Vec<i64>) =
+                    values.iter().zip(results).filter(|(value, _)| takes_part(**value)).unzip();
+                let expected: Vec<_> =
+                    (0..values.len()).map(|own| reference(&values, own)).collect();
+                assert_eq!(results, expected, "{expression} of {ty} {values:?}");
+            }
+        }
+    });
+}
+
+fn sum(values: &[i64]) -> i64 {
+    values.iter().sum()
+}
+
+fn least(values: &[i64]) -> i64 {
+    *values.iter().min().unwrap()
+}
+
+fn greatest(values: &[i64]) -> i64 {
+    *values.iter().max().unwrap()
+}
+
+#[test]
+fn work_groups() {
+    let cases: &[(&str, Reference)] = &[
+        ("work_group_reduce_add(x)", |all, _| sum(all)),
+        ("work_group_reduce_min(x) * 100 + work_group_reduce_max(x)", |all, _| {
+            least(all) * 100 + greatest(all)
+        }),
+        ("work_group_scan_inclusive_add(x)", |all, own| sum(&all[..=own])),
+        ("work_group_scan_exclusive_add(x)", |all, own| sum(&all[..own])),
+        ("work_group_scan_inclusive_max(x)", |all, own| greatest(&all[..=own])),
+        ("min(work_group_scan_exclusive_min(x), (T)99)", |all, own| {
+            if own == 0 { 99 } else { least(&all[..own]) }
+        }),
+        ("work_group_broadcast(x, size / 2) + work_group_reduce_add(x)", |all, _| {
+            all[all.len() / 2] + sum(all)
+        }),
+        (
+            "work_group_any(x == 9 && place == 1) + 2 * work_group_all(x > -9 || place > 2)",
+            |all, _| {
+                i64::from(all.get(1) == Some(&9))
+                    + 2 * i64::from(least(&all[..all.len().min(3)]) > -9)
+            },
+        ),
+    ];
+    check(Among::WorkGroup, &["int", "double", "long", "float", "half"], cases);
+}
+
+#[test]
+fn sub_groups() {
+    let cases: &[(&str, Reference)] = &[
+        ("sub_group_reduce_add(x)", |all, _| sum(all)),
+        ("sub_group_reduce_max(x)", |all, _| greatest(all)),
+        ("sub_group_scan_inclusive_min(x)", |all, own| least(&all[..=own])),
+        ("sub_group_scan_exclusive_add(x)", |all, own| sum(&all[..own])),
+        ("sub_group_broadcast((T)x, size - 1)", |all, _| all[all.len() - 1]),
+        ("sub_group_shuffle(x, (place * 3 + 1) % size)", |all, own| all[(own * 3 + 1) % all.len()]),
+        ("sub_group_ballot_exclusive_scan(sub_group_ballot(x > 0))", |all, own| {
+            all[..own].iter().filter(|&&x| x > 0).count() as i64
+        }),
+        ("sub_group_clustered_reduce_add(x, 4)", |all, own| {
+            sum(all.chunks(4).nth(own / 4).unwrap())
+        }),
+        ("intel_sub_group_shuffle_up((float2)7, (float2)x, 1).y", |all, own| {
+            if own == 0 { 7 } else { all[own - 1] }
+        }),
+    ];
+    check(Among::SubGroup, &["float", "long", "char", "double", "half", "short", "int"], cases);
+}
+
+#[test]
+fn sub_groups_with_lanes_missing() {
+    let cases: &[(&str, Reference)] = &[
+        ("sub_group_non_uniform_reduce_add(x)", |all, _| sum(all)),
+        ("sub_group_non_uniform_scan_inclusive_max(x)", |all, own| greatest(&all[..=own])),
+        ("sub_group_non_uniform_scan_exclusive_add(x)", |all, own| sum(&all[..own])),
+        ("sub_group_non_uniform_reduce_xor(x)", |all, _| all.iter().fold(0, |a, b| a ^ b)),
+        ("sub_group_broadcast_first(x) + sub_group_elect()", |all, own| {
+            all[0] + i64::from(own == 0)
+        }),
+        ("sub_group_non_uniform_scan_inclusive_logical_and(x > -8)", |all, own| {
+            (least(&all[..=own]) > -8).into()
+        }),
+    ];
+    check(Among::SomeLanes, &["int", "float", "long", "short"], cases);
+}
+
+#[test]
+fn asynchronous_copies_gather_and_scatter() {
+    let source = "kernel void k(global const short3* in, global short3* out) {
+        local short3 staged[100];
+        if (get_global_id(2) > 0) return;
+        size_t first = get_group_id(0) * 300;
+        event_t events[] = {async_work_group_strided_copy(staged, in + first, 100, 3, 0)};
+        wait_group_events(1, events);
+        events[0] = async_work_group_copy(out + get_group_id(0) * 100, staged, 100, 0);
+        wait_group_events(1, events);
+    }";
+    let groups = 100;
+    let input: Vec<_> = (0..groups * 300).map(|i| [i as i16, 1, (i >> 16) as i16, 3]).collect();
+    Rig::each(|rig| {
+        let (from, to) = (rig.buffer(&input), rig.zeros::<[i16; 4]>(groups * 100));
+        rig.launch(
+            &rig.build(source, "").kernel("k", &[&from, &to]),
+            &[groups * 12, 4, HOT_ITEMS / 4000],
+            &[12, 4, 1],
+        );
+        assert!(rig.read(&to).iter().eq(input.iter().step_by(3)));
+    });
+}
