@@ -20,7 +20,8 @@ BUILTIN uint get_sub_group_size() {
 
 HELPER uint active_lanes() { return __ferrule_ballot(true); }
 HELPER uint lanes_below(uint lane) { return (1u << lane) - 1; }
-HELPER uint all_lanes() { return UINT_MAX >> (32 - get_sub_group_size()); }
+HELPER uint first_lanes(uint count) { return UINT_MAX >> (32 - count); }
+HELPER uint all_lanes() { return first_lanes(get_sub_group_size()); }
 
 BUILTIN int sub_group_all(int predicate) { return __ferrule_ballot(!predicate) == 0; }
 BUILTIN int sub_group_any(int predicate) { return __ferrule_ballot(predicate) != 0; }
@@ -40,8 +41,11 @@ BUILTIN uint4 get_sub_group_gt_mask() { return as_ballot(all_lanes()) & ~get_sub
 BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return ballot.x >> __ferrule_lane() & 1; }
 BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) { return ballot[lane / 32 % 4] >> lane & 1; }
 BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & all_lanes()); }
-BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x & all_lanes()); }
-BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(ballot.x & all_lanes()); }
+BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x); }
+
+BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) {
+    return 31 - clz(ballot.x & first_lanes(get_max_sub_group_size()));
+}
 
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) {
     return popcount(ballot.x & get_sub_group_le_mask().x);

@@ -36,7 +36,10 @@ fn floats_add_and_compare_atomically() {
         atomic_fetch_min_explicit(p + 2, (float)-i, memory_order_relaxed, memory_scope_device);
         float seen = atomic_load_explicit(p + 3, memory_order_acquire);
         while (!atomic_compare_exchange_weak(p + 3, &seen, seen + 1)) {}
-        atomic_fetch_sub(p + 4 + i % 2, 1.0f);";
+        local atomic_float step;
+        atomic_store(&step, 1.0f);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_fetch_sub(p + 4 + i % 2, atomic_load(&step));";
     let count = COUNT as f32;
     let expected = [count / 2., count - 1., 1. - count, count, -count / 2., -count / 2.];
     Rig::each(|rig| assert_eq!(totals::<f32>(rig, "atomic_float", body)[..6], expected));
