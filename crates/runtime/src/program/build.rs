@@ -22,7 +22,6 @@ struct Outcome {
 
 impl Outcome {
     fn of(job: Job) -> Self {
-        let _span = crate::trace::span("build", "front end");
         let build = compiler().build(job);
         let product = build.module.map(|module| match module.kind {
             ModuleKind::Executable => {
