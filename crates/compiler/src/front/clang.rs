@@ -13,6 +13,13 @@ use crate::llvm::{Context, Module, c_string};
 /// Diagnostics past this size are dropped.
 const MAX_LOG_BYTES: usize = 1 << 20;
 
+/// Arguments that a build gets only after it has failed with this in its log. Parsing the extra
+/// declarations would slow every program, and `asm` is an ordinary name in standard OpenCL C.
+const ON_DEMAND: [(&str, &[&str]); 2] = [
+    ("intel_sub_group", &["-include", DECLARATIONS]),
+    ("undeclared identifier 'asm'", &["-Dasm=__asm__"]),
+];
+
 #[repr(C)]
 struct Contents {
     text: *const u8,
@@ -43,11 +50,16 @@ struct State<'a> {
 
 /// Compiles to unoptimised spir64 IR in the current context, with all diagnostics in `log`.
 pub fn compile(files: &mut Files, options: &CompileOptions, log: &mut String) -> Option<Module> {
-    run(files, options, &[], log).or_else(|| {
-        // Few programs use these, and parsing them would slow all the others.
-        log.contains("intel_sub_group").then(|| log.clear())?;
-        run(files, options, &["-include", DECLARATIONS], log)
-    })
+    let mut extra = Vec::new();
+    let mut untried = ON_DEMAND.to_vec();
+    loop {
+        if let Some(module) = run(files, options, &extra, log) {
+            return Some(module);
+        }
+        let wanted = untried.iter().position(|(symptom, _)| log.contains(symptom))?;
+        extra.extend(untried.remove(wanted).1);
+        log.clear();
+    }
 }
 
 fn run(

@@ -112,6 +112,21 @@ fn each_standard_defines_its_macros_and_accepts_the_extensions() {
 }
 
 #[test]
+fn asm_is_assembly_or_a_name_as_the_source_uses_it() {
+    let cases = [
+        (r#"asm volatile("mov.u32 %0, %%laneid;" : "=r"(*p));"#, true),
+        ("int asm = 1; *p = asm;", false),
+    ];
+    for (body, is_assembly) in cases {
+        let module =
+            build_source(&format!("kernel void k(global int* p) {{ {body} }}"), "").unwrap();
+        assert_eq!(module.kernels[0].uses_assembly, is_assembly);
+    }
+    let log = log_of("kernel void k(global int* p) { int asm = 1; *p = asm + oops; }", "");
+    assert!(log.contains("undeclared identifier 'oops'"), "{log}");
+}
+
+#[test]
 fn what_could_not_run_is_reported_by_the_build() {
     let cases = [
         (
