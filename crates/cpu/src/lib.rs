@@ -7,6 +7,7 @@ mod memory;
 mod pool;
 mod step;
 mod stream;
+mod sync;
 mod transfer;
 
 pub use device::Cpu;

@@ -9,15 +9,14 @@ mod job;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
-use ferrule_runtime::process;
-use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard};
 
 use self::job::Board;
+use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
+use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Spin, spawn};
 
 /// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
 const SHARE_NANOS: f32 = 1500.0;
@@ -168,7 +167,9 @@ impl Pool {
         let mut state = self.state.lock();
         state.errands.push_back(errand);
         // Pairs with `work`: either a searcher is seen here, or it sees the errand as it stops.
-        if self.errands.fetch_add(1, SeqCst) >= self.searching.load(SeqCst) {
+        let earlier = self.errands.fetch_add(1, Relaxed);
+        fence(SeqCst);
+        if earlier >= self.searching.load(Relaxed) {
             self.wake(&mut state, 1);
         }
     }
@@ -191,7 +192,7 @@ impl Pool {
                 continue;
             }
             let pool = self.clone();
-            if let Err(error) = process::spawn("ferrule-cpu", move || pool.work()) {
+            if let Err(error) = spawn("ferrule-cpu", move || pool.work()) {
                 tracing::warn!("cannot start a worker: {error}");
                 let missing = 1 + std::mem::take(&mut state.owed);
                 state.awake -= missing;
@@ -204,22 +205,23 @@ impl Pool {
     fn work(self: &Arc<Self>) {
         self.rouse(&mut self.state.lock(), 2);
         loop {
-            self.searching.fetch_add(1, SeqCst);
+            self.searching.fetch_add(1, Relaxed);
             let mut spin =
                 Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
             let crowded = || self.present.load(Relaxed) > self.cores;
             let idle = || self.errands.load(Relaxed) == 0 && !self.board.has_seat();
             while idle() && !crowded() && spin.more() {}
-            self.searching.fetch_sub(1, SeqCst);
+            self.searching.fetch_sub(1, Relaxed);
+            fence(SeqCst);
 
-            if self.errands.load(SeqCst) == 0
+            if self.errands.load(Relaxed) == 0
                 && (self.help(None, &|| true) || spin.more() && !crowded())
             {
                 continue;
             }
             let mut state = self.state.lock();
             if let Some(errand) = state.errands.pop_front() {
-                self.errands.fetch_sub(1, SeqCst);
+                self.errands.fetch_sub(1, Relaxed);
                 drop(state);
                 errand.run();
             } else if (crowded() || !spin.more()) && !self.sleep(state) {
@@ -244,30 +246,5 @@ impl Pool {
         state.tickets -= 1;
         self.rouse(&mut state, 2);
         true
-    }
-}
-
-/// A busy wait with a limit.
-pub struct Spin {
-    limit: Duration,
-    rounds: u32,
-    began: Option<Instant>,
-}
-
-impl Spin {
-    pub fn new(limit: Duration) -> Self {
-        Self { limit, rounds: 0, began: None }
-    }
-
-    /// Pauses, and says whether time is left.
-    pub fn more(&mut self) -> bool {
-        std::hint::spin_loop();
-        self.rounds += 1;
-        if self.rounds.is_multiple_of(16)
-            && self.began.get_or_insert_with(Instant::now).elapsed() > self.limit
-        {
-            self.limit = Duration::ZERO;
-        }
-        !self.limit.is_zero()
     }
 }

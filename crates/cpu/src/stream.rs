@@ -7,18 +7,18 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use ferrule_runtime::device::{Device, Stream, Submission, Submitted};
 use ferrule_runtime::process::generation;
-use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard};
 use ferrule_runtime::{Error, Result, error};
 use smallvec::SmallVec;
 
 use crate::Cpu;
-use crate::pool::{Divisible, Errand, Spin};
+use crate::pool::{Divisible, Errand};
 use crate::step::Step;
+use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use crate::sync::{Condvar, Mutex, MutexGuard, Spin};
 
 /// This much unflushed work starts by itself, to overlap with the application's own.
 const START_NANOS: f32 = 200_000.0;

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use ferrule_runtime::cl::*;
 use ferrule_runtime::context::Context;
 use ferrule_runtime::memory::Memory;
-use ferrule_runtime::{Result, bail, ensure};
+use ferrule_runtime::ensure;
 
 use crate::context::{DestructorFn, destructor};
 use crate::decode::{property_list, property_pairs};
@@ -79,23 +79,15 @@ entry! {
             CL_MEM_FLAGS => reply.value::<u64>(memory.flags),
             CL_MEM_SIZE => reply.value::<usize>(memory.size),
             CL_MEM_HOST_PTR => reply.value::<u64>(memory.given_host_address().unwrap_or(0)),
-            CL_MEM_MAP_COUNT => reply.value::<u32>(memory.map_count()),
+            CL_MEM_MAP_COUNT => reply.value::<u32>(memory.mappings.count()),
             CL_MEM_REFERENCE_COUNT => reply.reference_count(&**memory),
             CL_MEM_CONTEXT => reply.handle(&*memory.context),
             CL_MEM_ASSOCIATED_MEMOBJECT => reply.optional_handle(memory.parent.as_deref()),
             CL_MEM_OFFSET => reply.value::<usize>(memory.offset()),
             CL_MEM_USES_SVM_POINTER => reply.flag(memory.uses_svm_pointer()),
             CL_MEM_PROPERTIES => reply.list(&memory.properties),
-            CL_MEM_DEVICE_ADDRESS_EXT => reply.list(&device_addresses(&memory)?),
+            CL_MEM_DEVICE_ADDRESS_EXT => reply.list(&memory.device_addresses()?),
             _ => reply.unknown(query),
         }
     }
-}
-
-fn device_addresses(memory: &Memory) -> Result<Vec<u64>> {
-    let root = memory.parent.as_deref().unwrap_or(memory);
-    if root.properties != [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0] || memory.image().is_some() {
-        bail!(CL_INVALID_OPERATION, "the buffer was not made with a device address");
-    }
-    memory.context.members().iter().map(|member| memory.address(member)).collect()
 }

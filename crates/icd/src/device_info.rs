@@ -256,7 +256,7 @@ fn compound(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
         CL_DEVICE_PLATFORM => reply.handle(&*device.platform()),
         CL_DEVICE_PARENT_DEVICE => reply.optional_handle(origin.map(|origin| &*origin.parent)),
         CL_DEVICE_PARTITION_TYPE => reply.list(origin.map_or(&[][..], |origin| &origin.properties)),
-        CL_DEVICE_PARTITION_PROPERTIES if info.partitionable => {
+        CL_DEVICE_PARTITION_PROPERTIES if device.max_parts() > 0 => {
             reply.list(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS])
         }
         CL_DEVICE_PARTITION_PROPERTIES => reply.value::<isize>(0),

@@ -31,8 +31,7 @@ impl Enqueue {
         waits: *const cl_event,
         event: *mut cl_event,
     ) -> Result<Self> {
-        let in_list =
-            |error: Error| Error::new(CL_INVALID_EVENT_WAIT_LIST, error.reason().to_owned());
+        let in_list = |error: Error| error.recoded(CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST);
         // SAFETY: the caller's promise.
         unsafe {
             let queue = borrow(queue)?;

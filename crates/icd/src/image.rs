@@ -116,8 +116,5 @@ unsafe fn create(
 
 /// OpenCL 1.0's functions have no descriptor to blame for a bad pitch.
 fn as_size_error(error: Error) -> Error {
-    match error.code() {
-        CL_INVALID_IMAGE_DESCRIPTOR => Error::new(CL_INVALID_IMAGE_SIZE, error.reason().to_owned()),
-        _ => error,
-    }
+    error.recoded(CL_INVALID_IMAGE_DESCRIPTOR, CL_INVALID_IMAGE_SIZE)
 }

@@ -82,7 +82,9 @@ entry! {
         kernel: cl_kernel, index: u32, address: u64,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
-        unsafe { set_pointer(kernel, index, address) }
+        let set = unsafe { set_pointer(kernel, index, address) };
+        // This extension blames the index for an argument that is no pointer.
+        set.map_err(|error| error.recoded(CL_INVALID_ARG_VALUE, CL_INVALID_ARG_INDEX))
     }
 
     unsafe fn clSetKernelExecInfo(
@@ -137,7 +139,7 @@ unsafe fn set_pointer(kernel: cl_kernel, index: u32, address: u64) -> Result<()>
     kernel.arguments().slot(&kernel, index)?.set_pointer(address)
 }
 
-/// Every allocation is always reachable, so the lists only say that the kernel uses some.
+/// Shared allocations are always reachable, so their lists only say that the kernel uses some.
 pub(crate) fn set_exec_info(
     kernel: &Kernel,
     arguments: &mut Arguments,
@@ -161,6 +163,10 @@ pub(crate) fn set_exec_info(
     if name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && is_set {
         let has_cpu = kernel.context().members().iter().any(|member| member.device.is_cpu());
         ensure!(has_cpu, CL_INVALID_OPERATION, "no device reaches all of the host's memory");
+    }
+    if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT {
+        let addresses = value.unwrap_or_default().as_chunks().0.iter();
+        arguments.device_pointers = addresses.copied().map(u64::from_ne_bytes).collect();
     }
     arguments.indirect |= is_set;
     Ok(())

@@ -7,7 +7,6 @@ use ferrule_runtime::callback::Callback;
 use ferrule_runtime::cl::*;
 use ferrule_runtime::command::Command;
 use ferrule_runtime::context::Context;
-use ferrule_runtime::ensure;
 use ferrule_runtime::queue::Queue;
 
 use crate::commands;
@@ -79,7 +78,7 @@ entry! {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
-            call.submit(Command::map_pointer(pointer, size, flags)?)
+            call.with(|queue, request| queue.map_pointer(pointer as u64, size, flags, request))
         }
     }
 
@@ -90,8 +89,7 @@ entry! {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             let call = Enqueue::decode(queue, count, waits, event)?;
-            ensure!(!pointer.is_null(), CL_INVALID_VALUE, "the pointer is null");
-            call.submit(Command::new(CL_COMMAND_SVM_UNMAP))
+            call.with(|queue, request| queue.unmap_pointer(pointer as u64, request))
         }
     }
 

@@ -21,35 +21,15 @@ use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::memory::{Access, Memory};
 use crate::program::Loaded;
+use crate::queue::Placing;
 use crate::{Result, printf};
 
 pub struct Command {
     /// A `cl_command_type`.
     pub kind: u32,
-    pub(crate) ordering: Ordering,
+    pub(crate) placing: Placing,
     pub(crate) ops: Ops,
     pub(crate) resources: Resources,
-}
-
-/// How a command is ordered in an out-of-order queue, beyond its wait list.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Ordering {
-    Free,
-    /// After all earlier commands.
-    Join,
-    /// Before all later ones.
-    Fence,
-    JoinAndFence,
-}
-
-impl Ordering {
-    pub fn joins(self) -> bool {
-        matches!(self, Self::Join | Self::JoinAndFence)
-    }
-
-    pub fn fences(self) -> bool {
-        matches!(self, Self::Fence | Self::JoinAndFence)
-    }
 }
 
 // One launch is the common case, and must not cost an allocation.
@@ -124,7 +104,7 @@ impl Command {
     pub fn new(kind: u32) -> Self {
         Self {
             kind,
-            ordering: Ordering::Free,
+            placing: Placing::Free,
             ops: Ops::Own(SmallVec::new()),
             resources: Resources::default(),
         }
@@ -132,13 +112,13 @@ impl Command {
 
     /// Without a wait list it waits for every earlier command.
     pub fn marker(has_waits: bool) -> Self {
-        let ordering = if has_waits { Ordering::Free } else { Ordering::Join };
-        Self { ordering, ..Self::new(CL_COMMAND_MARKER) }
+        let placing = if has_waits { Placing::Free } else { Placing::Join };
+        Self { placing, ..Self::new(CL_COMMAND_MARKER) }
     }
 
     pub fn barrier(has_waits: bool) -> Self {
-        let ordering = if has_waits { Ordering::Fence } else { Ordering::JoinAndFence };
-        Self { ordering, ..Self::new(CL_COMMAND_BARRIER) }
+        let placing = if has_waits { Placing::Fence } else { Placing::JoinAndFence };
+        Self { placing, ..Self::new(CL_COMMAND_BARRIER) }
     }
 
     fn uses(&mut self, memory: Arc<Memory>, bytes: Range<usize>, access: Access) {

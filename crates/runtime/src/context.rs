@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use crate::callback::Destructors;
 use crate::device::{CopyOp, Op, OpenDevice, Rows, Space, Stream, Submission};
-use crate::memory::Blocks;
+use crate::memory::{Addressed, Blocks};
 use crate::object::{Header, Kind};
 use crate::platform::{LogicalDevice, Platform};
 use crate::queue::Queue;
@@ -22,6 +22,7 @@ pub(crate) const HOST_MEMORY: usize = 0;
 pub struct Context {
     header: Header,
     pub blocks: Blocks,
+    pub(crate) addressed: Addressed,
     members: Vec<Member>,
     /// The CPU, for host memory, where no member is one.
     spare_host: Option<Member>,
@@ -57,6 +58,7 @@ impl Context {
         Arc::new(Self {
             header: Header::new(Kind::Context),
             blocks: Blocks::default(),
+            addressed: Addressed::default(),
             spare_host: (gpus == members.len()).then(spare_host),
             members,
             memory_count: 1 + gpus,

@@ -37,6 +37,13 @@ pub trait OpenDevice: Send + Sync {
     /// never comes from another process.
     fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>>;
 
+    /// Device memory with ordinary host pages at the same address, for coarse-grained SVM. Only a
+    /// [`CopyOp`] between the two [`Space`]s moves data from one to the other. With `None` the
+    /// runtime uses [`Placement::Shared`].
+    fn allocate_mirrored(&self, _size: usize) -> Result<Option<Box<dyn Allocation>>> {
+        Ok(None)
+    }
+
     /// Lets this device reach a [`Placement::Shared`] allocation of another device, at the same
     /// address, until the result is dropped.
     fn import(&self, shared: &dyn Allocation) -> Result<Box<dyn Any + Send + Sync>>;

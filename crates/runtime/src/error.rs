@@ -25,6 +25,15 @@ impl Error {
         self.0.code
     }
 
+    /// With the code `to` instead of `from`, for a call whose specification names another.
+    #[cold]
+    pub fn recoded(mut self, from: i32, to: i32) -> Self {
+        if self.0.code == from {
+            self.0.code = to;
+        }
+        self
+    }
+
     pub fn reason(&self) -> &str {
         &self.0.reason
     }

@@ -3,14 +3,14 @@
 //! A command's event is *held* while the command waits on the host, then *placed* at a point on
 //! one of its queue's streams, and at last *finished*. A user event is never placed.
 
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::cl::*;
 use crate::context::Context;
 use crate::object::{Header, Kind};
 use crate::queue::{Held, Place, Queue, Woken};
-use crate::sync::{Condvar, Mutex};
+use crate::sync::atomic::{AtomicI32, Ordering};
+use crate::sync::{Condvar, Mutex, OnceLock};
 use crate::{Result, background, bail, ensure, object};
 
 /// Receives the status that it waited for, or the event's error.

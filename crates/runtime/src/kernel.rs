@@ -133,6 +133,8 @@ pub struct Arguments {
     pub bindings: Vec<Binding>,
     /// Whether the kernel may reach memory that no argument names.
     pub indirect: bool,
+    /// Addresses in such buffers, which must be brought to the device.
+    pub device_pointers: Vec<u64>,
 }
 
 #[derive(Clone)]
@@ -151,7 +153,12 @@ pub enum Binding {
 impl Arguments {
     fn unset(info: &KernelInfo) -> Self {
         let bindings = vec![Binding::Unset; info.args.len()];
-        Self { block: LaunchBlock::zeroed(info.block_size), bindings, indirect: false }
+        Self {
+            block: LaunchBlock::zeroed(info.block_size),
+            bindings,
+            indirect: false,
+            device_pointers: Vec::new(),
+        }
     }
 
     /// The argument at `index` of `kernel`, whose arguments these are.

@@ -1,32 +1,34 @@
 //! Buffers and images: views of a store, which has the bytes.
 
+mod addressed;
 mod blocks;
 mod flags;
 mod format;
 mod image;
 mod layout;
+mod mappings;
 mod store;
 mod validity;
 
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ferrule_binary::abi::MAX_ALIGN;
-use smallvec::SmallVec;
 
+pub use self::addressed::Addressed;
 pub use self::blocks::{Block, BlockKind, Blocks};
 pub use self::format::{encode_color, supported_formats};
 pub use self::image::{Image, ImageRequest, limits as image_limits};
 pub use self::layout::Layout;
+pub(crate) use self::mappings::Mapping;
+pub use self::mappings::Mappings;
 use self::store::Store;
 pub(crate) use self::validity::Access;
 use crate::callback::Destructors;
 use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::object::{Header, Kind};
-use crate::sync::Mutex;
 use crate::{Result, ensure, error, object};
 
 #[repr(C)]
@@ -41,7 +43,7 @@ pub struct Memory {
     /// As the application gave them: empty, or with the closing zero.
     pub properties: Vec<u64>,
     image: Option<Image>,
-    mappings: Mutex<BTreeMap<u64, SmallVec<[Mapping; 1]>>>,
+    pub mappings: Mappings,
     /// They run after the store is let go, and before the parent and the context are.
     pub destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
@@ -49,12 +51,6 @@ pub struct Memory {
 }
 
 object!(Memory, Memory, CL_INVALID_MEM_OBJECT);
-
-#[derive(Clone, Copy)]
-pub(crate) struct Mapping {
-    pub layout: Layout,
-    pub writable: bool,
-}
 
 impl Memory {
     /// # Safety
@@ -108,7 +104,7 @@ impl Memory {
             flags,
             properties,
             image: None,
-            mappings: Mutex::default(),
+            mappings: Mappings::default(),
             destructors: Destructors::default(),
             parent: None,
             context: context.clone(),
@@ -166,6 +162,11 @@ impl Memory {
         Ok(self.store.address(&self.context, member)? + self.start as u64)
     }
 
+    /// Whether `member` works on the very bytes that a map shows.
+    pub(crate) fn is_mapped_in_place(&self, member: &Member) -> bool {
+        self.store.has_one_copy_for(member)
+    }
+
     pub(crate) fn host_address(&self) -> Result<u64> {
         self.address(self.context.host())
     }
@@ -183,25 +184,6 @@ impl Memory {
     pub(crate) fn overlaps(&self, here: Layout, other: &Self, there: Layout) -> bool {
         Arc::ptr_eq(&self.store, &other.store)
             && here.shifted(self.start).overlaps(there.shifted(other.start))
-    }
-
-    pub fn map_count(&self) -> u32 {
-        self.mappings.lock().values().map(|same_address| same_address.len() as u32).sum()
-    }
-
-    pub(crate) fn add_mapping(&self, address: u64, mapping: Mapping) {
-        self.mappings.lock().entry(address).or_default().push(mapping);
-    }
-
-    pub(crate) fn take_mapping(&self, address: u64) -> Result<Mapping> {
-        let mut mappings = self.mappings.lock();
-        let mut same_address = mappings.remove(&address).unwrap_or_default();
-        let mapping = same_address.pop();
-        if !same_address.is_empty() {
-            mappings.insert(address, same_address);
-        }
-        mapping
-            .ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped from this object"))
     }
 
     /// The application has let go. If commands have not, their end must be noticed.

@@ -107,7 +107,8 @@ impl LogicalDevice {
 
     /// The most sub-devices that this one can be split into.
     pub fn max_parts(&self) -> u32 {
-        if self.info().partitionable { self.info().compute_units } else { 0 }
+        let info = self.info();
+        if info.partitionable && info.compute_units > 1 { info.compute_units } else { 0 }
     }
 
     /// `properties` is a `cl_device_partition_property` list with its closing zero.
@@ -117,7 +118,12 @@ impl LogicalDevice {
         let units = match *properties {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
                 ensure!(each > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
-                ensure!(each <= total, CL_DEVICE_PARTITION_FAILED, "there are {total} units");
+                ensure!(
+                    each <= total,
+                    CL_INVALID_DEVICE_PARTITION_COUNT,
+                    "there are {total} units"
+                );
+                ensure!(each < total, CL_DEVICE_PARTITION_FAILED, "that is the whole device");
                 vec![each as u32; (total / each) as usize]
             }
             [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ .., 0, 0] => {

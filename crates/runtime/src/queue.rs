@@ -9,24 +9,26 @@
 
 mod held;
 mod lane;
+mod placing;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
 pub(crate) use self::held::{Held, Woken};
 pub(crate) use self::lane::Place;
 use self::lane::{Aftermath, Lane};
+pub(crate) use self::placing::Placing;
 use crate::cl::*;
-use crate::command::{Command, Ordering as CommandOrdering};
+use crate::command::Command;
 use crate::context::{Context, Member};
 use crate::device::Stream;
 use crate::event::Event;
 use crate::object::{Header, Kind};
 use crate::platform::LogicalDevice;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, OnceLock};
 use crate::{Error, Result, ensure, object};
 
 pub const SUPPORTED_PROPERTIES: u64 =
@@ -155,7 +157,7 @@ impl Queue {
         let event = request.wants_event.then(new_event);
         let ready = request.waits.iter().all(|wait| self.can_follow(wait));
         let mut order = self.order.lock();
-        let earlier = self.held_predecessors(&order, command.ordering);
+        let earlier = self.held_predecessors(&order, command.placing);
 
         if ready && earlier.is_empty() {
             let mut aftermath = Aftermath::default();
@@ -173,13 +175,11 @@ impl Queue {
         order.last_serial += 1;
         let serial = order.last_serial;
         order.held.insert(serial, event.clone());
-        match command.ordering {
-            CommandOrdering::Free => {}
-            CommandOrdering::Join => order.held_join = serial,
-            CommandOrdering::Fence => order.held_barrier = serial,
-            CommandOrdering::JoinAndFence => {
-                (order.held_join, order.held_barrier) = (serial, serial)
-            }
+        match command.placing {
+            Placing::Free => {}
+            Placing::Join => order.held_join = serial,
+            Placing::Fence => order.held_barrier = serial,
+            Placing::JoinAndFence => (order.held_join, order.held_barrier) = (serial, serial),
         }
         drop(order);
         let waits = earlier.into_iter().chain(request.waits.iter().map(|&wait| wait.clone()));
@@ -203,17 +203,13 @@ impl Queue {
     }
 
     /// The held commands that a new one must follow although it does not name them.
-    fn held_predecessors(
-        &self,
-        order: &Order,
-        ordering: CommandOrdering,
-    ) -> SmallVec<[Arc<Event>; 1]> {
+    fn held_predecessors(&self, order: &Order, placing: Placing) -> SmallVec<[Arc<Event>; 1]> {
         let held = &order.held;
         if held.is_empty() {
             SmallVec::new()
         } else if !self.is_out_of_order() {
             held.values().next_back().cloned().into_iter().collect()
-        } else if ordering.joins() {
+        } else if placing.joins() {
             let since = if held.contains_key(&order.held_join) { order.held_join } else { 0 };
             held.range(since..).map(|(_, event)| event.clone()).collect()
         } else {

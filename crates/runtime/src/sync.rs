@@ -1,8 +1,10 @@
 //! Locks for the scheduler. They keep no state outside themselves, so they work after `fork`, and
 //! they ignore poisoning, since a panic ends at the API's boundary.
+//!
+//! The model tests compile the scheduler against loom's forms of what is named here.
 
-pub use std::sync::MutexGuard;
 use std::sync::PoisonError;
+pub use std::sync::{MutexGuard, OnceLock, atomic};
 use std::time::Duration;
 
 #[derive(Debug, Default)]

@@ -63,7 +63,7 @@ fn row_of(stream: &dyn Stream) -> u32 {
     1 << 30 | (std::ptr::from_ref(stream).addr() >> 3) as u32 & ((1 << 30) - 1)
 }
 
-pub(crate) fn name_stream(stream: &dyn Stream, device: &str) {
+pub fn name_stream(stream: &dyn Stream, device: &str) {
     if is_on() {
         let name = Quoted(&format!("queue on {device}"));
         append(
@@ -76,7 +76,7 @@ pub(crate) fn name_stream(stream: &dyn Stream, device: &str) {
 
 /// Records a finished command of the `cl_command_type` `kind`, in the row of its stream.
 #[cold]
-pub(crate) fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64, u64)) {
+pub fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64, u64)) {
     let (category, name) = match kind {
         CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_NATIVE_KERNEL => {
             ("kernel", kernel.unwrap_or("(native kernel)"))

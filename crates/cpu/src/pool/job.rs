@@ -6,14 +6,14 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
-use ferrule_runtime::sync::{Condvar, Mutex};
 
-use super::{Divisible, Spin};
+use super::Divisible;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use crate::sync::{Condvar, Instant, Mutex, Spin};
 
 /// More jobs at once than this keep the cores busy without sharing.
 const SLOTS: usize = 4;
@@ -161,10 +161,10 @@ impl Drop for Open<'_> {
 impl Job<'_> {
     /// No more threads enter than there are seats.
     fn take_seat(&self) -> usize {
-        let last = LAST_SEAT.get();
+        let last = LAST_SEAT.with(Cell::get);
         let take = |&index: &usize| !self.seats[index].taken.swap(true, Relaxed);
         let seat = self.seats_from(last).find(take).expect("a seat is free");
-        LAST_SEAT.set(seat);
+        LAST_SEAT.with(|last| last.set(seat));
         seat
     }
 

@@ -40,12 +40,12 @@ impl Queue {
         let mut command = Command::new(kind);
         if flags != CL_MAP_WRITE_INVALIDATE_REGION {
             let device = command.reads(self, window)?;
-            if device.address != host.address {
+            if !memory.is_mapped_in_place(self.member()) {
                 command.push_copy(device, host, layout.extent);
             }
         }
         let event = self.enqueue(command, request)?;
-        memory.add_mapping(host.address, Mapping { layout, writable: flags != CL_MAP_READ });
+        memory.mappings.add(host.address, Mapping { layout, writable: flags != CL_MAP_READ });
         Ok(Mapped { address: host.address, event })
     }
 
@@ -56,10 +56,9 @@ impl Queue {
         request: Request<'_>,
     ) -> Result<Option<Arc<Event>>> {
         self.check_context(&memory.context, "memory object")?;
-        let mapping = memory.take_mapping(address)?;
-        let command = self.write_back(memory, mapping);
-        let enqueued = command.and_then(|command| self.enqueue(command, request));
-        enqueued.inspect_err(|_| memory.add_mapping(address, mapping))
+        memory
+            .mappings
+            .end(address, |mapping| self.enqueue(self.write_back(memory, mapping)?, request))
     }
 
     fn write_back(&self, memory: &Arc<Memory>, mapping: Mapping) -> Result<Command> {
@@ -69,7 +68,7 @@ impl Queue {
         }
         let host = layout.rows(Space::Host, memory.host_address()?);
         let device = layout.rows(Space::Device, memory.address(self.member())?);
-        if device.address != host.address {
+        if !memory.is_mapped_in_place(self.member()) {
             let access = if layout.has_gaps() { Access::Write } else { Access::Overwrite };
             command.uses(memory.clone(), layout.span(), access);
             command.push_copy(host, device, layout.extent);

@@ -142,6 +142,9 @@ impl Command {
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
             command.bind(queue, arg, binding, &mut block, &mut reach)?;
         }
+        for &address in &arguments.device_pointers {
+            command.reaches(queue, address);
+        }
         let (needed, most) =
             (reach.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
         ensure!(
@@ -213,16 +216,26 @@ impl Command {
             }
             Binding::Pointer(address) => {
                 block.write(arg.offset, address.as_bytes());
-                match queue.context.blocks.find(*address) {
-                    Some(found) => {
-                        reach.ranges.push(found.range());
-                        self.keeps(found);
-                    }
-                    None => reach.unknown |= *address != 0,
+                match self.reaches(queue, *address) {
+                    Some(range) => reach.ranges.push(range),
+                    None => reach.unknown = true,
                 }
             }
         }
         Ok(())
+    }
+
+    /// Keeps the allocation that a pointer lies in, if it is one of the context's.
+    fn reaches(&mut self, queue: &Queue, address: u64) -> Option<Range<u64>> {
+        if let Some(block) = queue.context.blocks.find(address) {
+            let range = block.range();
+            self.keeps(block);
+            return Some(range);
+        }
+        let buffer = queue.context.addressed.find(queue.member(), address)?;
+        let (start, size) = (buffer.address(queue.member()).ok()?, buffer.size);
+        self.uses(buffer, 0..size, Access::Write);
+        Some(start..start + size as u64)
     }
 
     /// Splits the range in `launch`'s header into boxes of equal groups.

@@ -9,9 +9,9 @@ use super::transfer::migration_access;
 use super::{Command, Window};
 use crate::callback::Callback;
 use crate::cl::*;
-use crate::device::Space;
+use crate::device::{Rows, Space};
 use crate::event::Event;
-use crate::memory::Layout;
+use crate::memory::{Layout, Mapping};
 use crate::queue::{Queue, Request};
 use crate::{Result, ensure};
 
@@ -28,13 +28,6 @@ impl Command {
         let apart = (from as usize).abs_diff(to as usize) >= size;
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the target overlap");
         Self::copy(queue, kind, source, target)
-    }
-
-    /// Shared memory is coherent, so mapping it only orders commands.
-    pub fn map_pointer(pointer: *const c_void, size: usize, flags: u64) -> Result<Self> {
-        ensure!(!pointer.is_null() && size > 0, CL_INVALID_VALUE, "the region is null or empty");
-        check_map_flags(flags)?;
-        Ok(Self::new(CL_COMMAND_SVM_MAP))
     }
 
     /// Shared memory stays where it is. `regions` are pointers and sizes, where 0 means "all".
@@ -63,13 +56,71 @@ impl Command {
         };
         let inside = bytes.end as u64 <= block.range().end;
         ensure!(inside, CL_INVALID_VALUE, "the region runs past the end of its allocation");
-        let space = block.space_for(queue.member())?;
+        let space = block.space_for(queue.member(), bytes.start as u64)?;
         self.keeps(block);
         Ok(space)
     }
 }
 
 impl Queue {
+    /// Only a mirrored block has anything to copy; other shared memory is coherent.
+    pub fn map_pointer(
+        self: &Arc<Self>,
+        address: u64,
+        size: usize,
+        flags: u64,
+        request: Request<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        ensure!(address != 0 && size > 0, CL_INVALID_VALUE, "the region is null or empty");
+        check_map_flags(flags)?;
+        let (mut command, block) =
+            (Command::new(CL_COMMAND_SVM_MAP), self.context.blocks.find(address));
+        let Some((block, Some(mappings))) = block.as_ref().map(|block| (block, &block.mappings))
+        else {
+            return self.enqueue(command, request);
+        };
+        let size = size.min((block.range().end - address) as usize);
+        if flags != CL_MAP_WRITE_INVALIDATE_REGION {
+            command.push_copy(
+                Rows::linear(Space::Device, address),
+                Rows::linear(Space::Host, address),
+                [size, 1, 1],
+            );
+            command.keeps(block.clone());
+        }
+        let event = self.enqueue(command, request)?;
+        mappings.add(
+            address,
+            Mapping { layout: Layout::linear(0, size), writable: flags != CL_MAP_READ },
+        );
+        Ok(event)
+    }
+
+    pub fn unmap_pointer(
+        self: &Arc<Self>,
+        address: u64,
+        request: Request<'_>,
+    ) -> Result<Option<Arc<Event>>> {
+        ensure!(address != 0, CL_INVALID_VALUE, "the pointer is null");
+        let (mut command, block) =
+            (Command::new(CL_COMMAND_SVM_UNMAP), self.context.blocks.find(address));
+        let Some((block, Some(mappings))) = block.as_ref().map(|block| (block, &block.mappings))
+        else {
+            return self.enqueue(command, request);
+        };
+        mappings.end(address, |Mapping { layout, writable }| {
+            if writable {
+                command.push_copy(
+                    Rows::linear(Space::Host, address),
+                    Rows::linear(Space::Device, address),
+                    layout.extent,
+                );
+                command.keeps(block.clone());
+            }
+            self.enqueue(command, request)
+        })
+    }
+
     /// Runs `action` on the host as a command of this queue.
     pub fn enqueue_on_host(
         self: &Arc<Self>,

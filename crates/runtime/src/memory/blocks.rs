@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::Variant;
 
-use super::flags;
+use super::{Mappings, flags};
 use crate::cl::*;
 use crate::context::{Context, HOST_MEMORY, Member};
 use crate::device::{Allocation, Placement, Space};
@@ -33,6 +33,8 @@ pub struct Block {
     size: usize,
     /// The [`Member::memory`] that it lies in.
     memory: usize,
+    /// Only for a mirrored block, which maps copy to and from the host.
+    pub(crate) mappings: Option<Mappings>,
     /// Dropped before the allocation.
     _imports: Vec<Box<dyn Any + Send + Sync>>,
     allocation: Box<dyn Allocation>,
@@ -48,11 +50,16 @@ impl Block {
         self.memory == HOST_MEMORY
     }
 
-    pub(crate) fn space_for(&self, member: &Member) -> Result<Space> {
+    pub(crate) fn has_host_side(&self) -> bool {
+        self.is_on_host() || self.mappings.is_some()
+    }
+
+    pub(crate) fn space_for(&self, member: &Member, address: u64) -> Result<Space> {
         let reachable = self.is_on_host() || self.memory == member.memory;
         ensure!(reachable, CL_INVALID_VALUE, "the memory belongs to another device");
         let unknown_to_gpus = self.kind == BlockKind::Device && self.is_on_host();
-        Ok(if unknown_to_gpus { Space::Host } else { Space::Device })
+        let mapped = self.mappings.as_ref().is_some_and(|mappings| mappings.covers(address));
+        Ok(if unknown_to_gpus || mapped { Space::Host } else { Space::Device })
     }
 }
 
@@ -81,6 +88,10 @@ impl Blocks {
     pub fn free(&self, address: u64) -> bool {
         let block = self.table.lock().remove(&address);
         block.is_some()
+    }
+
+    pub(super) fn note_reachable(&self, size: usize) {
+        self.any_wide.fetch_or(size as u64 >= Variant::NARROW_LIMIT, Relaxed);
     }
 
     /// A kernel can reach any block through pointers that it loads.
@@ -113,11 +124,18 @@ impl Context {
         let fits = size > 0 && size as u64 <= most;
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {most} bytes, not {size}");
 
-        let (memory, allocation, imports) = match named.filter(|_| kind == BlockKind::Device) {
-            Some(owner) => {
+        let is_coarse = kind == BlockKind::Svm && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+        let mirrored = match self.members() {
+            [only] if is_coarse => only.open()?.allocate_mirrored(size)?,
+            _ => None,
+        };
+        let mappings = mirrored.as_ref().map(|_| Mappings::default());
+        let (memory, allocation, imports) = match (mirrored, named) {
+            (Some(allocation), _) => (self.members()[0].memory, allocation, Vec::new()),
+            (_, Some(owner)) if kind == BlockKind::Device => {
                 (owner.memory, owner.open()?.allocate(size, Placement::Device)?, Vec::new())
             }
-            None => {
+            _ => {
                 let mut gpus = self.gpus();
                 let maker = gpus.next().unwrap_or(self.host());
                 let allocation = maker.open()?.allocate(size, Placement::Shared)?;
@@ -128,9 +146,10 @@ impl Context {
         };
         let address = allocation.address();
         let device = device.cloned();
-        let block = Block { kind, flags, device, size, memory, _imports: imports, allocation };
+        let block =
+            Block { kind, flags, device, size, memory, mappings, _imports: imports, allocation };
         self.blocks.any.store(true, Relaxed);
-        self.blocks.any_wide.fetch_or(size as u64 >= Variant::NARROW_LIMIT, Relaxed);
+        self.blocks.note_reachable(size);
         self.blocks.table.lock().insert(address, Arc::new(block));
         Ok(address)
     }

@@ -9,7 +9,7 @@ use ferrule_binary::program::ImageType;
 use super::{Layout, Memory, Store, flags, format};
 use crate::cl::*;
 use crate::context::Context;
-use crate::{Error, Result, bail, ensure};
+use crate::{Result, bail, ensure};
 
 /// The most pixels along a side.
 pub mod limits {
@@ -73,7 +73,7 @@ impl Image {
         let rows = if self.kind == CL_MEM_OBJECT_IMAGE1D_ARRAY { 1 } else { self.sides[1] };
         let slice = [self.sides[0] * self.pixel_size, rows, 1];
         let layout = Layout::pitched(slice, row_pitch, if layered { slice_pitch } else { 0 })
-            .map_err(|error| Error::new(CL_INVALID_IMAGE_DESCRIPTOR, error.reason().to_owned()))?;
+            .map_err(|error| error.recoded(CL_INVALID_VALUE, CL_INVALID_IMAGE_DESCRIPTOR))?;
         let whole = [layout.row_pitch, layout.slice_pitch]
             .iter()
             .all(|pitch| pitch.is_multiple_of(self.pixel_size) && *pitch <= u32::MAX as usize * 16);

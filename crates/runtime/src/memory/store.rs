@@ -18,7 +18,7 @@ pub struct Store {
     size: usize,
     /// The application's memory, which then is the host's copy.
     given: Option<u64>,
-    /// The shared allocation that `given` lies in, which then is the only copy.
+    /// The shared allocation that `given` lies in, which then holds every copy.
     block: Option<Arc<Block>>,
     /// Whether a GPU should reach the host's copy without staging.
     pinned: bool,
@@ -40,7 +40,7 @@ impl Store {
     ) -> Result<Arc<Self>> {
         let given = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
         let block = given.and_then(|address| context.blocks.find(address));
-        if let Some(block) = block.as_ref().filter(|block| !block.is_on_host()) {
+        if let Some(block) = block.as_ref().filter(|block| !block.has_host_side()) {
             bail!(CL_INVALID_HOST_PTR, "{:#x} is memory of one device", block.range().start);
         }
         let tracked = context.has_separate_memories() && block.is_none();
@@ -71,6 +71,11 @@ impl Store {
 
     pub fn is_in_shared_block(&self) -> bool {
         self.block.is_some()
+    }
+
+    /// Whether `member`'s copy is the host's.
+    pub fn has_one_copy_for(&self, member: &Member) -> bool {
+        member.memory == HOST_MEMORY || self.block.as_ref().is_some_and(|block| block.is_on_host())
     }
 
     #[inline]

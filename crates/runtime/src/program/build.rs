@@ -161,11 +161,18 @@ impl Program {
         Ok(self.finish(places.iter().map(|&place| (place, outcome.clone())).collect(), codes))
     }
 
+    /// A build for a device is one for its sub-devices too.
     fn places(&self, devices: &[Arc<LogicalDevice>]) -> Result<Vec<usize>> {
-        match devices {
-            [] => Ok((0..self.members.len()).collect()),
-            _ => devices.iter().map(|device| self.place_of(device)).collect(),
-        }
+        devices.iter().try_for_each(|device| self.place_of(device).map(drop))?;
+        let named =
+            |device: &LogicalDevice| devices.iter().any(|named| std::ptr::eq(&**named, device));
+        let chosen = |member: &Member| devices.is_empty() || member.device.lineage().any(named);
+        Ok(self
+            .members()
+            .enumerate()
+            .filter(|place| chosen(place.1))
+            .map(|place| place.0)
+            .collect())
     }
 
     fn check_context(&self, context: &Arc<Context>) -> Result<()> {

@@ -90,7 +90,7 @@ impl Queue {
         event: Option<&Arc<Event>>,
         aftermath: &mut Aftermath,
     ) -> Result<Option<Place>> {
-        let Command { kind, ops, resources, ordering } = command;
+        let Command { kind, ops, resources, placing } = command;
         let timed = (event.is_some() && self.is_profiling()) || trace::is_on();
         // From here on the resources are dropped outside the lock, whatever happens.
         aftermath.retired.push(InFlight {
@@ -109,7 +109,7 @@ impl Queue {
         after.extend(running.map(|(queue, place)| (&**queue, place)));
         let mut lane = 0;
         if self.is_out_of_order() {
-            let tails = if ordering.joins() { order.tails() } else { SmallVec::new() };
+            let tails = if placing.joins() { order.tails() } else { SmallVec::new() };
             after.extend(tails.into_iter().chain(order.barrier).map(|place| (self, place)));
             lane = self.choose_lane(order, &after);
         }
@@ -136,7 +136,7 @@ impl Queue {
         if let Some(event) = event {
             event.set_placed(place, now, &mut aftermath.woken);
         }
-        if ordering.fences() {
+        if placing.fences() {
             order.barrier = Some(place);
         }
 

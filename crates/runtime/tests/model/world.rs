@@ -1,0 +1,152 @@
+//! Stand-ins for what surrounds the scheduler.
+
+use std::sync::Arc;
+
+use ferrule_runtime::device::{Op, Stream, Submission, Submitted};
+use ferrule_runtime::{Error, Result};
+
+use crate::queue::{Placing, Queue};
+use crate::sync::atomic::{AtomicU64, Ordering};
+
+pub fn run(job: Box<dyn FnOnce() + Send>) {
+    loom::thread::spawn(job);
+}
+
+pub fn call_back(callback: Box<dyn FnOnce() + Send>) {
+    callback();
+}
+
+pub struct Command {
+    pub kind: u32,
+    pub placing: Placing,
+    pub ops: Vec<Op>,
+    pub resources: Resources,
+}
+
+impl Command {
+    pub fn named(name: char, placing: Placing) -> Self {
+        Self { kind: 0, placing, ops: vec![Op::Replay(Arc::new(name))], resources: Resources }
+    }
+}
+
+pub struct Resources;
+
+impl Resources {
+    pub fn bring_to(&self, _: &Context, _: &Member) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn kernel_name(&self) -> Option<&str> {
+        None
+    }
+
+    pub fn complete(&self) {}
+}
+
+/// The names of the commands in the order in which devices got them.
+type Log = Arc<std::sync::Mutex<String>>;
+
+pub struct Context {
+    members: [Member; 2],
+    log: Log,
+}
+
+impl Context {
+    pub fn with_two_devices() -> Arc<Self> {
+        let log = Log::default();
+        let member = |index| {
+            let device = LogicalDevice { index, name: String::new(), concurrent_streams: 2 };
+            Member { index, device: Arc::new(device), log: log.clone() }
+        };
+        Arc::new(Self { members: [0, 1].map(member), log })
+    }
+
+    pub fn submitted(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    pub fn member(&self, device: &LogicalDevice) -> Result<&Member> {
+        Ok(&self.members[device.index])
+    }
+
+    pub fn report(&self, error: &Error) {
+        panic!("{error}");
+    }
+
+    pub fn add_queue(&self, _: &Arc<Queue>) {}
+    pub fn note_callback(&self) {}
+    pub fn let_callbacks_finish(&self) {}
+}
+
+pub struct Member {
+    pub index: usize,
+    pub device: Arc<LogicalDevice>,
+    log: Log,
+}
+
+impl Member {
+    pub fn check_usable(&self) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn open(&self) -> Result<&Self> {
+        Ok(self)
+    }
+
+    pub fn create_stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(LazyStream { reached: AtomicU64::new(0), log: self.log.clone() }))
+    }
+}
+
+pub struct LogicalDevice {
+    index: usize,
+    pub name: String,
+    pub concurrent_streams: u32,
+}
+
+impl LogicalDevice {
+    pub fn info(&self) -> &Self {
+        self
+    }
+
+    pub fn now(&self) -> Result<u64> {
+        Ok(1)
+    }
+}
+
+/// Reaches a point only when somebody waits for it, so a missing watcher shows as a deadlock.
+struct LazyStream {
+    reached: AtomicU64,
+    log: Log,
+}
+
+impl Stream for LazyStream {
+    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+        if let [Op::Replay(name)] = submission.ops {
+            self.log.lock().unwrap().extend(name.downcast_ref::<char>());
+        }
+        Ok(Submitted::Pending)
+    }
+
+    fn flush(&self) {}
+
+    fn reached(&self) -> u64 {
+        self.reached.load(Ordering::Acquire)
+    }
+
+    fn wait(&self, point: u64) {
+        self.reached.fetch_max(point, Ordering::AcqRel);
+    }
+
+    fn fault(&self) -> Option<Error> {
+        None
+    }
+
+    fn take_times(&self, _: u64) -> (u64, u64) {
+        (1, 1)
+    }
+}
