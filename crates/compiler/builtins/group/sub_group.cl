@@ -10,8 +10,13 @@ HELPER uint sub_groups_in(uint items) {
 BUILTIN uint get_max_sub_group_size() { return __ferrule_sub_group_width(); }
 BUILTIN uint get_num_sub_groups() { return sub_groups_in(ITEMS(get_local_size)); }
 BUILTIN uint get_enqueued_num_sub_groups() { return sub_groups_in(ITEMS(get_enqueued_local_size)); }
-BUILTIN uint get_sub_group_id() { return (uint)get_local_linear_id() / __ferrule_sub_group_width(); }
 BUILTIN uint get_sub_group_local_id() { return __ferrule_lane(); }
+
+// The broadcast shows the vectoriser that all lanes agree.
+BUILTIN uint get_sub_group_id() {
+    uint id = get_local_linear_id();
+    return (__ferrule_is_gpu() ? id : sub_group_broadcast_first(id)) / __ferrule_sub_group_width();
+}
 
 BUILTIN uint get_sub_group_size() {
     uint width = __ferrule_sub_group_width(), items = ITEMS(get_local_size), rest = items % width;

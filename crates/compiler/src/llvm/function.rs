@@ -109,6 +109,12 @@ impl Value {
         self.detach(param + 1, name);
     }
 
+    /// The value of an attribute such as `align` on a function's parameter.
+    pub fn param_number(self, param: u32, name: &str) -> Option<u64> {
+        let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind(name)));
+        (!found.is_null()).then(|| ffi!(LLVMGetEnumAttributeValue(found)))
+    }
+
     /// The type that a `byval` or `sret` parameter of a function points to.
     pub fn param_pointee(self, param: u32, name: &str) -> Option<Type> {
         let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind(name)));

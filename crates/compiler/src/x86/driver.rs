@@ -9,6 +9,7 @@ use super::place::Place;
 use super::prepare::axes::Axes;
 use super::regions::{END, Partition};
 use super::schedule::{Mode, Scheduled};
+use super::turns;
 use super::widen::{self, Wide};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
 
@@ -18,6 +19,8 @@ pub struct Driver<'a> {
     pub regions: &'a [Scheduled],
     pub axes: Axes,
     pub is_flat: bool,
+    /// The function is to run just one sub-group, as [`turns`] needs.
+    pub takes_turns: bool,
     pub setting: Setting,
     pub level: X86Level,
 }
@@ -37,7 +40,7 @@ struct Frame {
 
 impl Driver<'_> {
     fn keeps_state(&self) -> bool {
-        self.regions.len() > 1
+        self.regions.len() > 1 || self.takes_turns
     }
 
     /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
@@ -55,6 +58,7 @@ impl Driver<'_> {
         let params = [
             [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
             &[Type::i32(); 4],
+            &turns::parameters()[..if self.takes_turns { 3 } else { 0 }],
         ]
         .concat();
         let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
@@ -183,6 +187,12 @@ impl Driver<'_> {
                         let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
                         let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
                         args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
+                    }
+                    if self.takes_turns {
+                        let slot = args[Place::Slot as usize];
+                        return turns::if_own(builder, slot, || {
+                            self.run_step(frame, scheduled, &args, ends[0])
+                        });
                     }
                     self.run_step(frame, scheduled, &args, ends[0]);
                     if let (Some(bound), Some(after)) = (&scheduled.bound, after) {

@@ -19,6 +19,7 @@ mod regions;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod wide_masks;
 mod widen;
 
@@ -72,6 +73,7 @@ pub fn compile(
 
     let sub_group =
         primitive::any_called(&module, &primitive::SUB_GROUP).then_some(sub_group_width);
+    let takes_turns = sub_group.is_some() && turns::insert_pauses(&module, function);
     let axes = Axes::choose(&mut assumptions, is_flat, sub_group, plan::native_width(level));
     let mut memory = PrivateMemory::default();
     prepare::drop_hints(function);
@@ -107,8 +109,8 @@ pub fn compile(
     let regions = (0..partition.region_count())
         .map(|index| scheduler.schedule(index))
         .collect::<Result<Vec<_>>>()?;
-    let driver = driver::Driver { regions: &regions, axes, is_flat, setting, level };
-    let entry = driver.build(&module, &partition, block_size);
+    let driver = driver::Driver { regions: &regions, axes, is_flat, takes_turns, setting, level };
+    let mut entry = driver.build(&module, &partition, block_size);
     let description = X86Code {
         static_local_bytes,
         slot_bytes: memory.slot_bytes,
@@ -124,6 +126,9 @@ pub fn compile(
 
     function.erase();
     module.run_passes("globaldce", None)?;
+    if takes_turns {
+        entry = turns::schedule(&module, entry, axes, sub_group_width)?;
+    }
     finish::lower_primitives(&module, level);
     finish::simplify_local_atomics(&module);
     module

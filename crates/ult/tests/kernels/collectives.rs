@@ -163,3 +163,24 @@ fn asynchronous_copies_gather_and_scatter() {
         assert!(rig.read(&to).iter().eq(input.iter().step_by(3)));
     });
 }
+
+#[test]
+fn a_sub_group_may_wait_for_a_later_one() {
+    let source = "kernel void k(global uint* order) {
+        local atomic_uint turn;
+        uint own[2] = {get_local_id(0), 0}, last = get_num_sub_groups() - 1;
+        atomic_store(&turn, last);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_sub_group_local_id() == 0) {
+            while (atomic_load(&turn) != get_sub_group_id()) {}
+            atomic_fetch_sub(&turn, 1);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        order[get_global_id(0)] += own[order[get_global_id(0)]] - atomic_load(&turn);
+    }";
+    Rig::each(|rig| {
+        let order = rig.zeros::<u32>(600);
+        rig.launch(&rig.build(source, "-cl-std=CL3.0").kernel("k", &[&order]), &[600], &[200]);
+        assert_eq!(rig.read(&order), (1..=200).cycle().take(600).collect::<Vec<_>>());
+    });
+}

@@ -3,7 +3,7 @@
 use super::{Wide, Widener};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::lower::primitive;
-use crate::x86::{effects, finish, leaves};
+use crate::x86::{effects, finish, leaves, turns};
 
 pub fn is_division(instruction: Value) -> bool {
     use Opcode::*;
@@ -22,7 +22,8 @@ impl Widener<'_> {
                 primitive::FENCE_DEVICE
                 | primitive::FENCE_SYSTEM
                 | primitive::FENCE_GROUP
-                | primitive::SUB_GROUP_BARRIER,
+                | primitive::SUB_GROUP_BARRIER
+                | turns::PAUSE,
             ) => {
                 return Wide::uniform(self.builder.copy(instruction, |callee| callee));
             }
