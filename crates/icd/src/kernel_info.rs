@@ -39,7 +39,13 @@ entry! {
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (kernel, reply) = unsafe { (borrow::<Kernel>(kernel)?, Reply::new(room, value, size)) };
-        describe_argument(kernel.argument_info(index)?, query, reply)
+        let arg = kernel.argument_info(index)?;
+        ensure!(
+            kernel.program().describes_arguments(),
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info"
+        );
+        describe_argument(arg, query, reply)
     }
 
     unsafe fn clGetKernelWorkGroupInfo(

@@ -1,11 +1,13 @@
 // The call into clang. All decisions are made by `clang.rs`, which also supplies every file.
 
 #include <clang/AST/Attr.h>
+#include <clang/Basic/DiagnosticLex.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
@@ -80,6 +82,19 @@ struct KeepInlineBodies : clang::ASTConsumer {
     }
 };
 
+// Warns of a pragma for an extension that is not offered. Each one that is has a macro.
+struct CheckExtensions : clang::PPCallbacks {
+    clang::Preprocessor& preprocessor;
+
+    explicit CheckExtensions(clang::Preprocessor& preprocessor) : preprocessor(preprocessor) {}
+    void PragmaOpenCLExtension(clang::SourceLocation place, const clang::IdentifierInfo* name,
+                               clang::SourceLocation, unsigned) override {
+        if (name->getName() != "all" && !name->hasMacroDefinition())
+            preprocessor.Diag(place, clang::diag::pp_hash_warning)
+                << ("the extension '" + name->getName() + "' is not offered").str();
+    }
+};
+
 // Clang's IR generator without the back end that its own actions attach.
 struct EmitModule : clang::ASTFrontendAction {
     LLVMContext& context;
@@ -89,6 +104,8 @@ struct EmitModule : clang::ASTFrontendAction {
     explicit EmitModule(LLVMContext& context) : context(context) {}
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                           StringRef name) override {
+        auto& preprocessor = compiler.getPreprocessor();
+        preprocessor.addPPCallbacks(std::make_unique<CheckExtensions>(preprocessor));
         auto owned = clang::CreateLLVMCodeGen(compiler, name, context);
         generator = owned.get();
         std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;

@@ -29,6 +29,10 @@ const IGNORED: &[&str] = &[
     "-g",
 ];
 
+/// Errors in today's clang that other drivers only warn about, so that real kernels have them.
+const TOLERATED: &[&str] =
+    &["implicit-int", "incompatible-pointer-types", "int-conversion", "return-mismatch"];
+
 /// Other vendors' tuning hints.
 const IGNORED_PREFIXES: &[&str] = &["-cl-nv-", "-cl-intel-"];
 
@@ -87,12 +91,15 @@ impl CompileOptions {
     /// The arguments of `clang -cc1`, without the input file.
     pub(super) fn clang_arguments(&self) -> Vec<String> {
         // Kernels pun types freely, so nothing is assumed from them (`-relaxed-aliasing`).
-        // Extensions need no pragma, so one that names an extension unknown to clang is no fault.
+        // The shim judges extension pragmas, since clang does not know all of ours.
         let fixed = "-triple spir64 -O2 -disable-llvm-passes -relaxed-aliasing -ffp-contract=on \
             -fdeclare-opencl-builtins -cl-kernel-arg-info -nostdsysteminc -nobuiltininc \
             -fno-threadsafe-statics -ferror-limit 100 -fbracket-depth 1024 -Wno-ignored-pragmas \
             -DCL_VERSION_3_1=310";
         let mut arguments: Vec<String> = fixed.split_whitespace().map(String::from).collect();
+        if !self.forwarded.iter().any(|argument| argument == "-Werror") {
+            arguments.extend(TOLERATED.iter().map(|warning| format!("-Wno-error={warning}")));
+        }
         if self.standard == "CL3.1" {
             // Clang stops at 3.0, which with our extensions is the same language.
             let as_3_0 = ["-cl-std=CL3.0", "-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"];

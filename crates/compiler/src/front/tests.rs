@@ -127,6 +127,21 @@ fn asm_is_assembly_or_a_name_as_the_source_uses_it() {
 }
 
 #[test]
+fn common_slips_are_warnings_unless_errors_are_asked_for() {
+    let cases = [
+        ("kernel void k(global float* p) { global float2* q = p; }", "incompatible pointer types"),
+        ("#pragma OPENCL EXTENSION cl_made_up : enable", "'cl_made_up' is not offered"),
+    ];
+    for (source, words) in cases {
+        let [plain, quiet, strict] =
+            ["", "-w", "-Werror"].map(|options| compile(source, options, &[], Path::new("")));
+        assert!(plain.module.is_ok() && plain.log.contains(words), "{}", plain.log);
+        assert!(quiet.module.is_ok() && quiet.log.is_empty(), "{}", quiet.log);
+        assert!(strict.module.is_err() && strict.log.contains(words), "{}", strict.log);
+    }
+}
+
+#[test]
 fn what_could_not_run_is_reported_by_the_build() {
     let cases = [
         (

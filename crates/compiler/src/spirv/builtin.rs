@@ -151,13 +151,13 @@ impl Reader<'_> {
     pub(super) fn input_variable(&mut self, id: Id) -> Result<Operand> {
         let pointer = self.inputs[&id];
         let ty = self.types.sized(self.types.pointee(pointer)?)?;
-        ensure!(self.types.ir(pointer)? == Type::ptr(spir::PRIVATE), "%{id} has the wrong type");
+        let pointer_type = self.types.ir(pointer)?;
         let at_start = Builder::at_start(self.builder.block().function().entry());
         let current = std::mem::replace(&mut self.builder, at_start);
         let variable = self.input_value(id, ty).map(|value| {
             let variable = self.builder.variable(ty);
             self.builder.store(value, variable);
-            variable
+            self.builder.pointer_cast(variable, pointer_type)
         });
         self.builder = current;
         let operand = Operand { value: variable?, ty: pointer, is_packed: false };

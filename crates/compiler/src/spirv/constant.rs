@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use ferrule_binary::abi::sampler;
-use rspirv::spirv::{Decoration, LinkageType, Op, StorageClass};
+use rspirv::spirv::{Decoration, LinkageType, Op};
 
 use super::instruction::{Id, Instruction, number};
 use super::types::{Shape, is_numbers};
@@ -73,7 +73,8 @@ impl Reader<'_> {
     pub(super) fn global_variable(&mut self, instruction: &Instruction) -> Result<()> {
         let (id, pointer) = (instruction.id, instruction.ty);
         let ty = self.types.sized(self.types.pointee(pointer)?)?;
-        if instruction.word(0)? == StorageClass::Input as u32 {
+        // Older producers put these in constant or global memory.
+        if self.notes.has(id, Decoration::BuiltIn) {
             self.inputs.insert(id, pointer);
             return Ok(());
         }

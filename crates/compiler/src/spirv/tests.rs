@@ -5,7 +5,7 @@ use ferrule_binary::protocol::{Input, Job};
 use ferrule_binary::spirv::{Outline, instructions, words};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use rspirv::spirv::Op;
+use rspirv::spirv::{BuiltIn, Op, StorageClass};
 
 use crate::front;
 
@@ -86,6 +86,31 @@ fn specialisation_constants_reach_types_and_execution_modes() {
         let kernel = &build(&module, constants).unwrap().kernels[0];
         assert_eq!(kernel.required_local_size, Some([n, n * n, n]));
         assert_eq!(kernel.private_bytes, u64::from(4 * n * n));
+    }
+}
+
+#[test]
+fn built_in_variables_may_have_any_storage_class() {
+    for class in [StorageClass::Input, StorageClass::UniformConstant, StorageClass::CrossWorkgroup]
+    {
+        let module = assemble(
+            &[
+                (Op::EntryPoint, &[6, 20, b'k'.into(), 11]),
+                (Op::Decorate, &[11, 11, BuiltIn::WorkDim as u32]),
+            ],
+            &[
+                (Op::TypePointer, &[10, class as u32, 2]),
+                (Op::Variable, &[10, 11, class as u32]),
+                (Op::TypeFunction, &[14, 1]),
+                (Op::Function, &[1, 20, 0, 14]),
+                (Op::Label, &[21]),
+                (Op::Load, &[2, 22, 11]),
+                (Op::Return, &[]),
+                (Op::FunctionEnd, &[]),
+            ],
+        );
+        let _context = crate::llvm::Context::enter();
+        assert_eq!(super::read(&module, &[]).unwrap().calls_to("_Z12get_work_dimv").len(), 1);
     }
 }
 

@@ -234,6 +234,23 @@ fn spirv_computes_what_its_source_does() {
 }
 
 #[test]
+fn arguments_are_described_if_the_build_asked() {
+    let cases = [
+        ("-w", Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)),
+        ("-cl-kernel-arg-info", Ok(b"count\0".to_vec())),
+    ];
+    Rig::each(|rig| {
+        for (options, name) in &cases {
+            let kernel = rig.build("kernel void k(int count) {}", options).kernel("k", &[]);
+            assert_eq!(
+                try_query!(clGetKernelArgInfo(kernel.handle(), 0, CL_KERNEL_ARG_NAME)),
+                *name
+            );
+        }
+    });
+}
+
+#[test]
 fn wrong_arguments_are_refused_and_a_clone_keeps_its_own() {
     let set = |kernel: &Kernel, index, argument: &dyn Argument| {
         let (size, value) = argument.size_and_value();
