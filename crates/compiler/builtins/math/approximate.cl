@@ -30,10 +30,14 @@ BUILTIN float half_log(float x) { return half_log2(x) * LN2; }
 BUILTIN float half_log10(float x) { return half_log2(x) * (float)(M_LN2 / M_LN10); }
 BUILTIN float half_powr(float x, float y) { return half_exp2(y * log2(x)); }
 
-// Their domain ends at 2^16.
-BUILTIN float half_sin(float x) { return flip_sign(sine(reduce_moderate(fabs(x))), bits(x)); }
-BUILTIN float half_cos(float x) { return cosine(reduce_moderate(fabs(x))); }
-BUILTIN float half_tan(float x) { return flip_sign(tangent(reduce_moderate(fabs(x))), bits(x)); }
+// The domain ends at 2^16. Larger finite angles count as 0, so that results stay in range.
+HELPER Angle half_angle(float x) {
+    return reduce_moderate(SELECT(fabs(x) > MODERATE_ANGLE, 0 * x, fabs(x)));
+}
+
+BUILTIN float half_sin(float x) { return flip_sign(sine(half_angle(x)), bits(x)); }
+BUILTIN float half_cos(float x) { return cosine(half_angle(x)); }
+BUILTIN float half_tan(float x) { return flip_sign(tangent(half_angle(x)), bits(x)); }
 
 BUILTIN float half_divide(float x, float y) { return x / y; }
 BUILTIN float half_recip(float x) { return __ferrule_is_gpu() ? gpu_recip_flushed(x) : 1 / x; }
@@ -80,4 +84,11 @@ BUILTIN float native_divide(float x, float y) {
 
 BUILTIN float native_recip(float x) { return half_recip(x); }
 BUILTIN float native_sqrt(float x) { return half_sqrt(x); }
-BUILTIN float native_rsqrt(float x) { return __ferrule_is_gpu() ? gpu_rsqrt_flushed(x) : rsqrt(x); }
+
+BUILTIN float native_rsqrt(float x) {
+    if (__ferrule_is_gpu()) return gpu_rsqrt_flushed(x);
+    float y = __ferrule_estimate_rsqrt(x);
+    // One step of Newton's method. For 0 and infinity the factor is NaN, and any number will do.
+    float factor = muladd(-0.5f * x * y, y, 1.5f);
+    return y * (factor > 0.5f ? factor : 0.5f);
+}

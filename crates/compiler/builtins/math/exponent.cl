@@ -30,9 +30,10 @@ BUILTIN T logb(T x) {
     return SELECT(x == 0, -INF, SELECT(is_finite(x), (T)exponent, x * x));
 }
 
-// Three factors span every exponent. The largest go last, so a step that rounds to a denormal is
-// either the final one or followed by an underflow to 0.
 BUILTIN T ldexp(T x, int n) {
+    if (!RARE(n < 1 - BIAS || n > BIAS)) return x * POWER_OF_2(n);
+    // Three factors span every exponent. The largest go last, so a step that rounds to a denormal
+    // is either the final one or followed by an underflow to 0.
     int steps[3];
 #pragma unroll
     for (int i = 0; i < 3; i++) {

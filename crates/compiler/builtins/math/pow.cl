@@ -38,9 +38,19 @@ HELPER T with_sign_if_odd(T result, T x, int n) {
     return flip_sign(result, bits(x) & (U)n << (BITS(T) - 1));
 }
 
+// Repeated squaring is at most |n| ulp off, and a constant n leaves only its multiplications.
 BUILTIN T pown(T x, int n) {
-    T result = with_sign_if_odd(power(fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
-    return SELECT(n == 0, 1, SELECT(n == 2, x * x, result));
+    uint count = n < 0 ? -(uint)n : n;
+    T product = 1, square = x;
+#pragma unroll
+    for (uint bit = 1; bit < 16; bit *= 2, square *= square) {
+        product = SELECT(count & bit, product * square, product);
+    }
+    T result = SELECT(n < 0, 1 / product, product);
+    if (RARE((count >= 16) | ((n < 0) & !__builtin_isnormal(product)))) {
+        result = with_sign_if_odd(power(fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
+    }
+    return result;
 }
 
 // The rounding of a large n does not matter: the result is then close to 1.
@@ -73,7 +83,18 @@ BUILTIN T cbrt(T x) {
 BUILTIN T (sqrt)(T x) { return IS_GPU_FLOAT && IS_RELAXED ? gpu_sqrt(x) : sqrt(x); }
 
 BUILTIN T rsqrt(T x) {
-    return __ferrule_is_gpu() ? BY_TYPE(gpu_rsqrt(x), gpu_rsqrt_double(x)) : 1 / sqrt(x);
+    if (__ferrule_is_gpu()) return BY_TYPE(gpu_rsqrt(x), gpu_rsqrt_double(x));
+#if IS_FLOAT
+    return 1 / sqrt(x);
+#else
+    // With float's estimate y and e = 1 - x y^2, the result is y / sqrt(1 - e).
+    // 1 / sqrt(1 - e) = 1 + e P(e) on |e| <= 2^-10: 2^-56.0.
+    T y = __ferrule_estimate_rsqrt(x), e = muladd(-x, y * y, 1);
+    T p = POLYNOMIAL(e, 0.49999999999993006, 0.3749999999999874, 0.3125002935965398, 0.27343766579896045);
+    T result = muladd(y * e, p, y);
+    if (RARE(!(fabs(e) <= 0x1p-10))) result = 1 / sqrt(x);
+    return result;
+#endif
 }
 
 #if IS_FLOAT

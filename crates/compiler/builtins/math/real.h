@@ -23,7 +23,7 @@
 #define BIAS BY_TYPE(127, 1023)
 #define SIGN_BIT ((U)1 << (BITS(T) - 1))
 #define MANTISSA_MASK (((U)1 << MANTISSA) - 1)
-#define POWER_OF_2(n) real((U)(BIAS + (n)) << MANTISSA)
+#define POWER_OF_2(n) real((U)(BIAS + (uint)(n)) << MANTISSA)
 #define LEAST_NORMAL BY_TYPE(FLT_MIN, DBL_MIN)
 #define INF ((T)INFINITY)
 // Adding this to a small number rounds it to an integer, which lands in the sum's low bits.

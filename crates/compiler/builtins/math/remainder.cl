@@ -1,53 +1,48 @@
 // Exact remainders.
 #include "real.h"
 
-#define Division CAT(Division_, T)
-typedef struct {
-    T quotient, remainder;
-} Division;
-
 // Exact for a / b < 2^MANTISSA: the rounded quotient is at most 1 too large.
-HELPER Division divide_short(T a, T b) {
-    T quotient = trunc(a / b), remainder = fma(-quotient, b, a);
-    bool is_over = remainder < 0;
-    return (Division){is_over ? quotient - 1 : quotient, is_over ? remainder + b : remainder};
+HELPER T short_remainder(T a, T b) {
+    T remainder = fma(-trunc(a / b), b, a);
+    return remainder < 0 ? remainder + b : remainder;
 }
 
-// |x| / |y| rounded down. Of a long quotient, only the 7 low bits are right.
-HELPER Division divide(T x, T y) {
-    T a = fabs(x), b = fabs(y);
-    T short_limit = b * POWER_OF_2(MANTISSA);
-    if (RARE((a >= short_limit) & (a < INF) & (b > 0))) {
-        // Long division, by b times a power of two that leaves a short quotient.
-        T mantissa = real((bits(short_limit) & MANTISSA_MASK) | bits(POWER_OF_2(1 - MANTISSA)));
+// Takes multiples of 128 b from a until a / b < 2^(MANTISSA - 1), by long division.
+HELPER T shorten(T a, T b) {
+    T limit = b * POWER_OF_2(MANTISSA - 1);
+    if (RARE((a >= limit) & (a < INF) & (b > 0))) {
+        // The factor makes any denormal b normal.
+        U fraction = bits(b < 1 ? 2 * limit : b) & MANTISSA_MASK;
+        T mantissa = real(fraction | bits(POWER_OF_2(1 - MANTISSA)));
         do {
             T multiple = mantissa * real(bits(a) & ~MANTISSA_MASK);
-            a = divide_short(a, at_least(multiple, 128 * b)).remainder;
-        } while (a >= short_limit);
+            a = short_remainder(a, at_least(multiple, 128 * b));
+        } while (a >= limit);
     }
-    Division result = divide_short(a, b);
-    result.remainder = a < b ? a : result.remainder;
-    return result;
+    return a;
 }
 
-HELPER Division divide_to_nearest(T x, T y) {
-    Division down = divide(x, y);
-    T excess = fabs(y) - down.remainder;
-    bool is_odd = bits(down.quotient + POWER_OF_2(MANTISSA)) & 1;
-    bool rounds_up = (down.remainder > excess) | ((down.remainder == excess) & is_odd);
-    return rounds_up ? (Division){down.quotient + 1, -excess} : down;
+BUILTIN T fmod(T x, T y) {
+    T b = fabs(y), a = shorten(fabs(x), b);
+    return copysign(SELECT(a < b, a, short_remainder(a, b)), x);
 }
 
-BUILTIN T fmod(T x, T y) { return copysign(divide(x, y).remainder, x); }
-
-BUILTIN T remainder(T x, T y) { return flip_sign(divide_to_nearest(x, y).remainder, bits(x)); }
-
-BUILTIN T remquo(T x, T y, int* quotient) {
-    Division nearest = divide_to_nearest(x, y);
-    int low_bits = bits(nearest.quotient + POWER_OF_2(MANTISSA)) & 127;
+BUILTIN T remquo(T x, T y, int* quotient_bits) {
+    T b = fabs(y), a = shorten(fabs(x), b);
+    T quotient = rint(a / b), remainder = SELECT(quotient == 0, a, fma(-quotient, b, a));
+    // The division may have rounded to a false tie.
+    bool is_off = 2 * fabs(remainder) > b;
+    quotient = SELECT(is_off, quotient + copysign((T)1, remainder), quotient);
+    remainder = SELECT(is_off, remainder - copysign(b, remainder), remainder);
+    int low_bits = bits(quotient + ROUNDER) & 127;
     int with_sign = has_sign_bit(x) != has_sign_bit(y) ? -low_bits : low_bits;
-    *quotient = isnan(nearest.remainder) ? 0 : with_sign;
-    return flip_sign(nearest.remainder, bits(x));
+    *quotient_bits = isnan(remainder) ? 0 : with_sign;
+    return flip_sign(remainder, bits(x));
+}
+
+BUILTIN T remainder(T x, T y) {
+    int unused;
+    return remquo(x, y, &unused);
 }
 
 #if IS_FLOAT

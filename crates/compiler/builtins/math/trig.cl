@@ -55,18 +55,29 @@ SLOW_PATH CAT(T, 2) sine_and_cosine_of_huge(T a) {
     return (CAT(T, 2))(sine(angle), cosine(angle));
 }
 
+// Beyond MODERATE_ANGLE. Float still has double's reduction before it needs a call for each lane.
+HELPER CAT(T, 2) sine_and_cosine_of_large(T a) {
+#if IS_FLOAT
+    if (!RARE(a > MODERATE_DOUBLE_ANGLE)) {
+        Angle angle = reduce_in_double(a);
+        return (float2)(sine(angle), cosine(angle));
+    }
+#endif
+    return sine_and_cosine_of_huge(a);
+}
+
 // The slow path replaces whole results, so that calls on one angle share their fast paths.
 BUILTIN T sin(T x) {
     if (IS_RELAXED) return native_sin((float)x);
     T a = fabs(x), s = sine(reduce_moderate(a));
-    if (RARE(a > MODERATE_ANGLE)) s = sine_and_cosine_of_huge(a).x;
+    if (RARE(a > MODERATE_ANGLE)) s = sine_and_cosine_of_large(a).x;
     return flip_sign(s, bits(x));
 }
 
 BUILTIN T cos(T x) {
     if (IS_RELAXED) return native_cos((float)x);
     T a = fabs(x), c = cosine(reduce_moderate(a));
-    if (RARE(a > MODERATE_ANGLE)) c = sine_and_cosine_of_huge(a).y;
+    if (RARE(a > MODERATE_ANGLE)) c = sine_and_cosine_of_large(a).y;
     return c;
 }
 
@@ -79,7 +90,7 @@ BUILTIN T sincos(T x, T* cos_x) {
     Angle angle = reduce_moderate(a);
     T s = sine(angle), c = cosine(angle);
     if (RARE(a > MODERATE_ANGLE)) {
-        CAT(T, 2) both = sine_and_cosine_of_huge(a);
+        CAT(T, 2) both = sine_and_cosine_of_large(a);
         s = both.x;
         c = both.y;
     }
@@ -90,15 +101,38 @@ BUILTIN T sincos(T x, T* cos_x) {
 BUILTIN T tan(T x) {
     T a = fabs(x), t = tangent(reduce_moderate(a));
     if (RARE(a > MODERATE_ANGLE)) {
-        CAT(T, 2) both = sine_and_cosine_of_huge(a);
+        CAT(T, 2) both = sine_and_cosine_of_large(a);
         t = both.x / both.y;
     }
     return flip_sign(t, bits(x));
 }
 
-// Adding 0 turns -0 into +0, which gives the specified signs at multiples of 1/2.
-BUILTIN T sinpi(T x) { return flip_sign(sine(reduce_half_turns(x)) + 0, bits(x)); }
-BUILTIN T cospi(T x) { return cosine(reduce_half_turns(x)) + 0; }
+// sin(pi r) = r P(r^2) on [0, 1/2]: 2^-25.0 / 2^-54.3. The fit reaches 1, but must not pass it.
+HELPER T sinpi_to_half(T r) {
+#if IS_FLOAT
+    T p = POLYNOMIAL(r * r, 3.1415927f, -5.167721f, 2.5502698f, -0.5994381f, 0.0798376f);
+#else
+    T p = POLYNOMIAL(r * r, 3.141592653589793, -5.16771278004991, 2.550164039872463,
+        -0.5992645291687381, 0.08214588427050533, -0.007370411260940415, 4.662104311211172e-4,
+        -2.168678630305641e-5, 5.559123444231065e-7);
+#endif
+    return at_most(r * p, 1);
+}
+
+// |x| less the nearest even integer.
+HELPER T within_turn(T x) { return muladd(rint(0.5f * fabs(x)), -2, fabs(x)); }
+
+// Adding 0 turns -0 into +0, so that a zero has the sign of x.
+BUILTIN T sinpi(T x) {
+    T turn = within_turn(x), a = fabs(turn);
+    return flip_sign(copysign(sinpi_to_half(at_most(a, 1 - a)), turn) + 0, bits(x));
+}
+
+BUILTIN T cospi(T x) {
+    T r = 0.5f - fabs(within_turn(x));
+    return copysign(sinpi_to_half(fabs(r)), r);
+}
+
 BUILTIN T tanpi(T x) { return sinpi(x) / cospi(x); }
 
 #if IS_FLOAT

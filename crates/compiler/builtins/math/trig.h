@@ -48,26 +48,34 @@ HELPER T tangent(Angle a) {
     return ratio(a.quarters & 1 ? -c : s, a.quarters & 1 ? s : c);
 }
 
-#define MODERATE_ANGLE BY_TYPE(0x1p18f, __ferrule_has_fma() ? 0x1p40 : 0x1p20)
+#define MODERATE_DOUBLE_ANGLE (__ferrule_has_fma() ? 0x1p40f : 0x1p20f)
+#define MODERATE_ANGLE BY_TYPE(0x1p18f, MODERATE_DOUBLE_ANGLE)
 
-// For 0 <= a <= MODERATE_ANGLE. Subtracts the multiple of pi / 2 in three parts; without a fused
-// operation, the first two are short enough for their products to be exact in double.
-HELPER Angle reduce_moderate(T a) {
-    T shifted = muladd(a, (T)M_2_PI, ROUNDER), n = shifted - ROUNDER;
-    T r;
+// For 0 <= a <= MODERATE_DOUBLE_ANGLE. Subtracts the multiple of pi / 2 in parts; without a fused
+// operation, the first two are short enough for their products to be exact.
+HELPER Angle reduce_in_double(T a) {
+    double shifted, r;
     if (__ferrule_has_fma()) {
-        r = fma(n, -BY_TYPE(0x1.921fb6p0f, 0x1.921fb54442d18p0), a);
-        r = fma(n, -BY_TYPE(-0x1.777a5cp-25f, 0x1.1a62633145c07p-54), r);
-        r = fma(n, -BY_TYPE(-0x1.ee59dap-50f, -0x1.f1976b7ed8fbcp-110), r);
+        shifted = fma((double)a, M_2_PI, 0x1.8p52);
+        double n = shifted - 0x1.8p52;
+        r = fma(n, -0x1.1a62633145c07p-54, fma(n, -0x1.921fb54442d18p0, (double)a));
+        if (!IS_FLOAT) r = fma(n, 0x1.f1976b7ed8fbcp-110, r);
     } else {
+        shifted = a * M_2_PI + 0x1.8p52;
+        double n = shifted - 0x1.8p52;
         r = a - n * 0x1.921fb544p0 - n * 0x1.0b4611a6p-34 - n * 0x1.3198a2e037073p-69;
     }
-    return (Angle){r, bits(shifted)};
+    return (Angle){r, as_ulong(shifted)};
 }
 
-// The angle pi |x|.
-HELPER Angle reduce_half_turns(T x) {
-    T a = fabs(x), within_turn = muladd(rint(0.5f * a), -2, a);
-    T shifted = muladd(within_turn, 2, ROUNDER);
-    return (Angle){PI * muladd(shifted - ROUNDER, -0.5f, within_turn), bits(shifted)};
+// For 0 <= a <= MODERATE_ANGLE.
+HELPER Angle reduce_moderate(T a) {
+#if IS_FLOAT
+    if (__ferrule_has_fma()) {
+        T shifted = fma(a, M_2_PI_F, ROUNDER), n = shifted - ROUNDER;
+        T r = fma(n, 0x1.ee59dap-50f, fma(n, 0x1.777a5cp-25f, fma(n, -0x1.921fb6p0f, a)));
+        return (Angle){r, bits(shifted)};
+    }
+#endif
+    return reduce_in_double(a);
 }

@@ -53,6 +53,12 @@ fn powers_and_roots() {
 fn trigonometric() {
     super::check(&[
         Row::real("sin", |[x]| x.sin()).ulps(4., 2.).mostly(-1e6..=1e6),
+        Row::real("sin", |[x]| x.sin()).ulps(4., 2.).mostly(0.0..=1e13).widths(&[1]),
+        Row::real("half_cos", |[_]| 0.)
+            .within(0.0..=1e30)
+            .types(&[Scalar::Float])
+            .ulps(1. / f64::from(f32::EPSILON), 0.)
+            .at_scale(1.),
         Row::real("cos", |[x]| x.cos()).ulps(4., 2.).mostly(-1e6..=1e6),
         Row::real("tan", |[x]| x.tan()).ulps(5., 2.).mostly(-1e6..=1e6),
         Row::real("sincos(a, &out)", |[x]| x.sin()).ulps(4., 2.),
@@ -241,6 +247,9 @@ fn whole_results_are_exact() {
         whole(Row::real("log10(pown(a - a + 10, (int)a))", |[x]| x.floor()), 1.0..=10.)
             .widths(&[1]),
         whole(Row::real("pow(floor(a), floor(b))", |[x, y]| x.floor().powf(y.floor())), 0.0..=8.9),
+        whole(Row::real("rsqrt(exp2(2 * floor(a)))", |[x]| (-x.floor()).exp2()), -60.0..=60.),
+        whole(Row::real("sinpi(floor(a) / 2)", |[x]| sinpi(x.floor() / 2.)), -9.0..=9.),
+        whole(Row::real("cospi(floor(a) / 2)", |[x]| cospi(x.floor() / 2.)), -9.0..=9.),
         whole(Row::real("cbrt(floor(a) * floor(a) * floor(a))", |[x]| x.floor()), 1.0..=250.),
         whole(Row::real("tgamma(floor(a))", |[x]| tgamma(x.floor()).round()), 1.0..=10.),
     ]);
