@@ -14,8 +14,6 @@ use crate::transfer::Pieces;
 /// A transfer this short costs less than handing it to anybody.
 const SHORT_NANOS: f32 = 2500.0;
 
-// Kernels are the common case, and boxing them would cost each an allocation.
-#[allow(clippy::large_enum_variant)]
 pub enum Step {
     Copy(Pieces, CopyOp),
     Fill(Pieces, FillOp),

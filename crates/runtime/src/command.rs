@@ -32,8 +32,6 @@ pub struct Command {
     pub(crate) resources: Resources,
 }
 
-// One launch is the common case, and must not cost an allocation.
-#[allow(clippy::large_enum_variant)]
 pub(crate) enum Ops {
     Own(SmallVec<[Op; 1]>),
     /// A command buffer's.

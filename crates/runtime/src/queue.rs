@@ -164,9 +164,13 @@ impl Queue {
             let placed = self.place(&mut order, command, &request, event.as_ref(), &mut aftermath);
             drop(order);
             aftermath.settle(self);
-            if let Some(place) = placed?.filter(|_| request.blocking) {
-                self.wait_for(place);
-                self.check_health()?;
+            match placed? {
+                Some(place) if request.blocking => {
+                    self.wait_for(place);
+                    self.check_health()?;
+                }
+                None if request.blocking => self.flush_beside(None),
+                _ => {}
             }
             return Ok(event);
         }
@@ -236,7 +240,6 @@ impl Queue {
         }
         let (tails, healthy) = (order.tails(), order.fault.is_none() && order.failure.is_none());
         drop(order);
-        tails.iter().skip(1).for_each(|tail| self.stream(*tail).flush());
         tails.iter().for_each(|&tail| self.wait_for(tail));
         self.context.let_callbacks_finish();
         if healthy && tails.is_empty() { Ok(()) } else { self.check_health() }

@@ -10,8 +10,6 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::DeviceKernel;
 
-// Launches are the common case, and boxing them would cost each an allocation.
-#[allow(clippy::large_enum_variant)]
 #[derive(Clone)]
 pub enum Op {
     Copy(CopyOp),
@@ -85,14 +83,14 @@ pub struct Launch {
 }
 
 /// A [`LaunchHeader`] and a kernel's arguments, aligned to 8 bytes.
-#[derive(Debug, PartialEq)]
-pub struct LaunchBlock(SmallVec<[u64; 32]>);
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaunchBlock(Box<[u64]>);
 
 impl LaunchBlock {
     /// `size` is a kernel's [`block_size`](ferrule_binary::program::KernelInfo::block_size).
     pub fn zeroed(size: u32) -> Self {
         let size = (size as usize).max(size_of::<LaunchHeader>());
-        Self(SmallVec::from_elem(0, size.div_ceil(8)))
+        Self(vec![0; size.div_ceil(8)].into())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -110,13 +108,6 @@ impl LaunchBlock {
 
     pub fn write(&mut self, offset: u32, bytes: &[u8]) {
         self.0.as_mut_bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-    }
-}
-
-impl Clone for LaunchBlock {
-    fn clone(&self) -> Self {
-        // The derived form would copy word by word.
-        Self(SmallVec::from_slice(&self.0))
     }
 }
 

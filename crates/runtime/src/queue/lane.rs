@@ -202,9 +202,20 @@ impl Queue {
     /// Returns once the command at `place` has been retired.
     pub(crate) fn wait_for(&self, place: Place) {
         if self.member().check_usable().is_ok() {
+            self.flush_beside(Some(place));
             self.stream(place).wait(place.point);
         }
         self.retire();
+    }
+
+    /// A wait flushes the whole queue, but the waiter itself starts the stream that it waits for.
+    pub(super) fn flush_beside(&self, awaited: Option<Place>) {
+        if self.streams.get(1).is_some_and(|second| second.get().is_some()) {
+            let streams = self.streams.iter().map_while(|stream| stream.get()).enumerate();
+            let others =
+                streams.filter(|(lane, _)| awaited.is_none_or(|place| place.lane != *lane));
+            others.for_each(|(_, stream)| stream.flush());
+        }
     }
 
     /// Starts the command at `place`, and retires it if it is done.
