@@ -19,7 +19,7 @@ use crate::context::{Context, Member};
 use crate::object::{Header, Kind};
 use crate::platform::LogicalDevice;
 use crate::sync::Mutex;
-use crate::{Result, bail, ensure, error, object};
+use crate::{Result, bail, ensure, error, object, variants};
 
 #[repr(C)]
 pub struct Program {
@@ -93,10 +93,13 @@ impl Product {
         }
     }
 
-    fn save(&self) -> Vec<u8> {
+    fn save(&self, device: &LogicalDevice) -> Vec<u8> {
         match self {
             Self::Unlinked(module) => container::save(module, &[], compiler().id()),
-            Self::Executable(installed) => installed.executable.save(),
+            Self::Executable(installed) => {
+                variants::anticipate(&installed.executable, &device.info().target);
+                installed.executable.save()
+            }
             Self::Foreign(ir) => {
                 let module = Module::unlinked(ModuleKind::Executable, ir.to_vec());
                 container::save(&module, &[], &Default::default())
@@ -182,11 +185,13 @@ impl Program {
 
     /// A saved binary for each device; empty where nothing is built.
     pub fn binaries(&self) -> Vec<Arc<Vec<u8>>> {
-        let binary = |build: &mut DeviceBuild| match &build.product {
-            Some(product) => build.binary.get_or_insert_with(|| Arc::new(product.save())).clone(),
+        let binary = |(build, member): (&mut DeviceBuild, &Member)| match &build.product {
+            Some(product) => {
+                build.binary.get_or_insert_with(|| Arc::new(product.save(&member.device))).clone()
+            }
             None => Arc::default(),
         };
-        self.state.lock().builds.iter_mut().map(binary).collect()
+        self.state.lock().builds.iter_mut().zip(self.members()).map(binary).collect()
     }
 
     pub fn set_spec_constant(&self, id: u32, value: Option<&[u8]>) -> Result<()> {

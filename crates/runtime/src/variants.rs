@@ -159,6 +159,25 @@ impl<T> Variants<T> {
     }
 }
 
+/// Makes the quick code that first launches will ask for, so that a binary saved before any launch
+/// runs without the compiler. Only in a small program is that sure to cost little.
+pub(crate) fn anticipate(executable: &Executable, target: &Target) {
+    let module = executable.module();
+    let is_small = module.kernels.len() <= 4 && module.ir.len() <= 32 << 10;
+    if !is_small || !matches!(target, Target::X86(_)) || !crate::settings::settings().cpu_quick {
+        return;
+    }
+    let request = Variant { quick: true, narrow: true, ..Variant::default() };
+    for (index, info) in module.kernels.iter().enumerate() {
+        if image_words(info).next().is_none()
+            && executable.variants_at_hand(index, target).is_empty()
+        {
+            // A failure is reported by the launch that needs the code.
+            _ = executable.code(index, target, &request);
+        }
+    }
+}
+
 fn first_match<T>(records: &[Record<T>], launch: &Launch) -> Option<Arc<T>> {
     records
         .iter()
