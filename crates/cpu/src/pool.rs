@@ -20,6 +20,8 @@ use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Spin, spawn};
 
 /// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
 const SHARE_NANOS: f32 = 1500.0;
+/// What each thread adds to the time of a job, since they all touch its slot.
+const JOIN_NANOS: f32 = 100.0;
 /// Sleeping workers are woken once this much work has gone without them.
 const WAKE_NANOS: u32 = 40_000;
 
@@ -139,7 +141,8 @@ impl Pool {
     /// Returns how many threads should share this much work, and wakes them if that pays.
     fn recruit(self: &Arc<Self>, units: u64, each: Option<f32>) -> u32 {
         let nanos = each.map_or(f32::INFINITY, |each| each * units as f32);
-        let useful = (self.cores as u64).min(units).min((nanos / SHARE_NANOS) as u64) as u32;
+        let worthwhile = (nanos / SHARE_NANOS).min((nanos / JOIN_NANOS).sqrt());
+        let useful = units.min(self.cores.into()).min(worthwhile as u64) as u32;
         if useful <= 1 {
             return 1;
         }

@@ -112,6 +112,8 @@ impl Event {
     /// Returns the final status.
     pub fn wait(&self) -> i32 {
         if self.known_status() > CL_COMPLETE && self.place.get().is_none() {
+            // What stands before a held command may be what the application needs to release it.
+            self.queue().inspect(|queue| _ = queue.flush());
             let mut state = self.state.lock();
             while self.known_status() > CL_COMPLETE && self.place.get().is_none() {
                 state.has_sleepers = true;

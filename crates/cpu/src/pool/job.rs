@@ -19,11 +19,11 @@ use crate::sync::{Condvar, Instant, Mutex, Spin};
 const SLOTS: usize = 4;
 const STRAGGLER_SPIN: Duration = Duration::from_micros(300);
 
-// A slot's state: the helpers inside, the seats that are still free, and two flags.
+// A slot's state: the helpers inside, the seats for helpers while the job is open, and two flags.
 const HELPER: u64 = 1;
-const HELPERS: u64 = FREE_SEAT - 1;
-const FREE_SEAT: u64 = 1 << 24;
-const FREE_SEATS: u64 = HELPERS * FREE_SEAT;
+const HELPERS: u64 = SEAT - 1;
+const SEAT: u64 = 1 << 24;
+const SEATS: u64 = HELPERS * SEAT;
 const IN_USE: u64 = 1 << 48;
 const OWNER_SLEEPS: u64 = 1 << 49;
 
@@ -82,7 +82,8 @@ impl Board {
         owner: usize,
     ) {
         let claim = |slot: &&CachePadded<Slot>| {
-            slot.state.compare_exchange(0, IN_USE, Acquire, Relaxed).is_ok()
+            slot.state.load(Relaxed) & IN_USE == 0
+                && slot.state.fetch_or(IN_USE, Acquire) & IN_USE == 0
         };
         let Some(slot) = self.slots.iter().find(claim) else { return work.run(units) };
         let (count, threads) = (units.end - units.start, u64::from(threads));
@@ -94,46 +95,49 @@ impl Board {
             seat.span.store(back << 32 | front, Relaxed);
             seat.taken.store(false, Relaxed);
         }
-        let seat = job.take_seat();
+        let seat = job.take_seat().expect("nobody else has seen the job");
         slot.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
         slot.owner.store(owner, Relaxed);
-        slot.state.store(IN_USE | ((threads - 1) * FREE_SEAT), Release);
+        slot.state.fetch_add((threads - 1) * SEAT, Release);
 
         let _open = Open(self, slot);
         let began = Instant::now();
-        let own_units = job.work_from(seat);
+        let own_units = job.work_from(seat, slot);
         if own_units > 0 {
             work.record(began.elapsed().as_nanos() as f32 / own_units as f32);
         }
     }
 
     pub fn has_seat(&self) -> bool {
-        self.slots.iter().any(|slot| slot.state.load(Relaxed) & FREE_SEATS != 0)
+        self.slots.iter().any(|slot| slot.has_seat())
     }
 
+    /// Helpers come and go by additions, which unlike exchanges never need a second try.
     pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
         let owned = |slot: &Slot| owner.is_none_or(|owner| slot.owner.load(Relaxed) == owner);
-        let enter = |slot: &&CachePadded<Slot>| {
-            let seated = |state| {
-                (state & FREE_SEATS != 0 && owned(slot)).then(|| state - FREE_SEAT + HELPER)
-            };
-            slot.state.fetch_update(Acquire, Acquire, seated).is_ok()
+        let Some(slot) = self.slots.iter().find(|slot| slot.has_seat() && owned(slot)) else {
+            return false;
         };
-        let Some(slot) = self.slots.iter().find(enter) else { return false };
-        // The slot may hold a newer job than the one that was looked at.
-        let helps = owned(slot) && wanted();
-        if helps {
-            // SAFETY: the owner published the job before the seats, and waits for this helper.
-            let job = unsafe { &*slot.job.load(Relaxed).cast::<Job<'_>>() };
-            job.work_from(job.take_seat());
-        }
-        let leave = |state: u64| Some(if helps { state & !FREE_SEATS } else { state } - HELPER);
-        let before = slot.state.fetch_update(Release, Relaxed, leave).unwrap_or_default();
+        // The slot may hold a newer job by now, or none.
+        let is_open = slot.state.fetch_add(HELPER, Acquire) & SEATS != 0;
+        let job = (is_open && owned(slot) && wanted()).then(|| {
+            // SAFETY: the owner published the job before it opened it, and waits for this helper.
+            unsafe { &*slot.job.load(Relaxed).cast::<Job<'_>>() }
+        });
+        let helped = job.and_then(|job| Some(job.work_from(job.take_seat()?, slot))).is_some();
+        let before = slot.state.fetch_sub(HELPER, Release);
         if before & OWNER_SLEEPS != 0 && before & HELPERS == HELPER {
             let _owner_is_waiting = self.sleep.lock();
             self.helpers_left.notify_all();
         }
-        helps
+        helped
+    }
+}
+
+impl Slot {
+    fn has_seat(&self) -> bool {
+        let state = self.state.load(Relaxed);
+        state & HELPERS < (state & SEATS) / SEAT
     }
 }
 
@@ -143,7 +147,7 @@ struct Open<'a>(&'a Board, &'a Slot);
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         let Self(board, Slot { state, .. }) = *self;
-        let mut seen = state.fetch_and(!FREE_SEATS, AcqRel);
+        let mut seen = state.fetch_and(!SEATS, AcqRel);
         let mut spin = Spin::new(STRAGGLER_SPIN);
         while seen & HELPERS != 0 && spin.more() {
             seen = state.load(Acquire);
@@ -154,18 +158,16 @@ impl Drop for Open<'_> {
                 sleep = board.helpers_left.wait(sleep);
             }
         }
-        state.store(0, Release);
+        state.fetch_and(HELPERS, Release);
     }
 }
 
 impl Job<'_> {
-    /// No more threads enter than there are seats.
-    fn take_seat(&self) -> usize {
-        let last = LAST_SEAT.with(Cell::get);
+    fn take_seat(&self) -> Option<usize> {
         let take = |&index: &usize| !self.seats[index].taken.swap(true, Relaxed);
-        let seat = self.seats_from(last).find(take).expect("a seat is free");
+        let seat = self.seats_from(LAST_SEAT.with(Cell::get)).find(take)?;
         LAST_SEAT.with(|last| last.set(seat));
-        seat
+        Some(seat)
     }
 
     fn seats_from(&self, first: usize) -> impl Iterator<Item = usize> {
@@ -174,7 +176,7 @@ impl Job<'_> {
     }
 
     /// Runs until nothing is left to claim. Returns the number of units that it ran.
-    fn work_from(&self, own: usize) -> u64 {
+    fn work_from(&self, own: usize, slot: &Slot) -> u64 {
         let mut done = 0;
         for index in self.seats_from(own) {
             while let Some(grains) = self.seats[index].claim(index == own) {
@@ -184,7 +186,12 @@ impl Job<'_> {
                 done += units.end - units.start;
                 self.work.run(units);
             }
+            // The first thread to find every span empty closes the job, which spares the others.
+            if slot.state.load(Relaxed) & SEATS == 0 {
+                return done;
+            }
         }
+        slot.state.fetch_and(!SEATS, Relaxed);
         done
     }
 }

@@ -36,7 +36,11 @@ impl Queue {
         check_map_flags(flags)?;
         memory.check_host_access(flags)?;
 
-        let host = layout.rows(Space::Host, memory.host_address()?);
+        let base = memory.host_address()?;
+        if flags != CL_MAP_READ {
+            memory.mappings.check_writable(base, layout, memory.image().is_some())?;
+        }
+        let host = layout.rows(Space::Host, base);
         let mut command = Command::new(kind);
         if flags != CL_MAP_WRITE_INVALIDATE_REGION {
             let device = command.reads(self, window)?;

@@ -17,6 +17,8 @@ use crate::platform::LogicalDevice;
 use crate::sync::Mutex;
 use crate::{Result, ensure};
 
+const MAX_SVM_ALIGN: u32 = 2 << 20;
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum BlockKind {
     Svm,
@@ -30,6 +32,7 @@ pub struct Block {
     pub flags: u64,
     /// The device that the application named.
     pub device: Option<Arc<LogicalDevice>>,
+    address: u64,
     size: usize,
     /// The [`Member::memory`] that it lies in.
     memory: usize,
@@ -37,13 +40,12 @@ pub struct Block {
     pub(crate) mappings: Option<Mappings>,
     /// Dropped before the allocation.
     _imports: Vec<Box<dyn Any + Send + Sync>>,
-    allocation: Box<dyn Allocation>,
+    _allocation: Box<dyn Allocation>,
 }
 
 impl Block {
     pub fn range(&self) -> Range<u64> {
-        let start = self.allocation.address();
-        start..start + self.size as u64
+        self.address..self.address + self.size as u64
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
@@ -118,36 +120,47 @@ impl Context {
         alignment: u32,
     ) -> Result<u64> {
         let named = device.map(|device| self.member(device)).transpose()?;
-        let valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGN);
-        ensure!(valid, CL_INVALID_VALUE, "the alignment is a power of two up to {MAX_ALIGN}");
+        let most = if kind == BlockKind::Svm { MAX_SVM_ALIGN } else { MAX_ALIGN };
+        let valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= most);
+        ensure!(valid, CL_INVALID_VALUE, "the alignment is a power of two up to {most}");
         let most = self.max_allocation();
         let fits = size > 0 && size as u64 <= most;
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {most} bytes, not {size}");
 
+        let padded = size + alignment.saturating_sub(MAX_ALIGN) as usize;
         let is_coarse = kind == BlockKind::Svm && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
         let mirrored = match self.members() {
-            [only] if is_coarse => only.open()?.allocate_mirrored(size)?,
+            [only] if is_coarse => only.open()?.allocate_mirrored(padded)?,
             _ => None,
         };
         let mappings = mirrored.as_ref().map(|_| Mappings::default());
         let (memory, allocation, imports) = match (mirrored, named) {
             (Some(allocation), _) => (self.members()[0].memory, allocation, Vec::new()),
             (_, Some(owner)) if kind == BlockKind::Device => {
-                (owner.memory, owner.open()?.allocate(size, Placement::Device)?, Vec::new())
+                (owner.memory, owner.open()?.allocate(padded, Placement::Device)?, Vec::new())
             }
             _ => {
                 let mut gpus = self.gpus();
                 let maker = gpus.next().unwrap_or(self.host());
-                let allocation = maker.open()?.allocate(size, Placement::Shared)?;
+                let allocation = maker.open()?.allocate(padded, Placement::Shared)?;
                 let imports = gpus.map(|gpu| gpu.open()?.import(&*allocation));
                 let imports = imports.collect::<Result<_>>()?;
                 (HOST_MEMORY, allocation, imports)
             }
         };
-        let address = allocation.address();
+        let address = allocation.address().next_multiple_of(alignment.max(1).into());
         let device = device.cloned();
-        let block =
-            Block { kind, flags, device, size, memory, mappings, _imports: imports, allocation };
+        let block = Block {
+            kind,
+            flags,
+            device,
+            address,
+            size,
+            memory,
+            mappings,
+            _imports: imports,
+            _allocation: allocation,
+        };
         self.blocks.any.store(true, Relaxed);
         self.blocks.note_reachable(size);
         self.blocks.table.lock().insert(address, Arc::new(block));

@@ -172,7 +172,9 @@ impl Image {
                 Layout::pitched(extent, layer.slice_pitch, 0)
             }
             _ => {
-                Layout::pitched(extent, row_pitch, if self.has_slices() { slice_pitch } else { 0 })
+                let fits = self.has_slices() || slice_pitch == 0;
+                ensure!(fits, CL_INVALID_VALUE, "this type of image has no slice pitch");
+                Layout::pitched(extent, row_pitch, slice_pitch)
             }
         }
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Layout;
 use crate::sync::Mutex;
-use crate::{Result, error};
+use crate::{Result, ensure, error};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Mapping {
@@ -28,6 +28,18 @@ impl Mappings {
             same_address.iter().any(|mapping| address - start < mapping.layout.span().len() as u64)
         };
         self.0.lock().range(..=address).any(reaches)
+    }
+
+    /// `layout` is relative to `base`, as those of all mappings are.
+    pub(crate) fn check_writable(&self, base: u64, layout: Layout, is_image: bool) -> Result<()> {
+        let (mappings, span) = (self.0.lock(), layout.span());
+        let before_end = mappings.range(..base + span.end as u64).rev().flat_map(|entry| entry.1);
+        // A buffer's regions for writing follow each other, but an image's may interleave.
+        let overlaps = (before_end.filter(|other| other.writable).map(|other| other.layout))
+            .take_while(|other| is_image || other.span().end > span.start)
+            .any(|other| other.overlaps(layout));
+        ensure!(!overlaps, CL_INVALID_OPERATION, "a part of the region is mapped for writing");
+        Ok(())
     }
 
     pub(crate) fn add(&self, address: u64, mapping: Mapping) {
