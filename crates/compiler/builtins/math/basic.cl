@@ -32,7 +32,8 @@
         WORK below = floor((WORK)x), part = x - below;                                  \
         *whole = below;                                                                 \
         part = part > BELOW_1 ? BELOW_1 : part;                                         \
-        return (x == 0) || (fabs(x) == INFINITY) ? copysign((WORK)0, (WORK)x) : part;   \
+        /* Only zeros and infinities are their own doubles. */                          \
+        return (WORK)x + x == x ? copysign((WORK)0, (WORK)x) : part;                    \
     }                                                                                   \
     BUILTIN T nan(UNSIGNED(T) code) { return FROM_BITS(T, code | BITS_OF(T, NAN)); }    \
     BUILTIN T nextafter(T x, T y) {                                                     \

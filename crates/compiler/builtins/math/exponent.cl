@@ -11,8 +11,9 @@ HELPER T normalise(T x, private int* exponent) {
 
 BUILTIN T frexp(T x, int* exponent) {
     int found;
-    U kept = bits(normalise(x, &found)) & (SIGN_BIT | MANTISSA_MASK);
-    bool is_ordinary = is_finite(x) && x != 0;
+    T normal = normalise(x, &found);
+    U kept = bits(normal) & (SIGN_BIT | MANTISSA_MASK);
+    bool is_ordinary = is_positive_normal(fabs(normal));
     *exponent = is_ordinary ? found + 1 : 0;
     return is_ordinary ? real(kept | bits((T)0.5f)) : x;
 }

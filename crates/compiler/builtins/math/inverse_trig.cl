@@ -4,26 +4,28 @@
 
 HELPER T in_unit(T radians, T half_turn) { return half_turn == 1 ? radians * (T)M_1_PI : radians; }
 
-// With z = t^2, atan t = t + t z P(z) on [0, 1]: 2^-23.0 / 2^-53.8.
+// With z = t^2 on [0, 1], atan t = t + t z P(z) in float: 2^-25.3, and t + t z P(z) / Q(z) in
+// double: 2^-56.3.
 HELPER T atan_to_1(T t) {
     T z = t * t;
 #if IS_FLOAT
-    T p = POLYNOMIAL(z, -0.33332393f, 0.19974236f, -0.14041479f, 0.09968931f, -0.06021007f,
-        0.02473919f, -0.004824004f);
+    T p = POLYNOMIAL(z, -0.33333153f, 0.19993767f, -0.14211008f, 0.10665827f, -0.075518556f,
+        0.04320786f, -0.016365604f, 0.0029201428f);
 #else
-    T p = POLYNOMIAL(z, -0.3333333333333186, 0.19999999999755194, -0.14285714271343744,
-        0.11111110678989114, -0.0909090123916872, 0.07692212968364424, -0.06665860619859647,
-        0.0587730900142441, -0.05239237278330675, 0.04673960571795834, -0.04092659081469229,
-        0.034068104437562634, -0.02582709711844251, 0.016978250385531603, -0.009184655876958535,
-        0.0038559933548722313, -0.0011640663960608075, 2.230185253389528e-4,
-        -2.0257882646324888e-5);
+    T p = POLYNOMIAL(z, -0.3333333333333315, -0.7466396559503082, -0.5854163474642354,
+        -0.19086285719487864, -0.023700082345725564, -7.487005583026583e-4);
+    p /= POLYNOMIAL(z, 1, 2.8399189678503904, 3.031628994549174, 1.5077911722737423,
+        0.35041776747886205, 0.03308940011160784, 8.297529877462218e-4);
 #endif
     return muladd(t * z, p, t);
 }
 
 HELPER T arc_tangent(T x, T half_turn) {
     T a = fabs(x), angle = in_unit(atan_to_1(at_most(a, 1 / a)), half_turn);
-    return copysign(a > 1 ? half_turn / 2 - angle : angle, x);
+    // What the constant lacks of pi / 2. Programs compare float's results with their libm's to an
+    // ulp.
+    T correction = IS_FLOAT && half_turn != 1 ? M_PI_2 - (double)(PI / 2) : 0;
+    return copysign(a > 1 ? half_turn / 2 - (angle - correction) : angle, x);
 }
 
 HELPER T arc_tangent(T y, T x, T half_turn) {

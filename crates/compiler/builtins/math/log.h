@@ -18,7 +18,7 @@ HELPER T exponent_from(U pattern, T origin) {
 // formulas that follow need no special cases.
 HELPER Split split(T x) {
     T origin = EXPONENT_ORIGIN;
-    if (RARE(bits(x) - bits(LEAST_NORMAL) >= bits(INF) - bits(LEAST_NORMAL))) {
+    if (RARE(!is_positive_normal(x))) {
         origin = SELECT(x > 0, x < 1 ? EXPONENT_ORIGIN + MANTISSA : -INF, x == 0 ? INF : NAN);
         x *= POWER_OF_2(MANTISSA);
     }
@@ -27,28 +27,25 @@ HELPER Split split(T x) {
     return (Split){exponent_from(carried, origin), mantissa - 1};
 }
 
-// log x to about 7 more bits than `T` has. With s = f / (2 + f) and z = s^2,
-// log(1 + f) = 2 s + s z P(z) on |s| <= 0.1716: 2^-35.2 / 2^-66.6.
+// log x to about 7 more bits than `T` has. With s = 2 f / (2 + f) and z = s^2,
+// log(1 + f) = s + s z P(z) on |s| <= 0.344: 2^-35.2 / 2^-66.6.
 HELPER Pair precise_log(T x) {
     Split k = split(x);
-    T inverse = ratio(1, 2 + k.f);
+    T half_f = 0.5f * k.f, inverse = ratio(1, 1 + half_f);
     T s = k.f * inverse;
-    T s_low = residual(-s, k.f, muladd(s, -2, k.f)) * inverse;
-    Pair z = exact_product(s, s);
-    Pair cube = exact_product(z.high, s);
+    T s_low = residual(s, -half_f, k.f - s) * inverse;
+    Pair z = exact_product(s, s), cube = exact_product(z.high, s);
 #if IS_FLOAT
-    T p = POLYNOMIAL(z.high, 0.6666666f, 0.40000975f, 0.2849849f, 0.24286164f);
+    T p = POLYNOMIAL(z.high, 0.08333333f, 0.012500305f, 0.0022264444f, 4.7433915e-4f);
 #else
-    T p = POLYNOMIAL(z.high, 0.6666666666666666, 0.4000000000000492, 0.28571428569412277,
-        0.22222222606815453, 0.1818177836532503, 0.1538698851475993, 0.1325215371772825,
-        0.13234741262688224);
+    T p = POLYNOMIAL(z.high, 0.08333333333333333, 0.012500000000001538, 0.002232142856985334,
+        4.340277852893643e-4, 8.877821467443862e-5, 1.8782944964306556e-5, 4.04423636405281e-6,
+        1.0097306261206225e-6);
 #endif
     // What the roundings of s, z and the cube lost, each times its derivative.
-    T lost = muladd(s_low, muladd(z.high, 2, 2), k.exponent * LN2_LOW);
-#if !IS_FLOAT
-    lost = muladd(muladd(z.low, s, cube.low), p, lost);
-#endif
-    Pair head = exact_sum(k.exponent * LN2_HIGH, 2 * s);
+    T lost = muladd(s_low, muladd(z.high, 0.25f, 1), k.exponent * LN2_LOW);
+    if (!IS_FLOAT) lost = muladd(muladd(z.low, s, cube.low), p, lost);
+    Pair head = exact_sum(k.exponent * LN2_HIGH, s);
     Pair sum = exact_sum(head.high, muladd(cube.high, p, lost));
     return (Pair){sum.high, sum.low + head.low};
 }

@@ -3,30 +3,31 @@
 #include "exp.h"
 #include "log.h"
 
-// e^(y log x), with the special cases of `powr`: NaN for x < 0 and for 0 times infinity.
-HELPER T power(T x, Pair y, bool has_low_part) {
-    if (IS_RELAXED) return exp2(y.high * log2(x));
+// factor e^(y log x), with the special cases of `powr`: NaN for x < 0 and for 0 times infinity.
+HELPER T power(T factor, T x, Pair y, bool has_low_part) {
+    if (IS_RELAXED) return factor * exp2(y.high * log2(x));
     Pair logarithm = precise_log(x);
     Pair product = exact_product(y.high, logarithm.high);
     product.low = muladd(y.high, logarithm.low, product.low);
     if (has_low_part) product.low = muladd(y.low, logarithm.high, product.low);
     T bounded = at_most(at_least(product.high, EXP_LEAST), EXP_GREATEST);
-    return scaled_exp(1, (Pair){bounded, bounded == product.high ? product.low : 0});
+    return scaled_exp(factor, (Pair){bounded, bounded == product.high ? product.low : 0});
 }
 
 // Squares are common and usually have a constant exponent, which leaves one multiplication.
 BUILTIN T pow(T x, T y) {
-    T result = power(fabs(x), (Pair){y, 0}, false);
-    if (RARE((int)has_sign_bit(x) | isnan(result))) {
+    T factor = 1, base = x, exponent = y;
+    if (RARE((int)!is_positive_normal(x) | !is_finite(y))) {
         bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(0.5f * y) != 0.5f * y);
-        result = (y == 0) || (x == 1) || ((x == -1) & is_integer) ? 1 : result;
-        result = has_sign_bit(x) && is_odd ? -result : result;
-        result = x < 0 && x > -INF && !is_integer ? NAN : result;
+        bool has_no_root = !is_integer & (bits(x) - bits((T)-0.0) - 1 < bits(INF) - 1);
+        factor = SELECT(has_no_root, NAN, SELECT(is_odd, copysign((T)1, x), 1));
+        base = SELECT(y == 0, 1, fabs(x));
+        exponent = SELECT(SELECT(is_integer, base, x) == 1, 0, y);
     }
-    return y == 2 ? x * x : result;
+    return SELECT(y == 2, x * x, power(factor, base, (Pair){exponent, 0}, false));
 }
 
-BUILTIN T powr(T x, T y) { return power(x, (Pair){y, 0}, false); }
+BUILTIN T powr(T x, T y) { return power(1, x, (Pair){y, 0}, false); }
 
 // A float cannot hold every int.
 HELPER Pair CAT(to_pair_, T)(int n) {
@@ -47,8 +48,8 @@ BUILTIN T pown(T x, int n) {
         product = SELECT(count & bit, product * square, product);
     }
     T result = SELECT(n < 0, 1 / product, product);
-    if (RARE((count >= 16) | ((n < 0) & !__builtin_isnormal(product)))) {
-        result = with_sign_if_odd(power(fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
+    if (RARE((count >= 16) | ((n < 0) & !is_positive_normal(fabs(product))))) {
+        result = with_sign_if_odd(power(1, fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
     }
     return result;
 }
@@ -56,7 +57,7 @@ BUILTIN T pown(T x, int n) {
 // The rounding of a large n does not matter: the result is then close to 1.
 BUILTIN T rootn(T x, int n) {
     T y = 1 / (T)n;
-    T result = power(n & 1 ? fabs(x) : x, (Pair){y, residual(-y, (T)n, 1) * y}, true);
+    T result = power(1, n & 1 ? fabs(x) : x, (Pair){y, residual(-y, (T)n, 1) * y}, true);
     return SELECT(n == 0, NAN, with_sign_if_odd(result, x, n));
 }
 

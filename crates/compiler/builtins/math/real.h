@@ -89,6 +89,11 @@ HELPER bool has_sign_bit(T x) { return (I)bits(x) < 0; }
 HELPER T flip_sign(T x, U by_top_bit) { return real(bits(x) ^ (by_top_bit & SIGN_BIT)); }
 HELPER bool is_finite(T x) { return fabs(x) < INF; }
 
+// One comparison, unlike a test of the number's class.
+HELPER bool is_positive_normal(T x) {
+    return bits(x) - bits(LEAST_NORMAL) < bits(INF) - bits(LEAST_NORMAL);
+}
+
 // Each is one instruction, and lets a NaN in `x` through.
 HELPER T at_least(T x, T limit) { return x < limit ? limit : x; }
 HELPER T at_most(T x, T limit) { return x > limit ? limit : x; }
