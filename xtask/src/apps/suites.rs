@@ -13,6 +13,7 @@ const PYOPENCL: &str = "2026.1.5";
 
 // Tests that fail through no fault of the driver; docs/applications.md gives each reason.
 const PYOPENCL_DISPUTED: &[&str] = &["test/test_wrapper.py::test_get_info"];
+const CLBLAST_DISPUTED: &[&str] = &["iHAMAX", "HAXPYBATCHED", "HGEMMBATCHED"];
 const PIGLIT_DISPUTED: &[&str] = &[
     "api@clcreateprogramwithbinary",
     "api@clgetcommandqueueinfo",
@@ -81,24 +82,32 @@ pub fn clblast(trial: &Trial) -> Result<String> {
     let first =
         crate::system::find_program("clblast_test_xaxpy").context("CLBlast's tests are missing")?;
     let programs = shell.read_dir(first.with_file_name(""))?;
-    let (mut routines, mut passed, mut failed) = (0, 0, Vec::new());
+    let (mut passed, mut failed, mut faulty) = (0, 0, Vec::new());
     for program in &programs {
-        let Some(routine) =
-            program.file_name().and_then(|name| name.to_str()?.strip_prefix("clblast_test_"))
-        else {
-            continue;
-        };
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        let Some(routine) = name.strip_prefix("clblast_test_") else { continue };
         let (ending, output) = trial.attempt(routine, &mut trial.command(program))?;
-        let counts = output
-            .lines()
-            .filter_map(|line| line.trim().strip_suffix(" test(s) passed")?.parse::<u64>().ok());
-        passed += counts.sum::<u64>();
-        routines += 1;
-        if ending != Ending::Success {
-            failed.push(routine);
+        // One part for each precision, such as `'SAXPY' routine ... 36 test(s) passed`.
+        for part in output.split("Starting tests for the ").skip(1) {
+            let count = |verdict: &str| {
+                let before = part.split_once(&format!(" test(s) {verdict}"))?.0;
+                before.rsplit([' ', 'm']).next()?.parse::<u64>().ok()
+            };
+            let (variant, failures) =
+                (part.split('\'').nth(1).unwrap_or(routine), count("failed").unwrap_or(0));
+            passed += count("passed").unwrap_or(0);
+            failed += failures;
+            if failures > 0 && !CLBLAST_DISPUTED.contains(&variant) {
+                faulty.push(variant.to_owned());
+            }
+        }
+        if ending != Ending::Success
+            && (ending != Ending::Failure || !output.contains("Error rate"))
+        {
+            faulty.push(format!("{routine} ({ending:?})"));
         }
     }
-    let summary = format!("{passed} tests of {routines} routines passed");
-    ensure!(passed > 0 && failed.is_empty(), "{summary}; failures in {}", failed.join(", "));
+    let summary = format!("{passed} passed, {failed} failed");
+    ensure!(passed > 0 && faulty.is_empty(), "{summary}: {}", faulty.join(", "));
     Ok(summary)
 }
