@@ -47,6 +47,11 @@ pub struct Variant {
     pub narrow: bool,
     /// No two buffer arguments overlap.
     pub disjoint: bool,
+    /// The code reports its faults, and the launch block ends with [`Bounds`](crate::abi::Bounds). Only
+    /// for the CPU.
+    pub checked: bool,
+    /// The size of the processor's last cache, or 0. It affects only speed.
+    pub cache_mebibytes: u32,
     /// 32-bit words of the launch block that have known values: (byte offset, value), ascending.
     pub known_words: Vec<(u32, u32)>,
 }

@@ -8,6 +8,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use ferrule_client::Driver;
 use nix::sys::signal::Signal;
+use tempfile::NamedTempFile;
 
 use crate::{installation, trace};
 
@@ -17,8 +18,11 @@ pub struct Run {
     /// Record API calls, builds, transfers and kernels for Perfetto, and sum up each kernel's time
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Report accesses out of bounds, and barriers that only some work-items reach, on the CPU
+    #[arg(long)]
+    check: bool,
     /// Use another driver's library instead, to compare results
-    #[arg(long, value_name = "LIBRARY", conflicts_with = "trace")]
+    #[arg(long, value_name = "LIBRARY", conflicts_with_all = ["trace", "check"])]
     driver: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
@@ -33,26 +37,44 @@ impl Run {
         };
         let mut command = Command::new(&self.command[0]);
         driver.select(command.args(&self.command[1..]));
-        match &self.trace {
-            Some(path) => self.traced(command, path),
-            None => Err(command.exec()).with_context(|| self.cannot_run()),
+        if self.trace.is_none() && !self.check {
+            return Err(command.exec()).with_context(|| self.cannot_run());
         }
+        self.watch(command)
     }
 
     fn cannot_run(&self) -> String {
         format!("cannot run {}", self.command[0].display())
     }
 
-    fn traced(&self, mut command: Command, path: &Path) -> Result<ExitCode> {
-        let cannot_write = || format!("cannot write {}", path.display());
-        trace::open(path).with_context(cannot_write)?;
-        command.env("FERRULE_TRACE", std::path::absolute(path)?);
+    fn watch(&self, mut command: Command) -> Result<ExitCode> {
+        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+        if let Some(path) = &self.trace {
+            trace::open(path).with_context(|| cannot_write(path))?;
+            command.env("FERRULE_TRACE", std::path::absolute(path)?);
+        }
+        let faults = self
+            .check
+            .then(NamedTempFile::new)
+            .transpose()
+            .context("cannot make a temporary file")?;
+        command.envs(faults.iter().map(|file| ("FERRULE_CHECK", file.path())));
         let mut program = command.spawn().with_context(|| self.cannot_run())?;
-        // The terminal sends these to the program too. Outlive it, to finish the trace.
+        // The terminal sends these to the program too. Outlive it, to sum up.
         (Signal::SIGINT | Signal::SIGQUIT).thread_block()?;
         let status = program.wait()?;
-        eprint!("\n{}", trace::close(path).with_context(cannot_write)?);
-        let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
+        let mut code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
+        if let Some(path) = &self.trace {
+            eprint!("\n{}", trace::close(path).with_context(|| cannot_write(path))?);
+        }
+        if let Some(file) = faults {
+            let count = std::fs::read_to_string(file.path())?.lines().count();
+            eprintln!(
+                "ferrule: the check found {count} {}",
+                if count == 1 { "fault" } else { "faults" }
+            );
+            code = if count > 0 { code.max(1) } else { code };
+        }
         Ok(ExitCode::from(code as u8))
     }
 }

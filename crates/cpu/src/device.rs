@@ -87,7 +87,6 @@ impl OpenDevice for Cpu {
         executable: &Arc<Executable>,
         index: usize,
     ) -> Result<Arc<dyn DeviceKernel>> {
-        let threads = self.0.info.compute_units;
-        Ok(Arc::new(CpuKernel::new(executable.clone(), index, self.target(), threads)))
+        Ok(Arc::new(CpuKernel::new(executable.clone(), index, self.target(), &self.0.info)))
     }
 }

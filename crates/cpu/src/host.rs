@@ -36,7 +36,7 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         clock_mhz: field("cpu MHz").and_then(|mhz| mhz.parse::<f32>().ok()).unwrap_or(0.0) as u32,
         global_memory: memory,
         max_allocation: (memory / 2) & !0xf_ffff,
-        cache_size: last_level_cache(),
+        cache_size: last_level_cache(threads),
         cache_line: 64,
         local_memory: 256 << 10,
         error_correction: false,
@@ -90,9 +90,23 @@ fn cgroup_memory() -> Option<u64> {
     Path::new(own).ancestors().filter_map(limit).min()
 }
 
-fn last_level_cache() -> u64 {
-    let levels = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE];
-    levels.into_iter().map(system_value).find(|&size| size > 0).unwrap_or(1 << 20)
+/// The last-level caches that `threads` cores fill. The C library counts those of a whole socket, of
+/// which a virtual machine or a container may have a twelfth.
+fn last_level_cache(threads: u32) -> u64 {
+    let at_index = |index: u32| {
+        let read = |file| {
+            fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{file}"))
+                .ok()
+        };
+        let kibibytes: u64 = read("size")?.trim().strip_suffix('K')?.parse().ok()?;
+        let sharers: u32 = read("shared_cpu_map")?
+            .chars()
+            .filter_map(|digit| digit.to_digit(16))
+            .map(u32::count_ones)
+            .sum();
+        Some(kibibytes * 1024 * u64::from(threads.div_ceil(sharers.max(1))))
+    };
+    [3, 2].into_iter().find_map(at_index).unwrap_or(8 << 20)
 }
 
 fn system_value(name: i32) -> u64 {

@@ -17,6 +17,8 @@ pub struct Settings {
     pub cpu_level: Option<X86Level>,
     /// `FERRULE_CPU_QUICK`: whether a kernel's first small launches may run quickly built code.
     pub cpu_quick: bool,
+    /// `FERRULE_CHECK`: kernels on the CPU check themselves, and add each fault to this file.
+    pub check: Option<PathBuf>,
     /// `FERRULE_PERF_MAP`: whether kernels' names are written where `perf` finds them.
     pub perf_map: bool,
     /// `FERRULE_CACHE_DIR`, or else `ferrule` in the user's cache folder.
@@ -41,6 +43,7 @@ pub fn settings() -> &'static Settings {
         cpu_threads: parsed("FERRULE_CPU_THREADS").filter(|&threads| threads > 0),
         cpu_level: parsed("FERRULE_CPU_LEVEL"),
         cpu_quick: parsed::<u8>("FERRULE_CPU_QUICK") != Some(0),
+        check: path("FERRULE_CHECK"),
         perf_map: parsed::<u8>("FERRULE_PERF_MAP").is_some_and(|value| value != 0),
         cache_folder: path("FERRULE_CACHE_DIR").or_else(default_cache_folder),
         cache_mebibytes: parsed("FERRULE_CACHE_SIZE").unwrap_or(1024),

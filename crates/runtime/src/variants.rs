@@ -36,6 +36,8 @@ pub struct Variants<T> {
     executable: Arc<Executable>,
     index: usize,
     target: Target,
+    /// What all requests have in common.
+    base: Variant,
     /// Held during a build, so that threads which need the same variant build it once.
     optimised: Mutex<Option<Vec<Record<T>>>>,
     quick: Mutex<Vec<Record<T>>>,
@@ -54,9 +56,15 @@ impl<T> Variants<T> {
             executable,
             index,
             target,
+            base: Variant::default(),
             optimised: Mutex::new(None),
             quick: Mutex::new(Vec::new()),
         }
+    }
+
+    /// Takes `checked` and `cache_mebibytes` from `base`.
+    pub fn starting_from(self, base: Variant) -> Self {
+        Self { base, ..self }
     }
 
     pub fn info(&self) -> &KernelInfo {
@@ -100,7 +108,11 @@ impl<T> Variants<T> {
         if let Some(loaded) = first_match(records, launch) {
             return Ok(loaded);
         }
-        let request = next_request(self.info(), records, launch);
+        let request = Variant {
+            checked: self.base.checked,
+            cache_mebibytes: self.base.cache_mebibytes,
+            ..next_request(self.info(), records, launch)
+        };
         let loaded = self.build(records, request, load)?;
         let latest = records.iter().skip(records.len().saturating_sub(MAX_NOTED));
         let note: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
@@ -115,17 +127,13 @@ impl<T> Variants<T> {
             return Ok(loaded);
         }
         // A program that was built ahead of time brings general code, which is ready at no cost.
-        let general = Variant { narrow: launch.narrow, ..Variant::default() };
+        let general =
+            Variant { narrow: launch.narrow, checked: self.base.checked, ..Variant::default() };
         if self.executable.cached_code(self.index, &self.target, &general).is_some() {
             return self.build(&mut records, general, load);
         }
         let offsets = image_words(self.info()).filter(|_| records.len() < MAX_FORMS);
-        let request = Variant {
-            quick: true,
-            narrow: launch.narrow,
-            disjoint: false,
-            known_words: words(launch, offsets),
-        };
+        let request = Variant { quick: true, known_words: words(launch, offsets), ..general };
         self.build(&mut records, request, load)
     }
 
@@ -154,6 +162,7 @@ impl<T> Variants<T> {
         noted
             .into_iter()
             .chain(saved)
+            .filter(|(request, _)| request.checked == self.base.checked)
             .map(|(request, assumes)| Record { request, assumes, loaded: None })
             .collect()
     }
@@ -226,10 +235,10 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
     let values =
         value_words(info).filter(is_steady).filter(|_| is_regular && in_use < MAX_VALUE_SETS);
     Variant {
-        quick: false,
         narrow: launch.narrow,
         disjoint: launch.disjoint && in_use < MAX_FORMS,
         known_words: words(launch, form.chain(values)),
+        ..Variant::default()
     }
 }
 

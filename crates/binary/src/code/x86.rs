@@ -16,6 +16,23 @@ pub type GroupFn = unsafe extern "C" fn(
     z: u32,
 );
 
+/// The import through which checked code reports a fault.
+pub const REPORT_FUNCTION: &str = "__ferrule_report";
+
+/// An access of `bytes` at `offset` missed an `object` of `size` bytes. With a null `object`, only
+/// `offset` of a group's `size` work-items reached a barrier.
+pub type ReportFn = unsafe extern "C" fn(
+    place: *const std::ffi::c_char,
+    action: *const std::ffi::c_char,
+    object: *const std::ffi::c_char,
+    offset: i64,
+    size: u64,
+    bytes: u64,
+    x: u64,
+    y: u64,
+    z: u64,
+);
+
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct X86Code {
     /// Code and constants, to be placed on a page boundary.

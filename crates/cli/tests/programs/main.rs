@@ -1,5 +1,6 @@
 //! Tests of the built programs, as a user meets them.
 
+mod check;
 mod command;
 mod library;
 

@@ -33,6 +33,16 @@ impl Block {
             .map(move |edge| Self(ffi!(LLVMGetSuccessor(last, edge))))
     }
 
+    /// The side of a two-way branch that its weights make far less likely than the other.
+    pub fn unlikely_successor(self) -> Option<Block> {
+        let weights: Vec<_> =
+            self.terminator().metadata("prof")?.operands().filter_map(Value::as_uint).collect();
+        let [yes, no] = weights[..] else { return None };
+        (yes.max(no) >= 32 * yes.min(no))
+            .then(|| self.successors().nth(usize::from(no < yes)))
+            .flatten()
+    }
+
     pub fn set_successor(self, edge: u32, to: Block) {
         ffi!(LLVMSetSuccessor(self.terminator().0, edge, to.0));
     }

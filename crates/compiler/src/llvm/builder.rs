@@ -207,6 +207,34 @@ impl Builder {
         call
     }
 
+    /// Without `has_effects`, the optimiser may move or drop it like a computation.
+    pub fn inline_assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        result: Type,
+        args: &[Value],
+        has_effects: bool,
+    ) -> Value {
+        let signature =
+            Type::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>()).0;
+        let dialect = llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+        let (text, rules) = (text.as_bytes(), constraints.as_bytes());
+        let code = ffi!(LLVMGetInlineAsm(
+            signature,
+            text.as_ptr().cast(),
+            text.len(),
+            rules.as_ptr().cast(),
+            rules.len(),
+            has_effects.into(),
+            0,
+            dialect,
+            0
+        ));
+        let (start, count) = raw_list(args);
+        Value(ffi!(LLVMBuildCall2(self.0, signature, code, start, count, UNNAMED)))
+    }
+
     /// Calls `llvm.<name>`, whose overloaded types are `overloads`.
     pub fn intrinsic(&self, name: &str, overloads: &[Type], args: &[Value]) -> Value {
         let name = format!("llvm.{name}");
@@ -234,7 +262,7 @@ impl Builder {
 
     /// A branch that nearly always goes to `yes`.
     pub fn likely_br(&self, condition: Value, yes: Block, no: Block) {
-        let weights = [Value::metadata_string("branch_weights"), Value::i32(64), Value::i32(1)];
+        let weights = [Value::metadata_string("branch_weights"), Value::i32(2000), Value::i32(1)];
         self.cond_br(condition, yes, no).set_metadata("prof", Some(Value::node(&weights)));
     }
 

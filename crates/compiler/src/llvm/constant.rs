@@ -47,6 +47,16 @@ impl Value {
         Type::i64().const_int(value)
     }
 
+    /// An array of the text's bytes and a NUL.
+    pub fn c_string(text: &str) -> Self {
+        Self(ffi!(LLVMConstStringInContext2(
+            super::Context::raw(),
+            text.as_ptr().cast(),
+            text.len(),
+            0
+        )))
+    }
+
     pub fn vector(lanes: &[Value]) -> Self {
         Self(ffi!(LLVMConstVector(lanes.as_ptr().cast_mut().cast(), lanes.len() as u32)))
     }

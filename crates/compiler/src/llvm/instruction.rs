@@ -34,6 +34,15 @@ impl Value {
         Block(ffi!(LLVMGetInstructionParent(self.0)))
     }
 
+    /// The file and the line that the instruction comes from, if the program has line tables.
+    pub fn source_line(self) -> Option<(String, u32)> {
+        let (line, mut length) = (ffi!(LLVMGetDebugLocLine(self.0)), 0);
+        (line > 0).then(|| {
+            let start = ffi!(LLVMGetDebugLocFilename(self.0, &mut length));
+            (copy_text(start, length as usize), line)
+        })
+    }
+
     pub fn next(self) -> Option<Value> {
         Self::from_nullable(ffi!(LLVMGetNextInstruction(self.0)))
     }
@@ -159,6 +168,12 @@ impl Value {
 
     pub fn set_ordering(self, ordering: Ordering) {
         ffi!(LLVMSetOrdering(self.0, ordering));
+    }
+
+    pub fn make_non_atomic(self) {
+        // A plain access must have the default scope.
+        ffi!(LLVMSetAtomicSingleThread(self.0, 0));
+        self.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);
     }
 
     pub fn rmw_op(self) -> RmwOp {

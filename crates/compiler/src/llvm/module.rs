@@ -81,6 +81,10 @@ impl Module {
         Ok(())
     }
 
+    pub fn strip_debug_info(&self) {
+        ffi!(llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.0));
+    }
+
     pub fn layout(&self) -> Layout {
         Layout(ffi!(LLVMGetModuleDataLayout(self.0)))
     }

@@ -1,10 +1,10 @@
 //! The function that reads a kernel's arguments from the launch block.
 
-use ferrule_binary::abi::MAX_ALIGN;
+use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 
 use super::{Assumptions, DYNAMIC_LOCAL, primitive, space};
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
 
 /// All that the runtime promises of the launch block's address.
 const BLOCK_ALIGN: u32 = 8;
@@ -15,6 +15,18 @@ pub fn read_block(builder: &Builder, block: Value, offset: u32, ty: Type) -> Val
     let load = builder.load(ty, place).with_align(align_at(offset));
     load.set_metadata("invariant.load", Some(Value::node(&[])));
     load
+}
+
+/// If a value is an argument as [`read_block`] loads it, its place in the launch block.
+pub fn argument_offset(layout: Layout, value: Value) -> Option<u32> {
+    let place = Some(value).filter(|load| load.is(Opcode::LLVMLoad))?.operand(0);
+    if !place.is(Opcode::LLVMGetElementPtr) || !place.operand(0).is_param() {
+        return None;
+    }
+    let (offset, terms) = place.gep_terms(layout);
+    u32::try_from(offset)
+        .ok()
+        .filter(|&offset| terms.is_empty() && offset >= size_of::<LaunchHeader>() as u32)
 }
 
 fn align_at(offset: u32) -> u32 {

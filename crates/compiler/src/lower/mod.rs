@@ -4,6 +4,7 @@
 //! only intrinsics, the library's `noinline` helpers, and those [`primitive`]s that differ by target.
 
 mod arithmetic;
+mod check;
 mod entry;
 mod ids;
 pub mod primitive;
@@ -16,7 +17,7 @@ use ferrule_binary::program;
 use crate::front::spir::RELAXED_MATH;
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
-pub use entry::read_block;
+pub use entry::{argument_offset, read_block};
 pub use ids::declare_id;
 pub use specialise::Assumptions;
 
@@ -87,6 +88,10 @@ pub fn kernel<'a>(
     primitive::fold_constants(&module, traits, assumptions.narrow(), relaxed);
     entry::settle_aliasing(&module, body, info, &mut assumptions);
     prepare_inlining(&module, function);
+    if variant.checked {
+        check::instrument(&module, function, info)?;
+    }
+    module.strip_debug_info();
     module.run_passes(FLATTEN, traits.machine)?;
 
     for call in module.calls_to(primitive::LAUNCH) {

@@ -29,6 +29,8 @@ impl<'a> Assumptions<'a> {
             quick: self.offered.quick,
             narrow: self.offered.narrow,
             disjoint: self.disjoint,
+            checked: self.offered.checked,
+            cache_mebibytes: 0,
             known_words: self.words.iter().map(|(&offset, &value)| (offset, value)).collect(),
         }
     }

@@ -1,12 +1,10 @@
 //! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
 //! work-items, and the jumps from region to region.
 
-use ferrule_binary::code::X86Level;
 use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, group_slots};
 
-use super::analysis::Setting;
 use super::place::Place;
-use super::prepare::axes::Axes;
+use super::prepare::Prepared;
 use super::regions::{END, Partition};
 use super::schedule::{Mode, Scheduled};
 use super::turns;
@@ -17,12 +15,7 @@ pub const ENTRY: &str = "run_groups";
 
 pub struct Driver<'a> {
     pub regions: &'a [Scheduled],
-    pub axes: Axes,
-    pub is_flat: bool,
-    /// The function is to run just one sub-group, as [`turns`] needs.
-    pub takes_turns: bool,
-    pub setting: Setting,
-    pub level: X86Level,
+    pub kernel: &'a Prepared,
 }
 
 /// What all regions of one group see.
@@ -40,36 +33,40 @@ struct Frame {
 
 impl Driver<'_> {
     fn keeps_state(&self) -> bool {
-        self.regions.len() > 1 || self.takes_turns
+        self.regions.len() > 1 || self.kernel.takes_turns
     }
 
     /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
     pub fn slots(&self) -> Option<u32> {
         match self.regions[0].step().lanes() {
-            _ if self.keeps_state() => {
-                self.axes.known_extents().into_iter().product::<Option<u32>>().map(group_slots)
-            }
+            _ if self.keeps_state() => self
+                .kernel
+                .axes
+                .known_extents()
+                .into_iter()
+                .product::<Option<u32>>()
+                .map(group_slots),
             1 => Some(1),
             lanes => Some(lanes.next_multiple_of(SLOT_ALIGN)),
         }
     }
 
-    pub fn build(&self, module: &Module, partition: &Partition, block_size: u32) -> Value {
+    pub fn build(&self, module: &Module, partition: &Partition) -> Value {
         let params = [
             [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
             &[Type::i32(); 4],
-            &turns::parameters()[..if self.takes_turns { 3 } else { 0 }],
+            &turns::parameters()[..if self.kernel.takes_turns { 3 } else { 0 }],
         ]
         .concat();
         let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
         function.add_attribute("nounwind");
         (0..3).for_each(|index| function.add_param_attribute(index, "noalias", 0));
-        function.add_param_attribute(0, "dereferenceable", block_size.into());
+        function.add_param_attribute(0, "dereferenceable", self.kernel.block_size.into());
         function.add_param_attribute(0, "align", 8);
 
         let builder = Builder::at_end(function.append_block());
         let [first_x, end_x, y, z] = [3, 4, 5, 6].map(|index| function.param(index));
-        let extents = self.axes.extents(&builder, function.param(0));
+        let extents = self.kernel.axes.extents(&builder, function.param(0));
         let slots = self.slots().map_or_else(|| Self::count_slots(&builder, extents), Value::i32);
         let mut frame = Frame {
             slots: builder.resize_unsigned(slots, Type::i64()),
@@ -82,12 +79,12 @@ impl Driver<'_> {
             builder,
         };
         let builder = Builder::at_end(frame.builder.block());
-        if self.is_flat {
+        if self.kernel.is_flat {
             frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(frame.group[axis], extents[axis]));
             frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
             frame.ends[0] = builder.mul_nsw(end_x, extents[0]);
             self.run_group(&frame);
-            frame.builder.ret_void();
+            builder.move_to_end(frame.builder.block());
         } else {
             builder.count(first_x, end_x, 1, |x| {
                 frame.group[0] = x;
@@ -95,8 +92,11 @@ impl Driver<'_> {
                 self.run_group(&frame);
                 builder.move_to_end(frame.builder.block());
             });
-            builder.ret_void();
         }
+        if self.kernel.streams {
+            builder.intrinsic("x86.sse.sfence", &[], &[]);
+        }
+        builder.ret_void();
         function
     }
 
@@ -159,8 +159,8 @@ impl Driver<'_> {
             return;
         }
 
-        let known = self.axes.known_extents();
-        let (mut ends, spans_groups) = (frame.ends, self.is_flat);
+        let known = self.kernel.axes.known_extents();
+        let (mut ends, spans_groups) = (frame.ends, self.kernel.is_flat);
         if let Some(columns) = scheduled.columns.filter(|_| !spans_groups) {
             ends[0] = Value::i32(columns);
         }
@@ -188,7 +188,7 @@ impl Driver<'_> {
                         let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
                         args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
                     }
-                    if self.takes_turns {
+                    if self.kernel.takes_turns {
                         let slot = args[Place::Slot as usize];
                         return turns::if_own(builder, slot, || {
                             self.run_step(frame, scheduled, &args, ends[0])
@@ -240,9 +240,10 @@ impl Driver<'_> {
             function,
             graph,
             analysis,
-            setting: self.setting,
-            level: self.level,
+            setting: self.kernel.setting,
+            level: self.kernel.level,
             step: *step,
+            has_long_rows: self.kernel.has_long_rows && step.rows == 1,
         };
         widen::emit(&source, builder, frame.function.param(2), wide, columns_left);
     }

@@ -6,6 +6,9 @@ use crate::lower::primitive;
 /// Metadata on a load: the stride that its values had when they were stored.
 pub const STRIDE_HINT: &str = "ferrule.stride";
 
+/// Metadata on a store that should bypass the cache.
+pub const STREAMS: &str = "ferrule.streams";
+
 /// Intrinsics that apply to each lane, with the number of leading operands that become vectors.
 pub fn lanewise_operands(intrinsic: &str) -> Option<usize> {
     Some(match intrinsic {

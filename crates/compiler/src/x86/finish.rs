@@ -1,59 +1,50 @@
-//! Gives the remaining primitives their x86 meaning.
+//! The last steps before code generation: the remaining primitives, and cleaning up.
 
+use anyhow::Result;
 use ferrule_binary::code::X86Level;
 
-use super::effects;
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, RmwOp, Type, Value};
-use crate::lower::{primitive, space};
+use super::estimate::Estimate;
+use super::prepare::Prepared;
+use super::{atomics, turns, wide_masks};
+use crate::llvm::{Builder, Machine, Module, Ordering, Type, Value};
+use crate::lower::primitive;
 
-#[derive(Clone, Copy)]
-pub struct Estimate {
-    instruction: &'static str,
-}
+const CLEAN_QUICK: &str = "function(mem2reg)";
 
-impl Estimate {
-    pub fn called_by(call: Value) -> Option<Self> {
-        match call.callee()?.name().as_str() {
-            primitive::ESTIMATE_RECIP => Some(Self { instruction: "rcp" }),
-            primitive::ESTIMATE_RSQRT => Some(Self { instruction: "rsqrt" }),
-            _ => None,
+const CLEAN: &str = "function(sroa,early-cse,jump-threading,simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,adce,simplifycfg)";
+
+pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepared) -> Result<()> {
+    module.run_passes("always-inline,globaldce", None)?;
+    module.functions().for_each(atomics::simplify);
+    if let Some(width) = kernel.sub_group.filter(|_| kernel.takes_turns) {
+        turns::schedule(module, entry, kernel.axes, width)?;
+    }
+    lower_primitives(module, kernel.level);
+    let defined = || module.functions().filter(|function| !function.is_declaration());
+    defined().for_each(|function| tune(function, kernel.level));
+    module.verify()?;
+    module.run_passes(if kernel.quick { CLEAN_QUICK } else { CLEAN }, Some(machine))?;
+    for function in defined() {
+        if kernel.level == X86Level::Avx512 {
+            hide_store_masks(function);
+        } else if !kernel.quick {
+            wide_masks::widen_masks(function);
+            function.run_passes("dce", None)?;
         }
     }
-
-    /// A level uses one kind of instruction at all widths, so that they agree bit for bit.
-    pub fn apply(self, builder: &Builder, level: X86Level, input: Value) -> Value {
-        let (ty, name) = (input.ty(), self.instruction);
-        if !ty.is_vector() {
-            return builder.extract_element(
-                self.apply(builder, level, builder.splat(input, 4)),
-                Value::i32(0),
-            );
-        }
-        let (lanes, bits) = (ty.lanes(), ty.lanes() * 32);
-        if bits > level.vector_bytes() * 8 {
-            let half = |first| {
-                self.apply(builder, level, builder.shuffle(input, input, first..first + lanes / 2))
-            };
-            return builder.shuffle(half(0), half(lanes / 2), 0..lanes);
-        }
-        if level == X86Level::Avx512 {
-            let all = Type::int(lanes.max(8)).const_int(-1);
-            return builder.intrinsic(
-                &format!("x86.avx512.{name}14.ps.{bits}"),
-                &[],
-                &[input, ty.zero(), all],
-            );
-        }
-        let name = if lanes == 8 {
-            format!("x86.avx.{name}.ps.256")
-        } else {
-            format!("x86.sse.{name}.ps")
-        };
-        builder.intrinsic(&name, &[], &[input])
-    }
+    Ok(())
 }
 
-pub fn lower_primitives(module: &Module, level: X86Level) {
+fn tune(function: Value, level: X86Level) {
+    function.set_string_attribute("prefer-vector-width", &(level.vector_bytes() * 8).to_string());
+    // A frame larger than the guard page must not step over it.
+    function.set_string_attribute("probe-stack", "inline-asm");
+    function.set_string_attribute("frame-pointer", "none");
+    function.remove_attribute("uwtable");
+}
+
+fn lower_primitives(module: &Module, level: X86Level) {
     for name in [primitive::ESTIMATE_RECIP, primitive::ESTIMATE_RSQRT] {
         for call in module.calls_to(name) {
             let result = Estimate::called_by(call)
@@ -82,77 +73,25 @@ pub fn lower_primitives(module: &Module, level: X86Level) {
     }
 }
 
-/// Marks the atomics on local memory, while pointers still show where they come from.
-pub fn mark_local_atomics(function: Value) {
-    for instruction in function.instructions() {
-        let Some(pointer) = effects::address(instruction).filter(|_| instruction.is_atomic())
-        else {
-            continue;
-        };
-        if let Some(local) =
-            effects::derivation(pointer).find(|link| link.ty().address_space() == space::LOCAL)
+/// Given a mask with one constant lane and a truncated value, LLVM 22 stores that lane at its old,
+/// wider size. Masks can become constant as late as instruction selection, so all are hidden from it.
+fn hide_store_masks(function: Value) {
+    for store in function.instructions() {
+        if store.intrinsic().as_deref() == Some("masked.store")
+            && store.operand(0).ty().scalar().bits() < 64
         {
-            let index = instruction.is(Opcode::LLVMStore).into();
-            instruction
-                .set_operand(index, Builder::before(instruction).pointer_cast(pointer, local.ty()));
+            let (builder, mask) = (Builder::before(store), store.operand(2));
+            let hide =
+                |value: Value, rule| builder.inline_assembly("", rule, value.ty(), &[value], false);
+            let hidden = if mask.ty().lanes() >= 8 {
+                hide(mask, "=k,0")
+            } else {
+                // LLVM has no constraint for so short a mask.
+                let bits = builder.bitcast(mask, Type::int(mask.ty().lanes()));
+                let word = hide(builder.resize_unsigned(bits, Type::i32()), "=r,0");
+                builder.bitcast(builder.resize_unsigned(word, bits.ty()), mask.ty())
+            };
+            store.set_operand(2, hidden);
         }
     }
-}
-
-/// No other thread sees a group's local memory, so its atomics are plain operations.
-pub fn simplify_local_atomics(module: &Module) {
-    for instruction in module.functions().flat_map(Value::instructions) {
-        let Some(pointer) = effects::address(instruction) else { continue };
-        if !instruction.is_atomic() || pointer.ty().address_space() != space::LOCAL {
-            continue;
-        }
-        let builder = Builder::before(instruction);
-        match instruction.opcode() {
-            Some(Opcode::LLVMAtomicRMW) => {
-                let old = builder.load(instruction.ty(), pointer);
-                if let Some(new) =
-                    update(&builder, instruction.rmw_op(), old, instruction.operand(1))
-                {
-                    builder.store(new, pointer);
-                    instruction.replace(old);
-                }
-            }
-            Some(Opcode::LLVMAtomicCmpXchg) => {
-                let old = builder.load(instruction.operand(1).ty(), pointer);
-                let matches = builder.icmp(IntPredicate::LLVMIntEQ, old, instruction.operand(1));
-                builder.store(builder.select(matches, instruction.operand(2), old), pointer);
-                instruction.replace(builder.insert_value(
-                    builder.insert_value(instruction.ty().poison(), old, 0),
-                    matches,
-                    1,
-                ));
-            }
-            _ => {
-                // A plain access must have the default scope.
-                crate::llvm::ffi!(llvm_sys::core::LLVMSetAtomicSingleThread(instruction.0, 0));
-                instruction.set_ordering(Ordering::LLVMAtomicOrderingNotAtomic);
-            }
-        }
-    }
-}
-
-fn update(builder: &Builder, op: RmwOp, old: Value, operand: Value) -> Option<Value> {
-    use RmwOp::*;
-    let binary = |opcode| builder.binary(opcode, old, operand);
-    let intrinsic = |name| builder.intrinsic(name, &[old.ty()], &[old, operand]);
-    Some(match op {
-        LLVMAtomicRMWBinOpXchg => operand,
-        LLVMAtomicRMWBinOpAdd => binary(Opcode::LLVMAdd),
-        LLVMAtomicRMWBinOpSub => binary(Opcode::LLVMSub),
-        LLVMAtomicRMWBinOpAnd => binary(Opcode::LLVMAnd),
-        LLVMAtomicRMWBinOpOr => binary(Opcode::LLVMOr),
-        LLVMAtomicRMWBinOpXor => binary(Opcode::LLVMXor),
-        LLVMAtomicRMWBinOpFAdd => binary(Opcode::LLVMFAdd),
-        LLVMAtomicRMWBinOpFSub => binary(Opcode::LLVMFSub),
-        LLVMAtomicRMWBinOpMax => intrinsic("smax"),
-        LLVMAtomicRMWBinOpMin => intrinsic("smin"),
-        LLVMAtomicRMWBinOpUMax => intrinsic("umax"),
-        LLVMAtomicRMWBinOpUMin => intrinsic("umin"),
-        _ => return None,
-    })
 }

@@ -5,9 +5,11 @@
 //! `widen` emits the vector code, and `link` makes an image of LLVM's output.
 
 mod analysis;
+mod atomics;
 mod bound;
 mod driver;
 mod effects;
+mod estimate;
 mod finish;
 mod leaves;
 mod link;
@@ -29,18 +31,11 @@ use ferrule_binary::code::{Body, Code, Variant, X86Level, X86Target};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
-use crate::llvm::{Effort, Machine, Module, Output, Value};
-use crate::lower::{self, Lowered, primitive};
-use analysis::Setting;
-use prepare::axes::Axes;
-use prepare::private::PrivateMemory;
+use crate::llvm::{Effort, Machine, Module, Output};
+use crate::lower::{self, Lowered};
+use driver::Driver;
 use regions::Partition;
 use schedule::Scheduler;
-
-const CLEAN_QUICK: &str = "always-inline,globaldce,function(mem2reg)";
-
-const CLEAN: &str = "always-inline,globaldce,function(sroa,early-cse,jump-threading,simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,adce,simplifycfg)";
 
 /// A kernel that is ready for LLVM's code generator.
 pub struct Compiled {
@@ -67,53 +62,23 @@ pub fn compile(
         sub_group_width,
         machine: Some(&machine),
     };
-    let Lowered { module, function, mut assumptions, is_flat } =
-        lower::kernel(program, kernel, &traits, variant)?;
-    let block_size = program.kernels[kernel].block_size;
+    let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
+    let mut prepared =
+        prepare::kernel(&mut lowered, &program.kernels[kernel], level, sub_group_width);
+    let Lowered { module, function, assumptions, .. } = lowered;
 
-    let sub_group =
-        primitive::any_called(&module, &primitive::SUB_GROUP).then_some(sub_group_width);
-    let takes_turns = sub_group.is_some() && turns::insert_pauses(&module, function);
-    let axes = Axes::choose(&mut assumptions, is_flat, sub_group, plan::native_width(level));
-    let mut memory = PrivateMemory::default();
-    prepare::drop_hints(function);
-    if !variant.quick {
-        prepare::expand_small_copies(function);
-    }
-    memory.adopt_variables(&module, function, !variant.quick);
-    prepare::forget_alignment(function);
-    let static_local_bytes = prepare::place_local_variables(&module, function);
-    let sizes = prepare::MemorySizes {
-        block: block_size,
-        static_local: static_local_bytes,
-        slot: memory.slot_bytes,
-    };
-    prepare::answer_space_queries(&module, function, &sizes);
-    finish::mark_local_atomics(function);
-    axes.apply(&module, function, is_flat);
     let length = function.instructions().len() as u32;
-
-    let setting = Setting { layout: module.layout(), narrow: variant.narrow, has_rows: true };
-    let partition = Partition::new(&module, function, setting, &mut memory)?;
-    let extents = axes.known_extents();
-    let scheduler = Scheduler {
-        module: &module,
-        machine: &machine,
-        partition: &partition,
-        setting,
-        level,
-        quick: variant.quick,
-        sub_group,
-        extents,
-    };
+    let partition = Partition::new(&module, function, prepared.setting, &mut prepared.memory)?;
+    let scheduler =
+        Scheduler { module: &module, machine: &machine, partition: &partition, kernel: &prepared };
     let regions = (0..partition.region_count())
         .map(|index| scheduler.schedule(index))
         .collect::<Result<Vec<_>>>()?;
-    let driver = driver::Driver { regions: &regions, axes, is_flat, takes_turns, setting, level };
-    let mut entry = driver.build(&module, &partition, block_size);
+    let driver = Driver { regions: &regions, kernel: &prepared };
+    let entry = driver.build(&module, &partition);
     let description = X86Code {
-        static_local_bytes,
-        slot_bytes: memory.slot_bytes,
+        static_local_bytes: prepared.static_local_bytes,
+        slot_bytes: prepared.memory.slot_bytes,
         slots: driver.slots(),
         instructions: (!partition.has_loops).then_some(length),
         report: regions
@@ -123,24 +88,8 @@ pub fn compile(
             .collect(),
         ..X86Code::default()
     };
-
     function.erase();
-    module.run_passes("globaldce", None)?;
-    if takes_turns {
-        entry = turns::schedule(&module, entry, axes, sub_group_width)?;
-    }
-    finish::lower_primitives(&module, level);
-    finish::simplify_local_atomics(&module);
-    module
-        .functions()
-        .filter(|function| !function.is_declaration())
-        .for_each(|function| tune(function, level));
-    module.verify()?;
-    module.run_passes(if variant.quick { CLEAN_QUICK } else { CLEAN }, Some(&machine))?;
-    if level < X86Level::Avx512 && !variant.quick {
-        wide_masks::widen_masks(entry);
-        entry.run_passes("dce", None)?;
-    }
+    finish::module(&module, entry, &machine, &prepared)?;
     Ok(Compiled { module, machine, assumes: assumptions.taken(), description })
 }
 
@@ -151,20 +100,8 @@ fn machine(level: X86Level, quick: bool) -> Result<Machine> {
         X86Level::Avx2 => "x86-64-v3",
         X86Level::Avx512 => "x86-64-v4",
     };
-    Machine::new(
-        "x86_64-unknown-linux-gnu",
-        cpu,
-        "-prefer-256-bit",
-        if quick { Effort::Least } else { Effort::Normal },
-    )
-}
-
-fn tune(function: Value, level: X86Level) {
-    function.set_string_attribute("prefer-vector-width", &(level.vector_bytes() * 8).to_string());
-    // A frame larger than the guard page must not step over it.
-    function.set_string_attribute("probe-stack", "inline-asm");
-    function.set_string_attribute("frame-pointer", "none");
-    function.remove_attribute("uwtable");
+    let effort = if quick { Effort::Least } else { Effort::Normal };
+    Machine::new("x86_64-unknown-linux-gnu", cpu, "-prefer-256-bit", effort)
 }
 
 impl Compiled {

@@ -103,11 +103,23 @@ pub fn scalar_cost(graph: &Graph, level: X86Level) -> f32 {
     )
 }
 
+/// The nodes behind branches that are marked as unlikely.
+fn cold_nodes(graph: &Graph) -> Vec<bool> {
+    let mut is_cold = vec![false; graph.nodes.len()];
+    for &id in &graph.order {
+        let node = &graph.nodes[id];
+        is_cold[id] = graph.is_unlikely(id)
+            || node.dominator.or(node.level).is_some_and(|outer| is_cold[outer]);
+    }
+    is_cold
+}
+
 fn weighted_sum(
     graph: &Graph,
     loop_factor: impl Fn(usize) -> f32,
     cost: impl Fn(Value) -> f32,
 ) -> f32 {
+    let is_cold = cold_nodes(graph);
     let block = |node: usize| {
         let weight: f32 = graph
             .loops_around(node)
@@ -116,7 +128,7 @@ fn weighted_sum(
             .product();
         weight * graph.blocks[node].instructions().map(&cost).sum::<f32>()
     };
-    (0..graph.blocks.len()).map(block).sum()
+    (0..graph.blocks.len()).filter(|&node| !is_cold[node]).map(block).sum()
 }
 
 /// A region, as the vectoriser would see it.
@@ -200,10 +212,21 @@ impl Candidate<'_> {
     pub fn parts(&self) -> u32 {
         let instructions = || self.graph.blocks.iter().flat_map(|block| block.instructions());
         let length: u32 = instructions().map(|instruction| self.registers(instruction)).sum();
-        let wanted = match self.graph.has_loops() {
-            true if length < 150 => 4,
-            true if length < 600 => 2,
-            false if (24..400).contains(&length) => 2,
+        // Straight code that mostly moves data has no chains to overlap, and more streams slow it.
+        let traffic = |instruction: Value| match effects::address(instruction) {
+            Some(pointer) if self.analysis.shape(pointer).lanes == Lanes::Stride(0) => 0,
+            Some(pointer) if self.analysis.shape(pointer).lanes == Lanes::Any => 1,
+            Some(_) if instruction.is(Opcode::LLVMStore) => 8,
+            Some(_) => 4,
+            None => 0,
+        };
+        let moves_data =
+            !self.graph.has_loops() && length < 2 * instructions().map(traffic).sum::<u32>();
+        let wanted = match length {
+            8..100 if moves_data => 2,
+            _ if moves_data => 1,
+            ..450 => 4,
+            450..900 => 2,
             _ => 1,
         };
         let available = if self.level == X86Level::Avx512 { 32 } else { 16 };

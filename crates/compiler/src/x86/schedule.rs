@@ -3,13 +3,13 @@
 use std::fmt;
 
 use anyhow::Result;
-use ferrule_binary::code::X86Level;
 
 use super::analysis::{Analysis, Graph, Setting, Shape};
 use super::bound::Bound;
 use super::effects;
 use super::place::Place;
 use super::plan::{self, Candidate, Step};
+use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
 use crate::llvm::{Machine, Module, Opcode, Value};
 
@@ -17,8 +17,9 @@ const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
 const CHEAPER_ALONE: &str = "scattered accesses or wide vector types make that faster";
 
-/// A work-item that runs alone may still have loops and vectors of its own.
-const POLISH_SCALAR: &str = "loop(indvars,loop-idiom),loop-vectorize,slp-vectorizer,instcombine<no-verify-fixpoint>,loop-unroll<O2>";
+/// A work-item that runs alone may still have loops and vectors of its own. Unrolling by a
+/// count that is known only at run time would add a second unpredictable exit to short loops.
+const POLISH_SCALAR: &str = "loop(indvars,loop-idiom),loop-vectorize,slp-vectorizer,instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>";
 
 pub enum Mode {
     /// All work-items would do the same.
@@ -45,12 +46,7 @@ pub struct Scheduler<'a> {
     pub module: &'a Module,
     pub machine: &'a Machine,
     pub partition: &'a Partition,
-    pub setting: Setting,
-    pub level: X86Level,
-    pub quick: bool,
-    /// The width of sub-groups, if the kernel uses them.
-    pub sub_group: Option<u32>,
-    pub extents: [Option<u32>; 3],
+    pub kernel: &'a Prepared,
 }
 
 impl Scheduler<'_> {
@@ -62,10 +58,10 @@ impl Scheduler<'_> {
             region.function.erase();
             region = self.prepare(index)?.0;
         }
-        if matches!(mode, Mode::Scalar { .. }) && !self.quick {
+        if matches!(mode, Mode::Scalar { .. }) && !self.kernel.quick {
             self.polish(region.function)?;
         }
-        if matches!(mode, Mode::Once) || !self.quick {
+        if matches!(mode, Mode::Once) || !self.kernel.quick {
             region.function.add_attribute("alwaysinline");
         }
         let has_rows = matches!(mode, Mode::Vector { step: Step { rows: 2.., .. }, .. });
@@ -78,9 +74,9 @@ impl Scheduler<'_> {
         let region = self.partition.build(self.module, index)?;
         region
             .function
-            .run_passes(if self.quick { "dce" } else { SIMPLIFY }, Some(self.machine))?;
+            .run_passes(if self.kernel.quick { "dce" } else { SIMPLIFY }, Some(self.machine))?;
         region.bind_places();
-        let mut columns = self.extents[0];
+        let mut columns = self.kernel.axes.known_extents()[0];
         while let Some(fewer) =
             columns.zip(self.bound(&region, false)).and_then(|(all, bound)| bound.resolve(all))
         {
@@ -98,7 +94,7 @@ impl Scheduler<'_> {
         if !is_per_item {
             return Ok(Mode::Once);
         }
-        if let Some(width) = self.sub_group {
+        if let Some(width) = self.kernel.sub_group {
             let graph = self.separate(function)?;
             return Ok(Mode::Vector {
                 step: Step::single(width),
@@ -106,10 +102,10 @@ impl Scheduler<'_> {
                 graph,
             });
         }
-        if self.quick {
+        if self.kernel.quick {
             return Ok(Mode::Scalar { reason: "this is the quick build" });
         }
-        let Some(width) = plan::width_for(self.level, columns) else {
+        let Some(width) = plan::width_for(self.kernel.level, columns) else {
             return Ok(Mode::Scalar { reason: "too few work-items run it" });
         };
         let graph = canonical_graph(function)?;
@@ -117,7 +113,7 @@ impl Scheduler<'_> {
             return Ok(Mode::Scalar { reason: "work-items may wait for each other in a loop" });
         }
 
-        let scalar_cost = plan::scalar_cost(&graph, self.level);
+        let scalar_cost = plan::scalar_cost(&graph, self.kernel.level);
         let graph = self.separate(function)?;
         let analysis = self.analyse(function, &graph, false);
         let candidate = self.candidate(&graph, &analysis, width);
@@ -125,7 +121,8 @@ impl Scheduler<'_> {
         if cost > scalar_cost {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
-        let mut step = plan::arrange(width, candidate.parts(), [columns, self.extents[1]]);
+        let mut step =
+            plan::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
         let with_rows = (step.rows > 1).then(|| self.analyse(function, &graph, true));
         let with_rows =
             with_rows.filter(|rows| self.candidate(&graph, rows, width).cost() < 1.1 * cost);
@@ -149,11 +146,11 @@ impl Scheduler<'_> {
             _ => Shape { per_row: has_rows && place.shape().per_row, ..place.shape() },
         };
         let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));
-        Analysis::new(graph, Setting { has_rows, ..self.setting }, &seeds)
+        Analysis::new(graph, Setting { has_rows, ..self.kernel.setting }, &seeds)
     }
 
     fn candidate<'a>(&self, graph: &'a Graph, analysis: &'a Analysis, width: u32) -> Candidate<'a> {
-        Candidate { graph, analysis, setting: self.setting, level: self.level, width }
+        Candidate { graph, analysis, setting: self.kernel.setting, level: self.kernel.level, width }
     }
 
     fn polish(&self, function: Value) -> Result<()> {
@@ -171,7 +168,7 @@ impl Scheduler<'_> {
 
     /// Without barriers, an opening test guards the end of the range and seldom fails.
     fn bound(&self, region: &Region, has_rows: bool) -> Option<Bound> {
-        (self.partition.region_count() > 1 && !self.quick)
+        (self.partition.region_count() > 1 && !self.kernel.quick)
             .then(|| Bound::find(region, has_rows))
             .flatten()
     }

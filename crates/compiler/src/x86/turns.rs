@@ -107,8 +107,8 @@ fn waits(graph: &Graph, level: NodeId) -> bool {
     polls
 }
 
-/// `one_sub_group` is a `GroupFn` with the further [`parameters`]. Returns the kernel's real one.
-pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -> Result<Value> {
+/// `one_sub_group` is a `GroupFn` with the further [`parameters`]. Adds the kernel's real one.
+pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -> Result<()> {
     make_coroutine(module, one_sub_group);
     module.run_passes("function(sroa),coro-early,cgscc(coro-split),coro-cleanup", None)?;
     let resume =
@@ -167,7 +167,7 @@ pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -
     });
     builder.ret_void();
     one_sub_group.set_linkage(Linkage::LLVMInternalLinkage);
-    Ok(entry)
+    Ok(())
 }
 
 /// Puts `function` into the form of LLVM's switched-resume coroutines. Its frame is never destroyed.

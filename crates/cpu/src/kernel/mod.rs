@@ -1,18 +1,20 @@
 //! Kernels on the CPU: their code, and running a range of their groups.
 
 mod code;
+mod faults;
 mod imports;
 mod local_size;
+
 mod work;
 mod workspace;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
-use ferrule_binary::code::{Code, Target, X86Target};
+use ferrule_binary::code::{Code, Target, Variant, X86Target};
 use ferrule_runtime::Result;
-use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch};
+use ferrule_runtime::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch};
 use ferrule_runtime::program::Executable;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::variants::Variants;
@@ -40,6 +42,8 @@ pub struct CpuKernel {
 struct Tiers {
     variants: Variants<LoadedCode>,
     quick_nanos: AtomicU64,
+    /// An optimised build has failed, as at the compiler's limits, so quick code must do.
+    stays_quick: AtomicBool,
 }
 
 impl Tiers {
@@ -52,24 +56,45 @@ impl Tiers {
         let is_hot = work::item_count(launch) >= LARGE_RANGE
             || self.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
         match self.variants.find(launch, |code| self.load(code))? {
-            None if is_hot || !settings().cpu_quick => self.optimised(launch).map(Some),
+            None if is_hot || !settings().cpu_quick => Ok(self.optimised(launch)),
             found => Ok(found),
         }
     }
 
-    fn optimised(&self, launch: &Launch) -> Result<Arc<LoadedCode>> {
+    fn optimised(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
+        if self.stays_quick.load(Relaxed) {
+            return None;
+        }
         self.quick_nanos.store(0, Relaxed);
-        self.variants.optimised(launch, |code| self.load(code))
+        let code = self.variants.optimised(launch, |code| self.load(code)).inspect_err(|error| {
+            tracing::warn!("the kernel runs unoptimised: {error}");
+            self.stays_quick.store(true, Relaxed);
+        });
+        code.ok()
     }
 }
 
 impl CpuKernel {
-    pub fn new(executable: Arc<Executable>, index: usize, target: X86Target, threads: u32) -> Self {
-        let variants = Variants::new(executable, index, Target::X86(target));
+    pub fn new(
+        executable: Arc<Executable>,
+        index: usize,
+        target: X86Target,
+        device: &DeviceInfo,
+    ) -> Self {
+        let base = Variant {
+            checked: settings().check.is_some(),
+            cache_mebibytes: (device.cache_size >> 20) as u32,
+            ..Variant::default()
+        };
+        let variants = Variants::new(executable, index, Target::X86(target)).starting_from(base);
         Self {
-            tiers: Arc::new(Tiers { variants, quick_nanos: AtomicU64::new(0) }),
+            tiers: Arc::new(Tiers {
+                variants,
+                quick_nanos: AtomicU64::new(0),
+                stays_quick: AtomicBool::new(false),
+            }),
             target,
-            threads,
+            threads: device.compute_units,
         }
     }
 

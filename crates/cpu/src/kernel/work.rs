@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
@@ -12,6 +11,7 @@ use ferrule_runtime::device::Launch;
 
 use super::Tiers;
 use super::code::LoadedCode;
+
 use super::workspace::Workspace;
 
 /// A launch of this many instructions ends sooner than another thread would wake.
@@ -42,6 +42,13 @@ fn group_count(launch: &Launch) -> u64 {
 
 fn group_size(launch: &Launch) -> u32 {
     launch.block.header().local_size.into_iter().product()
+}
+
+/// On a busy machine, the wall clock would make any kernel look hot. Reading this one is a system call,
+/// whose cost also brings the shortest kernels to optimised code in time.
+fn thread_nanos() -> u64 {
+    let time = nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now();
+    time.map_or(0, |time| std::time::Duration::from(time).as_nanos() as u64)
 }
 
 impl Work {
@@ -81,7 +88,7 @@ impl Work {
         if !self.has_started.swap(true, Relaxed) {
             tiers.if_due(&self.launch)?.map(|better| self.better_code.set(better));
         }
-        let (start, mut done) = (Instant::now(), 0);
+        let (start, mut done) = (thread_nanos(), 0);
         while !units.is_empty() {
             if let Some(better) = self.better_code.get() {
                 return self.run_with(better, units);
@@ -89,7 +96,7 @@ impl Work {
             let count = (done + 1).min(units.end - units.start);
             self.run_with(&self.code, units.start..units.start + count)?;
             (units.start, done) = (units.start + count, done + count);
-            let nanos = start.elapsed().as_nanos() as u64;
+            let nanos = thread_nanos() - start;
             let spent = match units.is_empty() {
                 true => tiers.quick_nanos.fetch_add(nanos, Relaxed) + nanos,
                 false => tiers.quick_nanos.load(Relaxed) + nanos,
@@ -97,7 +104,7 @@ impl Work {
             if spent >= TRIAL_NANOS
                 && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS
             {
-                self.better_code.set(tiers.optimised(&self.launch)?).ok();
+                tiers.optimised(&self.launch).map(|better| self.better_code.set(better));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
+use ferrule_binary::abi::{Bounds, LaunchHeader, MAX_ALIGN};
 use ferrule_binary::code::Variant;
 use ferrule_binary::program::{Access as ImageAccess, ArgInfo, ArgKind, KernelInfo};
 use smallvec::SmallVec;
@@ -11,10 +11,11 @@ use zerocopy::IntoBytes;
 
 use super::Command;
 use crate::cl::*;
-use crate::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch, LaunchBlock, Op};
+use crate::device::{DeviceInfo, DeviceKernel, DeviceKind, KernelLimits, Launch, LaunchBlock, Op};
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
+use crate::settings::settings;
 use crate::{Result, bail, ensure, error, printf};
 
 /// A range that needs more pieces than this would take years.
@@ -139,8 +140,12 @@ impl Command {
 
         let mut block = arguments.block.clone();
         let mut reach = Reach::default();
+        let is_checked = settings().check.is_some() && device.kind == DeviceKind::Cpu;
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
-            command.bind(queue, arg, binding, &mut block, &mut reach)?;
+            let bounds = command.bind(queue, arg, binding, &mut block, &mut reach)?;
+            if is_checked {
+                block.append(bounds);
+            }
         }
         for &address in &arguments.device_pointers {
             command.reaches(queue, address);
@@ -192,14 +197,15 @@ impl Command {
         binding: &Binding,
         block: &mut LaunchBlock,
         reach: &mut Reach,
-    ) -> Result<()> {
-        match binding {
-            Binding::Unset | Binding::Inline => {}
+    ) -> Result<Bounds> {
+        Ok(match binding {
+            Binding::Unset | Binding::Inline => Bounds::default(),
             Binding::Local(size) => {
                 let start = reach.local_bytes.checked_next_multiple_of(MAX_ALIGN.into());
                 let start = start.unwrap_or(u64::MAX);
                 block.write(arg.offset, (start as u32).as_bytes());
                 reach.local_bytes = start.saturating_add(*size);
+                Bounds { offset: 0, size: *size }
             }
             Binding::Memory(memory) => {
                 let memory = memory.upgrade().ok_or_else(|| {
@@ -213,16 +219,19 @@ impl Command {
                 reach.ranges.push(address..address + memory.size as u64);
                 let (size, access) = (memory.size, kernel_access(arg, &memory));
                 self.uses(memory, 0..size, access);
+                Bounds { offset: 0, size: size as u64 }
             }
             Binding::Pointer(address) => {
                 block.write(arg.offset, address.as_bytes());
-                match self.reaches(queue, *address) {
-                    Some(range) => reach.ranges.push(range),
-                    None => reach.unknown = true,
-                }
+                let range = self.reaches(queue, *address);
+                reach.unknown |= range.is_none();
+                reach.ranges.extend(range.clone());
+                range.map_or(Bounds::UNKNOWN, |range| Bounds {
+                    offset: address - range.start,
+                    size: range.end - range.start,
+                })
             }
-        }
-        Ok(())
+        })
     }
 
     /// Keeps the allocation that a pointer lies in, if it is one of the context's.

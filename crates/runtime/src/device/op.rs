@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::abi::{Bounds, LaunchHeader};
 use smallvec::SmallVec;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -104,6 +104,10 @@ impl LaunchBlock {
     pub fn header_mut(&mut self) -> &mut LaunchHeader {
         let bytes = self.0.as_mut_bytes();
         LaunchHeader::mut_from_prefix(bytes).expect("a block begins with its header").0
+    }
+
+    pub fn append(&mut self, bounds: Bounds) {
+        self.0 = [&self.0[..], &[bounds.offset, bounds.size]].concat().into();
     }
 
     pub fn write(&mut self, offset: u32, bytes: &[u8]) {

@@ -156,7 +156,9 @@ impl Program {
             _ => bail!(CL_INVALID_OPERATION, "the program has neither source nor SPIR-V"),
         };
         self.begin(places, options)?;
-        let options = &String::from_utf8_lossy(options);
+        let line_tables =
+            if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
+        let options = &format!("{line_tables}{}", String::from_utf8_lossy(options));
         let outcome = Outcome::of(Job::Compile { input, options, link });
         Ok(self.finish(places.iter().map(|&place| (place, outcome.clone())).collect(), codes))
     }

@@ -8,6 +8,7 @@ mod collectives;
 mod compiler_process;
 mod generated;
 mod gradient_phase;
+mod hot;
 mod images;
 mod printf;
 mod programs;

@@ -99,6 +99,12 @@ impl Graph {
         self.nodes.len() > self.blocks.len()
     }
 
+    /// Whether the only branch to a node is marked as unlikely.
+    pub fn is_unlikely(&self, node: NodeId) -> bool {
+        let Node { predecessors, head, .. } = &self.nodes[node];
+        matches!(predecessors[..], [from] if !self.is_loop(from) && self.blocks[from].unlikely_successor() == Some(self.blocks[*head]))
+    }
+
     /// The loop that a block heads.
     pub fn loop_at(&self, block: NodeId) -> Option<NodeId> {
         self.nodes[block].level.filter(|&level| self.nodes[level].head == block)

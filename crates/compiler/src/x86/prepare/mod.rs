@@ -4,15 +4,96 @@ pub mod axes;
 mod copies;
 mod local;
 pub mod private;
+mod spaces;
+mod streaming;
 
-use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
-use crate::lower::{primitive, read_block};
-use crate::x86::place::Place;
-pub use copies::expand_small_copies;
-pub use local::place_local_variables;
+use std::mem::offset_of;
+
+use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::code::X86Level;
+use ferrule_binary::program::KernelInfo;
+
+use self::axes::Axes;
+use self::private::PrivateMemory;
+use super::analysis::Setting;
+use super::{atomics, plan, turns};
+use crate::llvm::Value;
+use crate::lower::{Lowered, primitive};
+
+const LONG_ROW: u32 = 1024;
+
+/// What the later stages need to know of a kernel.
+pub struct Prepared {
+    pub level: X86Level,
+    pub quick: bool,
+    pub setting: Setting,
+    pub block_size: u32,
+    pub axes: Axes,
+    /// See [`Lowered::is_flat`].
+    pub is_flat: bool,
+    /// Whether one loop runs through many lines of memory.
+    pub has_long_rows: bool,
+    /// Whether stores may bypass the cache.
+    pub streams: bool,
+    /// The width of sub-groups, if the kernel uses them.
+    pub sub_group: Option<u32>,
+    /// Whether sub-groups run as coroutines; see [`turns`].
+    pub takes_turns: bool,
+    pub static_local_bytes: u64,
+    pub memory: PrivateMemory,
+}
+
+pub fn kernel(
+    lowered: &mut Lowered,
+    info: &KernelInfo,
+    level: X86Level,
+    sub_group_width: u32,
+) -> Prepared {
+    let (module, function, is_flat) = (&lowered.module, lowered.function, lowered.is_flat);
+    let assumptions = &mut lowered.assumptions;
+    let variant = assumptions.offered();
+    let sub_group = primitive::any_called(module, &primitive::SUB_GROUP).then_some(sub_group_width);
+    let takes_turns = sub_group.is_some() && turns::insert_pauses(module, function);
+    drop_hints(function);
+    if !variant.quick {
+        copies::expand_small_copies(function);
+    }
+    let streams = streaming::mark_streaming_stores(function, module.layout(), assumptions);
+    atomics::mark_local(function);
+    atomics::mark_deferred(module, function, assumptions);
+
+    let mut memory = PrivateMemory::default();
+    memory.adopt_variables(module, function, !variant.quick);
+    forget_alignment(function);
+    let static_local_bytes = local::place_local_variables(module, function);
+    let sizes = spaces::MemorySizes {
+        block: info.block_size,
+        static_local: static_local_bytes,
+        slot: memory.slot_bytes,
+    };
+    spaces::answer_space_queries(module, function, &sizes);
+    let axes = Axes::choose(assumptions, is_flat, sub_group, plan::native_width(level));
+    axes.apply(module, function, is_flat);
+
+    let row_length = variant.known_word(offset_of!(LaunchHeader, global_size) as u32);
+    Prepared {
+        level,
+        quick: variant.quick,
+        setting: Setting { layout: module.layout(), narrow: variant.narrow, has_rows: true },
+        block_size: info.block_size,
+        axes,
+        is_flat,
+        has_long_rows: is_flat && row_length.is_some_and(|length| length >= LONG_ROW),
+        streams,
+        sub_group,
+        takes_turns,
+        static_local_bytes,
+        memory,
+    }
+}
 
 /// Removes hints that describe one work-item's run, and would be wrong or in the way for many.
-pub fn drop_hints(function: Value) {
+fn drop_hints(function: Value) {
     for instruction in function.instructions() {
         let is_hint = instruction.intrinsic().is_some_and(|name| {
             ["lifetime.", "assume", "experimental.noalias", "prefetch", "donothing"]
@@ -29,46 +110,12 @@ pub fn drop_hints(function: Value) {
 }
 
 /// Host pointers often lack their type's alignment, and aligned vector moves would trap on them.
-pub fn forget_alignment(function: Value) {
+fn forget_alignment(function: Value) {
     for instruction in function.instructions() {
         if super::effects::address(instruction).is_some() && !instruction.is_atomic() {
             instruction.with_align(instruction.align().min(8));
         } else if instruction.intrinsic().is_some_and(|name| name.starts_with("mem")) {
             (0..2).for_each(|index| instruction.remove_param_attribute(index, "align"));
         }
-    }
-}
-
-/// The sizes that tell which memory a generic pointer names.
-pub struct MemorySizes {
-    pub block: u32,
-    pub static_local: u64,
-    pub slot: u64,
-}
-
-pub fn answer_space_queries(module: &Module, function: Value, sizes: &MemorySizes) {
-    let within = |builder: &Builder, call: Value, start: Value, size: Value| {
-        let [pointer, start] =
-            [call.operand(0), start].map(|pointer| builder.pointer_cast(pointer, Type::i64()));
-        builder.icmp(IntPredicate::LLVMIntULT, builder.sub(pointer, start), size)
-    };
-    for call in module.calls_to(primitive::IS_LOCAL) {
-        let builder = Builder::before(call);
-        let offset =
-            std::mem::offset_of!(ferrule_binary::abi::LaunchHeader, dynamic_local_bytes) as u32;
-        let dynamic = builder.resize_unsigned(
-            read_block(&builder, function.param(0), offset, Type::i32()),
-            Type::i64(),
-        );
-        let size = builder.add(dynamic, Value::i64(sizes.static_local as i64));
-        call.replace(within(&builder, call, Place::Local.call(module, &builder), size));
-    }
-    for call in module.calls_to(primitive::IS_PRIVATE) {
-        let builder = Builder::before(call);
-        let size = builder.mul(Place::Slots.call(module, &builder), Value::i64(sizes.slot as i64));
-        let in_slots = within(&builder, call, Place::Private.call(module, &builder), size);
-        // The optimiser reads struct arguments that never change from the launch block.
-        let in_block = within(&builder, call, function.param(0), Value::i64(sizes.block.into()));
-        call.replace(builder.or(in_slots, in_block));
     }
 }

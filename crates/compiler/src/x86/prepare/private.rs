@@ -158,7 +158,9 @@ fn interleave_access(module: &Module, array: Array, access: Value) {
         )
     });
     if access.is(Opcode::LLVMStore) {
-        let pieces = crate::x86::leaves::split(&builder, builder.bitcast(moved(access), whole));
+        // An element that was never set must not poison the others in its piece.
+        let value = if ty.lanes() > count { builder.freeze(moved(access)) } else { moved(access) };
+        let pieces = crate::x86::leaves::split(&builder, builder.bitcast(value, whole));
         for (value, place) in pieces.into_iter().zip(places) {
             builder.store(value, place).with_align(size as u32);
         }

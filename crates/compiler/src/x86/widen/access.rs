@@ -5,9 +5,14 @@ use ferrule_binary::code::X86Level;
 use super::address::Scattered;
 use super::transpose::{concatenate, deinterleave, interleave, slices};
 use super::{Wide, Widener};
-use crate::llvm::{Opcode, Type, Value};
+use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::x86::pattern::{Fields, Window};
 use crate::x86::{effects, leaves};
+
+const CACHE_LINE: u32 = 64;
+
+/// The bytes of the narrowest vector store that bypasses the cache.
+const LEAST_STREAMED: u32 = 16;
 
 /// A load or a store, in progress.
 struct Access {
@@ -15,6 +20,12 @@ struct Access {
     fields: Fields,
     /// For a store, each part's fields.
     stored: Option<Vec<Vec<Value>>>,
+}
+
+impl Access {
+    fn streams(&self) -> bool {
+        self.instruction.metadata(effects::STREAMS).is_some()
+    }
 }
 
 impl Widener<'_> {
@@ -48,7 +59,11 @@ impl Widener<'_> {
             return Wide::Vectors(self.lane_by_lane(instruction));
         };
         let stored = is_store.then(|| {
-            let vectors = self.vectors(value);
+            let mut vectors = self.vectors(value);
+            if fields.ty != value.ty().scalar() {
+                // An element that was never set must not poison the others in its word.
+                vectors.iter_mut().for_each(|leaf| *leaf = self.builder.freeze(*leaf));
+            }
             self.step
                 .each_part()
                 .map(|part| self.retype(self.leaves_of(&vectors, part), fields.ty))
@@ -63,7 +78,9 @@ impl Widener<'_> {
         else {
             return false;
         };
-        let is_plain = !effects::is_per_item(instruction) && !instruction.is_atomic();
+        let is_plain = !effects::is_per_item(instruction)
+            && !instruction.is_atomic()
+            && instruction.metadata(effects::STREAMS).is_none();
         let stride = self.source.analysis.shape(pointer).lanes.stride();
         let fields = Fields::of(self.source.setting.layout, ty).filter(|fields| fields.count == 1);
         is_plain
@@ -161,7 +178,8 @@ impl Widener<'_> {
             })
         };
         // Wider windows need their masks spread, and before AVX-512 masked stores are slow.
-        let is_cheap = window.pitch <= 1 && (level == X86Level::Avx512 || !is_store);
+        let is_cheap =
+            window.pitch <= 1 && (level == X86Level::Avx512 || !is_store) && !access.streams();
         if is_cheap { masked() } else { self.choose(self.all(flags.clone()), whole, masked) }
     }
 
@@ -193,12 +211,12 @@ impl Widener<'_> {
             if window.reversed { at(start, -i64::from(last * window.pitch)) } else { start };
         let on = on.map(turn);
         if let Some(stored) = &access.stored {
-            self.store_run(
-                stored[part].iter().copied().map(turn).collect(),
-                start,
-                window.pitch,
-                on,
-            );
+            let fields: Vec<_> = stored[part].iter().copied().map(turn).collect();
+            if access.streams() && on.is_none() && window.pitch == access.fields.count {
+                self.stream_run(fields, start);
+            } else {
+                self.store_run(fields, start, window.pitch, on);
+            }
             return Vec::new();
         }
         // Where neighbours overlap, each pitch of fields is a run of its own.
@@ -274,6 +292,48 @@ impl Widener<'_> {
                 Some(flags) => builder.masked("store", ty, &[vector, place, flags[index]]),
                 None => builder.store(vector, place).with_align(1),
             };
+        }
+    }
+
+    /// Stores past the cache, if the run is aligned well enough. A line that is left partly written
+    /// is slow, so without a next step to finish it the run must hold whole lines.
+    fn stream_run(&self, fields: Vec<Value>, start: Value) {
+        let builder = self.builder;
+        let vector_bytes = fields[0].ty().scalar().bits() / 8 * self.step.width;
+        let fills_lines =
+            (vector_bytes * fields.len() as u32 * self.step.chunks).is_multiple_of(CACHE_LINE);
+        let plain = || {
+            self.store_run(fields.clone(), start, fields.len() as u32, None);
+            Vec::new()
+        };
+        if vector_bytes < LEAST_STREAMED || !fills_lines && !self.source.has_long_rows {
+            plain();
+            return;
+        }
+        let if_aligned = |align: u32, otherwise: &dyn Fn() -> Vec<Value>| {
+            let low_bits = builder
+                .and(builder.pointer_cast(start, Type::i64()), Value::i64(i64::from(align) - 1));
+            let stream = || {
+                for (vector, index) in interleave(builder, &fields).into_iter().zip(0..) {
+                    let store = builder
+                        .store(vector, builder.gep(vector.ty(), start, &[Value::i64(index)]));
+                    store
+                        .with_align(align)
+                        .set_metadata("nontemporal", Some(Value::node(&[Value::i32(1)])));
+                }
+                Vec::new()
+            };
+            self.choose(
+                builder.icmp(IntPredicate::LLVMIntEQ, low_bits, Value::i64(0)),
+                stream,
+                otherwise,
+            )
+        };
+        let widest = vector_bytes.min(self.source.level.vector_bytes());
+        if self.source.has_long_rows && widest > LEAST_STREAMED {
+            if_aligned(widest, &|| if_aligned(LEAST_STREAMED, &plain));
+        } else {
+            if_aligned(widest, &plain);
         }
     }
 

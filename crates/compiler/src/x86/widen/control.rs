@@ -82,7 +82,11 @@ impl Widener<'_> {
 
     fn emit_if(&mut self, condition: Value, node: NodeId, mask: &Mask) {
         let [body, after] = [(); 2].map(|()| self.builder.new_block());
-        self.builder.cond_br(condition, body, after);
+        if self.source.graph.is_unlikely(node) {
+            self.builder.likely_br(self.builder.not(condition), after, body);
+        } else {
+            self.builder.cond_br(condition, body, after);
+        }
         self.builder.move_to_end(body);
         self.emit_node(node, mask);
         self.builder.br(after);

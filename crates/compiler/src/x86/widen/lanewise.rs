@@ -2,27 +2,50 @@
 
 use super::Widener;
 use crate::llvm::{IntPredicate, Opcode, RmwOp, Type, Value};
-use crate::x86::leaves;
+use crate::x86::{atomics, effects, leaves};
 
 impl Widener<'_> {
     /// A loop over the lanes that are on. Operands and results pass through arrays on the stack.
     pub(super) fn lane_by_lane(&self, instruction: Value) -> Vec<Value> {
         let (builder, parts) = (self.builder, self.step.parts());
-        let spilled: Vec<(Value, Vec<Value>)> = (instruction
-            .operands()
-            .filter(|&operand| !self.is_uniform(operand)))
-        .map(|operand| {
-            (operand, self.vectors(operand).chunks(parts).map(|leaf| self.spill(leaf)).collect())
-        })
-        .collect();
+        // An address from one base takes less room as an offset.
+        let pointer = effects::address(instruction).filter(|&pointer| !self.is_uniform(pointer));
+        let places = pointer
+            .map(|pointer| self.scatter(pointer))
+            .filter(|places| places.iter().all(|place| place.base == places[0].base));
+        let located = pointer.zip(places).map(|(pointer, places)| {
+            (
+                pointer,
+                places[0],
+                self.spill(&places.iter().map(|place| place.offsets).collect::<Vec<_>>()),
+            )
+        });
+        let needs_spill = |operand: &Value| {
+            !self.is_uniform(*operand) && located.is_none_or(|located| located.0 != *operand)
+        };
+        let spilled: Vec<(Value, Vec<Value>)> = (instruction.operands().filter(needs_spill))
+            .map(|operand| {
+                (
+                    operand,
+                    self.vectors(operand).chunks(parts).map(|leaf| self.spill(leaf)).collect(),
+                )
+            })
+            .collect();
         let result_leaves =
             if instruction.is_used() { leaves::types(instruction.ty()) } else { Vec::new() };
         let results: Vec<_> = result_leaves.iter().map(|&leaf| self.lane_array(leaf)).collect();
 
-        self.each_lane(|lane| {
+        self.each_lane(instruction.is_atomic(), |lane| {
             let entry =
                 |array, leaf| builder.gep_in_bounds(leaves::stored_type(leaf), array, &[lane]);
             let copy = builder.copy(instruction, |operand| {
+                if let Some((_, place, offsets)) = located.filter(|located| located.0 == operand) {
+                    let ty = place.offsets.ty().scalar();
+                    return builder.pointer_cast(
+                        self.locate(place, builder.load(ty, entry(offsets, ty))),
+                        operand.ty(),
+                    );
+                }
                 let Some((_, arrays)) = spilled.iter().find(|(spilled, _)| *spilled == operand)
                 else {
                     return self.scalar(operand, 0);
@@ -76,11 +99,31 @@ impl Widener<'_> {
         array
     }
 
-    fn each_lane(&self, body: impl FnOnce(Value)) {
+    /// A `hot` loop gets a second form, for steps in which all lanes are on.
+    fn each_lane(&self, hot: bool, body: impl Fn(Value)) {
         let builder = self.builder;
-        let Some(parts) = &self.mask.parts else {
-            return builder.count(Value::i64(0), Value::i64(self.step.lanes().into()), 1, body);
+        let unrolled = if hot { 4 } else { 1 };
+        let every_lane = || {
+            builder.count(Value::i64(0), Value::i64(self.step.lanes().into()), unrolled, |first| {
+                (0..unrolled).for_each(|lane| body(builder.add(first, Value::i64(lane.into()))));
+            });
+            Vec::new()
         };
+        let some_lanes = |parts: &[Value]| {
+            self.each_set_lane(parts, &body);
+            Vec::new()
+        };
+        match &self.mask.parts {
+            None => every_lane(),
+            Some(parts) if hot => {
+                self.choose(self.all(parts.clone()), every_lane, || some_lanes(parts))
+            }
+            Some(parts) => some_lanes(parts),
+        };
+    }
+
+    fn each_set_lane(&self, parts: &[Value], body: &dyn Fn(Value)) {
+        let builder = self.builder;
         let placed = parts.iter().zip(0..).map(|(&flags, part)| {
             let bits = builder.resize_unsigned(self.bits(flags), Type::i64());
             builder.shl(bits, Value::i64(part * i64::from(self.step.width)))
@@ -133,6 +176,7 @@ impl Widener<'_> {
             builder.intrinsic(&format!("vector.reduce.{reduction}"), &[values.ty()], &[values]);
         let old =
             builder.atomic_rmw(op, self.scalar(update.operand(0), 0), total, update.ordering());
+        old.set_metadata(atomics::DEFERRED, update.metadata(atomics::DEFERRED));
         if !update.is_used() {
             return Some(self.unused(update));
         }

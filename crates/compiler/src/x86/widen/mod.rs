@@ -32,6 +32,8 @@ pub struct Source<'a> {
     pub setting: Setting,
     pub level: X86Level,
     pub step: Step,
+    /// Whether the next step goes on where this one ends, for many steps.
+    pub has_long_rows: bool,
 }
 
 struct Widener<'a> {

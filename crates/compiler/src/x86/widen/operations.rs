@@ -3,7 +3,8 @@
 use super::{Wide, Widener};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::lower::primitive;
-use crate::x86::{effects, finish, leaves, turns};
+use crate::x86::estimate::Estimate;
+use crate::x86::{effects, leaves, turns};
 
 pub fn is_division(instruction: Value) -> bool {
     use Opcode::*;
@@ -264,7 +265,7 @@ impl Widener<'_> {
 
     fn call_on_vectors(&self, call: Value) -> Option<Vec<Value>> {
         let builder = self.builder;
-        if let Some(estimate) = finish::Estimate::called_by(call) {
+        if let Some(estimate) = Estimate::called_by(call) {
             let apply = |input| estimate.apply(builder, self.source.level, input);
             return Some(self.vectors(call.operand(0)).into_iter().map(apply).collect());
         }

@@ -1,0 +1,157 @@
+//! Launches that are large enough to get optimised code at once, and the liberties that it takes.
+
+use ferrule_ult::rig::Rig;
+
+const HOT: usize = 1 << 19;
+
+#[test]
+fn given_more_bins_than_a_thread_keeps_when_accumulating_then_no_update_is_lost() {
+    let source = "
+        kernel void k(global uint* sums, global int* peaks, global ulong* total, uint bins) {
+            uint i = get_global_id(0), bin = i * 2654435761u % bins;
+            if (i % 7) atomic_sub(&sums[bin], i);
+            atomic_max(&peaks[bin], (int)(i * 40503u));
+            atom_add(total, (ulong)i);
+        }";
+    Rig::each(|rig| {
+        for bins in [5u32, 50_000] {
+            let (mut sums, mut peaks) = (vec![0u32; bins as usize], vec![0i32; bins as usize]);
+            let (got_sums, got_peaks, total) =
+                (rig.buffer(&sums), rig.buffer(&peaks), rig.zeros::<u64>(1));
+            rig.launch(
+                &rig.build(source, "").kernel("k", &[&got_sums, &got_peaks, &total, &bins]),
+                &[HOT],
+                &[],
+            );
+            for i in 0..HOT as u32 {
+                let bin = (i.wrapping_mul(2_654_435_761) % bins) as usize;
+                sums[bin] = sums[bin].wrapping_sub(if i % 7 == 0 { 0 } else { i });
+                peaks[bin] = peaks[bin].max(i.wrapping_mul(40503) as i32);
+            }
+            assert!(rig.read(&got_sums) == sums && rig.read(&got_peaks) == peaks);
+            assert_eq!(rig.read(&total), [(HOT * (HOT - 1) / 2) as u64]);
+        }
+    });
+}
+
+#[test]
+fn given_one_counter_when_lanes_take_tickets_then_each_gets_its_own() {
+    let source = "
+        kernel void k(global uint* next, global uint* owners) {
+            uint i = get_global_id(0);
+            if (i % 3) owners[atomic_inc(next)] = i;
+        }";
+    Rig::each(|rig| {
+        let expected: Vec<u32> = (0..HOT as u32).filter(|i| i % 3 != 0).collect();
+        let (next, owners) = (rig.zeros::<u32>(1), rig.zeros::<u32>(expected.len()));
+        rig.launch(&rig.build(source, "").kernel("k", &[&next, &owners]), &[HOT], &[]);
+        let mut owners = rig.read(&owners);
+        owners.sort_unstable();
+        assert!(owners == expected);
+    });
+}
+
+#[test]
+fn given_a_result_larger_than_the_cache_when_stored_at_any_alignment_then_it_is_whole() {
+    let source = "kernel void k(global uint4* out) { vstore4((uint4)get_global_id(0), get_global_id(0), (global uint*)out + SHIFT); }";
+    Rig::each(|rig| {
+        let items = 5 << 20;
+        let out = rig.zeros::<u32>(4 * items + 4);
+        for shift in [0, 1, 4] {
+            let program = rig.build(source, &format!("-DSHIFT={shift}"));
+            rig.launch(&program.kernel("k", &[&out]), &[items], &[]);
+            assert!(
+                rig.read(&out)[shift..][..4 * items]
+                    .chunks(4)
+                    .zip(0..)
+                    .all(|(got, i)| got == [i; 4])
+            );
+        }
+    });
+}
+
+#[test]
+fn given_one_buffer_as_two_arguments_after_disjoint_ones_then_each_write_is_seen() {
+    let source = "kernel void k(global int* a, global int* b) { int i = get_global_id(0); a[i] = 1; b[i] = 2; a[i] += 10; }";
+    Rig::each(|rig| {
+        let (program, a, b) = (rig.build(source, ""), rig.zeros::<i32>(HOT), rig.zeros::<i32>(HOT));
+        for (second, expected) in [(&b, 11), (&a, 12)] {
+            rig.launch(&program.kernel("k", &[&a, second]), &[HOT], &[]);
+            assert!(rig.read(&a).iter().all(|&value| value == expected));
+        }
+    });
+}
+
+#[test]
+fn given_quick_and_specialised_code_then_float_results_have_the_same_bits() {
+    let source = "
+        kernel void k(global float* out, int n, float scale) {
+            float x = get_global_id(0) * scale, sum = 0;
+            for (int i = 1; i < n; i++) sum += sin(x * i) / i + x * sum * 1e-3f + native_rsqrt(x + i) + half_rsqrt(x + i);
+            out[get_global_id(0)] = exp(sum * 0.1f) + (uchar)(x * 300);
+        }";
+    Rig::each(|rig| {
+        for options in ["", "-cl-fast-relaxed-math"] {
+            let (program, out) = (rig.build(source, options), rig.zeros::<u32>(HOT));
+            let [first, specialised] = [256, HOT].map(|items| {
+                rig.launch(&program.kernel("k", &[&out, &5, &0.01f32]), &[items], &[]);
+                rig.read(&out)[..256].to_vec()
+            });
+            assert_eq!(first, specialised);
+        }
+    });
+}
+
+#[test]
+fn given_a_short_vector_with_an_unset_element_when_stored_then_the_others_survive() {
+    let source = "kernel void k(global char3* a, global char2* b) { int i = get_global_id(0); b[i] = a[i].hi; }";
+    Rig::each(|rig| {
+        let (a, b) = (rig.buffer(&vec![[1i8, 2, 3, 4]; HOT]), rig.zeros::<[i8; 2]>(HOT));
+        rig.launch(&rig.build(source, "").kernel("k", &[&a, &b]), &[HOT], &[]);
+        assert!(rig.read(&b).iter().all(|pair| pair[0] == 3));
+    });
+}
+
+#[test]
+fn given_one_lane_that_stores_a_narrowed_value_then_its_neighbours_keep_theirs() {
+    let source = "
+        kernel void k(global uchar* out, global const uint* in) {
+            uint l = get_local_id(0), value = in[l] >> 3;
+            if (l % 16 == 2) out[get_global_id(0)] = value + in[l + 1];
+        }";
+    Rig::each(|rig| {
+        let (out, input) = (rig.buffer(&vec![9u8; HOT]), rig.buffer(&[0x800u32; 17]));
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &input]), &[HOT], &[16]);
+        assert!(
+            rig.read(&out)
+                .iter()
+                .enumerate()
+                .all(|(i, &byte)| byte == if i % 16 == 2 { 0 } else { 9 })
+        );
+    });
+}
+
+#[test]
+fn given_work_items_that_return_before_a_barrier_then_the_rest_go_on() {
+    let source = "
+        kernel void k(global int* out, int n) {
+            local int shared[64];
+            int l = get_local_id(0), i = get_global_id(0);
+            if (i >= n || l >= 40) return;
+            shared[l] = i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = shared[l ^ 1];
+        }";
+    Rig::each(|rig| {
+        for items in [128, HOT] {
+            let (out, n) = (rig.zeros::<i32>(items), items as i32 - 50);
+            rig.launch(&rig.build(source, "").kernel("k", &[&out, &n]), &[items], &[64]);
+            assert!(
+                rig.read(&out)
+                    .into_iter()
+                    .zip(0..)
+                    .all(|(got, i)| got == if i < n && i % 64 < 40 { i ^ 1 } else { 0 })
+            );
+        }
+    });
+}
