@@ -27,8 +27,8 @@ pub unsafe extern "C" fn report(
     z: u64,
 ) {
     // SAFETY: as the caller promises.
-    let texts = [place, action, object]
-        .map(|text| if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } });
+    let read = |text: *const c_char| unsafe { text.as_ref().map_or(c"", |_| CStr::from_ptr(text)) };
+    let texts = [place, action, object].map(read);
     if !REPORTED.get(Mutex::default).lock().insert(texts.map(|text| text.to_bytes().to_vec())) {
         return;
     }
