@@ -51,6 +51,8 @@ CONVERGENT void __ferrule_sub_group_barrier(void);
 // Hardware estimates, with a relative error below 2^-11 for normal inputs and results.
 PURE float __ferrule_estimate_recip(float);
 PURE float __ferrule_estimate_rsqrt(float);
+// A constant: the error is below 2^-14, for denormals too.
+PURE bool __ferrule_has_fine_estimates(void);
 
 // A counter that rises while a kernel runs.
 ulong __ferrule_clock(void);

@@ -16,11 +16,11 @@ BUILTIN float half_exp2(float x) {
     return scale_in_two_steps(p, k);
 }
 
-// log2(1 + f) = f P(f) on [-0.293, 0.415]: 2^-17.0.
+// log2(1 + f) = f P(f) on [-0.293, 0.415]: 2^-19.7.
 BUILTIN float half_log2(float x) {
     Split k = split(x);
-    float p = POLYNOMIAL(k.f, 1.4427016f, -0.7211977f, 0.47982398f, -0.36680183f, 0.31800622f,
-        -0.204028f);
+    float p = POLYNOMIAL(k.f, 1.4426965f, -0.7213683f, 0.48064494f, -0.35922962f, 0.29524866f,
+        -0.27026904f, 0.17433949f);
     return muladd(k.f, p, k.exponent);
 }
 
@@ -28,7 +28,7 @@ BUILTIN float half_exp(float x) { return half_exp2(x * LOG2E); }
 BUILTIN float half_exp10(float x) { return half_exp2(x * (float)(M_LN10 / M_LN2)); }
 BUILTIN float half_log(float x) { return half_log2(x) * LN2; }
 BUILTIN float half_log10(float x) { return half_log2(x) * (float)(M_LN2 / M_LN10); }
-BUILTIN float half_powr(float x, float y) { return half_exp2(y * log2(x)); }
+BUILTIN float half_powr(float x, float y) { return half_exp2(y * half_log2(x)); }
 
 // The domain ends at 2^16. Larger finite angles count as 0, so that results stay in range.
 HELPER Angle half_angle(float x) {

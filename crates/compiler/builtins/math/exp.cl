@@ -17,21 +17,11 @@ BUILTIN T exp(T x) {
     return scale_in_two_steps(exp_near_0(k.r), k);
 }
 
-// 2^r = 1 + r P(r) on |r| <= 1/2: 2^-23.1 / 2^-57.6.
 BUILTIN T exp2(T x) {
     if (IS_GPU_FLOAT) return gpu_exp2(x);
     x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
     Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
-    T r = x - k.n;
-#if IS_FLOAT
-    T p = POLYNOMIAL(r, 1, 0.693147f, 0.24022247f, 0.055506792f, 0.009671372f, 0.0013287991f);
-#else
-    T p = POLYNOMIAL(r, 1, 0.6931471805599453, 0.24022650695910108, 0.05550410866482173,
-        0.009618129107601597, 0.001333355814654551, 1.540353044904626e-4, 1.5252733634674651e-5,
-        1.3215438830950257e-6, 1.0178159780166697e-7, 7.0732338322761755e-9,
-        4.4388995619528866e-10);
-#endif
-    return scale_in_two_steps(p, k);
+    return scale_in_two_steps(exp2_near_0(x - k.n), k);
 }
 
 // 10^r = 1 + r P(r) on |r| <= log10(2) / 2: 2^-28.2 / 2^-57.4.

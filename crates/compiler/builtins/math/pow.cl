@@ -1,4 +1,4 @@
-// Powers and roots.
+// Powers.
 #include "real.h"
 #include "exp.h"
 #include "log.h"
@@ -14,20 +14,59 @@ HELPER T power(T factor, T x, Pair y, bool has_low_part) {
     return scaled_exp(factor, (Pair){bounded, bounded == product.high ? product.low : 0});
 }
 
-// Squares are common and usually have a constant exponent, which leaves one multiplication.
-BUILTIN T pow(T x, T y) {
-    T factor = 1, base = x, exponent = y;
-    if (RARE((int)!is_positive_normal(x) | !is_finite(y))) {
-        bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(0.5f * y) != 0.5f * y);
-        bool has_no_root = !is_integer & (bits(x) - bits((T)-0.0) - 1 < bits(INF) - 1);
-        factor = SELECT(has_no_root, NAN, SELECT(is_odd, copysign((T)1, x), 1));
-        base = SELECT(y == 0, 1, fabs(x));
-        exponent = SELECT(SELECT(is_integer, base, x) == 1, 0, y);
-    }
-    return SELECT(y == 2, x * x, power(factor, base, (Pair){exponent, 0}, false));
+// A shortcut's result, which counts only if it says so.
+#define Attempt CAT(Attempt_, T)
+typedef struct {
+    T result;
+    bool is_valid;
+} Attempt;
+
+// 2^(y log2 x) in working precision, which is about 2 + |y| ulp off.
+HELPER Attempt try_small_exponent(T x, T y) {
+    Split k = split_normal(x, EXPONENT_ORIGIN);
+    T rest = add_log2(k.f, (T)-0.0);
+    Reduced scale = round_exponent(k.exponent + rest, y, BIAS);
+    T r = muladd(y, rest, residual(y, k.exponent, -scale.n));
+    bool is_valid = (fabs(y) <= 8) & (fabs(scale.n) < BIAS) & is_positive_normal(x);
+    return (Attempt){exp2_near_0(r) * real(scale.exponent_field), is_valid};
 }
 
-BUILTIN T powr(T x, T y) { return power(1, x, (Pair){y, 0}, false); }
+// Repeated squaring is at most |n| ulp off, and exact where the result can be.
+HELPER Attempt try_squaring(T x, int n) {
+    uint count = n < 0 ? -(uint)n : n;
+    T product = 1, square = x;
+#pragma unroll
+    for (uint bit = 1; bit < 16; bit *= 2, square *= square) {
+        product = SELECT(count & bit, product * square, product);
+    }
+    bool is_valid = (count < 16) & ((n >= 0) | is_positive_normal(fabs(product)));
+    return (Attempt){SELECT(n < 0, 1 / product, product), is_valid};
+}
+
+HELPER T any_power(T x, T y) {
+    bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(0.5f * y) != 0.5f * y);
+    bool has_no_root = !is_integer & (bits(x) - bits((T)-0.0) - 1 < bits(INF) - 1);
+    T factor = SELECT(has_no_root, NAN, SELECT(is_odd, copysign((T)1, x), 1));
+    // These keep 0 times infinity, and NaNs that do not matter, out of the exponent.
+    T base = SELECT(y == 0, 1, fabs(x));
+    T exponent = SELECT(SELECT(is_integer, base, x) == 1, 0, y);
+    return power(factor, base, (Pair){exponent, 0}, false);
+}
+
+// The exponent is often a constant, which removes the paths that it does not take: a small whole
+// one leaves only multiplications.
+BUILTIN T pow(T x, T y) {
+    Attempt attempt = try_small_exponent(x, y);
+    bool is_whole = trunc(y) == y;
+    if (!RARE(is_whole | !attempt.is_valid)) return attempt.result;
+    attempt = try_squaring(x, is_whole && fabs(y) < 16 ? (int)y : 16);
+    return attempt.is_valid ? attempt.result : any_power(x, y);
+}
+
+BUILTIN T powr(T x, T y) {
+    Attempt attempt = try_small_exponent(x, y);
+    return RARE(!attempt.is_valid) ? power(1, x, (Pair){y, 0}, false) : attempt.result;
+}
 
 // A float cannot hold every int.
 HELPER Pair CAT(to_pair_, T)(int n) {
@@ -39,19 +78,10 @@ HELPER T with_sign_if_odd(T result, T x, int n) {
     return flip_sign(result, bits(x) & (U)n << (BITS(T) - 1));
 }
 
-// Repeated squaring is at most |n| ulp off, and a constant n leaves only its multiplications.
 BUILTIN T pown(T x, int n) {
-    uint count = n < 0 ? -(uint)n : n;
-    T product = 1, square = x;
-#pragma unroll
-    for (uint bit = 1; bit < 16; bit *= 2, square *= square) {
-        product = SELECT(count & bit, product * square, product);
-    }
-    T result = SELECT(n < 0, 1 / product, product);
-    if (RARE((count >= 16) | ((n < 0) & !is_positive_normal(fabs(product))))) {
-        result = with_sign_if_odd(power(1, fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
-    }
-    return result;
+    Attempt attempt = try_squaring(x, n);
+    if (!RARE(!attempt.is_valid)) return attempt.result;
+    return with_sign_if_odd(power(1, fabs(x), CAT(to_pair_, T)(n), IS_FLOAT), x, n);
 }
 
 // The rounding of a large n does not matter: the result is then close to 1.
@@ -59,43 +89,6 @@ BUILTIN T rootn(T x, int n) {
     T y = 1 / (T)n;
     T result = power(1, n & 1 ? fabs(x) : x, (Pair){y, residual(-y, (T)n, 1) * y}, true);
     return SELECT(n == 0, NAN, with_sign_if_odd(result, x, n));
-}
-
-// |x| = 2^(3 n + j) (1 + f) with j in {-1, 0, 1}. One step of Halley's method triples the bits of
-// cbrt(1 + f) = P(f) on [-0.293, 0.415]: 2^-10.5 / 2^-21.9.
-BUILTIN T cbrt(T x) {
-    Split k = split(fabs(x));
-    Reduced third = round_exponent(k.exponent, (T)(1.0 / 3), BIAS);
-    T j = muladd(third.n, -3, k.exponent);
-#if IS_FLOAT
-    T p = POLYNOMIAL(k.f, 0.9998906f, 0.33890817f, -0.10759225f);
-#else
-    T p = POLYNOMIAL(k.f, 0.9999998762778768, 0.33333528509338173, -0.11108544547454789,
-        0.06158286839698268, -0.041865080511979624, 0.03325748926042335, -0.019854580912269805);
-#endif
-    // These parabolas pass through 2^j and 2^(j / 3).
-    T target = (1 + k.f) * POLYNOMIAL(j, 1, 0.75f, 0.25f);
-    T y = p * POLYNOMIAL(j, 1, 0.23311026195538671, 0.02681078793948645);
-    T cube = y * y * y;
-    y = muladd(y, ratio(target - cube, muladd(cube, 2, target)), y);
-    return SELECT(is_finite(k.exponent), copysign(y * real(third.exponent_field), x), x + x);
-}
-
-BUILTIN T (sqrt)(T x) { return IS_GPU_FLOAT && IS_RELAXED ? gpu_sqrt(x) : sqrt(x); }
-
-BUILTIN T rsqrt(T x) {
-    if (__ferrule_is_gpu()) return BY_TYPE(gpu_rsqrt(x), gpu_rsqrt_double(x));
-#if IS_FLOAT
-    return 1 / sqrt(x);
-#else
-    // With float's estimate y and e = 1 - x y^2, the result is y / sqrt(1 - e).
-    // 1 / sqrt(1 - e) = 1 + e P(e) on |e| <= 2^-10: 2^-56.0.
-    T y = __ferrule_estimate_rsqrt(x), e = muladd(-x, y * y, 1);
-    T p = POLYNOMIAL(e, 0.49999999999993006, 0.3749999999999874, 0.3125002935965398, 0.27343766579896045);
-    T result = muladd(y * e, p, y);
-    if (RARE(!(fabs(e) <= 0x1p-10))) result = 1 / sqrt(x);
-    return result;
-#endif
 }
 
 #if IS_FLOAT

@@ -117,7 +117,7 @@ HELPER T ratio(T a, T b) {
 HELPER T polynomial(T x, const private T* coefficients, int count) {
     int next = count - 1;
     T sum = coefficients[next--];
-    if (count > 8) {
+    if (count > 12) {
         T square = x * x, other = coefficients[next--];
 #pragma unroll
         for (; next > 1; next--) {

@@ -119,17 +119,16 @@ HELPER T sinpi_to_half(T r) {
     return at_most(r * p, 1);
 }
 
-// |x| less the nearest even integer.
-HELPER T within_turn(T x) { return muladd(rint(0.5f * fabs(x)), -2, fabs(x)); }
-
-// Adding 0 turns -0 into +0, so that a zero has the sign of x.
+// Adding 0 turns -0 into +0, which gives the specified signs of zero.
 BUILTIN T sinpi(T x) {
-    T turn = within_turn(x), a = fabs(turn);
-    return flip_sign(copysign(sinpi_to_half(at_most(a, 1 - a)), turn) + 0, bits(x));
+    T a = fabs(x), r = a - rint(a);
+    // The nearest integer's low bit. It is wrong only for large integers, whose result is 0.
+    U is_odd = bits(a + POWER_OF_2(MANTISSA)) << (BITS(T) - 1);
+    return flip_sign(flip_sign(sinpi_to_half(fabs(r)), bits(r) ^ is_odd) + 0, bits(x));
 }
 
 BUILTIN T cospi(T x) {
-    T r = 0.5f - fabs(within_turn(x));
+    T r = 0.5f - fabs(muladd(rint(0.5f * x), -2, x));
     return copysign(sinpi_to_half(fabs(r)), r);
 }
 

@@ -14,7 +14,7 @@ pub fn define(module: &Module, traits: &Traits) {
                 convert_through_int(instruction);
             }
             Some(LLVMCall) if instruction.intrinsic().as_deref() == Some("fmuladd") => {
-                settle_contraction(instruction, traits.has_fma);
+                settle_contraction(instruction, traits);
             }
             _ => {}
         }
@@ -47,12 +47,19 @@ fn convert_through_int(conversion: Value) {
     conversion.replace(builder.resize_signed(builder.freeze(wide), ty));
 }
 
-fn settle_contraction(call: Value, has_fma: bool) {
+fn settle_contraction(call: Value, traits: &Traits) {
     let builder = Builder::before(call);
-    let [a, b, c] = [0, 1, 2].map(|index| call.operand(index));
-    call.replace(if has_fma {
-        builder.intrinsic("fma", &[call.ty()], &[a, b, c])
+    let operands = [0, 1, 2].map(|index| call.operand(index));
+    let contract = |[a, b, c]: [Value; 3]| match traits.has_fma {
+        true => builder.intrinsic("fma", &[a.ty()], &[a, b, c]),
+        false => builder.fadd(builder.fmul(a, b), c),
+    };
+    // A CPU has no fused half operation, and an exact one would be a call for each lane.
+    call.replace(if call.ty().scalar() == Type::f16() && !traits.is_gpu {
+        let wide = call.ty().with_scalar(Type::f32());
+        let result = contract(operands.map(|x| builder.cast(Opcode::LLVMFPExt, x, wide)));
+        builder.cast(Opcode::LLVMFPTrunc, result, call.ty())
     } else {
-        builder.fadd(builder.fmul(a, b), c)
+        contract(operands)
     });
 }

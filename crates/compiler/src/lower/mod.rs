@@ -37,6 +37,7 @@ pub const DYNAMIC_LOCAL: &str = "__ferrule_dynamic_local";
 pub struct Traits<'a> {
     pub is_gpu: bool,
     pub has_fma: bool,
+    pub has_fine_estimates: bool,
     pub sub_group_width: u32,
     /// Gives the optimiser its data layout and costs; `None` keeps those of `spir64`.
     pub machine: Option<&'a Machine>,

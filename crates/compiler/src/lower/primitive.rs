@@ -37,6 +37,7 @@ pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool, rel
     let constants = [
         ("__ferrule_is_gpu", traits.is_gpu.into()),
         ("__ferrule_has_fma", traits.has_fma.into()),
+        ("__ferrule_has_fine_estimates", traits.has_fine_estimates.into()),
         ("__ferrule_is_relaxed", relaxed.into()),
         ("__ferrule_is_narrow", narrow.into()),
         ("__ferrule_sub_group_width", traits.sub_group_width.into()),

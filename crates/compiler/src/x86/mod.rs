@@ -59,6 +59,7 @@ pub fn compile(
     let traits = lower::Traits {
         is_gpu: false,
         has_fma: level >= X86Level::Avx2,
+        has_fine_estimates: level >= X86Level::Avx512,
         sub_group_width,
         machine: Some(&machine),
     };

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::row::{INT, Row};
+use super::row::{INT, Row, SAME};
 use super::scalar::{Number, REALS, Scalar};
 
 // SAFETY: these are C's signatures, and the functions touch nothing but their arguments.
@@ -39,6 +39,12 @@ fn exponentials_and_logarithms() {
 fn powers_and_roots() {
     super::check(&[
         Row::real("pow", |[x, y]| x.powf(y)).ulps(16., 4.),
+        Row::real("pow", |[x, y]| x.powf(y))
+            .ulps(16., 4.)
+            .operand(0, SAME, 0.6..=1.5)
+            .operand(1, SAME, -2e3..=2e3)
+            .widths(&[1]),
+        Row::real("pow(a, (T)-3)", |[x]| x.powf(-3.)).ulps(16., 4.).widths(&[1]),
         Row::real("powr", |[x, y]| powr(x, y)).ulps(16., 4.).mostly(0.0..=30.),
         Row::real("pown", |[x, n]| x.powf(n)).ulps(16., 4.).operand(1, INT, -40.0..=40.),
         Row::real("rootn", |[x, n]| rootn(x, n)).ulps(16., 4.).operand(1, INT, -9.0..=9.),
@@ -183,6 +189,7 @@ fn arithmetic() {
         Row::real("a / b", |[x, y]| x / y).ulps(2.5, 1.),
         Row::typed_real("fma", fma),
         Row::real("mad", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
+        Row::real("a * b + c", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
         Row::real("fdim", |[x, y]| if x <= y { 0. } else { x - y }),
         Row::real("fmax", |[x, y]| x.max(y)).at_scale(0.),
         Row::real("fmin", |[x, y]| x.min(y)).at_scale(0.),
