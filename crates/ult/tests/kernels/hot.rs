@@ -142,16 +142,16 @@ fn given_work_items_that_return_before_a_barrier_then_the_rest_go_on() {
             barrier(CLK_LOCAL_MEM_FENCE);
             out[i] = shared[l ^ 1];
         }";
-    Rig::each(|rig| {
-        for items in [128, HOT] {
-            let (out, n) = (rig.zeros::<i32>(items), items as i32 - 50);
-            rig.launch(&rig.build(source, "").kernel("k", &[&out, &n]), &[items], &[64]);
-            assert!(
-                rig.read(&out)
-                    .into_iter()
-                    .zip(0..)
-                    .all(|(got, i)| got == if i < n && i % 64 < 40 { i ^ 1 } else { 0 })
-            );
-        }
-    });
+    // OpenCL leaves this undefined, so it is not tried on a GPU.
+    let rig = Rig::cpu();
+    for items in [128, HOT] {
+        let (out, n) = (rig.zeros::<i32>(items), items as i32 - 50);
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &n]), &[items], &[64]);
+        assert!(
+            rig.read(&out)
+                .into_iter()
+                .zip(0..)
+                .all(|(got, i)| got == if i < n && i % 64 < 40 { i ^ 1 } else { 0 })
+        );
+    }
 }
