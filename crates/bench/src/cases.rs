@@ -1,5 +1,6 @@
 //! The cases, in groups.
 
+mod assorted;
 mod atomics;
 mod build;
 mod builtins;
@@ -33,6 +34,7 @@ impl Cases {
         for register in [
             kernels::register,
             grids::register,
+            assorted::register,
             fresh::register,
             overhead::register,
             build::register,
