@@ -41,10 +41,14 @@ EACH_SIGNED(ANY_AND_ALL_WIDTHS)
     BUILTIN T select(T a, T b, C c) { return c ? b : a; } \
     BUILTIN T __component_select(T a, T b, C c) { return (SIGNED(T))c < 0 ? b : a; }
 
+// A vector that fills one word is shifted, which beats choosing among its components.
 #define SHUFFLE(N, T) \
-    BUILTIN T __component_shuffle(T##N x, UNSIGNED(T) place) { return x[place % N]; } \
+    BUILTIN T __component_shuffle(T##N x, UNSIGNED(T) place) { \
+        if (sizeof x != 4) return x[place % N]; \
+        return FROM_BITS(T, *(private uint*)&x >> place % N * BITS(T)); \
+    } \
     BUILTIN T __component_shuffle2(T##N x, T##N y, UNSIGNED(T) place) { \
-        T first = x[place % N], second = y[place % N]; \
+        T first = __component_shuffle(x, place), second = __component_shuffle(y, place); \
         return place & N ? second : first; \
     }
 

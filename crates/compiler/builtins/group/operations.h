@@ -1,14 +1,14 @@
-// The operations that collectives combine values with, and the identity of each.
+// The operations that collectives combine values with, for scalars and for vectors.
 #pragma once
 #include "types.h"
 
-// Integers wrap: they are added and multiplied as `ulong`, which the optimiser narrows again.
-#define WRAPPING(x) _Generic(x, half: x, float: x, double: x, default: (ulong)x)
+// Makes scalar integers unsigned, since a partial result may overflow where the whole does not.
+#define WRAPPING(x) (x * _Generic(x, int: 1u, long: 1ul, ushort: 1u, default: 1))
 
 #define COMBINE_add(a, b) (WRAPPING(a) + b)
 #define COMBINE_mul(a, b) (WRAPPING(a) * b)
-#define COMBINE_min(a, b) lesser(a, b)
-#define COMBINE_max(a, b) greater(a, b)
+#define COMBINE_min(a, b) (b < a ? b : a)
+#define COMBINE_max(a, b) (b > a ? b : a)
 #define COMBINE_and(a, b) (a & b)
 #define COMBINE_or(a, b) (a | b)
 #define COMBINE_xor(a, b) (a ^ b)
@@ -21,8 +21,6 @@
 #define IDENTITY_or(T) 0
 #define IDENTITY_xor(T) 0
 
-// Like `fmin` and `fmax`, these prefer any number to NaN.
-#define EXTREMES(T, ...) \
-    HELPER T lesser(T a, T b) { return b < a || a != a ? b : a; } \
-    HELPER T greater(T a, T b) { return b > a || a != a ? b : a; }
-EACH_TYPE(EXTREMES)
+// What a work-item puts in. Like `fmin` and `fmax`, the extremes leave NaN out.
+#define OPERAND(operation, T, x) \
+    (IDENTITY_##operation(T) == 0 ? x : COMBINE_##operation((T)IDENTITY_##operation(T), x))

@@ -9,13 +9,15 @@
 // partners that have complete sums.
 #define UNIFORM(T, operation) \
     BUILTIN T sub_group_reduce_##operation(T x) { \
+        x = OPERAND(operation, T, x); \
         EACH_DISTANCE(distance) { \
             T other = sub_group_shuffle_xor(x, distance); \
             if ((__ferrule_lane() ^ distance) < get_sub_group_size()) x = COMBINE_##operation(x, other); \
         } \
-        return sub_group_broadcast(x, 0); \
+        return __ferrule_is_gpu() && get_sub_group_size() == 32 ? x : sub_group_broadcast(x, 0); \
     } \
     BUILTIN T sub_group_scan_inclusive_##operation(T x) { \
+        x = OPERAND(operation, T, x); \
         EACH_DISTANCE(distance) { \
             T earlier = sub_group_shuffle_up(x, distance); \
             if (__ferrule_lane() >= distance) x = COMBINE_##operation(earlier, x); \
@@ -40,6 +42,7 @@ HELPER int previous_of(uint lanes) { return last_of(lanes & ((1u << __ferrule_la
 // takes over that one's sum and link, so what it covers doubles with every step.
 #define NON_UNIFORM(T, operation) \
     static BUILTIN T scan_##operation(T x, uint cluster) { \
+        x = OPERAND(operation, T, x); \
         int link = previous_of(members(cluster)); \
         EACH_DISTANCE(distance) if (distance < cluster) { \
             T earlier = sub_group_shuffle(x, link); \

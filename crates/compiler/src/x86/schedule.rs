@@ -143,6 +143,8 @@ impl Scheduler<'_> {
     fn analyse(&self, function: Value, graph: &Graph, has_rows: bool) -> Analysis {
         let seed = |place: Place| match place {
             Place::Plane => Shape::UNIFORM,
+            // A step that asks for it is one sub-group.
+            Place::Lane => Shape::COLUMN,
             _ => Shape { per_row: has_rows && place.shape().per_row, ..place.shape() },
         };
         let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));

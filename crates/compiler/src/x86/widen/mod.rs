@@ -66,8 +66,7 @@ pub fn emit(
         spare,
         control: control::Variables::default(),
     };
-    let lanes = widener.step.each_part().map(|_| widener.iota(Place::Lane.ty(), 0, 1)).collect();
-    widener.values.insert(Place::Lane.param(source.function), Wide::Vectors(lanes));
+    widener.values.insert(Place::Lane.param(source.function), Wide::strided([Value::i32(0)], 1));
     let mask = columns_left.map_or(Mask::ALL, |count| widener.first_columns(count));
     widener.emit_node(0, &mask);
 }
