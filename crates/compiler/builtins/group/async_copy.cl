@@ -9,8 +9,12 @@ typedef private struct ocl_event* Event;
     BUILTIN Event async_work_group_strided_copy(to_space T* to, const from_space T* from, \
                                                 size_t count, size_t stride, Event event) { \
         int items = get_local_size(0) * get_local_size(1) * get_local_size(2); \
-        for (int i = get_local_linear_id(); i < (int)count; i += items) \
-            ((to_space MOVED*)to)[i * to_stride] = ((const from_space MOVED*)from)[i * from_stride]; \
+        to_space MOVED* target = (to_space MOVED*)to; \
+        const from_space MOVED* source = (const from_space MOVED*)from; \
+        for (int first = 0; first < (int)count; first += items) { \
+            int i = first + (int)get_local_linear_id(); \
+            if (i < (int)count) target[i * to_stride] = source[i * from_stride]; \
+        } \
         return event; \
     } \
     BUILTIN Event async_work_group_copy(to_space T* to, const from_space T* from, size_t count, \

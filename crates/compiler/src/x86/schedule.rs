@@ -11,6 +11,7 @@ use super::place::Place;
 use super::plan::{self, Candidate, Step};
 use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
+use super::turns;
 use crate::llvm::{Machine, Module, Opcode, Value};
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
@@ -96,11 +97,17 @@ impl Scheduler<'_> {
         }
         if let Some(width) = self.kernel.sub_group {
             let graph = self.separate(function)?;
-            return Ok(Mode::Vector {
-                step: Step::single(width),
-                analysis: self.analyse(function, &graph, false),
-                graph,
-            });
+            let analysis = self.analyse(function, &graph, false);
+            // A part is a sub-group, and only rows may hold different ones.
+            let may_wait = plan::may_spin(&graph) || self.module.function(turns::PAUSE).is_some();
+            let has_rows = self.kernel.axes.known_extents()[0] == Some(width)
+                && !self.kernel.quick
+                && !may_wait;
+            let parts = if has_rows { plan::MAX_LANES / width } else { 1 };
+            let parts = parts.min(2 * self.candidate(&graph, &analysis, width).parts()).min(4);
+            let step =
+                plan::arrange(width, parts, [Some(width), self.kernel.axes.known_extents()[1]]);
+            return Ok(self.with_rows_if_cheap(function, step, graph, analysis));
         }
         if self.kernel.quick {
             return Ok(Mode::Scalar { reason: "this is the quick build" });
@@ -117,19 +124,29 @@ impl Scheduler<'_> {
         let graph = self.separate(function)?;
         let analysis = self.analyse(function, &graph, false);
         let candidate = self.candidate(&graph, &analysis, width);
-        let cost = candidate.cost();
-        if cost > scalar_cost {
+        if candidate.cost() > scalar_cost {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
-        let mut step =
+        let step =
             plan::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
+        Ok(self.with_rows_if_cheap(function, step, graph, analysis))
+    }
+
+    /// `analysis` is for a single row.
+    fn with_rows_if_cheap(
+        &self,
+        function: Value,
+        mut step: Step,
+        graph: Graph,
+        analysis: Analysis,
+    ) -> Mode {
+        let cost = |analysis: &Analysis| self.candidate(&graph, analysis, step.width).cost();
         let with_rows = (step.rows > 1).then(|| self.analyse(function, &graph, true));
-        let with_rows =
-            with_rows.filter(|rows| self.candidate(&graph, rows, width).cost() < 1.1 * cost);
+        let with_rows = with_rows.filter(|rows| cost(rows) < 1.1 * cost(&analysis));
         if with_rows.is_none() {
             step.rows = 1;
         }
-        Ok(Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) })
+        Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) }
     }
 
     /// Makes neighbouring accesses one record, and gives vectors' components shapes of their own.
@@ -143,7 +160,7 @@ impl Scheduler<'_> {
     fn analyse(&self, function: Value, graph: &Graph, has_rows: bool) -> Analysis {
         let seed = |place: Place| match place {
             Place::Plane => Shape::UNIFORM,
-            // A step that asks for it is one sub-group.
+            // Where a kernel asks for it, each part is one sub-group.
             Place::Lane => Shape::COLUMN,
             _ => Shape { per_row: has_rows && place.shape().per_row, ..place.shape() },
         };

@@ -25,6 +25,8 @@ enum Form {
     Dimensions([usize; 3]),
     /// One row holds the whole group.
     Linear,
+    /// Each row is one sub-group of this width, so that a step can run several.
+    SubGroups(u32),
 }
 
 impl Axes {
@@ -41,10 +43,10 @@ impl Axes {
             [0, 1, 2].map(|dimension| matters.then(|| assumptions.local_size(dimension)).flatten());
         let form = match (local_size, sub_group) {
             _ if is_flat => Form::Dimensions([0, 1, 2]),
-            ([_, Some(1), Some(1)], _) => Form::Dimensions([0, 1, 2]),
-            ([Some(columns), ..], Some(width)) if columns % width == 0 => {
-                Form::Dimensions([0, 1, 2])
+            ([Some(columns), Some(_), Some(_)], Some(width)) if columns % width == 0 => {
+                Form::SubGroups(width)
             }
+            ([_, Some(1), Some(1)], _) => Form::Dimensions([0, 1, 2]),
             (_, Some(_)) => Form::Linear,
             ([Some(1), Some(1), _], None) => Form::Dimensions([2, 0, 1]),
             ([Some(1), Some(rows), _], None) if rows >= SHORT_ROW => Form::Dimensions([1, 2, 0]),
@@ -59,6 +61,10 @@ impl Axes {
         match self.form {
             Form::Dimensions(order) => order.map(|dimension| self.local_size[dimension]),
             Form::Linear => [self.local_size.into_iter().product(), Some(1), Some(1)],
+            Form::SubGroups(width) => {
+                let items: Option<u32> = self.local_size.into_iter().product();
+                [Some(width), items.map(|items| items / width), Some(1)]
+            }
         }
     }
 
@@ -68,6 +74,9 @@ impl Axes {
             Form::Dimensions(order) => order.map(|dimension| size[dimension]),
             Form::Linear => {
                 [builder.mul(builder.mul(size[0], size[1]), size[2]), Value::i32(1), Value::i32(1)]
+            }
+            Form::SubGroups(_) => {
+                self.known_extents().map(|extent| Value::i32(extent.unwrap_or(1)))
             }
         }
     }
@@ -101,6 +110,18 @@ impl Axes {
                 let row = builder.udiv(places[0], size[0]);
                 ids = [
                     builder.urem(places[0], size[0]),
+                    builder.urem(row, size[1]),
+                    builder.udiv(row, size[1]),
+                ];
+            }
+            Form::SubGroups(width) => {
+                let (size, width) =
+                    (self.local_size(&builder, function.param(0)), Value::i32(width));
+                let across = builder.udiv(size[0], width);
+                let first = builder.mul_nsw(builder.urem(places[1], across), width);
+                let row = builder.udiv(places[1], across);
+                ids = [
+                    builder.add_nsw(first, places[0]),
                     builder.urem(row, size[1]),
                     builder.udiv(row, size[1]),
                 ];

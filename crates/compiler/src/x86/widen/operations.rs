@@ -297,33 +297,38 @@ impl Widener<'_> {
         )
     }
 
-    /// A kernel with sub-groups has one part, which is the sub-group.
+    /// In a kernel with sub-groups, each row of a step is one part and one sub-group.
     fn ballot(&self, call: Value) -> Wide {
-        let votes = self.flags(&self.restrict(self.vectors(call.operand(0))), 0);
-        Wide::uniform(
-            self.builder.resize_unsigned(self.bits(self.builder.freeze(votes)), call.ty()),
+        let (builder, mask) = (self.builder, self.restrict(self.vectors(call.operand(0))));
+        let votes = |part| self.bits(builder.freeze(self.flags(&mask, part)));
+        Wide::strided(
+            self.step.each_part().map(|part| builder.resize_unsigned(votes(part), call.ty())),
+            0,
         )
     }
 
     fn shuffle(&self, call: Value) -> Wide {
         let (builder, value, lane) = (self.builder, call.operand(0), call.operand(1));
         if self.stride(value) == Some(0) {
-            return Wide::uniform(self.scalar(value, 0));
+            return Wide::strided(self.step.each_part().map(|row| self.scalar(value, row)), 0);
         }
-        let source = builder.freeze(self.vectors(value)[0]);
-        let wrap =
-            |lane: Value| builder.and(lane, lane.ty().const_int(i64::from(self.step.width) - 1));
+        let wrap = |lane: Value| {
+            let lane = if lane.is_constant() { lane } else { builder.freeze(lane) };
+            builder.and(lane, lane.ty().const_int(i64::from(self.step.width) - 1))
+        };
+        let sources = self.vectors(value).into_iter().map(|source| builder.freeze(source));
         if self.stride(lane) == Some(0) {
-            return Wide::uniform(builder.extract_element(source, wrap(self.scalar(lane, 0))));
+            let rows = sources
+                .enumerate()
+                .map(|(row, source)| builder.extract_element(source, wrap(self.scalar(lane, row))));
+            return Wide::strided(rows, 0);
         }
-        let lanes = self.vectors(lane)[0];
-        let mut lanes = leaves::split(
-            builder,
-            wrap(if lanes.is_constant() { lanes } else { builder.freeze(lanes) }),
-        )
-        .into_iter();
-        let mut pick =
-            |_| builder.extract_element(source, lanes.next().expect("an index for each lane"));
-        Wide::Vectors(vec![leaves::join(builder, source.ty(), &mut pick)])
+        let permute = |(source, lanes): (Value, Value)| {
+            let mut lanes = leaves::split(builder, wrap(lanes)).into_iter();
+            let mut next =
+                |_| builder.extract_element(source, lanes.next().expect("an index for each lane"));
+            leaves::join(builder, source.ty(), &mut next)
+        };
+        Wide::Vectors(sources.zip(self.vectors(lane)).map(permute).collect())
     }
 }
