@@ -1,0 +1,25 @@
+//! A channel's ring of pushbuffers, and the registers that announce it: `clc86f.h` and `clc361.h`.
+
+use crate::Shifted;
+
+/// Pushbuffers, rings and launch descriptors lie below this address.
+pub const ADDRESS_LIMIT: u64 = 1 << 40;
+
+/// The size and alignment of a channel's control block, USERD.
+pub const USERD_BYTES: usize = 0x200;
+
+/// `Nvc86fControl::GPPut`: the index after the last entry.
+pub const USERD_PUT: usize = 0x8c;
+
+pub const USERMODE_BYTES: usize = 0x1_0000;
+
+/// `NVC361_NOTIFY_CHANNEL_PENDING`, which takes a channel's token.
+pub const USERMODE_DOORBELL: usize = 0x90;
+
+layout! {
+    /// `NVC86F_GP_ENTRY0` and `NVC86F_GP_ENTRY1`
+    Entry[2] {
+        39:2 pushbuffer: Shifted<2>,
+        62:42 words: u32,
+    }
+}
