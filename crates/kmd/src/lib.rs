@@ -2,9 +2,11 @@
 
 mod clock;
 mod linux;
+pub mod nvidia;
 mod os;
 
 pub use clock::{Clock, LinuxClock};
 pub use linux::Linux;
+pub use memmap2::MmapRaw;
 pub use nix::errno::Errno;
-pub use os::{Backing, DrmNode, Fd, Os};
+pub use os::{DrmNode, Fd, Os};

@@ -1,24 +1,21 @@
 //! [`Os`] on Linux.
 
 use std::fs::{self, File};
-use std::num::NonZeroUsize;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
 use std::path::Path;
-use std::ptr::NonNull;
 use std::time::Duration;
 
+use memmap2::{Advice, MmapOptions, MmapRaw};
 use nix::errno::Errno;
 use nix::fcntl::{self, OFlag};
 use nix::poll::{PollFd, PollFlags, ppoll};
-use nix::sys::mman::{self, MapFlags, MmapAdvise, ProtFlags};
 use nix::sys::stat::Mode;
 
-use crate::{Backing, DrmNode, Fd, Os};
+use crate::{DrmNode, Fd, Os};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Linux;
-
-const UNBACKED: MapFlags = MapFlags::MAP_PRIVATE.union(MapFlags::MAP_NORESERVE);
 
 impl Os for Linux {
     fn open(&self, path: &Path) -> Result<Fd, Errno> {
@@ -41,64 +38,24 @@ impl Os for Linux {
         }
     }
 
-    fn reserve(&self, address: Option<usize>, bytes: usize) -> Result<usize, Errno> {
-        let length = NonZeroUsize::new(bytes).ok_or(Errno::EINVAL)?;
-        let hint = address.and_then(NonZeroUsize::new);
-        // SAFETY: without MAP_FIXED, no existing mapping changes.
-        let start = unsafe { mman::mmap_anonymous(hint, length, ProtFlags::PROT_NONE, UNBACKED)? };
-        let found = start.as_ptr() as usize;
-        if address.is_some_and(|wanted| wanted != found) {
-            // SAFETY: the mapping was made just above.
-            unsafe { self.release(found, bytes) };
-            return Err(Errno::EEXIST);
-        }
-        // SAFETY: the advice changes no contents.
-        unsafe { mman::madvise(start, bytes, MmapAdvise::MADV_DONTFORK) }.ok();
-        Ok(found)
-    }
-
-    unsafe fn map(&self, address: usize, bytes: usize, backing: Backing) -> Result<(), Errno> {
-        let length = NonZeroUsize::new(bytes).ok_or(Errno::EINVAL)?;
-        let address = NonZeroUsize::new(address);
-        let writable = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
-        let fixed = MapFlags::MAP_FIXED;
-        // SAFETY: the caller owns the range, and keeps a device's descriptor open.
-        unsafe {
-            let start = match backing {
-                Backing::None => {
-                    mman::mmap_anonymous(address, length, ProtFlags::PROT_NONE, UNBACKED | fixed)?
-                }
-                Backing::Anonymous => {
-                    let flags = MapFlags::MAP_PRIVATE | fixed;
-                    let start = mman::mmap_anonymous(address, length, writable, flags)?;
-                    mman::madvise(start, bytes, MmapAdvise::MADV_HUGEPAGE).ok();
-                    start
-                }
-                Backing::Device(fd) => {
-                    let flags = MapFlags::MAP_SHARED | fixed;
-                    mman::mmap(address, length, writable, flags, BorrowedFd::borrow_raw(fd), 0)?
-                }
-            };
-            // Copy-on-write after a fork would part this process from pages that the GPU uses.
-            mman::madvise(start, bytes, MmapAdvise::MADV_DONTFORK).ok();
-        }
-        Ok(())
-    }
-
-    unsafe fn release(&self, address: usize, bytes: usize) {
-        if let Some(start) = NonNull::new(address as *mut _) {
-            // SAFETY: the caller owns the range.
-            unsafe { mman::munmap(start, bytes) }.ok();
-        }
+    fn map(&self, fd: Fd, bytes: usize) -> Result<MmapRaw, Errno> {
+        let mapping = MmapOptions::new().len(bytes).map_raw(fd).map_err(errno)?;
+        mapping.advise(Advice::DontFork).ok();
+        Ok(mapping)
     }
 
     fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno> {
         // SAFETY: the caller keeps the descriptor open.
         let fd = unsafe { BorrowedFd::borrow_raw(fd) };
         let mut fds = [PollFd::new(fd, PollFlags::POLLIN | PollFlags::POLLPRI)];
+        let broken = PollFlags::POLLERR | PollFlags::POLLHUP | PollFlags::POLLNVAL;
         match ppoll(&mut fds, Some(timeout.into()), None) {
             Err(Errno::EINTR) => Ok(false),
-            ready => Ok(ready? > 0),
+            Err(error) => Err(error),
+            Ok(_) if fds[0].revents().is_some_and(|seen| seen.intersects(broken)) => {
+                Err(Errno::EIO)
+            }
+            Ok(ready) => Ok(ready > 0),
         }
     }
 
@@ -125,8 +82,9 @@ impl drm::Device for Card {}
 
 fn drm_driver(path: &Path) -> Result<String, Errno> {
     let driver = File::open(path).and_then(|file| drm::Device::get_driver(&Card(file)));
-    match driver {
-        Ok(driver) => Ok(driver.name().to_string_lossy().into_owned()),
-        Err(error) => Err(Errno::try_from(error).unwrap_or(Errno::EIO)),
-    }
+    Ok(driver.map_err(errno)?.name().to_string_lossy().into_owned())
+}
+
+pub(crate) fn errno(error: io::Error) -> Errno {
+    Errno::try_from(error).unwrap_or(Errno::EIO)
 }
