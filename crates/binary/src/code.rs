@@ -1,5 +1,6 @@
 //! Machine code for one kernel, and the request that describes it.
 
+pub mod nvidia;
 pub mod x86;
 
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,7 @@ pub struct Code {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Body {
     X86(x86::X86Code),
+    Nvidia(nvidia::NvidiaCode),
 }
 
 impl std::str::FromStr for X86Level {

@@ -4,11 +4,12 @@ pub mod front;
 pub mod library;
 pub mod llvm;
 pub mod lower;
+mod ptx;
 pub mod server;
 pub mod spirv;
 pub mod x86;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::Listing;
@@ -21,10 +22,12 @@ pub fn generate(
     variant: &Variant,
 ) -> Result<Code> {
     let context = llvm::Context::enter();
-    context.discard_names();
     match *target {
-        Target::X86(target) => x86::compile(program, kernel, target, variant)?.code(),
-        Target::Nvidia { .. } => bail!("there is no code generator for {target:?}"),
+        Target::X86(target) => {
+            context.discard_names();
+            x86::compile(program, kernel, target, variant)?.code()
+        }
+        Target::Nvidia { sm } => ptx::generate(program, kernel, sm, variant),
     }
 }
 
@@ -39,6 +42,6 @@ pub fn explain(
     let _context = llvm::Context::enter();
     match *target {
         Target::X86(target) => x86::compile(program, kernel, target, variant)?.listing(listing),
-        Target::Nvidia { .. } => bail!("there is no code generator for {target:?}"),
+        Target::Nvidia { sm } => ptx::explain(program, kernel, sm, variant, listing),
     }
 }

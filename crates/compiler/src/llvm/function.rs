@@ -127,6 +127,19 @@ impl Value {
         self.attach(0, ffi!(LLVMCreateConstantRangeAttribute(context, kind, bits, &0, &end)));
     }
 
+    /// Gives this call the range of another's result, if that has one.
+    pub fn copy_result_range(self, from: Value) {
+        let range = ffi!(LLVMGetCallSiteEnumAttribute(from.0, 0, attribute_kind("range")));
+        if !range.is_null() {
+            self.attach(0, range);
+        }
+    }
+
+    pub fn set_param_pointee(self, param: u32, name: &str, pointee: Type) {
+        let kind = attribute_kind(name);
+        self.attach(param + 1, ffi!(LLVMCreateTypeAttribute(Context::raw(), kind, pointee.0)));
+    }
+
     fn attach(self, at: LLVMAttributeIndex, attribute: LLVMAttributeRef) {
         if self.is_function() {
             ffi!(LLVMAddAttributeAtIndex(self.0, at, attribute));

@@ -114,7 +114,7 @@ pub fn settle_aliasing(
 }
 
 /// Whether a pointer to a buffer may come from an earlier launch, by way of memory or an integer.
-fn may_keep_pointers(module: &Module) -> bool {
+pub fn may_keep_pointers(module: &Module) -> bool {
     module.functions().flat_map(Value::instructions).any(|instruction| {
         let shared =
             |ty: Type| ty.is_ptr() && !matches!(ty.address_space(), space::PRIVATE | space::LOCAL);

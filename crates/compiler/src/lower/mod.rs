@@ -17,7 +17,7 @@ use ferrule_binary::program;
 use crate::front::spir::RELAXED_MATH;
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
-pub use entry::{argument_offset, read_block};
+pub use entry::{argument_offset, may_keep_pointers, read_block};
 pub use ids::declare_id;
 pub use specialise::Assumptions;
 

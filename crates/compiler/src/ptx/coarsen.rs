@@ -1,0 +1,338 @@
+//! Lets one block run several consecutive groups.
+//!
+//! A short kernel spends its life waiting for its first loads, and too few of those are in flight to
+//! keep memory busy. A *coarse* block issues the first loads of all its groups together, then runs
+//! the rest of each group in turn. The device says how many of a row's blocks are coarse; each of the
+//! others runs one group.
+//!
+//! The *lead-in* is the likely path from the entry to the last load before any effect. A thread that
+//! would leave it has changed nothing yet, so it starts again in a loop around the original code.
+
+use ferrule_binary::abi::LaunchHeader;
+use llvm_sys::core::{LLVMMDNodeInContext2, LLVMMetadataAsValue, LLVMValueAsMetadata};
+use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::llvm::{Block, Builder, Context, IntPredicate, Opcode, Type, Value, ffi};
+use crate::lower::{Assumptions, read_block, space};
+
+/// A range with fewer work-items does not fill the GPU twice with coarse blocks.
+const LEAST_ITEMS: u64 = 1 << 21;
+
+/// The groups in a coarse block, by the most instructions that a kernel may have.
+const FACTORS: [(usize, u32); 2] = [(200, 4), (400, 2)];
+
+const GROUP_ID: &str = "nvvm.read.ptx.sreg.ctaid.x";
+const BARRIER: &str = "nvvm.barrier.cta.sync.all";
+
+type Copies = FxHashMap<Value, Value>;
+
+enum Step {
+    Copy(Value),
+    /// A phi, and the value that it takes on this path.
+    Choose(Value, Value),
+    /// A condition, and the value that it must have.
+    Expect(Value, bool),
+}
+
+/// Returns the groups in a coarse block: 1 if the kernel stays as it is. The count of coarse blocks
+/// is read at `count_offset` in the launch block.
+pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions) -> u32 {
+    let instructions = function.instructions();
+    let factor = FACTORS.iter().find(|(most, _)| instructions.len() <= *most);
+    let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
+        return 1;
+    };
+    let barriers: Vec<_> = instructions.iter().filter(|&&call| is_call_to(call, BARRIER)).collect();
+    let (steps, cut) = lead_in(&order);
+    // A thread that skips a barrier would meet those of its next group.
+    let is_unavoidable = |barrier: &&Value| {
+        let others = reachable(function.entry(), Some(barrier.block()));
+        !others.iter().any(|block| block.terminator().is(Opcode::LLVMRet))
+    };
+    let suits =
+        instructions.iter().all(|&instruction| can_repeat(instruction, !barriers.is_empty()))
+            && barriers.iter().all(is_unavoidable)
+            && (barriers.is_empty() || !steps.is_empty());
+    if !suits || is_range_small(assumptions) {
+        return 1;
+    }
+
+    let original = function.entry();
+    let [start, coarse, head, latch, again, exit] = [(); 6].map(|()| function.append_block());
+    ffi!(llvm_sys::core::LLVMMoveBasicBlockBefore(start.0, original.0));
+    let builder = Builder::at_end(start);
+    let id = builder.intrinsic(GROUP_ID, &[], &[]);
+    let count = read_block(&builder, function.param(0), count_offset, Type::i32());
+    let is_coarse = builder.icmp(IntPredicate::LLVMIntULT, id, count);
+    let skipped = builder.mul_nsw(builder.select(is_coarse, id, count), Value::i32(factor - 1));
+    let first = builder.add_nsw(id, skipped);
+    let end = builder.add_nsw(first, builder.select(is_coarse, Value::i32(factor), Value::i32(1)));
+    builder.cond_br(is_coarse, coarse, head);
+
+    builder.move_to_end(coarse);
+    let groups: Vec<_> =
+        (0..factor).map(|index| builder.add_nsw(first, Value::i32(index))).collect();
+    let mut copies = vec![Copies::default(); factor as usize];
+    let mut restarts = copy_lead_in(&builder, &steps, &groups, &mut copies, head);
+    let rest = reachable(cut.block(), None);
+    let rest: Vec<_> = order.into_iter().filter(|block| rest.contains(block)).collect();
+    let between_groups = |builder: &Builder| {
+        if !barriers.is_empty() {
+            builder.intrinsic(BARRIER, &[], &[Value::i32(0)]);
+        }
+    };
+    for (index, (&group, copies)) in groups.iter().zip(&mut copies).enumerate() {
+        if index > 0 {
+            between_groups(&builder);
+        }
+        copy_rest(&builder, &rest, cut, group, copies);
+    }
+    builder.br(exit);
+
+    builder.move_to_end(head);
+    let group = builder.phi(Type::i32());
+    builder.br(original);
+    builder.move_to_end(latch);
+    let next = builder.add_nsw(group, Value::i32(1));
+    builder.cond_br(builder.icmp(IntPredicate::LLVMIntULT, next, end), again, exit);
+    builder.move_to_end(again);
+    between_groups(&builder);
+    builder.br(head).set_metadata("llvm.loop", Some(never_unrolled()));
+    builder.move_to_end(exit);
+    builder.ret_void();
+    restarts.push(start);
+    restarts.into_iter().for_each(|from| group.add_incoming(first, from));
+    group.add_incoming(next, again);
+    for instruction in instructions {
+        if is_call_to(instruction, GROUP_ID) {
+            instruction.replace(group);
+        } else if instruction.is(Opcode::LLVMRet) {
+            Builder::before(instruction).br(latch);
+            instruction.erase();
+        }
+    }
+    factor
+}
+
+/// Code for a small range builds faster without coarse blocks, and is then kept to that range.
+fn is_range_small(assumptions: &mut Assumptions) -> bool {
+    let offsets =
+        [0, 8, 16].map(|axis| std::mem::offset_of!(LaunchHeader, global_size) as u32 + axis);
+    let offered = assumptions.offered();
+    let sizes = offsets.iter().map(|&offset| offered.known_word(offset));
+    let items = sizes.map(|size| size.map(u128::from)).product::<Option<u128>>();
+    let is_small = offered.narrow && items.is_some_and(|items| items < LEAST_ITEMS.into());
+    is_small && offsets.iter().all(|&offset| assumptions.word(offset).is_some())
+}
+
+fn is_call_to(instruction: Value, intrinsic: &str) -> bool {
+    instruction
+        .callee()
+        .is_some_and(|callee| callee.name().strip_prefix("llvm.") == Some(intrinsic))
+}
+
+/// Whether the instruction means the same in a block that runs other groups too.
+fn can_repeat(instruction: Value, has_barriers: bool) -> bool {
+    let is_local = |value: Value| value.ty().is_ptr() && value.ty().address_space() == space::LOCAL;
+    match instruction.opcode() {
+        Some(Opcode::LLVMAlloca) => false,
+        Some(Opcode::LLVMCall) => instruction.callee().is_some_and(|callee| {
+            !callee.is_intrinsic()
+                || !callee.has_attribute("convergent")
+                || is_call_to(instruction, BARRIER)
+        }),
+        // Old code counts on a warp staying in step around volatile accesses.
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_volatile() => false,
+        _ => has_barriers || !instruction.operands().any(is_local),
+    }
+}
+
+/// The blocks, each after all that lead to it; `None` if there is a loop.
+fn acyclic_order(entry: Block) -> Option<Vec<Block>> {
+    let blocks = reachable(entry, None);
+    let mut edges_left = FxHashMap::<Block, usize>::default();
+    for successor in blocks.iter().flat_map(|block| block.successors()) {
+        *edges_left.entry(successor).or_default() += 1;
+    }
+    let (mut order, mut ready) = (Vec::new(), vec![entry]);
+    while let Some(block) = ready.pop() {
+        order.push(block);
+        for successor in block.successors() {
+            let left = edges_left.entry(successor).and_modify(|left| *left -= 1).or_default();
+            ready.extend((*left == 0).then_some(successor));
+        }
+    }
+    (order.len() == blocks.len()).then_some(order)
+}
+
+fn reachable(from: Block, avoided: Option<Block>) -> FxHashSet<Block> {
+    let (mut found, mut pending) = (FxHashSet::default(), vec![from]);
+    while let Some(block) = pending.pop() {
+        if Some(block) != avoided && found.insert(block) {
+            pending.extend(block.successors());
+        }
+    }
+    found
+}
+
+fn is_global_load(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMLoad) && instruction.operand(0).ty().address_space() == space::GLOBAL
+}
+
+/// Whether the instruction may run early, and again.
+fn is_effect_free(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMLoad) => {
+            let is_fixed =
+                instruction.metadata("invariant.load").is_some() || is_global_load(instruction);
+            is_fixed && !instruction.is_volatile() && !instruction.is_atomic()
+        }
+        Some(LLVMCall) => {
+            instruction.callee().is_some_and(|callee| callee.has_attribute("speculatable"))
+        }
+        Some(LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence) => false,
+        _ => !instruction.is_terminator(),
+    }
+}
+
+/// The lead-in, and the instruction after it.
+fn lead_in(order: &[Block]) -> (Vec<Step>, Value) {
+    let loads_from = |block: Block| {
+        let instructions = reachable(block, None).into_iter().flat_map(Block::instructions);
+        instructions.filter(|&instruction| is_global_load(instruction)).count()
+    };
+    let first_of = |block: Block| block.instructions().next().expect("a block has a terminator");
+    let (mut steps, mut from_memory) = (Vec::new(), FxHashSet::default());
+    let (mut instruction, mut previous) = (first_of(order[0]), order[0]);
+    let mut end = (0, instruction);
+    loop {
+        if instruction.is(Opcode::LLVMBr) {
+            let targets: Vec<_> = instruction.block().successors().collect();
+            let mut taken = targets[0];
+            // The side with more loads is taken for the likely one, unless data decides.
+            if let Some(condition) = instruction.condition() {
+                let (yes, no) = (loads_from(targets[0]), loads_from(targets[1]));
+                if yes == no || from_memory.contains(&condition) {
+                    break;
+                }
+                steps.push(Step::Expect(condition, yes > no));
+                taken = targets[usize::from(yes < no)];
+            }
+            (previous, instruction) = (instruction.block(), first_of(taken));
+            continue;
+        }
+        if !is_effect_free(instruction) {
+            break;
+        }
+        let chosen = instruction
+            .is(Opcode::LLVMPHI)
+            .then(|| instruction.incoming().find(|edge| edge.1 == previous));
+        steps.push(
+            chosen
+                .flatten()
+                .map_or(Step::Copy(instruction), |edge| Step::Choose(instruction, edge.0)),
+        );
+        if is_global_load(instruction)
+            || instruction.operands().any(|operand| from_memory.contains(&operand))
+        {
+            from_memory.insert(instruction);
+        }
+        let next = instruction.next().expect("a terminator follows");
+        if is_global_load(instruction) {
+            end = (steps.len(), next);
+        }
+        instruction = next;
+    }
+    steps.truncate(end.0);
+    (steps, end.1)
+}
+
+fn copy_of(copies: &Copies, value: Value) -> Value {
+    copies.get(&value).copied().unwrap_or(value)
+}
+
+fn copy(builder: &Builder, instruction: Value, group: Value, copies: &mut Copies) {
+    let copy = match is_call_to(instruction, GROUP_ID) {
+        true => group,
+        false => builder.copy(instruction, |operand| copy_of(copies, operand)),
+    };
+    copies.insert(instruction, copy);
+}
+
+/// Returns the blocks that may go to `restart`.
+fn copy_lead_in(
+    builder: &Builder,
+    steps: &[Step],
+    groups: &[Value],
+    copies: &mut [Copies],
+    restart: Block,
+) -> Vec<Block> {
+    let mut leavers = Vec::new();
+    for step in steps {
+        let mut as_expected = Value::bool(true);
+        for (&group, copies) in groups.iter().zip(&mut *copies) {
+            match *step {
+                Step::Copy(instruction) => copy(builder, instruction, group, copies),
+                Step::Choose(phi, value) => _ = copies.insert(phi, copy_of(copies, value)),
+                Step::Expect(condition, expected) => {
+                    let holds = builder.icmp(
+                        IntPredicate::LLVMIntEQ,
+                        copy_of(copies, condition),
+                        Value::bool(expected),
+                    );
+                    as_expected = builder.and(holds, as_expected);
+                }
+            }
+        }
+        if let Step::Expect(..) = step {
+            let next = builder.new_block();
+            leavers.push(builder.block());
+            builder.cond_br(as_expected, next, restart);
+            builder.move_to_end(next);
+        }
+    }
+    leavers
+}
+
+/// Copies the code from `cut` on, and leaves the builder behind it.
+fn copy_rest(builder: &Builder, rest: &[Block], cut: Value, group: Value, copies: &mut Copies) {
+    let mut blocks = FxHashMap::from_iter([(rest[0], builder.block())]);
+    blocks.extend(rest[1..].iter().map(|&block| (block, builder.new_block())));
+    let after = builder.new_block();
+    for &block in rest {
+        builder.move_to_end(blocks[&block]);
+        for instruction in
+            block.instructions().skip_while(|&other| block == rest[0] && other != cut)
+        {
+            if instruction.is(Opcode::LLVMPHI) {
+                let phi = builder.phi(instruction.ty());
+                for (value, from) in instruction.incoming() {
+                    blocks
+                        .get(&from)
+                        .inspect(|&&from| phi.add_incoming(copy_of(copies, value), from));
+                }
+                copies.insert(instruction, phi);
+            } else if instruction.is(Opcode::LLVMRet) {
+                builder.br(after);
+            } else {
+                copy(builder, instruction, group, copies);
+            }
+        }
+        for (edge, successor) in (0..).zip(block.successors()) {
+            blocks[&block].set_successor(edge, blocks[&successor]);
+        }
+    }
+    builder.move_to_end(after);
+}
+
+/// Loop metadata, whose first operand is the node itself.
+fn never_unrolled() -> Value {
+    let hint = Value::node(&[Value::metadata_string("llvm.loop.unroll.disable")]);
+    let itself = ffi!(LLVMTemporaryMDNode(Context::raw(), std::ptr::null_mut(), 0));
+    let mut operands = [itself, ffi!(LLVMValueAsMetadata(hint.0))];
+    let node = ffi!(LLVMMDNodeInContext2(Context::raw(), operands.as_mut_ptr(), operands.len()));
+    ffi!(LLVMMetadataReplaceAllUsesWith(itself, node));
+    Value(ffi!(LLVMMetadataAsValue(Context::raw(), node)))
+}

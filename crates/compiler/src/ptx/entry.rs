@@ -1,0 +1,39 @@
+//! Turns the lowered function into a kernel whose one parameter is the launch block.
+
+use ferrule_binary::abi::MAX_GROUP_SIZE;
+use ferrule_binary::program::KernelInfo;
+use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
+
+use crate::llvm::{Module, Type, Value};
+use crate::lower::Assumptions;
+
+pub const NAME: &str = "ferrule_kernel";
+
+pub fn make_kernel(
+    module: &Module,
+    function: Value,
+    info: &KernelInfo,
+    assumptions: &mut Assumptions,
+) {
+    // PTX allows few characters in names.
+    let globals = module.functions().chain(module.variables());
+    let defined: Vec<_> = globals.filter(|global| !global.is_declaration()).collect();
+    defined.iter().for_each(|global| global.set_name(""));
+    for (index, global) in defined.into_iter().enumerate() {
+        global.set_name(&format!("global_{index}"));
+    }
+    function.set_name(NAME);
+    function.set_calling_convention(LLVMPTXKernelCallConv as u32);
+
+    // A `readonly` parameter would be addressed in place, which needs more of bank 0 than is set.
+    for name in ["readonly", "noalias", "dereferenceable"] {
+        function.remove_param_attribute(0, name);
+    }
+    let with_coarse_count = u64::from(info.block_size) + size_of::<u32>() as u64;
+    function.set_param_pointee(0, "byval", Type::i8().array(with_coarse_count));
+
+    // The bound limits the registers, so that any group of the allowed size can run.
+    let required = info.required_local_size.map(|size| size.iter().product());
+    let threads = required.or_else(|| (0..3).map(|axis| assumptions.local_size(axis)).product());
+    function.set_string_attribute("nvvm.maxntid", &threads.unwrap_or(MAX_GROUP_SIZE).to_string());
+}

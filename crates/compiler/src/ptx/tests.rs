@@ -1,0 +1,131 @@
+use ferrule_binary::code::Variant;
+use ferrule_binary::code::nvidia::NvidiaCode;
+use ferrule_binary::protocol::Listing;
+
+use crate::front;
+use crate::llvm::Context;
+
+fn ptx_with(source: &str, variant: &Variant) -> String {
+    let _context = Context::enter();
+    let program = front::build_source(source, "-cl-std=CL3.0").unwrap();
+    super::explain(&program, 0, 90, variant, Listing::Assembly).unwrap()
+}
+
+fn ptx(source: &str) -> String {
+    ptx_with(source, &Variant::default())
+}
+
+#[test]
+fn address_spaces_change_outside_strings_only() {
+    let before = "@s = addrspace(2) constant [14 x i8] c\" addrspace(4)\\22\"\n\
+        %g = addrspacecast ptr %p to ptr addrspace(4)\n\
+        %l = addrspacecast ptr addrspace(4) addrspacecast (ptr @\" to \" to ptr addrspace(4)) to ptr addrspace(3)";
+    let after = "@s = addrspace(1) constant [14 x i8] c\" addrspace(4)\\22\"\n\
+        %g = bitcast ptr %p to ptr\n\
+        %l = addrspacecast ptr bitcast (ptr @\" to \" to ptr) to ptr addrspace(3)";
+    assert_eq!(super::spaces::convert_text(before), after);
+}
+
+#[test]
+fn generic_and_constant_pointers_reach_the_right_memory() {
+    let text = ptx("constant int table[] = {1, 5, 7};
+        kernel void k(global int* g, local int* l, int n) {
+            int own[8] = {n};
+            int* any = n > 2 ? (int*)g : n > 1 ? (int*)l : own;
+            any[n] = table[g[0]];
+            g[1] = own[g[2]];
+        }");
+    assert!(text.contains("ld.global.nc") && text.contains("\tst.b32"), "{text}");
+    assert!(!text.contains(".const") && !text.contains("cvta.param"), "{text}");
+}
+
+#[test]
+fn barriers_allow_a_warp_to_arrive_in_parts() {
+    let text = ptx(
+        "kernel void k(global int* g) { g[0] = 1; barrier(CLK_GLOBAL_MEM_FENCE); g[1] = g[2]; }",
+    );
+    assert!(text.contains("barrier.sync") && !text.contains("bar.sync"), "{text}");
+}
+
+#[test]
+fn ordered_atomics_get_fences_of_their_scope() {
+    let text = ptx("kernel void k(global atomic_int* g) { atomic_fetch_add(g, 1); }");
+    let place = |instruction| text.find(instruction).unwrap_or_else(|| panic!("{text}"));
+    assert!(place("fence.sc.gpu") < place("atom.") && place("atom.") < place("fence.acquire.gpu"));
+    assert!(!ptx("kernel void k(global int* g) { atomic_inc(g); }").contains("fence"));
+}
+
+#[test]
+fn only_buffers_that_nothing_writes_are_read_through_the_read_only_cache() {
+    let copy = "kernel void k(global int* a, global int* b, int n) { a[n] += b[n]; }";
+    let either =
+        "kernel void k(global int* a, global int* b, int n) { a[0] = 1; a[1] = (n ? a : b)[n]; }";
+    let disjoint = Variant { disjoint: true, quick: true, ..Variant::default() };
+    assert_eq!(ptx(copy).matches(".nc").count(), 0);
+    assert_eq!(ptx_with(copy, &disjoint).matches(".nc").count(), 1);
+    assert_eq!(ptx_with(either, &disjoint).matches(".nc").count(), 0);
+}
+
+#[test]
+fn large_local_arrays_become_dynamic_shared_memory() {
+    let text = ptx("kernel void k(global int* g, local int* extra) {
+            local int big[30000];
+            big[g[0]] = extra[g[1]];
+            g[2] = big[g[3]];
+        }");
+    assert_eq!(text.matches(".shared .align").count(), 1, "{text}");
+    assert!(text.contains(".extern .shared") && text.contains("120064"), "{text}");
+}
+
+#[test]
+fn narrow_stores_never_take_a_float_register() {
+    let text = ptx("kernel void k(global uchar* g, float x) { *g = as_uint(x + 1); }");
+    assert!(text.contains("mov.b32 %bits0, %r") && text.contains("], %bits0; }"), "{text}");
+    let guarded =
+        super::narrow_stores::guard("\tst.v2.b8 \t[%rd1], {%r2, 7};\n\tst.b32 \t[%rd1], %r2;");
+    assert!(guarded.ends_with("st.v2.b8 \t[%rd1], {%bits0, 7}; }\n\tst.b32 \t[%rd1], %r2;\n"));
+}
+
+#[test]
+fn short_kernels_issue_the_loads_of_four_groups_before_any_store() {
+    let text = ptx(
+        "kernel void k(global int* g, int n) { if (get_global_id(0) < n) g[get_global_id(0)]++; }",
+    );
+    let most_loads = text.split("st.global").map(|part| part.matches("ld.global").count()).max();
+    assert!(most_loads >= Some(4), "{text}");
+}
+
+#[test]
+fn kernels_whose_work_items_may_skip_a_barrier_are_not_coarsened() {
+    let text = ptx("kernel void k(global int* g, local int* l) {
+            if (g[get_global_id(0)] < 0) return;
+            l[get_local_id(0)] = 1;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            g[get_global_id(0)] = l[0];
+        }");
+    assert_eq!(text.matches("barrier.sync").count(), 1, "{text}");
+}
+
+#[test]
+fn inline_ptx_passes_through() {
+    let text = ptx(r#"kernel void k(global uint* g, global ulong* h, global float* f) {
+            asm volatile("mov.u32 %0, %%smid;" : "=r"(g[0]));
+            asm("mul.wide.u32 %0, %1, %1;" : "=l"(h[0]) : "r"(g[1]));
+            asm("tanh.approx.f32 %0, %1;" : "=f"(f[0]) : "f"(f[1]));
+        }"#);
+    assert!(text.contains("%smid;") && text.contains("tanh.approx.f32 %"), "{text}");
+}
+
+#[test]
+fn attributes_give_registers_stack_and_barriers() {
+    let records = [
+        [4, 0x2f, 8, 0, 9, 0, 0, 0, 30, 0, 0, 0].as_slice(),
+        &[3, 0x1b, 0xff, 0],
+        &[2, 0x4c, 1, 0],
+        &[4, 0x12, 8, 0, 9, 0, 0, 0, 0, 1, 0, 0],
+    ];
+    let (records, mut code) = (records.concat(), NvidiaCode::default());
+    super::cubin::read_attributes(&records, &mut code).unwrap();
+    assert_eq!((code.registers, code.barriers, code.stack_bytes), (30, 1, 256));
+    assert!(super::cubin::read_attributes(&records[..10], &mut code).is_err());
+}
