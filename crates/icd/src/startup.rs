@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use ferrule_cpu::Cpu;
 use ferrule_kmd::{Clock, Linux, LinuxClock, Os};
+use ferrule_nvidia::Policy;
 use ferrule_runtime::cl::cl_platform_id;
 use ferrule_runtime::platform::Platform;
 use ferrule_runtime::settings::settings;
@@ -19,7 +20,7 @@ pub fn system_platform() -> &'static Arc<Platform> {
             // A program that links the driver directly may have its own subscriber.
             _ = log.finish().try_init();
         }
-        OwnPlatform::new(Arc::new(Linux), Arc::new(LinuxClock))
+        OwnPlatform::with_policy(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured())
     });
     &PLATFORM.0
 }
@@ -29,7 +30,11 @@ pub struct OwnPlatform(Arc<Platform>);
 
 impl OwnPlatform {
     pub fn new(os: Arc<dyn Os>, clock: Arc<dyn Clock>) -> Self {
-        let gpus = ferrule_nvidia::devices(os, clock.clone());
+        Self::with_policy(os, clock, Policy::ALL)
+    }
+
+    fn with_policy(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Self {
+        let gpus = ferrule_nvidia::devices(os, clock.clone(), policy);
         Self(Platform::new(Arc::new(Cpu::new(clock)), gpus))
     }
 

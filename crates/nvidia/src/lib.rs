@@ -1,11 +1,32 @@
 //! The NVIDIA Hopper device.
+//!
+//! A [`stream`] passes work that the GPU can do alone to the [`scheduler`], which encodes it on a
+//! [`channel`]. Copies that involve ordinary host memory are [`transfer`]s, which a thread performs.
 
-use std::sync::Arc;
+mod backlog;
+mod channel;
+mod clock;
+mod copies;
+mod device;
+mod discover;
+mod group_size;
+mod kernel;
+mod memory;
+mod movers;
+mod ring;
+mod scheduler;
+mod session;
+mod stream;
+mod timeline;
+mod transfer;
+mod unforked;
+mod visible;
 
-use ferrule_kmd::{Clock, Os};
-use ferrule_runtime::device::Device;
+pub use discover::{Policy, Refusal, Survey, devices, survey};
 
-/// The GPUs that can be offered.
-pub fn devices(_os: Arc<dyn Os>, _clock: Arc<dyn Clock>) -> Vec<Arc<dyn Device>> {
-    Vec::new()
+use ferrule_runtime::{Error, error};
+
+/// For `map_err`.
+fn from_module(cause: ferrule_kmd::nvidia::Error) -> Error {
+    error!(CL_OUT_OF_RESOURCES, "{cause}")
 }

@@ -1,6 +1,6 @@
 //! OpenCL's objects and rules, scheduling, and the Device trait.
 
-mod background;
+pub mod background;
 pub mod callback;
 pub mod cl;
 pub mod command;

@@ -35,6 +35,10 @@ pub struct Settings {
     pub cpu_memory: Option<u64>,
     /// `FERRULE_TRACE`: the file that receives a timeline.
     pub trace: Option<PathBuf>,
+    /// `FERRULE_GPU`: whether GPUs are offered.
+    pub gpu: bool,
+    /// `CUDA_VISIBLE_DEVICES`. Here an empty value counts: it hides every GPU.
+    pub visible_gpus: Option<String>,
 }
 
 pub fn settings() -> &'static Settings {
@@ -50,6 +54,8 @@ pub fn settings() -> &'static Settings {
         compiler: path("FERRULE_COMPILER"),
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
+        gpu: parsed::<u8>("FERRULE_GPU").is_some_and(|value| value != 0),
+        visible_gpus: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         trace: path("FERRULE_TRACE"),
         cpu_memory: parsed("FERRULE_CPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
     });

@@ -1,8 +1,10 @@
 //! Mock OS, clock and GPU, and the API tests that run on them.
 
 mod clock;
+pub mod gpu;
 mod os;
 pub mod rig;
+pub mod traffic;
 
 pub use clock::MockClock;
 pub use ferrule::api;

@@ -59,6 +59,12 @@ pub struct CopyOp {
     pub extent: Extent,
 }
 
+impl CopyOp {
+    pub fn involves_host(&self) -> bool {
+        self.from.space == Space::Host || self.to.space == Space::Host
+    }
+}
+
 /// Repeats a pattern along each row.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct FillOp {

@@ -14,19 +14,22 @@ fn totals<T: Copy>(rig: &Rig, ty: &str, body: &str) -> Vec<T> {
 
 const COUNT: i64 = HOT_ITEMS as i64;
 
+/// The work-items that retry until they win. On a GPU, the cost grows with their number squared.
+const RIVALS: i64 = COUNT / 1024;
+
 #[test]
 fn legacy_functions_combine_every_work_item() {
     let body = "atom_inc(p); atom_sub(p + 1, (long)i); atom_max(p + 2, (long)i); atom_min(p + 3, -3L * i);
         atom_or(p + 4, 1L << i % 40); atom_add(p + 6, atom_inc(p + 5));
         long seen = 0, expected;
-        do expected = seen; while ((seen = atom_cmpxchg(p + 7, expected, expected + 2)) != expected);
+        if (i % 1024 == 0) do expected = seen; while ((seen = atom_cmpxchg(p + 7, expected, expected + 2)) != expected);
         local int in_group;
         in_group = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (atomic_dec(&in_group) == -63) atom_inc(p + 8);";
     let sum = COUNT * (COUNT - 1) / 2;
     let expected =
-        [COUNT, -sum, COUNT - 1, 3 - 3 * COUNT, (1 << 40) - 1, COUNT, sum, 2 * COUNT, COUNT / 64];
+        [COUNT, -sum, COUNT - 1, 3 - 3 * COUNT, (1 << 40) - 1, COUNT, sum, 2 * RIVALS, COUNT / 64];
     Rig::each(|rig| assert_eq!(totals::<i64>(rig, "long", body)[..9], expected));
 }
 
@@ -35,25 +38,25 @@ fn floats_add_and_compare_atomically() {
     let body = "atomic_fetch_add(p, 0.5f); atomic_fetch_max(p + 1, (float)i);
         atomic_fetch_min_explicit(p + 2, (float)-i, memory_order_relaxed, memory_scope_device);
         float seen = atomic_load_explicit(p + 3, memory_order_acquire);
-        while (!atomic_compare_exchange_weak(p + 3, &seen, seen + 1)) {}
+        while (i % 1024 == 0 && !atomic_compare_exchange_weak(p + 3, &seen, seen + 1)) {}
         local atomic_float step;
         atomic_store(&step, 1.0f);
         barrier(CLK_LOCAL_MEM_FENCE);
         atomic_fetch_sub(p + 4 + i % 2, atomic_load(&step));";
     let count = COUNT as f32;
-    let expected = [count / 2., count - 1., 1. - count, count, -count / 2., -count / 2.];
+    let expected = [count / 2., count - 1., 1. - count, RIVALS as f32, -count / 2., -count / 2.];
     Rig::each(|rig| assert_eq!(totals::<f32>(rig, "atomic_float", body)[..6], expected));
 }
 
 #[test]
 fn a_flag_guards_plain_memory() {
-    let body = "for (bool is_done = i % 64; !is_done;)
+    let body = "for (bool is_done = i % 1024; !is_done;)
         if (!atomic_flag_test_and_set_explicit((global atomic_flag*)p, memory_order_acquire)) {
             p[1] += 3;
             is_done = true;
             atomic_flag_clear_explicit((global atomic_flag*)p, memory_order_release);
         }";
-    Rig::each(|rig| assert_eq!(totals::<i32>(rig, "int", body)[..2], [0, 3 * COUNT as i32 / 64]));
+    Rig::each(|rig| assert_eq!(totals::<i32>(rig, "int", body)[..2], [0, 3 * RIVALS as i32]));
 }
 
 #[test]

@@ -16,3 +16,5 @@ mod ranges;
 
 /// Planes after the first do nothing. With this many work-items, a launch gets optimised code at once.
 const HOT_ITEMS: usize = 1 << 19;
+mod gpu_paths;
+mod traffic;

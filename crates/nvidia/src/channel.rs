@@ -1,0 +1,253 @@
+//! Encodes commands that run strictly one after another.
+//!
+//! Consecutive launches form a chain, in which each descriptor starts the next. So the newest one is
+//! held back until it is known whether another follows.
+
+use std::sync::Arc;
+
+use ferrule_hw::compute::{SendPcas, SignalPcas, WaitForIdle};
+use ferrule_hw::copy::{LaunchDma, Release, SetSemaphore};
+use ferrule_hw::host::{NonStallInterrupt, Semaphore};
+use ferrule_hw::qmd::{self, Qmd, ReleaseSize};
+use ferrule_hw::{Layout, Method, Shifted, UpperFirst, bank};
+use ferrule_kmd::nvidia::ChannelGroup;
+use ferrule_runtime::Result;
+use zerocopy::IntoBytes;
+
+use crate::ring::Ring;
+use crate::session::Session;
+use crate::timeline::{Fence, Timeline};
+
+/// A batch is cut when its descriptors and data, or its methods, grow past these.
+const BATCH_BYTES: u64 = 96 << 10;
+const BATCH_WORDS: usize = 4096;
+
+/// The hardware reads and the host writes whole lines of this size fastest.
+const LINE: usize = 64;
+
+/// The engine that got the channel's last work.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Engine {
+    None,
+    Compute,
+    Copy,
+}
+
+pub struct Channel {
+    pub ring: Ring,
+    /// For fences that belong to no stream.
+    own: Timeline,
+    words: Vec<u32>,
+    lines: Vec<u8>,
+    /// The newest descriptor of the open chain, and its address.
+    held: Option<(Qmd, u64)>,
+    engine: Engine,
+    /// Whether an engine got work after `last`.
+    is_unfenced: bool,
+    last: Fence,
+    last_flushed: Fence,
+    /// How much code had been loaded when the instruction cache was last cleared.
+    pub code_epoch: u64,
+}
+
+impl Channel {
+    pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
+        let own = session.timeline()?;
+        Ok(Self {
+            ring: Ring::new(session, group)?,
+            words: Vec::new(),
+            lines: Vec::new(),
+            held: None,
+            engine: Engine::None,
+            is_unfenced: false,
+            last: own.at(0),
+            last_flushed: own.at(0),
+            code_epoch: 0,
+            own,
+        })
+    }
+
+    /// The newest fence.
+    pub fn last(&self) -> Fence {
+        self.last
+    }
+
+    /// Whether the GPU has done all that it was given.
+    pub fn is_starved(&self) -> bool {
+        self.last_flushed.is_reached()
+    }
+
+    pub fn has_unflushed(&self) -> bool {
+        !self.words.is_empty()
+    }
+
+    /// Adds a method that needs no ordering.
+    pub fn push(&mut self, method: impl Method) {
+        self.end_chain();
+        method.append_to(&mut self.words);
+    }
+
+    /// Sets state of the compute engine, which the next fence then covers.
+    pub fn configure(&mut self, method: impl Method) {
+        self.push(method);
+        (self.engine, self.is_unfenced) = (Engine::Compute, true);
+    }
+
+    /// Call it before each command. Sets the limit on what one may take.
+    #[inline]
+    pub fn make_room(&mut self, session: &Session) -> Result<()> {
+        if self.ring.unsubmitted_bytes() > BATCH_BYTES || self.words.len() > BATCH_WORDS {
+            self.flush(session);
+        }
+        while let Some(fence) = self.ring.obstacle() {
+            session.wait(fence, || ())?;
+        }
+        Ok(())
+    }
+
+    /// Makes what follows wait for a fence of any channel.
+    pub fn acquire(&mut self, fence: Fence) {
+        self.push(Semaphore::acquire(fence.address, fence.value));
+    }
+
+    /// `is_alone` says that no other channel has work, which waiting for idle would hold up.
+    pub fn launch(
+        &mut self,
+        mut qmd: Qmd,
+        prologue: &bank::Prologue,
+        parameters: [&[u8]; 2],
+        is_alone: bool,
+    ) {
+        let parameter_bytes: usize = parameters.iter().map(|part| part.len()).sum();
+        let bank_bytes = (bank::PARAMETERS + parameter_bytes).next_multiple_of(LINE);
+        let address = self.ring.take(qmd::BYTES + bank_bytes);
+        let bank = address + qmd::BYTES as u64;
+        qmd.set_bank(0, bank, bank_bytes as u64);
+        self.write_lines(bank, &[prologue.as_bytes()]);
+        self.write_lines(bank + bank::PARAMETERS as u64, &parameters);
+
+        if let Some((previous, _)) = &mut self.held {
+            previous.set_dependent(address);
+            self.end_chain();
+        } else {
+            // The hardware orders work across engines by itself.
+            if self.engine == Engine::Compute {
+                if self.is_unfenced || (is_alone && !self.last.is_reached()) {
+                    self.push(WaitForIdle {});
+                } else {
+                    self.settle();
+                }
+            }
+            self.push(SendPcas { qmd: Shifted(address) });
+            self.push(SignalPcas::default());
+        }
+        self.held = Some((qmd, address));
+        (self.engine, self.is_unfenced) = (Engine::Compute, true);
+    }
+
+    /// Writes `parts` one after another, with zeros around them up to whole lines.
+    fn write_lines(&mut self, address: u64, parts: &[&[u8]]) {
+        let gap = address as usize % LINE;
+        self.lines.clear();
+        self.lines.resize(gap, 0);
+        parts.iter().for_each(|part| self.lines.extend_from_slice(part));
+        self.lines.resize(self.lines.len().next_multiple_of(LINE), 0);
+        self.ring.write(address - gap as u64, &self.lines);
+    }
+
+    /// Starts the transfer that earlier methods described.
+    pub fn launch_copy(&mut self, launch: LaunchDma) {
+        self.push(launch);
+        (self.engine, self.is_unfenced) = (Engine::Copy, true);
+    }
+
+    /// Reaches `fence` when all before is complete and visible.
+    #[inline]
+    pub fn signal(&mut self, fence: Fence) {
+        self.release(fence, false);
+    }
+
+    /// Like [`Self::signal`], and notes the time beside the fence.
+    pub fn stamp(&mut self, fence: Fence) {
+        self.release(fence, true);
+    }
+
+    pub fn signal_own(&mut self) -> Fence {
+        self.signal(self.own.promise_next());
+        self.last
+    }
+
+    fn release(&mut self, fence: Fence, with_time: bool) {
+        let Fence { address, value } = fence;
+        match &mut self.held {
+            Some((qmd, _)) if !qmd.release0_enable || qmd.release_semaphore0_addr == address => {
+                let size = if with_time { ReleaseSize::FourWords } else { ReleaseSize::TwoWords };
+                qmd.set_release(address, value, size);
+            }
+            _ if self.engine == Engine::Copy => {
+                self.push(SetSemaphore { address: UpperFirst(address), payload: value });
+                let release =
+                    if with_time { Release::PayloadAndTimestamp } else { Release::Payload };
+                self.push(LaunchDma {
+                    flush: true,
+                    release,
+                    payload_64bit: true,
+                    ..Default::default()
+                });
+            }
+            _ => {
+                self.settle();
+                self.push(Semaphore {
+                    release_wfi: self.is_unfenced,
+                    release_timestamp: with_time,
+                    ..Semaphore::release(address, value)
+                });
+            }
+        }
+        (self.last, self.is_unfenced) = (fence, false);
+    }
+
+    /// Makes the front end wait for the newest fence.
+    fn settle(&mut self) {
+        if !self.last.is_reached() {
+            self.acquire(self.last);
+        }
+    }
+
+    /// Raises an interrupt when all before is complete. It counts as no work.
+    pub fn interrupt(&mut self, session: &Session) {
+        if self.last.is_reached() || self.ring.obstacle().is_some() {
+            return;
+        }
+        self.flush(session);
+        self.settle();
+        self.push(NonStallInterrupt {});
+        let fence = self.own.promise_next();
+        self.push(Semaphore::release(fence.address, fence.value));
+        self.ring.submit(session, &self.words, fence);
+        self.words.clear();
+    }
+
+    #[inline]
+    fn end_chain(&mut self) {
+        if let Some((qmd, address)) = &self.held {
+            self.ring.write(*address, qmd.encode().as_bytes());
+            self.held = None;
+        }
+    }
+
+    /// Hands everything so far to the GPU.
+    pub fn flush(&mut self, session: &Session) {
+        if !self.has_unflushed() {
+            return;
+        }
+        // The batch must end with a fence of its own, which frees its memory.
+        if self.is_unfenced || self.last == self.last_flushed {
+            self.signal_own();
+        }
+        self.end_chain();
+        self.ring.submit(session, &self.words, self.last);
+        self.words.clear();
+        self.last_flushed = self.last;
+    }
+}

@@ -1,0 +1,155 @@
+//! A GPU as the runtime sees it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ferrule_binary::code::Target;
+use ferrule_hw::hopper;
+use ferrule_kmd::nvidia::abi::escapes::Card;
+use ferrule_kmd::nvidia::{self, AddressSpace, Description, Gpu};
+use ferrule_kmd::{Clock, Os};
+use ferrule_runtime::device::*;
+use ferrule_runtime::process::PerProcess;
+use ferrule_runtime::program::Executable;
+use ferrule_runtime::sync::Mutex;
+use ferrule_runtime::{Result, bail};
+
+use crate::kernel::Kernel;
+use crate::memory::Buffer;
+use crate::session::Session;
+use crate::stream::GpuStream;
+use crate::unforked::Unforked;
+use crate::{clock, scheduler};
+
+/// Shared memory that is kept for the built-ins' own variables and for alignment.
+const LIBRARY_SHARED_BYTES: u32 = 1 << 10;
+
+pub struct NvidiaDevice {
+    info: DeviceInfo,
+    description: Description,
+    card: Card,
+    os: Arc<dyn Os>,
+    clock: Arc<dyn Clock>,
+    /// Contexts share a session, which outlives them because it is slow to open.
+    session: PerProcess<Mutex<Option<Arc<Session>>>>,
+    /// Keeps the GPU initialised, which may take a second to redo.
+    _listed: Arc<Gpu>,
+}
+
+impl NvidiaDevice {
+    pub fn new(
+        os: &Arc<dyn Os>,
+        clock: &Arc<dyn Clock>,
+        card: &Card,
+        gpu: Arc<Gpu>,
+    ) -> nvidia::Result<Self> {
+        AddressSpace::check_access(&gpu)?;
+        let description = gpu.describe()?;
+        let local_memory =
+            hopper::MAX_SHARED_BYTES - hopper::RESERVED_SHARED_BYTES - LIBRARY_SHARED_BYTES;
+        let info = DeviceInfo {
+            kind: DeviceKind::Gpu,
+            name: gpu.name()?,
+            vendor: "NVIDIA Corporation".into(),
+            vendor_id: card.pci.vendor_id.into(),
+            uuid: gpu.uuid(),
+            target: Target::Nvidia { sm: hopper::SM },
+            compute_units: description.tpcs * hopper::SMS_PER_TPC,
+            clock_mhz: hopper::boost_clock_mhz(card.pci.device_id),
+            global_memory: description.video_bytes,
+            max_allocation: (description.video_bytes / 4 * 3) & !(nvidia::HUGE_PAGE as u64 - 1),
+            cache_size: description.l2_bytes,
+            cache_line: hopper::CACHE_LINE,
+            local_memory: local_memory.into(),
+            error_correction: description.error_correction,
+            max_item_sizes: hopper::MAX_BLOCK,
+            max_groups: hopper::MAX_GRID,
+            vector_bytes: 0,
+            sub_group_sizes: vec![hopper::WARP_SIZE],
+            preferred_group_multiple: hopper::WARP_SIZE,
+            timer_resolution: hopper::TIMER_RESOLUTION,
+            native_kernels: false,
+            partitionable: false,
+            shared_atomics: false,
+            concurrent_streams: scheduler::CHANNELS as u32,
+            pci: Some(PciAddress {
+                domain: card.pci.domain,
+                bus: card.pci.bus.into(),
+                device: card.pci.slot.into(),
+                function: card.pci.function.into(),
+            }),
+            nvidia: Some(NvidiaAttributes {
+                compute_capability: (hopper::SM / 10, hopper::SM % 10),
+                registers_per_block: hopper::REGISTERS_PER_SM,
+                warp_size: hopper::WARP_SIZE,
+            }),
+        };
+        let (os, clock, session) = (os.clone(), clock.clone(), PerProcess::new());
+        Ok(Self { info, description, card: *card, os, clock, session, _listed: gpu })
+    }
+}
+
+impl Device for NvidiaDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn now(&self) -> Result<u64> {
+        clock::host_time(&*self.clock)
+    }
+
+    fn open(&self) -> Result<Arc<dyn OpenDevice>> {
+        let mut current = self.session.get(Mutex::default).lock();
+        let session = match current.take().filter(|session| session.check().is_ok()) {
+            Some(session) => session,
+            None => Session::open(&self.os, &self.clock, &self.card, &self.description)?,
+        };
+        Ok(Arc::new(Unforked::new(Tenant(current.insert(session).clone()))))
+    }
+}
+
+/// One context's use of a session.
+struct Tenant(Arc<Session>);
+
+impl Drop for Tenant {
+    fn drop(&mut self) {
+        self.0.memory.trim();
+    }
+}
+
+impl Allocation for Unforked<Buffer> {
+    fn address(&self) -> u64 {
+        self.address
+    }
+}
+
+impl OpenDevice for Unforked<Tenant> {
+    fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>> {
+        self.0.check()?;
+        Ok(Box::new(Unforked::new(self.0.memory.allocate(size, placement)?)))
+    }
+
+    fn allocate_mirrored(&self, size: usize) -> Result<Option<Box<dyn Allocation>>> {
+        self.0.check()?;
+        Ok(Some(Box::new(Unforked::new(self.0.memory.allocate_mirrored(size)?))))
+    }
+
+    fn import(&self, shared: &dyn Allocation) -> Result<Box<dyn Any + Send + Sync>> {
+        let Some(buffer) = (shared as &dyn Any).downcast_ref::<Unforked<Buffer>>() else {
+            bail!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "a GPU can share only memory that a GPU made");
+        };
+        Ok(Box::new(Unforked::new(self.0.memory.import(buffer)?)))
+    }
+
+    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(GpuStream::new(&self.0)?))
+    }
+
+    fn load_kernel(
+        &self,
+        executable: &Arc<Executable>,
+        index: usize,
+    ) -> Result<Arc<dyn DeviceKernel>> {
+        Ok(Arc::new(Unforked::new(Kernel::new(&self.0, executable, index))))
+    }
+}

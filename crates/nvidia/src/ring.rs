@@ -1,0 +1,125 @@
+//! A hardware channel and its memory: the ring of entries, and the commands that they name.
+//!
+//! Command memory is handed out in order. Each batch ends with a fence, which frees its entry and
+//! its memory.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ferrule_hw::ring::{Entry, USERD_PUT, USERMODE_DOORBELL};
+use ferrule_hw::{Layout, Shifted, qmd};
+use ferrule_kmd::nvidia::{self, ChannelGroup, HUGE_PAGE, PAGE, RingLayout};
+use ferrule_runtime::{Result, error};
+use zerocopy::IntoBytes;
+
+use crate::from_module;
+use crate::memory::{Block, streaming};
+use crate::session::Session;
+use crate::timeline::Fence;
+
+const LAYOUT: RingLayout = RingLayout { userd_offset: 0, ring_offset: PAGE, entries: 2048 };
+const ENTRY_BYTES: usize = size_of::<u64>();
+const COMMANDS_OFFSET: usize = LAYOUT.ring_offset + LAYOUT.entries as usize * ENTRY_BYTES;
+const COMMAND_BYTES: u64 = (HUGE_PAGE - COMMANDS_OFFSET) as u64;
+
+/// What a ring that has room still takes: a command, the methods so far, and a skip at the end.
+const HEADROOM_BYTES: u64 = 256 << 10;
+const HEADROOM_ENTRIES: usize = 8;
+
+pub struct Ring {
+    pub channel: Arc<nvidia::Channel>,
+    block: Arc<Block>,
+    /// Where the host sees the block.
+    host: usize,
+    put: u32,
+    /// Positions count all bytes ever handed out.
+    head: u64,
+    submitted: u64,
+    tail: u64,
+    /// Each batch's end and fence.
+    running: VecDeque<(u64, Fence)>,
+}
+
+impl Ring {
+    pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
+        let memory = &session.memory;
+        let block = memory.with_room(|| memory.blocks.video(HUGE_PAGE)).map_err(from_module)?;
+        let host = block.host_pointer(block.range().start);
+        let host = host.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the GPU's BAR1 is full"))?;
+        let channel = memory.with_room(|| group.add_channel(&block.binding, LAYOUT));
+        let (channel, running) = (Arc::new(channel.map_err(from_module)?), VecDeque::new());
+        Ok(Self {
+            channel,
+            block,
+            host: host as usize,
+            put: 0,
+            head: 0,
+            submitted: 0,
+            tail: 0,
+            running,
+        })
+    }
+
+    /// The fence to wait for before another command fits.
+    #[inline]
+    pub fn obstacle(&mut self) -> Option<Fence> {
+        while self.head - self.tail > COMMAND_BYTES - HEADROOM_BYTES
+            || self.running.len() > LAYOUT.entries as usize - HEADROOM_ENTRIES
+        {
+            let &(end, fence) = self.running.front()?;
+            if !fence.is_reached() {
+                return Some(fence);
+            }
+            self.tail = end;
+            self.running.pop_front();
+        }
+        None
+    }
+
+    pub fn unsubmitted_bytes(&self) -> u64 {
+        self.head - self.submitted
+    }
+
+    /// The address of memory for the next batch, aligned as a launch descriptor needs.
+    #[inline]
+    pub fn take(&mut self, bytes: usize) -> u64 {
+        let bytes = bytes.next_multiple_of(qmd::ALIGN) as u64;
+        if self.head % COMMAND_BYTES + bytes > COMMAND_BYTES {
+            self.head = self.head.next_multiple_of(COMMAND_BYTES);
+        }
+        let offset = self.head % COMMAND_BYTES;
+        self.head += bytes;
+        assert!(self.head - self.tail <= COMMAND_BYTES, "a command overran the ring's headroom");
+        self.block.range().start + COMMANDS_OFFSET as u64 + offset
+    }
+
+    /// Fills memory from [`Self::take`].
+    #[inline]
+    pub fn write(&mut self, address: u64, bytes: &[u8]) {
+        let offset = (address - self.block.range().start) as usize;
+        assert!(offset + bytes.len() <= HUGE_PAGE);
+        // SAFETY: the range lies in the mapped block, and `submit` has the fence.
+        unsafe { streaming::write(bytes.as_ptr(), (self.host + offset) as *mut u8, bytes.len()) }
+    }
+
+    /// Hands methods to the GPU. They end by reaching `fence`.
+    pub fn submit(&mut self, session: &Session, words: &[u32], fence: Fence) {
+        let address = self.take(size_of_val(words));
+        self.write(address, words.as_bytes());
+        let entry = Entry { pushbuffer: Shifted(address), words: words.len() as u32 }.encode();
+        let slot = self.host + LAYOUT.ring_offset + self.put as usize * ENTRY_BYTES;
+        self.put = (self.put + 1) % LAYOUT.entries;
+        // SAFETY: all three places are mapped and aligned, and only this ring writes the first two.
+        unsafe {
+            (slot as *mut u64).write_volatile(zerocopy::transmute!(entry));
+            streaming::fence();
+            ((self.host + LAYOUT.userd_offset + USERD_PUT) as *mut u32).write_volatile(self.put);
+            streaming::fence();
+            let doorbell = session.doorbell.registers.as_mut_ptr().add(USERMODE_DOORBELL);
+            doorbell.cast::<u32>().write_volatile(self.channel.token());
+            streaming::fence();
+        }
+        self.submitted = self.head;
+        self.running.push_back((self.head, fence));
+    }
+}

@@ -1,0 +1,257 @@
+//! Puts the work of all streams on a few compute channels.
+//!
+//! Work goes to the channel that ends with something it waits for, else to an idle one. So dependent
+//! work needs no semaphore between channels, and independent work overlaps. It only ever waits for
+//! work that was encoded before, which rules out deadlock on a shared channel.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use ferrule_hw::bank::STACK_RESERVE;
+use ferrule_hw::copy::Transfer;
+use ferrule_hw::{UpperFirst, compute, copy, hopper};
+use ferrule_kmd::nvidia::{self, Engine};
+use ferrule_runtime::device::{CopyOp, FillOp, LaunchBlock, Placement};
+use ferrule_runtime::sync::{Mutex, MutexGuard};
+use ferrule_runtime::{Result, background, ensure, error};
+
+use crate::channel::Channel;
+use crate::kernel::Program;
+use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
+use crate::session::Session;
+use crate::timeline::Fence;
+
+/// All are made at the start: adding one later might have to preempt a running kernel.
+pub const CHANNELS: usize = 4;
+
+/// Work that a busy GPU does not need yet is held back to form chains, but for no longer than this.
+const TICK: Duration = Duration::from_micros(200);
+const IDLE_TICKS: u32 = 25;
+
+/// What the GPU can do alone.
+#[allow(clippy::large_enum_variant)]
+pub enum Work<'a> {
+    /// With the number of groups.
+    Launch(Arc<Program>, [u32; 3], Cow<'a, LaunchBlock>),
+    Copy(CopyOp),
+    /// A small copy from host memory that is read at once.
+    Inline(CopyOp),
+    Fill(&'a FillOp),
+}
+
+/// The channel that has a stream's newest work.
+#[derive(Default)]
+pub struct Seat(AtomicUsize);
+
+pub struct Job<'a> {
+    pub seat: &'a Seat,
+    /// Fences to follow, the stream's own first, and the seats of their streams.
+    pub after: &'a [(Fence, &'a Seat)],
+    pub work: &'a [Work<'a>],
+    /// Fences that note when the work starts and ends.
+    pub stamps: Option<[Fence; 2]>,
+    pub done: Fence,
+    pub is_urgent: bool,
+}
+
+#[derive(Default)]
+pub struct Scheduler {
+    /// Apart from the state, so that a thread which holds that can ask them about a fault.
+    hardware: OnceLock<Vec<Arc<nvidia::Channel>>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    channels: Vec<Channel>,
+    stacks: Option<Stacks>,
+    is_ticking: bool,
+}
+
+/// Local memory for all the threads that the GPU can hold.
+struct Stacks {
+    buffer: Buffer,
+    bytes_per_thread: u32,
+}
+
+impl Scheduler {
+    pub fn start(&self, session: &Session) -> Result<()> {
+        let group =
+            session.channel_group(Engine::Compute { copy: session.engines.beside_compute })?;
+        let mut state = self.state.lock();
+        state.channels.push(Channel::new(session, &group)?);
+        let more = (1..CHANNELS).map(|_| Channel::new(session, &group));
+        let note = |error: &_| tracing::warn!("fewer queues will overlap: {error}");
+        state.channels.extend(more.map_while(|channel| channel.inspect_err(note).ok()));
+        self.hardware.get_or_init(|| {
+            state.channels.iter().map(|channel| channel.ring.channel.clone()).collect()
+        });
+
+        // The channels of a group share the engines' state.
+        let first = &mut state.channels[0];
+        first.push(copy::SetObject { class: hopper::COPY_CLASS });
+        first.configure(compute::SetObject { class: hopper::COMPUTE_CLASS });
+        first.configure(compute::SetSharedMemoryWindow { address: UpperFirst(SHARED_WINDOW) });
+        first.configure(compute::SetLocalMemoryWindow { address: UpperFirst(LOCAL_WINDOW) });
+        state.drain(session)
+    }
+
+    /// After an error nothing was encoded, or the session is lost.
+    pub fn submit(&self, session: &Arc<Session>, job: &Job<'_>) -> Result<()> {
+        let (mut state, index) = self.lock_with_room(session, job)?;
+        for work in job.work {
+            if let Work::Launch(program, ..) = work {
+                state.provide_stacks(session, program.stack_bytes)?;
+            }
+        }
+        for &(fence, seat) in job.after {
+            let other = seat.0.load(Relaxed);
+            if other != index && !fence.is_reached() {
+                state.channels[other].flush(session);
+                state.channels[index].make_room(session)?;
+                state.channels[index].acquire(fence);
+            }
+        }
+        let mut others = state.channels.iter().enumerate().filter(|other| other.0 != index);
+        let is_alone = others.all(|(_, channel)| channel.last().is_reached());
+
+        let channel = &mut state.channels[index];
+        if let Some([start, _]) = job.stamps {
+            channel.stamp(start);
+        }
+        for work in job.work {
+            match work {
+                Work::Launch(program, groups, block) => {
+                    channel.make_room(session)?;
+                    program.launch(channel, *groups, block, is_alone);
+                }
+                Work::Copy(op) => channel.copy(session, *op, Transfer::NonPipelined)?,
+                Work::Inline(op) => channel.copy_inline(session, *op)?,
+                Work::Fill(op) => channel.fill(session, op)?,
+            }
+        }
+        if let Some([_, end]) = job.stamps {
+            channel.stamp(end);
+        }
+        channel.signal(job.done);
+        job.seat.0.store(index, Relaxed);
+
+        if job.is_urgent || channel.is_starved() {
+            channel.flush(session);
+        } else if !std::mem::replace(&mut state.is_ticking, true) {
+            let session = Arc::downgrade(session);
+            background::run(Box::new(move || tick(&session)));
+        }
+        Ok(())
+    }
+
+    /// Waits for a full ring without holding up other streams.
+    fn lock_with_room(
+        &self,
+        session: &Session,
+        job: &Job<'_>,
+    ) -> Result<(MutexGuard<'_, State>, usize)> {
+        loop {
+            let mut state = self.state.lock();
+            let index = state.choose(job);
+            let channel = &mut state.channels[index];
+            let Some(fence) = channel.ring.obstacle() else {
+                channel.make_room(session)?;
+                return Ok((state, index));
+            };
+            drop(state);
+            session.wait(fence, || ())?;
+        }
+    }
+
+    pub fn flush(&self, session: &Session, seat: &Seat) {
+        self.state.lock().channels[seat.0.load(Relaxed)].flush(session);
+    }
+
+    pub fn interrupt(&self, session: &Session, seat: &Seat) {
+        self.state.lock().channels[seat.0.load(Relaxed)].interrupt(session);
+    }
+
+    pub fn memory_fault(&self) -> Option<(u64, String)> {
+        self.hardware.get()?.iter().find_map(|channel| channel.memory_fault())
+    }
+}
+
+fn tick(session: &Weak<Session>) {
+    let mut idle_ticks = 0;
+    loop {
+        std::thread::sleep(TICK);
+        let Some(session) = session.upgrade() else { return };
+        let mut state = session.scheduler.state.lock();
+        idle_ticks += 1;
+        for channel in state.channels.iter_mut().filter(|channel| channel.has_unflushed()) {
+            channel.flush(&session);
+            idle_ticks = 0;
+        }
+        if idle_ticks == IDLE_TICKS {
+            state.is_ticking = false;
+            return;
+        }
+    }
+}
+
+impl State {
+    #[inline]
+    fn choose(&self, job: &Job<'_>) -> usize {
+        let own = job.seat.0.load(Relaxed);
+        let followed = job.after.iter().map(|(fence, seat)| (*fence, seat.0.load(Relaxed)));
+        let is_tail = |&(fence, index): &(Fence, usize)| self.channels[index].last() == fence;
+        if let Some((_, index)) =
+            followed.filter(is_tail).min_by_key(|(fence, _)| fence.is_reached())
+        {
+            return index;
+        }
+        let idle = self.channels.iter().position(|channel| channel.last().is_reached());
+        idle.unwrap_or((own + 1) % self.channels.len())
+    }
+
+    #[inline]
+    fn provide_stacks(&mut self, session: &Session, bytes_per_thread: u32) -> Result<()> {
+        let provided = self.stacks.as_ref().map_or(0, |stacks| stacks.bytes_per_thread);
+        if bytes_per_thread <= provided {
+            Ok(())
+        } else {
+            self.grow_stacks(session, bytes_per_thread)
+        }
+    }
+
+    #[cold]
+    fn grow_stacks(&mut self, session: &Session, bytes_per_thread: u32) -> Result<()> {
+        let private_bytes = bytes_per_thread - STACK_RESERVE;
+        ensure!(
+            bytes_per_thread <= hopper::MAX_STACK_BYTES,
+            CL_OUT_OF_RESOURCES,
+            "a work-item needs {private_bytes} bytes of private memory, and may have {}",
+            hopper::MAX_STACK_BYTES - STACK_RESERVE
+        );
+        let bytes_per_thread = bytes_per_thread.next_multiple_of(512);
+        let bytes_per_tpc = hopper::local_bytes_per_tpc(bytes_per_thread);
+        let bytes = bytes_per_tpc * u64::from(session.description.tpc_slots);
+        let buffer = session.memory.allocate(bytes as usize, Placement::Device).map_err(|_| {
+            error!(
+                CL_OUT_OF_RESOURCES,
+                "the GPU has no room for {private_bytes} bytes of private memory a work-item, {bytes} in all"
+            )
+        })?;
+        self.drain(session)?;
+        let stacks = self.stacks.insert(Stacks { buffer, bytes_per_thread });
+        let channel = &mut self.channels[0];
+        channel.make_room(session)?;
+        channel.configure(compute::SetLocalMemory { address: UpperFirst(stacks.buffer.address) });
+        let bytes_per_tpc = UpperFirst(bytes_per_tpc);
+        channel.configure(compute::SetLocalMemorySize { bytes_per_tpc, max_sm_count: 0x100 });
+        self.drain(session)
+    }
+
+    fn drain(&mut self, session: &Session) -> Result<()> {
+        self.channels.iter_mut().for_each(|channel| channel.flush(session));
+        self.channels.iter().try_for_each(|channel| session.wait(channel.last(), || ()))
+    }
+}

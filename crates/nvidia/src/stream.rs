@@ -1,0 +1,252 @@
+//! A queue's timeline on the GPU.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ferrule_runtime::device::{CopyOp, Op, Stream, Submission, Submitted};
+use ferrule_runtime::sync::Mutex;
+use ferrule_runtime::{Error, Result, bail};
+use smallvec::SmallVec;
+
+use crate::backlog::{Backlog, Deferred, INLINE_BYTES};
+use crate::copies::byte_count;
+use crate::kernel::Kernel;
+use crate::scheduler::{Job, Seat, Work};
+use crate::session::Session;
+use crate::timeline::{Fence, Timeline};
+use crate::unforked::Unforked;
+
+/// Up to this size a copy is quicker done than handed to a thread, and if its host memory is pinned
+/// it stays on the compute channel.
+const SMALL_COPY_BYTES: usize = 128 << 10;
+
+pub struct GpuStream(Unforked<Arc<Lane>>);
+
+/// A stream's state, which its background work and that of other streams share.
+pub struct Lane {
+    pub timeline: Timeline,
+    /// The last point that is on a channel or was reached by the host. The others are in the backlog.
+    pub encoded: AtomicU64,
+    pub backlog: Backlog,
+    seat: Seat,
+    times: Mutex<TimeRecords>,
+    pub session: Arc<Session>,
+}
+
+pub type Waits<'a> = [(&'a Arc<Lane>, u64)];
+
+#[derive(Default)]
+struct TimeRecords {
+    points: VecDeque<(u64, Times)>,
+    /// Keeps the times in order when the clocks are calibrated anew.
+    latest: u64,
+}
+
+enum Times {
+    Host([u64; 2]),
+    Gpu([Timeline; 2]),
+}
+
+impl GpuStream {
+    pub fn new(session: &Arc<Session>) -> Result<Self> {
+        session.check()?;
+        Ok(Self(Unforked::new(Arc::new(Lane {
+            timeline: session.timeline()?,
+            encoded: AtomicU64::new(0),
+            backlog: Backlog::default(),
+            seat: Seat::default(),
+            times: Mutex::default(),
+            session: session.clone(),
+        }))))
+    }
+}
+
+impl Stream for GpuStream {
+    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+        let (lane, &Submission { point, ops, timed, awaited, .. }) = (&*self.0, submission);
+        self.fault().map_or(Ok(()), Err)?;
+        let waits = submission.waits.iter().map(|&(stream, point)| {
+            let stream = (stream as &dyn Any).downcast_ref::<Self>();
+            (&*stream.expect("streams wait for their own device").0, point)
+        });
+        let waits: SmallVec<[_; 4]> = waits.collect();
+        let before = || waits.iter().copied().chain([(lane, point - 1)]);
+
+        if before().all(|(lane, point)| lane.encoded.load(Ordering::Acquire) >= point) {
+            let is_quick =
+                |op: &Op| matches!(op, Op::Copy(op) if is_small(op) && op.involves_host());
+            if ops.iter().all(is_quick)
+                && before().all(|(lane, point)| lane.timeline.reached() >= point)
+            {
+                lane.run_on_host(point, ops, timed)?;
+                return Ok(Submitted::Done);
+            }
+            if ops.iter().all(|op| !lane.needs_host(op)) {
+                lane.encode(point, ops, &waits, timed, awaited)?;
+                return Ok(Submitted::Pending);
+            }
+        }
+        let waits = waits.iter().map(|&(lane, point)| (lane.clone(), point)).collect();
+        lane.defer(Deferred { point, ops: ops.into(), waits, timed }, awaited);
+        Ok(Submitted::Pending)
+    }
+
+    fn flush(&self) {
+        self.0.flush();
+    }
+
+    fn reached(&self) -> u64 {
+        self.0.timeline.reached()
+    }
+
+    fn wait(&self, point: u64) {
+        // The caller asks for the fault.
+        let _ = self.0.wait(point);
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.0.fault()
+    }
+
+    fn take_times(&self, point: u64) -> (u64, u64) {
+        let mut records = self.0.times.lock();
+        let mut times = [0; 2];
+        while let Some((_, record)) = records.points.pop_front_if(|record| record.0 <= point) {
+            times = match record {
+                Times::Host(times) => times,
+                Times::Gpu(stamps) => self
+                    .0
+                    .session
+                    .clocks
+                    .to_host(stamps.each_ref().map(|stamp| stamp.at(1).timestamp())),
+            };
+        }
+        let start = times[0].max(records.latest);
+        records.latest = start + times[1].saturating_sub(times[0]);
+        (start, records.latest)
+    }
+}
+
+fn is_small(op: &CopyOp) -> bool {
+    byte_count(op.extent) <= SMALL_COPY_BYTES
+}
+
+impl Lane {
+    /// Whether a thread must perform the op, after all before it is complete.
+    pub fn needs_host(&self, op: &Op) -> bool {
+        matches!(op, Op::Copy(op) if self.copy_work(op).is_none())
+    }
+
+    fn copy_work(&self, op: &CopyOp) -> Option<Work<'static>> {
+        if op.involves_host() && !(is_small(op) && self.session.reaches(op.to, op.extent)) {
+            return None;
+        }
+        if self.session.reaches(op.from, op.extent) {
+            return Some(Work::Copy(*op));
+        }
+        // Only host threads write unpinned memory, and all that come before are done.
+        let fits = byte_count(op.extent) <= INLINE_BYTES && op.extent[2] == 1;
+        fits.then_some(Work::Inline(*op))
+    }
+
+    fn work<'a>(&self, op: &'a Op) -> Result<Work<'a>> {
+        Ok(match op {
+            Op::Launch(launch) => {
+                let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<Unforked<Kernel>>();
+                let program = kernel.expect("the kernel is this device's").program(launch)?;
+                Work::Launch(program, launch.groups, Cow::Borrowed(&launch.block))
+            }
+            Op::Fill(op) => self.session.fill_by_kernel(op).unwrap_or(Work::Fill(op)),
+            Op::Copy(op) if !op.involves_host() => {
+                self.session.copy_by_kernel(op).unwrap_or(Work::Copy(*op))
+            }
+            Op::Copy(op) if let Some(work) = self.copy_work(op) => work,
+            _ => bail!(CL_INVALID_OPERATION, "the GPU cannot run this command"),
+        })
+    }
+
+    /// Gives the GPU a point none of whose ops needs the host. All before it is encoded.
+    pub fn encode(
+        &self,
+        point: u64,
+        ops: &[Op],
+        waits: &Waits<'_>,
+        timed: bool,
+        is_urgent: bool,
+    ) -> Result<()> {
+        let mut after: SmallVec<[_; 4]> = SmallVec::new();
+        after.push((self.timeline.at(point - 1), &self.seat));
+        after.extend(waits.iter().map(|(lane, point)| (lane.timeline.at(*point), &lane.seat)));
+        let mut stamps = None;
+        if timed {
+            let timelines = [self.session.timeline()?, self.session.timeline()?];
+            stamps = Some(timelines.each_ref().map(Timeline::promise_next));
+            self.times.lock().points.push_back((point, Times::Gpu(timelines)));
+        }
+        self.submit(ops, &after, stamps, self.timeline.promise(point), is_urgent)?;
+        self.encoded.store(point, Ordering::Release);
+        Ok(())
+    }
+
+    fn submit(
+        &self,
+        ops: &[Op],
+        after: &[(Fence, &Seat)],
+        stamps: Option<[Fence; 2]>,
+        done: Fence,
+        is_urgent: bool,
+    ) -> Result<()> {
+        let mut work: SmallVec<[_; 2]> = SmallVec::new();
+        for op in ops {
+            work.push(self.work(op)?);
+        }
+        let job = Job { seat: &self.seat, after, work: &work, stamps, done, is_urgent };
+        self.session.scheduler.submit(&self.session, &job)
+    }
+
+    /// Completes a point on this thread. All before it is reached.
+    pub fn run_on_host(&self, point: u64, ops: &[Op], timed: bool) -> Result<()> {
+        let start = timed.then(|| self.session.clocks.now());
+        for op in ops {
+            match op {
+                // SAFETY: the runtime keeps both sides valid until the point is reached.
+                Op::Copy(op) if op.involves_host() => unsafe { self.session.transfer(*op) }?,
+                _ => {
+                    let timeline = self.session.timeline()?;
+                    let done = timeline.promise_next();
+                    self.submit(std::slice::from_ref(op), &[], None, done, true)?;
+                    self.wait_for(done)?;
+                }
+            }
+        }
+        if let Some(start) = start {
+            let times = Times::Host([start, self.session.clocks.now()]);
+            self.times.lock().points.push_back((point, times));
+        }
+        self.timeline.at(point).reach();
+        self.encoded.store(point, Ordering::Release);
+        Ok(())
+    }
+
+    pub fn flush(&self) {
+        self.session.scheduler.flush(&self.session, &self.seat);
+    }
+
+    pub fn wait(&self, point: u64) -> Result<()> {
+        if self.timeline.reached() >= point {
+            return Ok(());
+        }
+        self.work_until(point)?;
+        self.wait_for(self.timeline.at(point))
+    }
+
+    pub fn wait_for(&self, fence: Fence) -> Result<()> {
+        if !fence.is_reached() {
+            self.flush();
+        }
+        self.session.wait(fence, || self.session.scheduler.interrupt(&self.session, &self.seat))
+    }
+}

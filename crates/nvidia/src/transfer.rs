@@ -1,0 +1,230 @@
+//! Copies between host memory and the GPU, complete when the call returns.
+//!
+//! Small ones go through BAR1. Others pass through pinned staging memory in chunks: each thread
+//! fills or empties one of its two slots while a copy engine works on the other. Uploads and
+//! downloads have an engine each, so they overlap each other and kernels.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ferrule_hw::copy::{SetObject, Transfer};
+use ferrule_hw::hopper;
+use ferrule_kmd::nvidia::Engine;
+use ferrule_runtime::device::{CopyOp, Placement, Rows, Space};
+use ferrule_runtime::sync::{Condvar, Mutex};
+use ferrule_runtime::{Error, Result, background};
+
+use crate::channel::Channel;
+use crate::copies::{Pieces, byte_count, packed, pieces};
+use crate::memory::{Buffer, streaming};
+use crate::session::{Session, spin};
+use crate::timeline::Fence;
+
+/// Up to these sizes the host's own stores and loads beat a copy engine.
+const DIRECT_WRITE_BYTES: usize = 64 << 10;
+const DIRECT_READ_BYTES: usize = 1 << 10;
+
+const SMALLEST_CHUNK: usize = 64 << 10;
+const SLOT_BYTES: usize = 1 << 20;
+const BYTES_PER_THREAD: usize = 2 << 20;
+/// So many threads fill the link.
+const MOST_THREADS: usize = 8;
+/// A larger download would only push other data out of the caches.
+const CACHED_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Direction {
+    Upload,
+    Download,
+}
+
+#[derive(Default)]
+pub struct Transfers {
+    channels: [Mutex<Option<Channel>>; 2],
+    idle_stages: Mutex<Vec<Buffer>>,
+}
+
+type RowCopy = unsafe fn(*const u8, *mut u8, usize);
+
+/// # Safety
+/// Both sides are host addresses of rows that may be read and written.
+unsafe fn copy_rows(op: CopyOp, copy: RowCopy) {
+    let [width, height, depth] = op.extent;
+    for (row, slice) in (0..depth).flat_map(|slice| (0..height).map(move |row| (row, slice))) {
+        let (from, to) = (op.from.row_address(row, slice), op.to.row_address(row, slice));
+        // SAFETY: the caller vouches for each row.
+        unsafe { copy(from as *const u8, to as *mut u8, width) };
+    }
+    streaming::fence();
+}
+
+impl Session {
+    /// Whether the GPU reaches all of these rows.
+    pub fn reaches(&self, rows: Rows, [width, height, depth]: [usize; 3]) -> bool {
+        let last = rows.row_address(height - 1, depth - 1) + width as u64 - 1;
+        rows.space == Space::Device || self.memory.is_pinned(rows.address, last)
+    }
+
+    /// # Safety
+    /// One side is in the host's space. Both stay valid, and nothing else writes them meanwhile.
+    pub unsafe fn transfer(self: &Arc<Self>, op: CopyOp) -> Result<()> {
+        let (bytes, rows) = (byte_count(op.extent), op.extent[1] * op.extent[2]);
+        let on_host = |rows: Rows| {
+            Some(Rows { address: self.memory.host_pointer(rows.address)? as u64, ..rows })
+        };
+        let direct: Option<(CopyOp, RowCopy)> = match (op.from.space, op.to.space) {
+            (Space::Host, Space::Host) => Some((op, std::ptr::copy_nonoverlapping)),
+            (Space::Host, _) if bytes <= DIRECT_WRITE_BYTES => {
+                on_host(op.to).map(|to| (CopyOp { to, ..op }, streaming::write as RowCopy))
+            }
+            (_, Space::Host) if bytes <= DIRECT_READ_BYTES && rows <= 2 => {
+                on_host(op.from).map(|from| (CopyOp { from, ..op }, streaming::read as RowCopy))
+            }
+            _ => None,
+        };
+        if let Some((op, copy)) = direct {
+            // SAFETY: the caller vouches for both sides, which the host now reaches.
+            unsafe { copy_rows(op, copy) };
+            return Ok(());
+        }
+        let direction =
+            if op.from.space == Space::Host { Direction::Upload } else { Direction::Download };
+        if self.reaches(op.from, op.extent) && self.reaches(op.to, op.extent) {
+            return self.finish_copy(direction, self.start_copy(direction, op)?);
+        }
+        Staged::run(self, direction, op)
+    }
+
+    fn start_copy(&self, direction: Direction, op: CopyOp) -> Result<Fence> {
+        let mut slot = self.transfers.channels[direction as usize].lock();
+        let channel = match &mut *slot {
+            Some(channel) => channel,
+            empty => {
+                let engine = [self.engines.upload, self.engines.download][direction as usize];
+                let mut channel = Channel::new(self, &self.channel_group(Engine::Copy(engine))?)?;
+                channel.push(SetObject { class: hopper::COPY_CLASS });
+                empty.insert(channel)
+            }
+        };
+        channel.copy(self, op, Transfer::Pipelined)?;
+        let fence = channel.signal_own();
+        channel.flush(self);
+        Ok(fence)
+    }
+
+    fn finish_copy(&self, direction: Direction, fence: Fence) -> Result<()> {
+        self.wait(fence, || {
+            if let Some(channel) = &mut *self.transfers.channels[direction as usize].lock() {
+                channel.interrupt(self);
+            }
+        })
+    }
+}
+
+/// One copy through staging memory, which several threads share.
+struct Staged {
+    direction: Direction,
+    chunks: Pieces,
+    copy: RowCopy,
+    next_chunk: AtomicUsize,
+    state: Mutex<Progress>,
+    helper_left: Condvar,
+}
+
+#[derive(Default)]
+struct Progress {
+    helpers: usize,
+    /// No helper may join any more.
+    is_closed: bool,
+    failure: Option<Error>,
+}
+
+impl Staged {
+    fn run(session: &Arc<Session>, direction: Direction, op: CopyOp) -> Result<()> {
+        let bytes = byte_count(op.extent);
+        let is_streamed = bytes > CACHED_BYTES;
+        let staged = Arc::new(Self {
+            direction,
+            chunks: pieces(op, (bytes / 4).next_power_of_two().clamp(SMALLEST_CHUNK, SLOT_BYTES)),
+            copy: if is_streamed { streaming::write } else { std::ptr::copy_nonoverlapping },
+            next_chunk: AtomicUsize::new(0),
+            state: Mutex::default(),
+            helper_left: Condvar::default(),
+        });
+        let mut threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS);
+        if threads > 1 {
+            threads = threads.min(std::thread::available_parallelism().map_or(1, usize::from));
+        }
+        for _ in 1..threads {
+            let (staged, session) = (staged.clone(), Arc::downgrade(session));
+            background::run(Box::new(move || {
+                if let Some(session) = session.upgrade() {
+                    staged.help(&session);
+                }
+            }));
+        }
+        let result = staged.work(session);
+        staged.state.lock().is_closed = true;
+        spin(|| staged.state.lock().helpers == 0);
+        let mut state = staged.state.lock();
+        while state.helpers > 0 {
+            state = staged.helper_left.wait(state);
+        }
+        result.and(state.failure.take().map_or(Ok(()), Err))
+    }
+
+    fn help(&self, session: &Session) {
+        match &mut *self.state.lock() {
+            Progress { is_closed: true, .. } => return,
+            state => state.helpers += 1,
+        }
+        let result = self.work(session);
+        let mut state = self.state.lock();
+        state.failure = state.failure.take().or(result.err());
+        state.helpers -= 1;
+        self.helper_left.notify_one();
+    }
+
+    fn work(&self, session: &Session) -> Result<()> {
+        let idle = session.transfers.idle_stages.lock().pop();
+        let stage =
+            idle.map_or_else(|| session.memory.allocate(2 * SLOT_BYTES, Placement::Shared), Ok)?;
+        let result = self.work_through(session, &stage);
+        session.transfers.idle_stages.lock().push(stage);
+        result
+    }
+
+    fn work_through(&self, session: &Session, stage: &Buffer) -> Result<()> {
+        // The copy that the engine has, and what is left for the host to do after it.
+        let mut in_flight: [Option<(Fence, Option<CopyOp>)>; 2] = [None; 2];
+        for slot in [0, 1].into_iter().cycle() {
+            if let Some((fence, rest)) = in_flight[slot].take() {
+                session.finish_copy(self.direction, fence)?;
+                if let Some(rest) = rest {
+                    // SAFETY: the slot is ours, and the caller of `transfer` vouches for the rest.
+                    unsafe { copy_rows(rest, self.copy) };
+                }
+            }
+            let Some(chunk) = self.chunks.get(self.next_chunk.fetch_add(1, Ordering::Relaxed))
+            else {
+                if in_flight[1 - slot].is_none() {
+                    break;
+                }
+                continue;
+            };
+            let staged =
+                packed(Space::Device, stage.address + (slot * SLOT_BYTES) as u64, chunk.extent);
+            let (first, second) =
+                (CopyOp { to: staged, ..chunk }, CopyOp { from: staged, ..chunk });
+            in_flight[slot] = Some(match self.direction {
+                Direction::Upload => {
+                    // SAFETY: as above.
+                    unsafe { copy_rows(first, self.copy) };
+                    (session.start_copy(self.direction, second)?, None)
+                }
+                Direction::Download => (session.start_copy(self.direction, first)?, Some(second)),
+            });
+        }
+        Ok(())
+    }
+}

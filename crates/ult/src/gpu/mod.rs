@@ -1,0 +1,195 @@
+//! NVIDIA's kernel module and its GPUs, beneath the driver's real ioctl code.
+//!
+//! The mock keeps the objects, decodes every command, and performs semaphores, copies and a few
+//! [`kernels`]. A bad address is a fault, as on hardware. Any other misuse is a panic, which then
+//! fails every call.
+
+mod engines;
+pub mod kernels;
+mod memory;
+mod resources;
+mod unified;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use ferrule_hw::hopper;
+use ferrule_kmd::nvidia::Release;
+use ferrule_kmd::{DrmNode, Errno, Fd, MmapRaw};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use self::memory::Memory;
+use self::resources::{Kind, Object};
+use self::unified::Space;
+use crate::MockClock;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Model {
+    pub name: &'static str,
+    pub architecture: u32,
+    pub video_bytes: u64,
+    pub bar1_bytes: u64,
+}
+
+impl Model {
+    pub const H100: Self = Self {
+        name: "NVIDIA H100 80GB HBM3",
+        architecture: hopper::ARCHITECTURE,
+        video_bytes: 80 << 30,
+        bar1_bytes: 128 << 30,
+    };
+    pub const A100: Self =
+        Self { name: "NVIDIA A100-SXM4-80GB", architecture: 0x170, ..Self::H100 };
+
+    const TPCS: u32 = 66;
+    const GPC_SLOTS: u32 = 8;
+    const TPC_SLOTS_PER_GPC: u32 = 9;
+    /// The GPU's clock is this far ahead of the host's.
+    const CLOCK_OFFSET: u64 = 1 << 60;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    /// Opens, ioctls and mappings.
+    pub calls: u64,
+    pub launches: u64,
+    /// Launches that the one before started.
+    pub chained_launches: u64,
+    pub interrupts: u64,
+}
+
+struct Node {
+    /// `None` for the control node and the unified-memory driver.
+    gpu: Option<usize>,
+    space: Option<Space>,
+    attached: Option<Arc<Memory>>,
+    /// `Some` if interrupts are delivered here.
+    is_interrupted: Option<bool>,
+}
+
+pub(crate) struct Machine {
+    pub release: String,
+    pub drm_nodes: Vec<DrmNode>,
+    pub statistics: Statistics,
+    pub failing_call: Option<u64>,
+    pub pending_fault: Option<u32>,
+    models: Vec<Model>,
+    clock: Arc<MockClock>,
+    nodes: BTreeMap<Fd, Node>,
+    /// By client and handle.
+    objects: BTreeMap<(u32, u32), Object>,
+    serial: u32,
+}
+
+/// Lets `edit` change the struct in `bytes`, which may lack the struct's end.
+fn edit<T: FromBytes + Immutable + IntoBytes>(bytes: &mut [u8], edit: impl FnOnce(&mut T)) {
+    let mut value = T::new_zeroed();
+    value.as_mut_bytes()[..bytes.len()].copy_from_slice(bytes);
+    edit(&mut value);
+    bytes.copy_from_slice(&value.as_bytes()[..bytes.len()]);
+}
+
+fn uuid(gpu: usize) -> [u8; 16] {
+    [0xa0 + gpu as u8; 16]
+}
+
+impl Machine {
+    pub fn new(models: &[Model], clock: Arc<MockClock>) -> Self {
+        Self {
+            release: "580.105.08".into(),
+            drm_nodes: Vec::new(),
+            statistics: Statistics::default(),
+            failing_call: None,
+            pending_fault: None,
+            models: models.to_vec(),
+            clock,
+            nodes: BTreeMap::new(),
+            objects: BTreeMap::new(),
+            serial: 0,
+        }
+    }
+
+    fn next_serial(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn release(&self) -> Release {
+        Release::parse(&self.release).expect("the driver went on with an unchecked release")
+    }
+
+    fn time(&self) -> u64 {
+        self.clock.tick() + Model::CLOCK_OFFSET
+    }
+
+    fn count_call(&mut self) -> Result<(), Errno> {
+        let fails = self.failing_call == Some(self.statistics.calls);
+        self.statistics.calls += 1;
+        if fails { Err(Errno::EIO) } else { Ok(()) }
+    }
+
+    fn node(&mut self, fd: Fd) -> &mut Node {
+        self.nodes.get_mut(&fd).expect("the descriptor is open")
+    }
+
+    pub fn open(&mut self, path: &Path) -> Result<Fd, Errno> {
+        let name = path.to_str().and_then(|path| path.strip_prefix("/dev/nvidia"));
+        let name = name.filter(|_| !self.models.is_empty()).ok_or(Errno::ENOENT)?;
+        let gpu = name.parse().ok().filter(|&gpu| gpu < self.models.len());
+        assert!(gpu.is_some() || name == "ctl" || name == "-uvm", "{path:?} does not exist");
+        self.count_call()?;
+        let (fd, space) = (self.next_serial() as Fd, (name == "-uvm").then(Space::default));
+        self.nodes.insert(fd, Node { gpu, space, attached: None, is_interrupted: None });
+        Ok(fd)
+    }
+
+    pub fn close(&mut self, fd: Fd) {
+        self.nodes.remove(&fd).expect("the descriptor is open");
+        let owned = |object: &Object| matches!(object.kind, Kind::Client(owner) if owner == fd);
+        let clients = self.objects.iter().filter(|(_, object)| owned(object));
+        let clients: Vec<u32> = clients.map(|((client, _), _)| *client).collect();
+        self.objects.retain(|(client, _), _| !clients.contains(client));
+    }
+
+    /// # Safety
+    /// Every pointer in `argument` is valid.
+    pub unsafe fn ioctl(&mut self, fd: Fd, request: u32, argument: &mut [u8]) -> Result<(), Errno> {
+        self.count_call()?;
+        if self.node(fd).space.is_some() {
+            self.unified_call(fd, request, argument);
+        } else {
+            assert_eq!(request >> 8, 3 << 22 | (argument.len() as u32) << 8 | u32::from(b'F'));
+            // SAFETY: the caller's promise is the same.
+            unsafe { self.escape(fd, request & 0xff, argument) };
+        }
+        Ok(())
+    }
+
+    pub fn map(&mut self, fd: Fd, bytes: usize) -> Result<MmapRaw, Errno> {
+        self.count_call()?;
+        Ok(self.node(fd).attached.as_ref().expect("memory was attached").map(bytes))
+    }
+
+    pub fn take_interrupt(&mut self, fd: Fd) -> bool {
+        std::mem::take(self.node(fd).is_interrupted.as_mut().expect("an event was allocated"))
+    }
+
+    fn video_memory(&self, gpu: Option<usize>) -> impl Iterator<Item = &Arc<Memory>> {
+        self.objects.values().filter_map(move |object| match &object.kind {
+            Kind::Memory(memory) if memory.is_video && gpu.is_none_or(|gpu| gpu == object.gpu) => {
+                Some(memory)
+            }
+            _ => None,
+        })
+    }
+
+    pub fn video_bytes_in_use(&self, gpu: Option<usize>) -> u64 {
+        self.video_memory(gpu).map(|memory| memory.bytes).sum()
+    }
+
+    pub fn live_objects(&self) -> Vec<String> {
+        let objects = self.objects.values().map(|object| format!("class {:#x}", object.class));
+        self.nodes.keys().map(|fd| format!("descriptor {fd}")).chain(objects).collect()
+    }
+}

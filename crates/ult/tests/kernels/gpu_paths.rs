@@ -1,0 +1,110 @@
+//! What the GPU's back end treats specially. The results are the same on the CPU.
+
+use ferrule_ult::rig::{Local, Rig};
+
+/// Enough work-items for coarse blocks, and a ragged end.
+const MANY: usize = 5_000_011;
+
+fn numbers(count: usize) -> Vec<u32> {
+    (0..count as u32).map(|index| index.wrapping_mul(0x9e37_79b1) >> 12).collect()
+}
+
+#[test]
+fn a_guarded_update_in_place_reaches_each_element_once() {
+    let source = "kernel void k(global uint* data, uint n) {
+        uint i = get_global_id(0);
+        if (i >= n || i % 1000 == 7) return;
+        data[i] += data[i] & 1 ? get_group_id(0) : get_local_id(0);
+    }";
+    Rig::each(|rig| {
+        let (before, local) = (numbers(MANY), 96);
+        let data = rig.buffer(&before);
+        let kernel = rig.build(source, "").kernel("k", &[&data, &(MANY as u32)]);
+        rig.launch(&kernel, &[MANY.next_multiple_of(local)], &[local]);
+        let expected = before.iter().enumerate().map(|(i, &word)| match (i % 1000, word & 1) {
+            (7, _) => word,
+            (_, 1) => word + (i / local) as u32,
+            _ => word + (i % local) as u32,
+        });
+        assert!(expected.eq(rig.read(&data)));
+    });
+}
+
+#[test]
+fn groups_that_share_a_block_keep_their_local_memory_apart() {
+    let source =
+        "kernel void k(global const uint* in, global uint* sums, uint n, local uint* part) {
+        uint i = get_global_id(0), lane = get_local_id(0);
+        part[lane] = i < n && i % 777 != 5 ? in[i] : 0;
+        for (uint reach = get_local_size(0) / 2; reach > 0; reach /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (lane < reach) part[lane] += part[lane + reach];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (lane == get_local_size(0) - 1) sums[get_group_id(0)] = part[0];
+    }";
+    Rig::each(|rig| {
+        let (mut values, local) = (numbers(MANY), 128);
+        let (input, sums) = (rig.buffer(&values), rig.zeros::<u32>(MANY.div_ceil(local)));
+        let kernel =
+            rig.build(source, "").kernel("k", &[&input, &sums, &(MANY as u32), &Local(4 * local)]);
+        rig.launch(&kernel, &[MANY.next_multiple_of(local)], &[local]);
+        values.iter_mut().skip(5).step_by(777).for_each(|value| *value = 0);
+        assert!(values.chunks(local).map(|group| group.iter().sum::<u32>()).eq(rig.read(&sums)));
+    });
+}
+
+#[test]
+fn the_low_bits_of_a_float_are_stored_as_they_are() {
+    let source =
+        "kernel void k(global uchar* a, global ushort* b, global uint* c, float x, double y) {
+        *a = as_uint(x + 1), *b = as_uint(x * 3), *c = as_ulong(y + 1);
+    }";
+    Rig::each(|rig| {
+        let (a, b, c) = (rig.zeros::<u8>(1), rig.zeros::<u16>(1), rig.zeros::<u32>(1));
+        rig.launch(&rig.build(source, "").kernel("k", &[&a, &b, &c, &0.1f32, &0.1f64]), &[1], &[]);
+        assert_eq!(rig.read(&a), [(0.1f32 + 1.0).to_bits() as u8]);
+        assert_eq!(rig.read(&b), [(0.1f32 * 3.0).to_bits() as u16]);
+        assert_eq!(rig.read(&c), [(0.1f64 + 1.0).to_bits() as u32]);
+    });
+}
+
+#[test]
+fn large_local_and_private_arrays_hold_their_values() {
+    let source = "kernel void k(global uint* out, uint step, local uint* more) {
+        local uint shared[15000];
+        uint own[3000], lane = get_local_id(0), sum = 0;
+        for (uint i = 0; i < 3000; i++) own[i] = i + get_global_id(0);
+        for (uint i = lane; i < 15000; i += 64) shared[i] = i;
+        more[lane] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint i = lane % 3; i < 3000; i += step) sum += own[i] + shared[5 * i] + more[i % 64];
+        out[get_global_id(0)] = sum;
+    }";
+    Rig::each(|rig| {
+        let out = rig.zeros::<u32>(64 * 300);
+        rig.launch(
+            &rig.build(source, "").kernel("k", &[&out, &3u32, &Local(256)]),
+            &[64 * 300],
+            &[64],
+        );
+        let expected = (0..64 * 300)
+            .map(|id| (id % 64 % 3..3000).step_by(3).map(|i| 6 * i + id + 1).sum::<u32>());
+        assert!(expected.eq(rig.read(&out)));
+    });
+}
+
+#[test]
+fn inline_ptx_runs_on_a_gpu() {
+    let source = r#"kernel void k(global uint* out) {
+        asm("mov.u32 %0, %%laneid;" : "=r"(out[get_global_id(0)]));
+    }"#;
+    Rig::each(|rig| {
+        let out = rig.zeros::<u32>(64);
+        let Ok(program) = rig.try_build(source, "-cl-nv-verbose") else {
+            return assert!(rig.is_cpu());
+        };
+        let code = rig.try_launch(&program.kernel("k", &[&out]), &[64], &[64]);
+        assert!(rig.is_cpu() || (code == 0 && (0..64).map(|id| id % 32).eq(rig.read(&out))));
+    });
+}
