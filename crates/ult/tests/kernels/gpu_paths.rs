@@ -108,3 +108,32 @@ fn inline_ptx_runs_on_a_gpu() {
         assert!(rig.is_cpu() || (code == 0 && (0..64).map(|id| id % 32).eq(rig.read(&out))));
     });
 }
+
+#[test]
+fn the_kernels_that_copy_and_fill_touch_only_their_rows() {
+    // 37 elements of 4 bytes in 3 rows and 2 slices, with gaps after each.
+    let (width, height, row, slice) = (37u64, 3u64, 160u64, 640u64);
+    let is_inside = |word: usize| word % 40 < 37 && word % 160 / 40 < 3;
+    let (global, local) = ([16, 4, 2], [8, 2, 1]);
+    Rig::each(|rig| {
+        let program = rig.build(include_str!("../../../nvidia/src/movers.cl"), "");
+        let (values, pattern) = (numbers(320), [1u32, 2, 3, 4, 5, 6, 7, 8]);
+        let (from, to) = (rig.buffer(&values), rig.zeros::<u32>(320));
+        let copy =
+            program.kernel("copy_4", &[&to, &row, &slice, &width, &height, &from, &row, &slice]);
+        rig.launch(&copy, &global, &local);
+        assert!(
+            (0..320).map(|word| if is_inside(word) { values[word] } else { 0 }).eq(rig.read(&to))
+        );
+        rig.launch(
+            &program.kernel("fill_4", &[&to, &row, &slice, &width, &height, &pattern]),
+            &global,
+            &local,
+        );
+        assert!(
+            (0..320)
+                .map(|word| if is_inside(word) { pattern[word % 8] } else { 0 })
+                .eq(rig.read(&to))
+        );
+    });
+}
