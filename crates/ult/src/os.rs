@@ -60,7 +60,7 @@ impl MockOs {
     /// Makes one open, ioctl or mapping fail: the one that follows `successes` more of them.
     pub fn fail_call_after(&self, successes: u64) {
         let mut machine = self.machine();
-        machine.failing_call = Some(machine.statistics.calls + successes);
+        machine.failing_call = machine.statistics.calls + successes;
     }
 
     /// Stops the next kernel that starts, and its channel group, with this Xid.

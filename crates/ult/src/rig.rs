@@ -6,6 +6,7 @@
 use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use ferrule::api::*;
 
@@ -133,7 +134,12 @@ impl Rig {
         assert!(!found.is_empty(), "there is no such device");
         for device in found {
             println!("on {}", text(try_query!(clGetDeviceInfo(device, CL_DEVICE_NAME))));
-            test(&Self::new(&[device]));
+            // A GPU runs one test at a time, and none after a failure, which poisons the lock.
+            static GPU: Mutex<()> = Mutex::new(());
+            let rig = Self::new(&[device]);
+            let _turn =
+                (!rig.is_cpu()).then(|| GPU.lock().expect("an earlier test failed on the GPU"));
+            test(&rig);
         }
     }
 

@@ -50,7 +50,13 @@ fn prepare(
 ) -> Result<Prepared> {
     let machine =
         Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), FEATURES, Effort::Normal)?;
-    let traits = Traits { is_gpu: true, has_fma: true, sub_group_width: WARP_SIZE, machine: None };
+    let traits = Traits {
+        is_gpu: true,
+        has_fma: true,
+        has_fine_estimates: false,
+        sub_group_width: WARP_SIZE,
+        machine: None,
+    };
     let Lowered { module, function, mut assumptions, .. } =
         lower::kernel(program, index, &traits, variant)?;
     let info = &program.kernels[index];

@@ -72,7 +72,8 @@ pub(crate) struct Machine {
     pub release: String,
     pub drm_nodes: Vec<DrmNode>,
     pub statistics: Statistics,
-    pub failing_call: Option<u64>,
+    /// `u64::MAX` if none is to fail.
+    pub failing_call: u64,
     pub pending_fault: Option<u32>,
     models: Vec<Model>,
     clock: Arc<MockClock>,
@@ -100,7 +101,7 @@ impl Machine {
             release: "580.105.08".into(),
             drm_nodes: Vec::new(),
             statistics: Statistics::default(),
-            failing_call: None,
+            failing_call: u64::MAX,
             pending_fault: None,
             models: models.to_vec(),
             clock,
@@ -124,7 +125,7 @@ impl Machine {
     }
 
     fn count_call(&mut self) -> Result<(), Errno> {
-        let fails = self.failing_call == Some(self.statistics.calls);
+        let fails = self.failing_call == self.statistics.calls;
         self.statistics.calls += 1;
         if fails { Err(Errno::EIO) } else { Ok(()) }
     }
