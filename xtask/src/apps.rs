@@ -73,10 +73,9 @@ impl Trial<'_> {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = limit::command(&self.launcher, self.timeout);
         command.arg(program.as_ref()).current_dir(&self.folder).env("HOME", &self.folder);
-        for variable in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "FERRULE_CACHE_DIR"]
-        {
-            command.env_remove(variable);
-        }
+        // Some programs ignore HOME and ask the user database.
+        let folders = ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+        command.envs(folders.map(|name| (name, &self.folder))).env_remove("FERRULE_CACHE_DIR");
         command
     }
 
