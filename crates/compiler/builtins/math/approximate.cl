@@ -9,11 +9,10 @@
 // 2^r = 1 + r P(r) on |r| <= 1/2: 2^-18.4.
 BUILTIN float half_exp2(float x) {
     if (__ferrule_is_gpu()) return gpu_exp2_flushed(x);
-    x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
-    Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
+    Reduced k = round_exponent(x, 1, BIAS);
     float r = x - k.n;
     float p = POLYNOMIAL(r, 1, 0.6931242f, 0.24024095f, 0.055906978f, 0.009583886f);
-    return scale_in_two_steps(p, k);
+    return scale(p, k);
 }
 
 // log2(1 + f) = f P(f) on [-0.293, 0.415]: 2^-19.7.

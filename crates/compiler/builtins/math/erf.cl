@@ -24,7 +24,8 @@ BUILTIN T erf(T x) {
 
 // erfc a = e^(-a^2) P(a) / Q(a) on [0, 10.1] / [0, 27.3]: 2^-25.6 / 2^-53.0. Beyond that it is 0.
 BUILTIN T erfc(T x) {
-    T a = at_most(fabs(x), BY_TYPE(10.1f, 27.3));
+    // At this bound the exponent field below is 0, which gives 0 without an underflow.
+    T a = at_most(fabs(x), BY_TYPE(10.265f, 27.322));
 #if IS_FLOAT
     T p = POLYNOMIAL(a, 1, 1.238415f, 0.7316087f, 0.22922087f, 0.03279692f);
     T q = POLYNOMIAL(a, 1, 2.3667948f, 2.4022412f, 1.325377f, 0.4063098f, 0.058130328f);
@@ -37,9 +38,9 @@ BUILTIN T erfc(T x) {
         0.01968211081616101, 0.002107614179361701, 1.1081140098419952e-4);
 #endif
     // The square must reach the reduced argument unrounded.
-    Reduced k = round_exponent(a * a, -LOG2E, BIAS + (BIAS + 1) / 2);
+    Reduced k = round_exponent(a * a, -LOG2E, BIAS + DENORMAL_REACH);
     T r = muladd(k.n, -LN2_LOW, residual(-a, a, k.n * -LN2_HIGH));
-    T tail = ratio(p, q) * exp_near_0(r) * real(k.exponent_field) * POWER_OF_2(-(BIAS + 1) / 2);
+    T tail = ratio(p, q) * exp_near_0(r) * real(k.exponent_field) * POWER_OF_2(-DENORMAL_REACH);
     return has_sign_bit(x) ? 2 - tail : tail;
 }
 

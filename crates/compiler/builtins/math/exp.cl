@@ -13,21 +13,19 @@ BUILTIN T exp(T x) {
             return fma(power, lost, power);
         }
     }
-    Reduced k = reduce_by_ln2(at_most(at_least(x, EXP_LEAST), EXP_GREATEST), TWO_STEP_BIAS);
-    return scale_in_two_steps(exp_near_0(k.r), k);
+    Reduced k = reduce_by_ln2(x, BIAS);
+    return scale(exp_near_0(k.r), k);
 }
 
 BUILTIN T exp2(T x) {
     if (IS_GPU_FLOAT) return gpu_exp2(x);
-    x = at_most(at_least(x, -BIAS - MANTISSA - 2), BIAS + 1);
-    Reduced k = round_exponent(x, 1, TWO_STEP_BIAS);
-    return scale_in_two_steps(exp2_near_0(x - k.n), k);
+    Reduced k = round_exponent(x, 1, BIAS);
+    return scale(exp2_near_0(x - k.n), k);
 }
 
 // 10^r = 1 + r P(r) on |r| <= log10(2) / 2: 2^-28.2 / 2^-57.4.
 BUILTIN T exp10(T x) {
-    x = at_most(at_least(x, BY_TYPE(-46, -325)), BY_TYPE(39, 309));
-    Reduced k = round_exponent(x, (T)(M_LN10 / M_LN2), TWO_STEP_BIAS);
+    Reduced k = round_exponent(x, (T)(M_LN10 / M_LN2), BIAS);
     T r = muladd(k.n, -LOG10_2_LOW, muladd(k.n, -LOG10_2_HIGH, x));
 #if IS_FLOAT
     T p = POLYNOMIAL(r, 1, 2.3025851f, 2.650949f, 2.034657f, 1.1712756f, 0.5417884f, 0.2065648f);
@@ -36,7 +34,7 @@ BUILTIN T exp10(T x) {
         1.1712551489093932, 0.5393829292229749, 0.20699584940071927, 0.06808936261232121,
         0.019597625513701866, 0.005014025313416549, 0.001157465885367149, 2.404999721365806e-4);
 #endif
-    return scale_in_two_steps(p, k);
+    return scale(p, k);
 }
 
 // Where f(x) = x to working precision, this keeps the sign of zero and the last bit of denormals.
@@ -44,9 +42,9 @@ HELPER T unless_tiny(T x, T result) { return fabs(x) < POWER_OF_2(-MANTISSA - 2)
 
 BUILTIN T expm1(T x) {
     // Works on half the result, since 2^n itself can overflow.
-    Reduced k = reduce_by_ln2(at_most(at_least(x, -MANTISSA), EXP_GREATEST), BIAS - 1);
-    T scale = real(k.exponent_field);
-    return unless_tiny(x, 2 * muladd(scale, expm1_near_0(k.r), scale - 0.5f));
+    Reduced k = reduce_by_ln2(at_most(at_least(x, -MANTISSA), BY_TYPE(89, 710)), BIAS - 1);
+    T power = real(k.exponent_field);
+    return unless_tiny(x, 2 * muladd(power, expm1_near_0(k.r), power - 0.5f));
 }
 
 #define HYPERBOLIC_GREATEST BY_TYPE(89.5f, 710.6)
@@ -79,8 +77,8 @@ BUILTIN T cosh(T x) {
 // tanh a = t / (t + 2) with t = e^(2 a) - 1.
 BUILTIN T tanh(T x) {
     Reduced k = reduce_by_ln2(at_most(2 * fabs(x), MANTISSA), BIAS);
-    T scale = real(k.exponent_field);
-    T t = muladd(scale, expm1_near_0(k.r), scale - 1);
+    T power = real(k.exponent_field);
+    T t = muladd(power, expm1_near_0(k.r), power - 1);
     return copysign(ratio(t, t + 2), x);
 }
 

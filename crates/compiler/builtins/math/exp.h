@@ -6,9 +6,6 @@ typedef struct {
     U exponent_field;  // n plus the bias that was asked for, shifted into place
 } Reduced;
 
-// The bias that `scale_in_two_steps` needs.
-#define TWO_STEP_BIAS (2 * BIAS)
-
 // Takes n = rint(x factor), and leaves r = x.
 HELPER Reduced round_exponent(T x, T factor, int bias) {
     T shifted = muladd(x, factor, ROUNDER + bias);
@@ -21,11 +18,23 @@ HELPER Reduced reduce_by_ln2(T x, int bias) {
     return k;
 }
 
-// y 2^n for |n| < 1.5 BIAS, so that results can be denormal or overflow.
-HELPER T scale_in_two_steps(T y, Reduced k) {
-    T last = has_sign_bit(k.n) ? POWER_OF_2(-(BIAS + 1) / 2) : POWER_OF_2((BIAS + 1) / 2);
-    return y * real(k.exponent_field - bits(last)) * last;
+// How far beyond the normal exponents a result can lie and not be 0.
+#define DENORMAL_REACH (MANTISSA + 2)
+
+// y 2^n, for k biased by BIAS. Once |n| >= BIAS + reach, y may be anything and the result is `unit`
+// times 0 or infinity; it is selected, because an underflow stalls many CPUs for tens of cycles.
+HELPER T scale(T y, Reduced k, T unit, int reach) {
+    T result = y * real(k.exponent_field);
+    if (RARE(fabs(k.n) > BIAS - 2)) {
+        bool is_far = fabs(k.n) >= BIAS + reach;
+        T last = k.n < 0 ? POWER_OF_2(-reach) : POWER_OF_2(reach);
+        T first = real(k.exponent_field - bits(last) + bits((T)1));
+        result = SELECT(is_far, unit * (k.n < 0 ? 0 : INF), (is_far ? 0 : y) * first * last);
+    }
+    return result;
 }
+
+HELPER T scale(T y, Reduced k) { return scale(y, k, 1, DENORMAL_REACH); }
 
 // e^r = 1 + r P(r) on |r| <= ln(2) / 2: 2^-23.3 / 2^-57.7.
 HELPER T exp_near_0(T r) {
@@ -63,13 +72,9 @@ HELPER T expm1_near_0(T r) {
     return muladd(r * r, p, r);
 }
 
-// Beyond these, e^x is 0 and infinity.
-#define EXP_LEAST BY_TYPE(-105.0f, -746.0)
-#define EXP_GREATEST BY_TYPE(89.0f, 710.0)
-
-// factor e^x, for |x| < BIAS and a factor of moderate size.
-HELPER T scaled_exp(T factor, Pair x) {
-    Reduced k = round_exponent(x.high, LOG2E, TWO_STEP_BIAS);
+// factor e^x, for a factor below 2^(reach - MANTISSA - 1).
+HELPER T scaled_exp(T factor, Pair x, int reach) {
+    Reduced k = round_exponent(x.high, LOG2E, BIAS);
     T r = muladd(k.n, -LN2_HIGH, x.high) + muladd(k.n, -LN2_LOW, x.low);
-    return scale_in_two_steps(muladd(expm1_near_0(r), factor, factor), k);
+    return scale(muladd(expm1_near_0(r), factor, factor), k, factor, reach);
 }

@@ -34,7 +34,8 @@ BUILTIN T tgamma(T x) {
         factor = SELECT(sine == 0, NAN, PI / (factor * a * sine));
         exponent = (Pair){-exponent.high, -exponent.low};
     }
-    T result = SELECT(a < POWER_OF_2(-MANTISSA - 1), 1 / x, scaled_exp(factor, exponent));
+    T result = scaled_exp(factor, exponent, BIAS / 2);
+    result = SELECT(a < POWER_OF_2(-MANTISSA - 1), 1 / x, result);
     // Small factorials come out exact.
     return SELECT((rint(x) == x) & (result < POWER_OF_2(MANTISSA - 4)), rint(result), result);
 }

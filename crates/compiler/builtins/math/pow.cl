@@ -10,8 +10,7 @@ HELPER T power(T factor, T x, Pair y, bool has_low_part) {
     Pair product = exact_product(y.high, logarithm.high);
     product.low = muladd(y.high, logarithm.low, product.low);
     if (has_low_part) product.low = muladd(y.low, logarithm.high, product.low);
-    T bounded = at_most(at_least(product.high, EXP_LEAST), EXP_GREATEST);
-    return scaled_exp(factor, (Pair){bounded, bounded == product.high ? product.low : 0});
+    return scaled_exp(factor, product, DENORMAL_REACH);
 }
 
 // A shortcut's result, which counts only if it says so.
@@ -25,10 +24,10 @@ typedef struct {
 HELPER Attempt try_small_exponent(T x, T y) {
     Split k = split_normal(x, EXPONENT_ORIGIN);
     T rest = add_log2(k.f, (T)-0.0);
-    Reduced scale = round_exponent(k.exponent + rest, y, BIAS);
-    T r = muladd(y, rest, residual(y, k.exponent, -scale.n));
-    bool is_valid = (fabs(y) <= 8) & (fabs(scale.n) < BIAS) & is_positive_normal(x);
-    return (Attempt){exp2_near_0(r) * real(scale.exponent_field), is_valid};
+    Reduced whole = round_exponent(k.exponent + rest, y, BIAS);
+    T r = muladd(y, rest, residual(y, k.exponent, -whole.n));
+    bool is_valid = (fabs(y) <= 8) & (fabs(whole.n) < BIAS) & is_positive_normal(x);
+    return (Attempt){exp2_near_0(r) * real(whole.exponent_field), is_valid};
 }
 
 // Repeated squaring is at most |n| ulp off, and exact where the result can be.

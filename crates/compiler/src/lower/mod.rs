@@ -51,8 +51,8 @@ pub struct Lowered<'a> {
     pub is_flat: bool,
 }
 
-const FLATTEN: &str =
-    "function(sroa,simplifycfg),always-inline,globaldce,function(sroa,early-cse,simplifycfg)";
+const FLATTEN: &str = "function(lower-expect,sroa,simplifycfg),always-inline,globaldce,\
+    function(sroa,early-cse,simplifycfg)";
 
 const TIDY: &str = "sccp,simplifycfg,early-cse,adce";
 
