@@ -3,10 +3,13 @@
 use std::fmt::Write;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use ferrule_client::sys::*;
 use ferrule_client::{Context, Device, Driver, Kind};
+use ferrule_kmd::{Linux, LinuxClock};
+use ferrule_nvidia::{Policy, Refusal, survey};
 use serde::Serialize;
 
 use crate::{installation, print};
@@ -75,7 +78,10 @@ fn describe(device: Device) -> Result<Offered> {
 }
 
 fn not_offered() -> Vec<NotOffered> {
-    Vec::new()
+    let survey = survey(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured());
+    let describe =
+        |Refusal { name, reason, remedy }| NotOffered { name, reason, remedy: remedy.into() };
+    survey.refusals.into_iter().map(describe).collect()
 }
 
 impl Report {
