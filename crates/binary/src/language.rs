@@ -2,7 +2,7 @@
 //! and devices report the same names.
 
 /// The OpenCL version of the platform and its devices, as `__OPENCL_VERSION__` gives it.
-pub const OPENCL_VERSION: u32 = 300;
+pub const OPENCL_VERSION: u32 = 310;
 
 /// Extensions that the compiler or the built-in library implements.
 pub const EXTENSIONS: &[&str] = &[

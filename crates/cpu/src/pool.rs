@@ -16,7 +16,7 @@ use crossbeam::utils::CachePadded;
 use self::job::Board;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
-use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Spin, spawn};
+use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Spin, current_core, leave_core, spawn};
 
 /// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
 const SHARE_NANOS: f32 = 1500.0;
@@ -26,6 +26,7 @@ const JOIN_NANOS: f32 = 100.0;
 const WAKE_NANOS: u32 = 40_000;
 
 const WORKER_SPIN: Duration = Duration::from_micros(250);
+const MOVE_INTERVAL: Duration = Duration::from_millis(1);
 const IDLE_LIMIT: Duration = Duration::from_secs(10);
 
 /// Work made of units that may run in any order, on any threads.
@@ -51,6 +52,8 @@ pub struct Pool {
     /// The length of [`State::errands`].
     errands: CachePadded<AtomicUsize>,
     unaided_nanos: CachePadded<AtomicU32>,
+    /// One more than the core on which an application thread last attended; or 0.
+    caller_core: CachePadded<AtomicUsize>,
     state: Mutex<State>,
     ticket_issued: Condvar,
 }
@@ -78,7 +81,8 @@ impl Drop for Presence<'_> {
 
 impl Pool {
     pub fn new(cores: u32) -> Arc<Self> {
-        let (present, searching, errands, unaided_nanos, state, ticket_issued) = Default::default();
+        let (present, searching, errands, unaided_nanos, caller_core, state, ticket_issued) =
+            Default::default();
         let board = Board::new(cores);
         Arc::new(Self {
             cores,
@@ -87,6 +91,7 @@ impl Pool {
             searching,
             errands,
             unaided_nanos,
+            caller_core,
             state,
             ticket_issued,
         })
@@ -94,6 +99,10 @@ impl Pool {
 
     /// Counts an application thread as one of the pool.
     pub fn attend(&self) -> Presence<'_> {
+        if let Some(core) = current_core().filter(|core| self.caller_core.load(Relaxed) != core + 1)
+        {
+            self.caller_core.store(core + 1, Relaxed);
+        }
         self.change_presence(1)
     }
 
@@ -207,7 +216,9 @@ impl Pool {
 
     fn work(self: &Arc<Self>) {
         self.rouse(&mut self.state.lock(), 2);
+        let mut moved = None;
         loop {
+            self.avoid_caller(&mut moved);
             self.searching.fetch_add(1, Relaxed);
             let mut spin =
                 Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
@@ -230,6 +241,19 @@ impl Pool {
             } else if (crowded() || !spin.more()) && !self.sleep(state) {
                 return;
             }
+        }
+    }
+
+    /// The kernel often wakes a thread on its waker's core, and can leave the two there for long.
+    fn avoid_caller(&self, moved: &mut Option<Instant>) {
+        if let Some(core) = current_core()
+            && self.caller_core.load(Relaxed) == core + 1
+            && moved.as_ref().is_none_or(|moved| moved.elapsed() > MOVE_INTERVAL)
+        {
+            // The caller may be asleep by now, so its core is avoided only once.
+            self.caller_core.store(0, Relaxed);
+            leave_core(core);
+            *moved = Some(Instant::now());
         }
     }
 

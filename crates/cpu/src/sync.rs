@@ -5,6 +5,23 @@ pub use std::time::Instant;
 
 pub use ferrule_runtime::process::spawn;
 pub use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard, atomic};
+use nix::sched::{sched_getaffinity, sched_getcpu, sched_setaffinity};
+use nix::unistd::Pid;
+
+/// The core that the thread runs on just now.
+pub fn current_core() -> Option<usize> {
+    sched_getcpu().ok()
+}
+
+/// Moves the thread to another of its allowed cores, if it has one, and leaves it free to return.
+pub fn leave_core(core: usize) {
+    let this_thread = Pid::from_raw(0);
+    let Ok(allowed) = sched_getaffinity(this_thread) else { return };
+    let mut others = allowed;
+    if others.unset(core).and_then(|()| sched_setaffinity(this_thread, &others)).is_ok() {
+        _ = sched_setaffinity(this_thread, &allowed);
+    }
+}
 
 /// A busy wait with a limit.
 pub struct Spin {

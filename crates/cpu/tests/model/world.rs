@@ -16,6 +16,12 @@ pub fn spawn(_: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<(
     Ok(())
 }
 
+pub fn current_core() -> Option<usize> {
+    None
+}
+
+pub fn leave_core(_: usize) {}
+
 /// Time stands still.
 pub struct Instant;
 
