@@ -10,7 +10,7 @@ const MAX_UNIT: i64 = 8;
 /// A root's own stride may add this much to an offset that is computed as an int.
 const MAX_ROOT_STRIDE: u64 = 1 << 16;
 
-/// One part's addresses: `base + offsets * unit`.
+/// One part's addresses: `base + offsets * unit`. With a null base, the offsets are addresses.
 #[derive(Clone, Copy)]
 pub struct Scattered {
     pub base: Value,
@@ -36,14 +36,14 @@ impl Widener<'_> {
         let (builder, setting) = (self.builder, self.source.setting);
         let mut chain: Vec<_> =
             derivation(pointer).take_while(|&link| self.stride(link).is_none()).collect();
-        let root = derivation(pointer).nth(chain.len());
+        let root = derivation(pointer).nth(chain.len()).filter(|&root| !self.scalar(root, 0).is_zero());
         let Some((root, root_stride)) = root.and_then(|root| Some((root, self.stride(root)?)))
         else {
             let absolute = |pointers| {
                 let offsets =
                     builder.cast(Opcode::LLVMPtrToInt, pointers, self.wide_type(Type::i64()));
                 Scattered {
-                    base: builder.cast(Opcode::LLVMIntToPtr, Value::i64(0), pointer.ty()),
+                    base: pointer.ty().zero(),
                     offsets,
                     unit: 1,
                 }
@@ -96,6 +96,10 @@ impl Widener<'_> {
 
     /// `offsets` is a part's vector, or one lane of it.
     pub(super) fn locate(&self, place: Scattered, offsets: Value) -> Value {
+        if place.base.is_zero() {
+            // To LLVM, whatever is derived from null points to nothing.
+            return self.builder.cast(Opcode::LLVMIntToPtr, offsets, offsets.ty().with_scalar(place.base.ty()));
+        }
         self.builder.gep(Type::int(8 * place.unit as u32), place.base, &[offsets])
     }
 
