@@ -1,7 +1,6 @@
 //! Reading, writing, copying, filling and mapping memory objects.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::command::{Command, Window};
@@ -21,12 +20,8 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let buffer = borrow::<Memory>(buffer)?;
-                let bytes = Window::buffer(&buffer, offset, size)?;
-                let host = Window::host(pointer, Layout::linear(0, size))?;
-                Command::copy(queue, CL_COMMAND_READ_BUFFER, bytes, host)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            bytes(call, CL_COMMAND_READ_BUFFER, (buffer, offset), pointer, size)
         }
     }
 
@@ -38,12 +33,10 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let buffer = borrow::<Memory>(buffer)?;
-                let bytes = Window::buffer_rect(&buffer, Rect(origin, row_pitch, slice_pitch).layout(region)?)?;
-                let host = Window::host(pointer, Rect(host_origin, host_row_pitch, host_slice_pitch).layout(region)?)?;
-                Command::copy(queue, CL_COMMAND_READ_BUFFER_RECT, bytes, host)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            let inner = Rect(origin, row_pitch, slice_pitch);
+            let outer = Rect(host_origin, host_row_pitch, host_slice_pitch);
+            rows(call, CL_COMMAND_READ_BUFFER_RECT, (buffer, inner), (pointer, outer), region)
         }
     }
 
@@ -54,11 +47,9 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let image = borrow::<Memory>(image)?;
-                let (bytes, host) = image_and_host(&image, Rect(origin, row_pitch, slice_pitch), region, pointer)?;
-                Command::copy(queue, CL_COMMAND_READ_IMAGE, bytes, host)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            let rect = Rect(origin, row_pitch, slice_pitch);
+            pixels(call, CL_COMMAND_READ_IMAGE, image, rect, region, pointer)
         }
     }
 
@@ -68,12 +59,8 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let buffer = borrow::<Memory>(buffer)?;
-                let bytes = Window::buffer(&buffer, offset, size)?;
-                let host = Window::host(pointer, Layout::linear(0, size))?;
-                Command::copy(queue, CL_COMMAND_WRITE_BUFFER, host, bytes)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            bytes(call, CL_COMMAND_WRITE_BUFFER, (buffer, offset), pointer, size)
         }
     }
 
@@ -85,12 +72,10 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let buffer = borrow::<Memory>(buffer)?;
-                let bytes = Window::buffer_rect(&buffer, Rect(origin, row_pitch, slice_pitch).layout(region)?)?;
-                let host = Window::host(pointer, Rect(host_origin, host_row_pitch, host_slice_pitch).layout(region)?)?;
-                Command::copy(queue, CL_COMMAND_WRITE_BUFFER_RECT, host, bytes)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            let inner = Rect(origin, row_pitch, slice_pitch);
+            let outer = Rect(host_origin, host_row_pitch, host_slice_pitch);
+            rows(call, CL_COMMAND_WRITE_BUFFER_RECT, (buffer, inner), (pointer, outer), region)
         }
     }
 
@@ -101,11 +86,9 @@ entry! {
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.blocking(blocking).command(|queue| {
-                let image = borrow::<Memory>(image)?;
-                let (bytes, host) = image_and_host(&image, Rect(origin, row_pitch, slice_pitch), region, pointer)?;
-                Command::copy(queue, CL_COMMAND_WRITE_IMAGE, host, bytes)
-            })
+            let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
+            let rect = Rect(origin, row_pitch, slice_pitch);
+            pixels(call, CL_COMMAND_WRITE_IMAGE, image, rect, region, pointer)
         }
     }
 
@@ -257,18 +240,53 @@ entry! {
     }
 }
 
-/// `rect` has the origin in the image, and the pitches at `pointer`.
-unsafe fn image_and_host(
-    image: &Arc<Memory>,
+unsafe fn bytes(
+    call: Enqueue,
+    kind: u32,
+    (buffer, offset): (cl_mem, usize),
+    pointer: *const c_void,
+    size: usize,
+) -> Result<()> {
+    // SAFETY: the caller passes a null or live handle.
+    let buffer = unsafe { borrow::<Memory>(buffer) }?;
+    exchange(call, kind, Window::buffer(&buffer, offset, size)?, pointer, Layout::linear(0, size))
+}
+
+unsafe fn rows(
+    call: Enqueue,
+    kind: u32,
+    (buffer, inner): (cl_mem, Rect),
+    (pointer, outer): (*const c_void, Rect),
+    region: *const usize,
+) -> Result<()> {
+    // SAFETY: the caller passes a null or live handle, and null or valid pointers.
+    let (buffer, inner, outer) =
+        unsafe { (borrow::<Memory>(buffer)?, inner.layout(region)?, outer.layout(region)?) };
+    exchange(call, kind, Window::buffer_rect(&buffer, inner)?, pointer, outer)
+}
+
+/// The rectangle has the origin in the image, and the pitches at `pointer`.
+unsafe fn pixels(
+    call: Enqueue,
+    kind: u32,
+    image: cl_mem,
     Rect(origin, row_pitch, slice_pitch): Rect,
     region: *const usize,
     pointer: *const c_void,
-) -> Result<(Window<'_>, Window<'_>)> {
-    let description = image.check_image()?;
-    // SAFETY: the caller passes null or valid pointers.
-    let (origin, region) = unsafe { (triple(origin)?, triple(region)?) };
-    let pixels = Window::image(image, origin, region)?;
-    Ok((pixels, Window::host(pointer, description.host_layout(region, row_pitch, slice_pitch)?)?))
+) -> Result<()> {
+    // SAFETY: the caller passes a null or live handle, and null or valid pointers.
+    let (image, origin, region) = unsafe { (borrow::<Memory>(image)?, triple(origin)?, triple(region)?) };
+    let window = Window::image(&image, origin, region)?;
+    let layout = image.check_image()?.host_layout(region, row_pitch, slice_pitch)?;
+    exchange(call, kind, window, pointer, layout)
+}
+
+/// Reads or writes, as `kind` says.
+fn exchange(call: Enqueue, kind: u32, object: Window<'_>, pointer: *const c_void, layout: Layout) -> Result<()> {
+    let host = Window::host(pointer, layout)?;
+    let reads = matches!(kind, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE);
+    let (from, to) = if reads { (object, host) } else { (host, object) };
+    call.command(|queue| Command::copy(queue, kind, from, to))
 }
 
 fn map(call: Enqueue, kind: u32, window: Window<'_>, flags: u64) -> Result<Pointer> {

@@ -1,0 +1,12 @@
+//! The API's own rules, on the CPU and on mock GPUs.
+
+mod command_buffers;
+mod devices;
+mod errors;
+mod events;
+mod host_process;
+mod lifetimes;
+mod memory;
+mod migration;
+mod random_calls;
+mod support;
