@@ -9,9 +9,13 @@ use ferrule_runtime::{Result, bail};
 use crate::entry::Pointer;
 use crate::handle::borrow;
 
-entry! {
+entry!(
     unsafe fn clCreatePipe(
-        context: cl_context, _flags: u64, _packet_size: u32, _packets: u32, _properties: Pointer,
+        context: cl_context,
+        _flags: u64,
+        _packet_size: u32,
+        _packets: u32,
+        _properties: Pointer,
     ) -> Result<cl_mem> {
         // SAFETY: the handle is null or live.
         unsafe { borrow::<Context>(context) }?;
@@ -19,43 +23,67 @@ entry! {
     }
 
     unsafe fn clGetPipeInfo(
-        _pipe: cl_mem, _query: u32, _room: usize, _value: *mut c_void, _size: *mut usize,
+        _pipe: cl_mem,
+        _query: u32,
+        _room: usize,
+        _value: *mut c_void,
+        _size: *mut usize,
     ) -> Result<()> {
         bail!(CL_INVALID_MEM_OBJECT, "no device has pipes")
     }
 
     unsafe fn clSetDefaultDeviceCommandQueue(
-        context: cl_context, _device: cl_device_id, _queue: cl_command_queue,
+        context: cl_context,
+        _device: cl_device_id,
+        _queue: cl_command_queue,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         unsafe { borrow::<Context>(context) }?;
         bail!(CL_INVALID_OPERATION, "no device has queues of its own")
     }
 
-    unsafe fn clCreateFromGLBuffer(_context: cl_context, _flags: u64, _name: u32) -> Result<cl_mem> {
+    unsafe fn clCreateFromGLBuffer(
+        _context: cl_context,
+        _flags: u64,
+        _name: u32,
+    ) -> Result<cl_mem> {
         no_sharing()
     }
 
     unsafe fn clCreateFromGLRenderbuffer(
-        _context: cl_context, _flags: u64, _name: u32,
+        _context: cl_context,
+        _flags: u64,
+        _name: u32,
     ) -> Result<cl_mem> {
         no_sharing()
     }
 
     unsafe fn clCreateFromGLTexture(
-        _context: cl_context, _flags: u64, _target: u32, _level: i32, _name: u32,
+        _context: cl_context,
+        _flags: u64,
+        _target: u32,
+        _level: i32,
+        _name: u32,
     ) -> Result<cl_mem> {
         no_sharing()
     }
 
     unsafe fn clCreateFromGLTexture2D(
-        _context: cl_context, _flags: u64, _target: u32, _level: i32, _name: u32,
+        _context: cl_context,
+        _flags: u64,
+        _target: u32,
+        _level: i32,
+        _name: u32,
     ) -> Result<cl_mem> {
         no_sharing()
     }
 
     unsafe fn clCreateFromGLTexture3D(
-        _context: cl_context, _flags: u64, _target: u32, _level: i32, _name: u32,
+        _context: cl_context,
+        _flags: u64,
+        _target: u32,
+        _level: i32,
+        _name: u32,
     ) -> Result<cl_mem> {
         no_sharing()
     }
@@ -65,13 +93,19 @@ entry! {
     }
 
     unsafe fn clCreateFromEGLImageKHR(
-        _context: cl_context, _display: Pointer, _image: Pointer, _flags: u64, _properties: Pointer,
+        _context: cl_context,
+        _display: Pointer,
+        _image: Pointer,
+        _flags: u64,
+        _properties: Pointer,
     ) -> Result<cl_mem> {
         no_sharing()
     }
 
     unsafe fn clCreateEventFromEGLSyncKHR(
-        _context: cl_context, _sync: Pointer, _display: Pointer,
+        _context: cl_context,
+        _sync: Pointer,
+        _display: Pointer,
     ) -> Result<cl_event> {
         no_sharing()
     }
@@ -81,11 +115,15 @@ entry! {
     }
 
     unsafe fn clGetGLTextureInfo(
-        _memory: cl_mem, _query: u32, _room: usize, _value: *mut c_void, _size: *mut usize,
+        _memory: cl_mem,
+        _query: u32,
+        _room: usize,
+        _value: *mut c_void,
+        _size: *mut usize,
     ) -> Result<()> {
         bail!(CL_INVALID_GL_OBJECT, "no object is shared with OpenGL")
     }
-}
+);
 
 fn no_sharing() -> Result<Pointer> {
     bail!(CL_INVALID_CONTEXT, "no context shares objects with a graphics API")

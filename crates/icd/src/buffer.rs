@@ -4,17 +4,20 @@ use std::ffi::c_void;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::context::Context;
-use ferrule_runtime::memory::Memory;
 use ferrule_runtime::ensure;
+use ferrule_runtime::memory::Memory;
 
 use crate::context::{DestructorFn, destructor};
 use crate::decode::{property_list, property_pairs};
 use crate::handle::{borrow, publish, release, retain};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clCreateBuffer(
-        context: cl_context, flags: u64, size: usize, host: *mut c_void,
+        context: cl_context,
+        flags: u64,
+        size: usize,
+        host: *mut c_void,
     ) -> Result<cl_mem> {
         // SAFETY: the handle is null or live, and `host` null or `size` bytes long.
         unsafe { Memory::buffer(&*borrow::<Context>(context)?, Vec::new(), flags, size, host) }
@@ -22,10 +25,15 @@ entry! {
     }
 
     unsafe fn clCreateBufferWithProperties(
-        context: cl_context, properties: *const u64, flags: u64, size: usize, host: *mut c_void,
+        context: cl_context,
+        properties: *const u64,
+        flags: u64,
+        size: usize,
+        host: *mut c_void,
     ) -> Result<cl_mem> {
         // SAFETY: as for `clCreateBuffer`, and the list is null or ended.
-        let (context, properties) = unsafe { (borrow::<Context>(context)?, property_list(properties)) };
+        let (context, properties) =
+            unsafe { (borrow::<Context>(context)?, property_list(properties)) };
         for &[name, value] in property_pairs(properties, CL_INVALID_PROPERTY)? {
             let known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= 1;
             ensure!(known, CL_INVALID_PROPERTY, "{name:#x} = {value} is not a buffer property");
@@ -35,7 +43,10 @@ entry! {
     }
 
     unsafe fn clCreateSubBuffer(
-        buffer: cl_mem, flags: u64, kind: u32, region: *const c_void,
+        buffer: cl_mem,
+        flags: u64,
+        kind: u32,
+        region: *const c_void,
     ) -> Result<cl_mem> {
         // SAFETY: the handle is null or live.
         let buffer = unsafe { borrow::<Memory>(buffer) }?;
@@ -60,7 +71,9 @@ entry! {
     }
 
     unsafe fn clSetMemObjectDestructorCallback(
-        handle: cl_mem, callback: Option<DestructorFn>, user_data: *mut c_void,
+        handle: cl_mem,
+        callback: Option<DestructorFn>,
+        user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the callback takes these arguments.
         unsafe {
@@ -70,12 +83,18 @@ entry! {
     }
 
     unsafe fn clGetMemObjectInfo(
-        memory: cl_mem, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        memory: cl_mem,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (memory, reply) = unsafe { (borrow::<Memory>(memory)?, Reply::new(room, value, size)) };
         match query {
-            CL_MEM_TYPE => reply.value::<u32>(memory.image().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
+            CL_MEM_TYPE => {
+                reply.value::<u32>(memory.image().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind))
+            }
             CL_MEM_FLAGS => reply.value::<u64>(memory.flags),
             CL_MEM_SIZE => reply.value::<usize>(memory.size),
             CL_MEM_HOST_PTR => reply.value::<u64>(memory.given_host_address().unwrap_or(0)),
@@ -90,4 +109,4 @@ entry! {
             _ => reply.unknown(query),
         }
     }
-}
+);

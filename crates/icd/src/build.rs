@@ -16,14 +16,21 @@ use crate::handle::{borrow, borrow_all, publish};
 
 type NotifyFn = unsafe extern "C" fn(cl_program, *mut c_void);
 
-entry! {
+entry!(
     unsafe fn clBuildProgram(
-        handle: cl_program, count: u32, devices: *const cl_device_id, options: *const c_char,
-        notify: Option<NotifyFn>, user_data: *mut c_void,
+        handle: cl_program,
+        count: u32,
+        devices: *const cl_device_id,
+        options: *const c_char,
+        notify: Option<NotifyFn>,
+        user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the rest is as `Request::decode` needs it.
         let (program, request) = unsafe {
-            (borrow::<Program>(handle)?, Request::decode(count, devices, options, notify, user_data)?)
+            (
+                borrow::<Program>(handle)?,
+                Request::decode(count, devices, options, notify, user_data)?,
+            )
         };
         let result = program.build(&request.devices, request.options)?;
         request.notify(handle);
@@ -31,11 +38,17 @@ entry! {
     }
 
     unsafe fn clCompileProgram(
-        handle: cl_program, count: u32, devices: *const cl_device_id, options: *const c_char,
-        header_count: u32, headers: *const cl_program, names: *const *const c_char,
-        notify: Option<NotifyFn>, user_data: *mut c_void,
+        handle: cl_program,
+        count: u32,
+        devices: *const cl_device_id,
+        options: *const c_char,
+        header_count: u32,
+        headers: *const cl_program,
+        names: *const *const c_char,
+        notify: Option<NotifyFn>,
+        user_data: *mut c_void,
     ) -> Result<()> {
-        // SAFETY: handles are null or live, lists null or as long as stated, and names null or text.
+        // SAFETY: handles are null or live, and lists and names null or valid.
         let (program, request, headers) = unsafe {
             let program = borrow::<Program>(handle)?;
             let request = Request::decode(count, devices, options, notify, user_data)?;
@@ -54,9 +67,15 @@ entry! {
 
     /// The one call that can give both an object and an error: the object holds the log.
     unsafe fn clLinkProgram(
-        context: cl_context, count: u32, devices: *const cl_device_id, options: *const c_char,
-        input_count: u32, inputs: *const cl_program, notify: Option<NotifyFn>,
-        user_data: *mut c_void, errcode_ret: *mut i32,
+        context: cl_context,
+        count: u32,
+        devices: *const cl_device_id,
+        options: *const c_char,
+        input_count: u32,
+        inputs: *const cl_program,
+        notify: Option<NotifyFn>,
+        user_data: *mut c_void,
+        errcode_ret: *mut i32,
     ) -> Option<cl_program> {
         let link = || {
             // SAFETY: handles are null or live, and lists null or as long as stated.
@@ -65,14 +84,16 @@ entry! {
                 let request = Request::decode(count, devices, options, notify, user_data)?;
                 (context, request, borrow_all::<Program>(nonempty_list(inputs, input_count)?)?)
             };
-            let (program, result) = Program::link(&context, &request.devices, request.options, &inputs)?;
+            let (program, result) =
+                Program::link(&context, &request.devices, request.options, &inputs)?;
             let handle = publish(program);
             request.notify(handle);
             Ok((handle, code(&result)))
         };
         let linked: Result<_> = link();
         // SAFETY: `errcode_ret` is null or writable.
-        unsafe { Out::new(errcode_ret) }.fill(linked.as_ref().map_or(code(&linked), |linked| linked.1));
+        unsafe { Out::new(errcode_ret) }
+            .fill(linked.as_ref().map_or(code(&linked), |linked| linked.1));
         Ok(linked?.0)
     }
 
@@ -87,7 +108,7 @@ entry! {
         compiler().unload();
         Ok(())
     }
-}
+);
 
 /// The arguments that building, compiling and linking share.
 struct Request<'a> {

@@ -15,9 +15,11 @@ use crate::handle::{borrow, handle_of, publish, release, retain};
 use crate::info::Reply;
 use crate::kernel::{set_argument, set_exec_info};
 
-entry! {
+entry!(
     unsafe fn clCreateCommandBufferKHR(
-        count: u32, queues: *const cl_command_queue, properties: *const u64,
+        count: u32,
+        queues: *const cl_command_queue,
+        properties: *const u64,
     ) -> Result<cl_command_buffer_khr> {
         // SAFETY: the lists are null or valid, and the handle null or live.
         let (queue, properties) =
@@ -45,8 +47,12 @@ entry! {
     }
 
     unsafe fn clEnqueueCommandBufferKHR(
-        length: u32, queues: *mut cl_command_queue, buffer: cl_command_buffer_khr, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        length: u32,
+        queues: *mut cl_command_queue,
+        buffer: cl_command_buffer_khr,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -60,7 +66,10 @@ entry! {
     }
 
     unsafe fn clGetCommandBufferInfoKHR(
-        buffer: cl_command_buffer_khr, query: u32, room: usize, value: *mut c_void,
+        buffer: cl_command_buffer_khr,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
@@ -78,7 +87,9 @@ entry! {
     }
 
     unsafe fn clUpdateMutableCommandsKHR(
-        buffer: cl_command_buffer_khr, count: u32, kinds: *const u32,
+        buffer: cl_command_buffer_khr,
+        count: u32,
+        kinds: *const u32,
         configs: *const *const cl_mutable_dispatch_config_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
@@ -88,23 +99,34 @@ entry! {
             let kinds = list(kinds, count, CL_INVALID_VALUE)?;
             let mut changes = BTreeMap::new();
             for (&kind, config) in kinds.iter().zip(list(configs, count, CL_INVALID_VALUE)?) {
-                let config = config.as_ref().filter(|_| kind == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR);
-                let config = config.ok_or_else(|| error!(CL_INVALID_VALUE, "a change is null or unknown"))?;
+                let config = config
+                    .as_ref()
+                    .filter(|_| kind == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR);
+                let config = config
+                    .ok_or_else(|| error!(CL_INVALID_VALUE, "a change is null or unknown"))?;
                 let dispatch = borrow::<Dispatch>(config.command)?;
                 buffer.check_own(&dispatch)?;
                 let current = || (Arc::clone(&dispatch), dispatch.setup().clone());
-                change(&dispatch, &mut changes.entry(config.command).or_insert_with(current).1, config)?;
+                change(
+                    &dispatch,
+                    &mut changes.entry(config.command).or_insert_with(current).1,
+                    config,
+                )?;
             }
             buffer.update(changes.into_values().collect())
         }
     }
 
     unsafe fn clGetMutableCommandInfoKHR(
-        command: cl_mutable_command_khr, query: u32, room: usize, value: *mut c_void,
+        command: cl_mutable_command_khr,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let (dispatch, reply) = unsafe { (borrow::<Dispatch>(command)?, Reply::new(room, value, size)) };
+        let (dispatch, reply) =
+            unsafe { (borrow::<Dispatch>(command)?, Reply::new(room, value, size)) };
         let Some(buffer) = dispatch.buffer.upgrade() else {
             bail!(CL_INVALID_MUTABLE_COMMAND_KHR, "its command buffer has been released")
         };
@@ -119,11 +141,13 @@ entry! {
             CL_MUTABLE_DISPATCH_DIMENSIONS_KHR => reply.value::<u32>(range.dimensions),
             CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR => reply.list(&range.offset[used]),
             CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR => reply.list(&range.global[used]),
-            CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => reply.list(&range.local.unwrap_or_default()[used]),
+            CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => {
+                reply.list(&range.local.unwrap_or_default()[used])
+            }
             _ => reply.unknown(query),
         }
     }
-}
+);
 
 fn only(queues: &[cl_command_queue]) -> Result<cl_command_queue> {
     ensure!(queues.len() == 1, CL_INVALID_VALUE, "a command buffer has one queue");
@@ -132,7 +156,11 @@ fn only(queues: &[cl_command_queue]) -> Result<cl_command_queue> {
 
 /// # Safety
 /// The pointers in `config` are null or valid.
-unsafe fn change(dispatch: &Dispatch, setup: &mut Setup, config: &cl_mutable_dispatch_config_khr) -> Result<()> {
+unsafe fn change(
+    dispatch: &Dispatch,
+    setup: &mut Setup,
+    config: &cl_mutable_dispatch_config_khr,
+) -> Result<()> {
     let (kernel, Setup { arguments, range }) = (&dispatch.kernel, setup);
     let allowed = [
         (CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR, config.global_work_offset.is_null()),

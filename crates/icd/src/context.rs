@@ -18,10 +18,13 @@ type NotifyFn = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c
 /// A callback that receives a handle and the application's pointer.
 pub(crate) type DestructorFn = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
-entry! {
+entry!(
     unsafe fn clCreateContext(
-        properties: *const isize, count: u32, devices: *const cl_device_id,
-        notify: Option<NotifyFn>, user_data: *mut c_void,
+        properties: *const isize,
+        count: u32,
+        devices: *const cl_device_id,
+        notify: Option<NotifyFn>,
+        user_data: *mut c_void,
     ) -> Result<cl_context> {
         // SAFETY: the lists are null or as long as stated, and hold null or live handles.
         let (request, devices) = unsafe {
@@ -32,7 +35,9 @@ entry! {
     }
 
     unsafe fn clCreateContextFromType(
-        properties: *const isize, device_type: u64, notify: Option<NotifyFn>,
+        properties: *const isize,
+        device_type: u64,
+        notify: Option<NotifyFn>,
         user_data: *mut c_void,
     ) -> Result<cl_context> {
         // SAFETY: the list is null or ends with a zero.
@@ -53,7 +58,11 @@ entry! {
     }
 
     unsafe fn clGetContextInfo(
-        context: cl_context, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        context: cl_context,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (context, reply) =
@@ -68,7 +77,9 @@ entry! {
     }
 
     unsafe fn clSetContextDestructorCallback(
-        handle: cl_context, callback: Option<DestructorFn>, user_data: *mut c_void,
+        handle: cl_context,
+        callback: Option<DestructorFn>,
+        user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the callback takes these arguments.
         unsafe {
@@ -76,7 +87,7 @@ entry! {
         }
         Ok(())
     }
-}
+);
 
 /// # Safety
 /// `callback` may be called with the two pointers on any thread.

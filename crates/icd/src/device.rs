@@ -12,9 +12,12 @@ use crate::handle::{borrow, handle_of, publish, release, retain};
 use crate::info::Reply;
 use crate::platform::named_or_system;
 
-entry! {
+entry!(
     unsafe fn clGetDeviceIDs(
-        platform: cl_platform_id, device_type: u64, room: u32, devices: *mut cl_device_id,
+        platform: cl_platform_id,
+        device_type: u64,
+        room: u32,
+        devices: *mut cl_device_id,
         count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
@@ -28,7 +31,11 @@ entry! {
     }
 
     unsafe fn clGetDeviceInfo(
-        device: cl_device_id, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        device: cl_device_id,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (device, reply) =
@@ -37,7 +44,10 @@ entry! {
     }
 
     unsafe fn clCreateSubDevices(
-        device: cl_device_id, properties: *const isize, room: u32, devices: *mut cl_device_id,
+        device: cl_device_id,
+        properties: *const isize,
+        room: u32,
+        devices: *mut cl_device_id,
         count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, the list null or ended, the outputs null or writable.
@@ -70,11 +80,14 @@ entry! {
 
     /// Devices keep their times on the host's clock, so the two are equal.
     unsafe fn clGetDeviceAndHostTimer(
-        device: cl_device_id, device_time: *mut u64, host_time: *mut u64,
+        device: cl_device_id,
+        device_time: *mut u64,
+        host_time: *mut u64,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let (device, outs) =
-            unsafe { (borrow::<LogicalDevice>(device)?, [Out::new(device_time), Out::new(host_time)]) };
+        let (device, outs) = unsafe {
+            (borrow::<LogicalDevice>(device)?, [Out::new(device_time), Out::new(host_time)])
+        };
         ensure!(outs.iter().all(Out::is_wanted), CL_INVALID_VALUE, "an output is null");
         let now = device.now()?;
         outs.into_iter().for_each(|out| out.fill(now));
@@ -88,7 +101,7 @@ entry! {
         out.fill(device.now()?);
         Ok(())
     }
-}
+);
 
 /// A `cl_device_partition_property` list with its closing zero.
 unsafe fn partition_list<'a>(properties: *const isize) -> &'a [isize] {

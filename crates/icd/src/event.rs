@@ -16,7 +16,7 @@ use crate::info::Reply;
 
 type StatusFn = unsafe extern "C" fn(cl_event, i32, *mut c_void);
 
-entry! {
+entry!(
     unsafe fn clCreateUserEvent(context: cl_context) -> Result<cl_event> {
         // SAFETY: the handle is null or live.
         Ok(publish(Event::user(unsafe { borrow::<Context>(context) }?.clone())))
@@ -48,7 +48,10 @@ entry! {
     }
 
     unsafe fn clSetEventCallback(
-        event: cl_event, trigger: i32, callback: Option<StatusFn>, user_data: *mut c_void,
+        event: cl_event,
+        trigger: i32,
+        callback: Option<StatusFn>,
+        user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         let event = unsafe { borrow::<Event>(event) }?.clone();
@@ -60,7 +63,11 @@ entry! {
     }
 
     unsafe fn clGetEventInfo(
-        event: cl_event, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        event: cl_event,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (event, reply) = unsafe { (borrow::<Event>(event)?, Reply::new(room, value, size)) };
@@ -75,7 +82,11 @@ entry! {
     }
 
     unsafe fn clGetEventProfilingInfo(
-        event: cl_event, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        event: cl_event,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (event, reply) = unsafe { (borrow::<Event>(event)?, Reply::new(room, value, size)) };
@@ -89,4 +100,4 @@ entry! {
             _ => reply.unknown(query),
         }
     }
-}
+);

@@ -12,29 +12,44 @@ use crate::decode::{OutList, property_list};
 use crate::handle::{borrow, borrow_optional, publish};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clCreateImage(
-        context: cl_context, flags: u64, format: *const cl_image_format,
-        description: *const cl_image_desc, host: *mut c_void,
+        context: cl_context,
+        flags: u64,
+        format: *const cl_image_format,
+        description: *const cl_image_desc,
+        host: *mut c_void,
     ) -> Result<cl_mem> {
         // SAFETY: the application's promises are passed on.
         unsafe { create(context, null(), flags, format, description, host) }
     }
 
     unsafe fn clCreateImageWithProperties(
-        context: cl_context, properties: *const u64, flags: u64, format: *const cl_image_format,
-        description: *const cl_image_desc, host: *mut c_void,
+        context: cl_context,
+        properties: *const u64,
+        flags: u64,
+        format: *const cl_image_format,
+        description: *const cl_image_desc,
+        host: *mut c_void,
     ) -> Result<cl_mem> {
         // SAFETY: the application's promises are passed on.
         unsafe { create(context, properties, flags, format, description, host) }
     }
 
     unsafe fn clCreateImage2D(
-        context: cl_context, flags: u64, format: *const cl_image_format, image_width: usize,
-        image_height: usize, image_row_pitch: usize, host: *mut c_void,
+        context: cl_context,
+        flags: u64,
+        format: *const cl_image_format,
+        image_width: usize,
+        image_height: usize,
+        image_row_pitch: usize,
+        host: *mut c_void,
     ) -> Result<cl_mem> {
         let description = cl_image_desc {
-            image_type: CL_MEM_OBJECT_IMAGE2D, image_width, image_height, image_row_pitch,
+            image_type: CL_MEM_OBJECT_IMAGE2D,
+            image_width,
+            image_height,
+            image_row_pitch,
             ..Default::default()
         };
         // SAFETY: the application's promises are passed on.
@@ -42,33 +57,52 @@ entry! {
     }
 
     unsafe fn clCreateImage3D(
-        context: cl_context, flags: u64, format: *const cl_image_format, image_width: usize,
-        image_height: usize, image_depth: usize, image_row_pitch: usize, image_slice_pitch: usize,
+        context: cl_context,
+        flags: u64,
+        format: *const cl_image_format,
+        image_width: usize,
+        image_height: usize,
+        image_depth: usize,
+        image_row_pitch: usize,
+        image_slice_pitch: usize,
         host: *mut c_void,
     ) -> Result<cl_mem> {
         let description = cl_image_desc {
-            image_type: CL_MEM_OBJECT_IMAGE3D, image_width, image_height,
+            image_type: CL_MEM_OBJECT_IMAGE3D,
+            image_width,
+            image_height,
             // This older function refuses a depth of 1.
             image_depth: if image_depth > 1 { image_depth } else { 0 },
-            image_row_pitch, image_slice_pitch, ..Default::default()
+            image_row_pitch,
+            image_slice_pitch,
+            ..Default::default()
         };
         // SAFETY: the application's promises are passed on.
         unsafe { create(context, null(), flags, format, &description, host) }.map_err(as_size_error)
     }
 
     unsafe fn clGetSupportedImageFormats(
-        context: cl_context, flags: u64, image_type: u32, room: u32, formats: *mut cl_image_format,
+        context: cl_context,
+        flags: u64,
+        image_type: u32,
+        room: u32,
+        formats: *mut cl_image_format,
         count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let out = unsafe { borrow::<Context>(context).map(|_| OutList::new(room, formats, count)) }?;
+        let out =
+            unsafe { borrow::<Context>(context).map(|_| OutList::new(room, formats, count)) }?;
         ensure!(room > 0 || formats.is_null(), CL_INVALID_VALUE, "the list has no room");
         out.fill(supported_formats(flags, image_type)?.into_iter(), |format| format);
         Ok(())
     }
 
     unsafe fn clGetImageInfo(
-        memory: cl_mem, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        memory: cl_mem,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (memory, reply) = unsafe { (borrow::<Memory>(memory)?, Reply::new(room, value, size)) };
@@ -87,7 +121,7 @@ entry! {
             _ => reply.unknown(query),
         }
     }
-}
+);
 
 unsafe fn create(
     context: cl_context,
@@ -99,10 +133,17 @@ unsafe fn create(
 ) -> Result<cl_mem> {
     // SAFETY: the caller passes a null or live handle, and null or valid pointers.
     let (context, properties, format, description) = unsafe {
-        (borrow::<Context>(context)?, property_list(properties), format.as_ref(), description.as_ref())
+        (
+            borrow::<Context>(context)?,
+            property_list(properties),
+            format.as_ref(),
+            description.as_ref(),
+        )
     };
     ensure!(properties.len() <= 1, CL_INVALID_PROPERTY, "images have no properties");
-    let Some(&format) = format else { bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null") };
+    let Some(&format) = format else {
+        bail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null")
+    };
     let Some(&description) = description else { bail!(CL_INVALID_IMAGE_DESCRIPTOR, "it is null") };
     // SAFETY: the handle is null or live.
     let Ok(parent) = (unsafe { borrow_optional::<Memory>(description.mem_object) }) else {

@@ -13,7 +13,7 @@ use ferrule_runtime::{Result, bail, ensure};
 use crate::decode::{Out, bytes, text};
 use crate::handle::{borrow, publish, release, retain};
 
-entry! {
+entry!(
     unsafe fn clCreateKernel(program: cl_program, name: *const c_char) -> Result<cl_kernel> {
         // SAFETY: the handle is null or live, and the name null or text.
         let (program, name) = unsafe { (borrow::<Program>(program)?, text(name)) };
@@ -22,7 +22,10 @@ entry! {
     }
 
     unsafe fn clCreateKernelsInProgram(
-        program: cl_program, room: u32, handles: *mut cl_kernel, count: *mut u32,
+        program: cl_program,
+        room: u32,
+        handles: *mut cl_kernel,
+        count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and `count` null or writable.
         let (program, count) = unsafe { (borrow::<Program>(program)?, Out::new(count)) };
@@ -55,7 +58,10 @@ entry! {
     }
 
     unsafe fn clSetKernelArg(
-        kernel: cl_kernel, index: u32, size: usize, value: *const c_void,
+        kernel: cl_kernel,
+        index: u32,
+        size: usize,
+        value: *const c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and `value` is as the argument's kind needs it.
         unsafe {
@@ -65,21 +71,27 @@ entry! {
     }
 
     unsafe fn clSetKernelArgSVMPointer(
-        kernel: cl_kernel, index: u32, pointer: *const c_void,
+        kernel: cl_kernel,
+        index: u32,
+        pointer: *const c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         unsafe { set_pointer(kernel, index, pointer as u64) }
     }
 
     unsafe fn clSetKernelArgMemPointerINTEL(
-        kernel: cl_kernel, index: u32, pointer: *const c_void,
+        kernel: cl_kernel,
+        index: u32,
+        pointer: *const c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         unsafe { set_pointer(kernel, index, pointer as u64) }
     }
 
     unsafe fn clSetKernelArgDevicePointerEXT(
-        kernel: cl_kernel, index: u32, address: u64,
+        kernel: cl_kernel,
+        index: u32,
+        address: u64,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         let set = unsafe { set_pointer(kernel, index, address) };
@@ -88,13 +100,16 @@ entry! {
     }
 
     unsafe fn clSetKernelExecInfo(
-        kernel: cl_kernel, name: u32, size: usize, value: *const c_void,
+        kernel: cl_kernel,
+        name: u32,
+        size: usize,
+        value: *const c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and `value` null or `size` bytes long.
         let (kernel, value) = unsafe { (borrow::<Kernel>(kernel)?, bytes(value, size)) };
         set_exec_info(&kernel, &mut kernel.arguments(), name, size, value)
     }
-}
+);
 
 /// Decodes the arguments of `clSetKernelArg` into a set of `kernel`'s arguments.
 ///
@@ -118,7 +133,8 @@ pub(crate) unsafe fn set_argument(
     ensure!(size == wanted, CL_INVALID_ARG_SIZE, "'{name}' has {wanted} bytes, not {size}");
     // SAFETY: the caller's promise.
     let value = unsafe { bytes(value, size) };
-    let handle = value.and_then(<[u8]>::first_chunk).map_or(0, |bytes| usize::from_ne_bytes(*bytes));
+    let handle =
+        value.and_then(<[u8]>::first_chunk).map_or(0, |bytes| usize::from_ne_bytes(*bytes));
     match (kind, value) {
         (ArgKind::Value, Some(value)) => {
             slot.set_value(value);

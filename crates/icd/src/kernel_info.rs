@@ -13,9 +13,13 @@ use crate::decode::bytes;
 use crate::handle::{borrow, borrow_optional};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clGetKernelInfo(
-        kernel: cl_kernel, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        kernel: cl_kernel,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (kernel, reply) = unsafe { (borrow::<Kernel>(kernel)?, Reply::new(room, value, size)) };
@@ -34,7 +38,11 @@ entry! {
     }
 
     unsafe fn clGetKernelArgInfo(
-        kernel: cl_kernel, index: u32, query: u32, room: usize, value: *mut c_void,
+        kernel: cl_kernel,
+        index: u32,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
@@ -49,7 +57,11 @@ entry! {
     }
 
     unsafe fn clGetKernelWorkGroupInfo(
-        kernel: cl_kernel, device: cl_device_id, query: u32, room: usize, value: *mut c_void,
+        kernel: cl_kernel,
+        device: cl_device_id,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handles are null or live, and the outputs are null or writable.
@@ -62,8 +74,9 @@ entry! {
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 reply.value(info.required_local_size.unwrap_or_default().map(|size| size as usize))
             }
-            CL_KERNEL_LOCAL_MEM_SIZE => reply
-                .value::<u64>(info.static_local_bytes.saturating_add(kernel.arguments().local_bytes())),
+            CL_KERNEL_LOCAL_MEM_SIZE => reply.value::<u64>(
+                info.static_local_bytes.saturating_add(kernel.arguments().local_bytes()),
+            ),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 reply.value(loaded.kernel.limits()?.preferred_multiple as usize)
             }
@@ -75,8 +88,14 @@ entry! {
     }
 
     unsafe fn clGetKernelSubGroupInfo(
-        kernel: cl_kernel, device: cl_device_id, query: u32, input_size: usize,
-        input: *const c_void, room: usize, value: *mut c_void, size: *mut usize,
+        kernel: cl_kernel,
+        device: cl_device_id,
+        query: u32,
+        input_size: usize,
+        input: *const c_void,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: handles are null or live, `input` null or of its size, outputs null or writable.
         unsafe {
@@ -88,13 +107,21 @@ entry! {
     }
 
     unsafe fn clGetKernelSubGroupInfoKHR(
-        kernel: cl_kernel, device: cl_device_id, query: u32, input_size: usize,
-        input: *const c_void, room: usize, value: *mut c_void, size: *mut usize,
+        kernel: cl_kernel,
+        device: cl_device_id,
+        query: u32,
+        input_size: usize,
+        input: *const c_void,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Option<i32> {
         // SAFETY: the two calls have one contract.
-        Ok(unsafe { clGetKernelSubGroupInfo(kernel, device, query, input_size, input, room, value, size) })
+        Ok(unsafe {
+            clGetKernelSubGroupInfo(kernel, device, query, input_size, input, room, value, size)
+        })
     }
-}
+);
 
 unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&Loaded> {
     // SAFETY: the caller passes a null or live handle.
@@ -111,7 +138,8 @@ unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&Loaded> {
 fn max_group_size(loaded: &Loaded) -> Result<usize> {
     let limit = loaded.kernel.limits()?.max_group_size;
     let required = loaded.info().required_local_size;
-    Ok(required.map_or(limit, |size| size.into_iter().fold(1, u32::saturating_mul).min(limit)) as usize)
+    Ok(required.map_or(limit, |size| size.into_iter().fold(1, u32::saturating_mul).min(limit))
+        as usize)
 }
 
 fn describe_argument(arg: &ArgInfo, query: u32, reply: Reply) -> Result<()> {
@@ -147,7 +175,8 @@ fn describe_sub_groups(
     dimensions: usize,
     reply: Reply,
 ) -> Result<()> {
-    let (width, largest) = (loaded.kernel.limits()?.sub_group_size as usize, max_group_size(loaded)?);
+    let (width, largest) =
+        (loaded.kernel.limits()?.sub_group_size as usize, max_group_size(loaded)?);
     let product_of_at_most = |count: usize| {
         let (sizes, rest) = input.unwrap_or_default().as_chunks();
         let is_valid = rest.is_empty() && (1..=count).contains(&sizes.len());
@@ -158,7 +187,9 @@ fn describe_sub_groups(
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
             product_of_at_most(3).and_then(|_| reply.value(width))
         }
-        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.value(product_of_at_most(3)?.div_ceil(width)),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => {
+            reply.value(product_of_at_most(3)?.div_ceil(width))
+        }
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let items = product_of_at_most(1)?.saturating_mul(width);
             let wanted = [items, 1, 1];
@@ -167,7 +198,9 @@ fn describe_sub_groups(
             reply.list(&(if fits { wanted } else { [0; 3] })[..dimensions.clamp(1, 3)])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.value(largest.div_ceil(width)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.value(loaded.info().required_sub_group_count.unwrap_or(0) as usize),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+            reply.value(loaded.info().required_sub_group_count.unwrap_or(0) as usize)
+        }
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             reply.value(loaded.info().required_sub_group_size.unwrap_or(0) as usize)
         }

@@ -9,23 +9,40 @@
 #[macro_use]
 mod entry;
 
+mod absent;
+mod buffer;
+mod build;
+mod command_buffer;
 mod commands;
+mod context;
 mod decode;
+mod device;
 mod device_info;
 mod dispatch;
 mod enqueue;
+mod event;
 mod handle;
+mod image;
 mod info;
+mod kernel;
+mod kernel_info;
+mod launch;
+mod platform;
+mod program;
+mod queue;
+mod record;
+mod sampler;
 mod slots;
 mod startup;
+mod svm;
+mod transfer;
+mod usm;
 
 pub use startup::OwnPlatform;
 
-/// Declares the modules that hold one `entry!` each.
+/// Lists the modules that hold one `entry!` each.
 macro_rules! entry_modules {
-    ($($module:ident,)*) => {
-        $(mod $module;)*
-
+    ($($module:ident),*) => {
         const ENTRIES: &[&[entry::Entry]] = &[$($module::ENTRIES),*];
 
         /// Every entry point, with OpenCL's constants, for callers that link the driver directly.
@@ -36,7 +53,7 @@ macro_rules! entry_modules {
     };
 }
 
-entry_modules! {
+entry_modules!(
     absent,
     buffer,
     build,
@@ -55,5 +72,5 @@ entry_modules! {
     sampler,
     svm,
     transfer,
-    usm,
-}
+    usm
+);

@@ -14,9 +14,11 @@ use crate::handle::{borrow, borrow_optional, handle_of};
 use crate::info::Reply;
 use crate::startup::system_platform;
 
-entry! {
+entry!(
     unsafe fn clGetPlatformIDs(
-        room: u32, platforms: *mut cl_platform_id, count: *mut u32,
+        room: u32,
+        platforms: *mut cl_platform_id,
+        count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the outputs are null or writable.
         unsafe { list_platforms(room, platforms, count) }
@@ -24,7 +26,9 @@ entry! {
 
     #[unsafe(no_mangle)]
     unsafe fn clIcdGetPlatformIDsKHR(
-        room: u32, platforms: *mut cl_platform_id, count: *mut u32,
+        room: u32,
+        platforms: *mut cl_platform_id,
+        count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the outputs are null or writable.
         unsafe { list_platforms(room, platforms, count) }
@@ -32,10 +36,15 @@ entry! {
 
     #[unsafe(no_mangle)]
     unsafe fn clGetPlatformInfo(
-        platform: cl_platform_id, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        platform: cl_platform_id,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let (platform, reply) = unsafe { (named_or_system(platform)?, Reply::new(room, value, size)) };
+        let (platform, reply) =
+            unsafe { (named_or_system(platform)?, Reply::new(room, value, size)) };
         match query {
             CL_PLATFORM_PROFILE => reply.text("FULL_PROFILE"),
             CL_PLATFORM_VERSION => reply.text(features::version_text()),
@@ -58,12 +67,13 @@ entry! {
     }
 
     unsafe fn clGetExtensionFunctionAddressForPlatform(
-        platform: cl_platform_id, name: *const c_char,
+        platform: cl_platform_id,
+        name: *const c_char,
     ) -> Option<Pointer> {
         // SAFETY: the handle is null or live, and the name null or text.
         unsafe { borrow::<Platform>(platform).map(|_| function_named(name)) }
     }
-}
+);
 
 unsafe fn list_platforms(room: u32, platforms: *mut cl_platform_id, count: *mut u32) -> Result<()> {
     // SAFETY: the caller passes null or writable outputs.

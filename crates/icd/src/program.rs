@@ -14,9 +14,12 @@ use crate::decode::{Out, bytes, nonempty_list};
 use crate::handle::{borrow, borrow_all, publish, release, retain};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clCreateProgramWithSource(
-        context: cl_context, count: u32, strings: *const *const c_char, lengths: *const usize,
+        context: cl_context,
+        count: u32,
+        strings: *const *const c_char,
+        lengths: *const usize,
     ) -> Result<cl_program> {
         // SAFETY: the handle is null or live, and `strings` is null or has `count` entries.
         let (context, strings) =
@@ -36,7 +39,9 @@ entry! {
     }
 
     unsafe fn clCreateProgramWithIL(
-        context: cl_context, il: *const c_void, length: usize,
+        context: cl_context,
+        il: *const c_void,
+        length: usize,
     ) -> Result<cl_program> {
         // SAFETY: the handle is null or live, and `il` is null or has `length` bytes.
         let (context, il) = unsafe { (borrow::<Context>(context)?, bytes(il, length)) };
@@ -44,15 +49,22 @@ entry! {
     }
 
     unsafe fn clCreateProgramWithILKHR(
-        context: cl_context, il: *const c_void, length: usize, errcode_ret: *mut i32,
+        context: cl_context,
+        il: *const c_void,
+        length: usize,
+        errcode_ret: *mut i32,
     ) -> Option<cl_program> {
         // SAFETY: the two calls have one contract.
         Ok(unsafe { clCreateProgramWithIL(context, il, length, errcode_ret) })
     }
 
     unsafe fn clCreateProgramWithBinary(
-        context: cl_context, count: u32, devices: *const cl_device_id, lengths: *const usize,
-        binaries: *const *const u8, statuses: *mut i32,
+        context: cl_context,
+        count: u32,
+        devices: *const cl_device_id,
+        lengths: *const usize,
+        binaries: *const *const u8,
+        statuses: *mut i32,
     ) -> Result<cl_program> {
         // SAFETY: the handles are null or live, and the lists are null or have `count` entries.
         let (context, devices, lengths, binaries) = unsafe {
@@ -76,11 +88,17 @@ entry! {
     }
 
     unsafe fn clCreateProgramWithBuiltInKernels(
-        context: cl_context, count: u32, devices: *const cl_device_id, _names: *const c_char,
+        context: cl_context,
+        count: u32,
+        devices: *const cl_device_id,
+        _names: *const c_char,
     ) -> Result<cl_program> {
         // SAFETY: the handles are null or live, and the list is null or has `count` entries.
         let (context, devices) = unsafe {
-            (borrow::<Context>(context)?, borrow_all::<LogicalDevice>(nonempty_list(devices, count)?)?)
+            (
+                borrow::<Context>(context)?,
+                borrow_all::<LogicalDevice>(nonempty_list(devices, count)?)?,
+            )
         };
         devices.iter().try_for_each(|device| context.member(device).map(drop))?;
         bail!(CL_INVALID_VALUE, "no device has built-in kernels")
@@ -97,7 +115,9 @@ entry! {
     }
 
     unsafe fn clSetProgramReleaseCallback(
-        program: cl_program, _callback: Option<DestructorFn>, _user_data: *mut c_void,
+        program: cl_program,
+        _callback: Option<DestructorFn>,
+        _user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.
         unsafe { borrow::<Program>(program) }?;
@@ -105,14 +125,21 @@ entry! {
     }
 
     unsafe fn clSetProgramSpecializationConstant(
-        program: cl_program, id: u32, size: usize, value: *const c_void,
+        program: cl_program,
+        id: u32,
+        size: usize,
+        value: *const c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and `value` is null or has `size` bytes.
         unsafe { borrow::<Program>(program)?.set_spec_constant(id, bytes(value, size)) }
     }
 
     unsafe fn clGetProgramInfo(
-        program: cl_program, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        program: cl_program,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (program, reply) =
@@ -130,8 +157,12 @@ entry! {
                 reply.list(&program.binaries().iter().map(|b| b.len()).collect::<Vec<_>>())
             }
             // SAFETY: for this query `value` holds a pointer for each device.
-            (CL_PROGRAM_BINARIES, _) => unsafe { copy_binaries(&program, room, value.cast(), size) },
-            (CL_PROGRAM_NUM_KERNELS, _) => reply.value(program.executable()?.module().kernels.len()),
+            (CL_PROGRAM_BINARIES, _) => unsafe {
+                copy_binaries(&program, room, value.cast(), size)
+            },
+            (CL_PROGRAM_NUM_KERNELS, _) => {
+                reply.value(program.executable()?.module().kernels.len())
+            }
             (CL_PROGRAM_KERNEL_NAMES, _) => {
                 let executable = program.executable()?;
                 let names = executable.module().kernels.iter().map(|kernel| kernel.name.as_str());
@@ -145,12 +176,20 @@ entry! {
     }
 
     unsafe fn clGetProgramBuildInfo(
-        program: cl_program, device: cl_device_id, query: u32, room: usize, value: *mut c_void,
+        program: cl_program,
+        device: cl_device_id,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handles are null or live, and the outputs are null or writable.
         let (program, device, reply) = unsafe {
-            (borrow::<Program>(program)?, borrow::<LogicalDevice>(device)?, Reply::new(room, value, size))
+            (
+                borrow::<Program>(program)?,
+                borrow::<LogicalDevice>(device)?,
+                Reply::new(room, value, size),
+            )
         };
         let build = program.build_for(&device)?;
         match query {
@@ -170,7 +209,7 @@ entry! {
             _ => reply.unknown(query),
         }
     }
-}
+);
 
 fn load(binary: Option<&[u8]>) -> Result<Product> {
     match binary {

@@ -15,9 +15,11 @@ use crate::enqueue::{Enqueue, borrow_events};
 use crate::handle::{borrow, publish, release, retain};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clCreateCommandQueue(
-        context: cl_context, device: cl_device_id, properties: u64,
+        context: cl_context,
+        device: cl_device_id,
+        properties: u64,
     ) -> Result<cl_command_queue> {
         // SAFETY: the handles are null or live.
         let (context, device) =
@@ -26,14 +28,18 @@ entry! {
     }
 
     unsafe fn clCreateCommandQueueWithProperties(
-        context: cl_context, device: cl_device_id, properties: *const u64,
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const u64,
     ) -> Result<cl_command_queue> {
         // SAFETY: the handles are null or live, and the list null or ended.
         unsafe { create(context, device, properties) }
     }
 
     unsafe fn clCreateCommandQueueWithPropertiesKHR(
-        context: cl_context, device: cl_device_id, properties: *const u64,
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const u64,
     ) -> Result<cl_command_queue> {
         // SAFETY: the handles are null or live, and the list null or ended.
         unsafe { create(context, device, properties) }
@@ -55,7 +61,11 @@ entry! {
     }
 
     unsafe fn clGetCommandQueueInfo(
-        queue: cl_command_queue, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        queue: cl_command_queue,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (queue, reply) = unsafe { (borrow::<Queue>(queue)?, Reply::new(room, value, size)) };
@@ -72,7 +82,10 @@ entry! {
     }
 
     unsafe fn clSetCommandQueueProperty(
-        queue: cl_command_queue, properties: u64, enable: cl_bool, before: *mut u64,
+        queue: cl_command_queue,
+        properties: u64,
+        enable: cl_bool,
+        before: *mut u64,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the output null or writable.
         let (queue, before) = unsafe { (borrow::<Queue>(queue)?, Out::new(before)) };
@@ -91,14 +104,20 @@ entry! {
     }
 
     unsafe fn clEnqueueMarkerWithWaitList(
-        queue: cl_command_queue, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: the handles are null or live, and `waits` spans `count` of them.
         unsafe { Enqueue::decode(queue, count, waits, event) }?.submit(Command::marker(count > 0))
     }
 
     unsafe fn clEnqueueBarrierWithWaitList(
-        queue: cl_command_queue, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: the handles are null or live, and `waits` spans `count` of them.
         unsafe { Enqueue::decode(queue, count, waits, event) }?.submit(Command::barrier(count > 0))
@@ -117,7 +136,9 @@ entry! {
     }
 
     unsafe fn clEnqueueWaitForEvents(
-        queue: cl_command_queue, count: u32, waits: *const cl_event,
+        queue: cl_command_queue,
+        count: u32,
+        waits: *const cl_event,
     ) -> Result<()> {
         // SAFETY: the handles are null or live, and `waits` spans `count` of them.
         unsafe {
@@ -127,9 +148,13 @@ entry! {
             Enqueue::decode(queue, count, waits, null_mut())?.submit(Command::barrier(true))
         }
     }
-}
+);
 
-unsafe fn create(context: cl_context, device: cl_device_id, list: *const u64) -> Result<cl_command_queue> {
+unsafe fn create(
+    context: cl_context,
+    device: cl_device_id,
+    list: *const u64,
+) -> Result<cl_command_queue> {
     // SAFETY: the caller passes null or live handles, and a null or ended list.
     let (context, device, list) = unsafe {
         (borrow::<Context>(context)?, borrow::<LogicalDevice>(device)?, property_list(list))

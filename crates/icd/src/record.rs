@@ -13,10 +13,15 @@ use crate::commands::{self, Rect};
 use crate::decode::{Out, list, property_list, property_pairs};
 use crate::handle::{Borrowed, borrow, handle_of};
 
-entry! {
+entry!(
     unsafe fn clCommandBarrierWithWaitListKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64, count: u32,
-        waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -26,23 +31,43 @@ entry! {
     }
 
     unsafe fn clCommandCopyBufferKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        source: cl_mem, target: cl_mem, from: usize, to: usize, size: usize, count: u32,
-        waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        source: cl_mem,
+        target: cl_mem,
+        from: usize,
+        to: usize,
+        size: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
-                commands::copy_buffer(queue, (source, from), (target, to), size)
-            })
+            Record::decode(buffer, queue, properties, count, waits, point, handle)?
+                .add(|queue| commands::copy_buffer(queue, (source, from), (target, to), size))
         }
     }
 
     unsafe fn clCommandCopyBufferRectKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        source: cl_mem, target: cl_mem, from: *const usize, to: *const usize, region: *const usize,
-        from_row_pitch: usize, from_slice_pitch: usize, to_row_pitch: usize, to_slice_pitch: usize,
-        count: u32, waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        source: cl_mem,
+        target: cl_mem,
+        from: *const usize,
+        to: *const usize,
+        region: *const usize,
+        from_row_pitch: usize,
+        from_slice_pitch: usize,
+        to_row_pitch: usize,
+        to_slice_pitch: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -55,50 +80,97 @@ entry! {
     }
 
     unsafe fn clCommandCopyBufferToImageKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        source: cl_mem, image: cl_mem, offset: usize, origin: *const usize, region: *const usize,
-        count: u32, waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        source: cl_mem,
+        image: cl_mem,
+        offset: usize,
+        origin: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
                 let kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE;
-                commands::copy_image_and_buffer(queue, kind, (image, origin), (source, offset), region)
+                commands::copy_image_and_buffer(
+                    queue,
+                    kind,
+                    (image, origin),
+                    (source, offset),
+                    region,
+                )
             })
         }
     }
 
     unsafe fn clCommandCopyImageKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        source: cl_mem, target: cl_mem, from: *const usize, to: *const usize, region: *const usize,
-        count: u32, waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        source: cl_mem,
+        target: cl_mem,
+        from: *const usize,
+        to: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
-                commands::copy_image(queue, (source, from), (target, to), region)
-            })
+            Record::decode(buffer, queue, properties, count, waits, point, handle)?
+                .add(|queue| commands::copy_image(queue, (source, from), (target, to), region))
         }
     }
 
     unsafe fn clCommandCopyImageToBufferKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        image: cl_mem, target: cl_mem, origin: *const usize, region: *const usize, offset: usize,
-        count: u32, waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        image: cl_mem,
+        target: cl_mem,
+        origin: *const usize,
+        region: *const usize,
+        offset: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
                 let kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER;
-                commands::copy_image_and_buffer(queue, kind, (image, origin), (target, offset), region)
+                commands::copy_image_and_buffer(
+                    queue,
+                    kind,
+                    (image, origin),
+                    (target, offset),
+                    region,
+                )
             })
         }
     }
 
     unsafe fn clCommandFillBufferKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        target: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize,
-        count: u32, waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        target: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -109,35 +181,56 @@ entry! {
     }
 
     unsafe fn clCommandFillImageKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        image: cl_mem, color: *const c_void, origin: *const usize, region: *const usize, count: u32,
-        waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        image: cl_mem,
+        color: *const c_void,
+        origin: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
-                commands::fill_image(queue, (image, origin), color, region)
-            })
+            Record::decode(buffer, queue, properties, count, waits, point, handle)?
+                .add(|queue| commands::fill_image(queue, (image, origin), color, region))
         }
     }
 
     unsafe fn clCommandSVMMemcpyKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        to: *mut c_void, from: *const c_void, size: usize, count: u32, waits: *const u32,
-        point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Record::decode(buffer, queue, properties, count, waits, point, handle)?.add(|queue| {
-                Command::copy_pointers(queue, CL_COMMAND_SVM_MEMCPY, from, to, size)
-            })
+            Record::decode(buffer, queue, properties, count, waits, point, handle)?
+                .add(|queue| Command::copy_pointers(queue, CL_COMMAND_SVM_MEMCPY, from, to, size))
         }
     }
 
     unsafe fn clCommandSVMMemFillKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        pointer: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, count: u32,
-        waits: *const u32, point: *mut u32, handle: *mut cl_mutable_command_khr,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        pointer: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
+        handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -149,9 +242,17 @@ entry! {
     }
 
     unsafe fn clCommandNDRangeKernelKHR(
-        buffer: cl_command_buffer_khr, queue: cl_command_queue, properties: *const u64,
-        kernel: cl_kernel, dimensions: u32, offset: *const usize, global: *const usize,
-        local: *const usize, count: u32, waits: *const u32, point: *mut u32,
+        buffer: cl_command_buffer_khr,
+        queue: cl_command_queue,
+        properties: *const u64,
+        kernel: cl_kernel,
+        dimensions: u32,
+        offset: *const usize,
+        global: *const usize,
+        local: *const usize,
+        count: u32,
+        waits: *const u32,
+        point: *mut u32,
         handle: *mut cl_mutable_command_khr,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
@@ -160,7 +261,7 @@ entry! {
                 .add_launch(&*borrow(kernel)?, commands::range(dimensions, offset, global, local)?)
         }
     }
-}
+);
 
 /// The arguments that every `clCommand*` function shares.
 struct Record<'a> {

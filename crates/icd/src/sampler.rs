@@ -11,20 +11,26 @@ use crate::decode::{property_list, property_pairs};
 use crate::handle::{borrow, publish, release, retain};
 use crate::info::Reply;
 
-entry! {
+entry!(
     unsafe fn clCreateSampler(
-        context: cl_context, normalized: cl_bool, addressing: u32, filter: u32,
+        context: cl_context,
+        normalized: cl_bool,
+        addressing: u32,
+        filter: u32,
     ) -> Result<cl_sampler> {
         // SAFETY: the handle is null or live.
         let context = unsafe { borrow::<Context>(context) }?;
-        Sampler::new(&context, SamplerMode { normalized, addressing, filter }, Vec::new()).map(publish)
+        Sampler::new(&context, SamplerMode { normalized, addressing, filter }, Vec::new())
+            .map(publish)
     }
 
     unsafe fn clCreateSamplerWithProperties(
-        context: cl_context, properties: *const u64,
+        context: cl_context,
+        properties: *const u64,
     ) -> Result<cl_sampler> {
         // SAFETY: the handle is null or live, and the list null or ended.
-        let (context, properties) = unsafe { (borrow::<Context>(context)?, property_list(properties)) };
+        let (context, properties) =
+            unsafe { (borrow::<Context>(context)?, property_list(properties)) };
         let mut mode = SamplerMode::default();
         for &[name, value] in property_pairs(properties, CL_INVALID_VALUE)? {
             match (u32::try_from(name), u32::try_from(value)) {
@@ -48,10 +54,15 @@ entry! {
     }
 
     unsafe fn clGetSamplerInfo(
-        sampler: cl_sampler, query: u32, room: usize, value: *mut c_void, size: *mut usize,
+        sampler: cl_sampler,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
+        size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let (sampler, reply) = unsafe { (borrow::<Sampler>(sampler)?, Reply::new(room, value, size)) };
+        let (sampler, reply) =
+            unsafe { (borrow::<Sampler>(sampler)?, Reply::new(room, value, size)) };
         match query {
             CL_SAMPLER_REFERENCE_COUNT => reply.reference_count(&**sampler),
             CL_SAMPLER_CONTEXT => reply.handle(&*sampler.context),
@@ -62,4 +73,4 @@ entry! {
             _ => reply.unknown(query),
         }
     }
-}
+);

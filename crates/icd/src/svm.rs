@@ -17,9 +17,12 @@ use crate::handle::{borrow, handle_of};
 
 type FreeFn = unsafe extern "C" fn(cl_command_queue, u32, *mut Pointer, *mut c_void);
 
-entry! {
+entry!(
     unsafe fn clSVMAlloc(
-        context: cl_context, flags: u64, size: usize, alignment: u32,
+        context: cl_context,
+        flags: u64,
+        size: usize,
+        alignment: u32,
     ) -> Option<Pointer> {
         // SAFETY: the handle is null or live.
         let context = unsafe { borrow::<Context>(context) }?;
@@ -33,8 +36,14 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMFree(
-        queue: cl_command_queue, length: u32, pointers: *const Pointer, callback: Option<FreeFn>,
-        user_data: *mut c_void, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        length: u32,
+        pointers: *const Pointer,
+        callback: Option<FreeFn>,
+        user_data: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -47,8 +56,14 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMMemcpy(
-        queue: cl_command_queue, blocking: cl_bool, to: *mut c_void, from: *const c_void,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        blocking: cl_bool,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -59,8 +74,14 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMMemFill(
-        queue: cl_command_queue, pointer: *mut c_void, pattern: *const c_void, pattern_size: usize,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        pointer: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -72,8 +93,14 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMMap(
-        queue: cl_command_queue, blocking: cl_bool, flags: u64, pointer: *mut c_void, size: usize,
-        count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        blocking: cl_bool,
+        flags: u64,
+        pointer: *mut c_void,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -83,7 +110,10 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMUnmap(
-        queue: cl_command_queue, pointer: *mut c_void, count: u32, waits: *const cl_event,
+        queue: cl_command_queue,
+        pointer: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
         event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
@@ -94,8 +124,14 @@ entry! {
     }
 
     unsafe fn clEnqueueSVMMigrateMem(
-        queue: cl_command_queue, length: u32, pointers: *const Pointer, sizes: *const usize,
-        flags: u64, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        length: u32,
+        pointers: *const Pointer,
+        sizes: *const usize,
+        flags: u64,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -107,7 +143,7 @@ entry! {
             })
         }
     }
-}
+);
 
 /// # Safety
 /// `callback` may be called with the queue, these pointers and `user_data` on any thread.

@@ -13,10 +13,17 @@ use crate::enqueue::Enqueue;
 use crate::entry::Pointer;
 use crate::handle::{borrow, borrow_all};
 
-entry! {
+entry!(
     unsafe fn clEnqueueReadBuffer(
-        queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize,
-        pointer: *mut c_void, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        pointer: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -26,10 +33,20 @@ entry! {
     }
 
     unsafe fn clEnqueueReadBufferRect(
-        queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, origin: *const usize,
-        host_origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize,
-        host_row_pitch: usize, host_slice_pitch: usize, pointer: *mut c_void, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        pointer: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -41,9 +58,17 @@ entry! {
     }
 
     unsafe fn clEnqueueReadImage(
-        queue: cl_command_queue, image: cl_mem, blocking: cl_bool, origin: *const usize,
-        region: *const usize, row_pitch: usize, slice_pitch: usize, pointer: *mut c_void,
-        count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        image: cl_mem,
+        blocking: cl_bool,
+        origin: *const usize,
+        region: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        pointer: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -54,8 +79,15 @@ entry! {
     }
 
     unsafe fn clEnqueueWriteBuffer(
-        queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize,
-        pointer: *const c_void, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        pointer: *const c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -65,10 +97,20 @@ entry! {
     }
 
     unsafe fn clEnqueueWriteBufferRect(
-        queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, origin: *const usize,
-        host_origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize,
-        host_row_pitch: usize, host_slice_pitch: usize, pointer: *const c_void, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        pointer: *const c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -80,9 +122,17 @@ entry! {
     }
 
     unsafe fn clEnqueueWriteImage(
-        queue: cl_command_queue, image: cl_mem, blocking: cl_bool, origin: *const usize,
-        region: *const usize, row_pitch: usize, slice_pitch: usize, pointer: *const c_void,
-        count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        image: cl_mem,
+        blocking: cl_bool,
+        origin: *const usize,
+        region: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        pointer: *const c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -93,21 +143,36 @@ entry! {
     }
 
     unsafe fn clEnqueueCopyBuffer(
-        queue: cl_command_queue, source: cl_mem, target: cl_mem, from: usize, to: usize,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        from: usize,
+        to: usize,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.command(|queue| {
-                commands::copy_buffer(queue, (source, from), (target, to), size)
-            })
+            Enqueue::decode(queue, count, waits, event)?
+                .command(|queue| commands::copy_buffer(queue, (source, from), (target, to), size))
         }
     }
 
     unsafe fn clEnqueueCopyBufferRect(
-        queue: cl_command_queue, source: cl_mem, target: cl_mem, from: *const usize,
-        to: *const usize, region: *const usize, from_row_pitch: usize, from_slice_pitch: usize,
-        to_row_pitch: usize, to_slice_pitch: usize, count: u32, waits: *const cl_event,
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        from: *const usize,
+        to: *const usize,
+        region: *const usize,
+        from_row_pitch: usize,
+        from_slice_pitch: usize,
+        to_row_pitch: usize,
+        to_slice_pitch: usize,
+        count: u32,
+        waits: *const cl_event,
         event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
@@ -121,48 +186,85 @@ entry! {
     }
 
     unsafe fn clEnqueueCopyImage(
-        queue: cl_command_queue, source: cl_mem, target: cl_mem, from: *const usize,
-        to: *const usize, region: *const usize, count: u32, waits: *const cl_event,
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        from: *const usize,
+        to: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const cl_event,
         event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.command(|queue| {
-                commands::copy_image(queue, (source, from), (target, to), region)
-            })
+            Enqueue::decode(queue, count, waits, event)?
+                .command(|queue| commands::copy_image(queue, (source, from), (target, to), region))
         }
     }
 
     unsafe fn clEnqueueCopyImageToBuffer(
-        queue: cl_command_queue, image: cl_mem, buffer: cl_mem, origin: *const usize,
-        region: *const usize, offset: usize, count: u32, waits: *const cl_event,
+        queue: cl_command_queue,
+        image: cl_mem,
+        buffer: cl_mem,
+        origin: *const usize,
+        region: *const usize,
+        offset: usize,
+        count: u32,
+        waits: *const cl_event,
         event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             Enqueue::decode(queue, count, waits, event)?.command(|queue| {
                 let kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER;
-                commands::copy_image_and_buffer(queue, kind, (image, origin), (buffer, offset), region)
+                commands::copy_image_and_buffer(
+                    queue,
+                    kind,
+                    (image, origin),
+                    (buffer, offset),
+                    region,
+                )
             })
         }
     }
 
     unsafe fn clEnqueueCopyBufferToImage(
-        queue: cl_command_queue, buffer: cl_mem, image: cl_mem, offset: usize, origin: *const usize,
-        region: *const usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        image: cl_mem,
+        offset: usize,
+        origin: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
             Enqueue::decode(queue, count, waits, event)?.command(|queue| {
                 let kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE;
-                commands::copy_image_and_buffer(queue, kind, (image, origin), (buffer, offset), region)
+                commands::copy_image_and_buffer(
+                    queue,
+                    kind,
+                    (image, origin),
+                    (buffer, offset),
+                    region,
+                )
             })
         }
     }
 
     unsafe fn clEnqueueFillBuffer(
-        queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, pattern_size: usize,
-        offset: usize, size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -173,20 +275,32 @@ entry! {
     }
 
     unsafe fn clEnqueueFillImage(
-        queue: cl_command_queue, image: cl_mem, color: *const c_void, origin: *const usize,
-        region: *const usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        image: cl_mem,
+        color: *const c_void,
+        origin: *const usize,
+        region: *const usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
-            Enqueue::decode(queue, count, waits, event)?.command(|queue| {
-                commands::fill_image(queue, (image, origin), color, region)
-            })
+            Enqueue::decode(queue, count, waits, event)?
+                .command(|queue| commands::fill_image(queue, (image, origin), color, region))
         }
     }
 
     unsafe fn clEnqueueMapBuffer(
-        queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, flags: u64, offset: usize,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        flags: u64,
+        offset: usize,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<Pointer> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -197,9 +311,17 @@ entry! {
     }
 
     unsafe fn clEnqueueMapImage(
-        queue: cl_command_queue, memory: cl_mem, blocking: cl_bool, flags: u64,
-        origin: *const usize, region: *const usize, row_pitch: *mut usize, slice_pitch: *mut usize,
-        count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        memory: cl_mem,
+        blocking: cl_bool,
+        flags: u64,
+        origin: *const usize,
+        region: *const usize,
+        row_pitch: *mut usize,
+        slice_pitch: *mut usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<Pointer> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -216,8 +338,12 @@ entry! {
     }
 
     unsafe fn clEnqueueUnmapMemObject(
-        queue: cl_command_queue, memory: cl_mem, pointer: *mut c_void, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        memory: cl_mem,
+        pointer: *mut c_void,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -228,8 +354,13 @@ entry! {
     }
 
     unsafe fn clEnqueueMigrateMemObjects(
-        queue: cl_command_queue, length: u32, objects: *const cl_mem, flags: u64, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        length: u32,
+        objects: *const cl_mem,
+        flags: u64,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -238,7 +369,7 @@ entry! {
             })
         }
     }
-}
+);
 
 unsafe fn bytes(
     call: Enqueue,
@@ -275,16 +406,26 @@ unsafe fn pixels(
     pointer: *const c_void,
 ) -> Result<()> {
     // SAFETY: the caller passes a null or live handle, and null or valid pointers.
-    let (image, origin, region) = unsafe { (borrow::<Memory>(image)?, triple(origin)?, triple(region)?) };
+    let (image, origin, region) =
+        unsafe { (borrow::<Memory>(image)?, triple(origin)?, triple(region)?) };
     let window = Window::image(&image, origin, region)?;
     let layout = image.check_image()?.host_layout(region, row_pitch, slice_pitch)?;
     exchange(call, kind, window, pointer, layout)
 }
 
 /// Reads or writes, as `kind` says.
-fn exchange(call: Enqueue, kind: u32, object: Window<'_>, pointer: *const c_void, layout: Layout) -> Result<()> {
+fn exchange(
+    call: Enqueue,
+    kind: u32,
+    object: Window<'_>,
+    pointer: *const c_void,
+    layout: Layout,
+) -> Result<()> {
     let host = Window::host(pointer, layout)?;
-    let reads = matches!(kind, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE);
+    let reads = matches!(
+        kind,
+        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE
+    );
     let (from, to) = if reads { (object, host) } else { (host, object) };
     call.command(|queue| Command::copy(queue, kind, from, to))
 }

@@ -19,34 +19,37 @@ use crate::info::Reply;
 
 const FLAGS_QUERY: u32 = CL_MEM_ALLOC_FLAGS_INTEL as u32;
 
-entry! {
+entry!(
     unsafe fn clHostMemAllocINTEL(
-        context: cl_context, properties: *const u64, size: usize, alignment: u32,
+        context: cl_context,
+        properties: *const u64,
+        size: usize,
+        alignment: u32,
     ) -> Result<Pointer> {
         // SAFETY: handles are null or live, and pointers null or valid.
-        unsafe {
-            allocate(context, BlockKind::Host, null_mut(), properties, size, alignment)
-        }
+        unsafe { allocate(context, BlockKind::Host, null_mut(), properties, size, alignment) }
     }
 
     unsafe fn clDeviceMemAllocINTEL(
-        context: cl_context, device: cl_device_id, properties: *const u64, size: usize,
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const u64,
+        size: usize,
         alignment: u32,
     ) -> Result<Pointer> {
         // SAFETY: handles are null or live, and pointers null or valid.
-        unsafe {
-            allocate(context, BlockKind::Device, device, properties, size, alignment)
-        }
+        unsafe { allocate(context, BlockKind::Device, device, properties, size, alignment) }
     }
 
     unsafe fn clSharedMemAllocINTEL(
-        context: cl_context, device: cl_device_id, properties: *const u64, size: usize,
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const u64,
+        size: usize,
         alignment: u32,
     ) -> Result<Pointer> {
         // SAFETY: handles are null or live, and pointers null or valid.
-        unsafe {
-            allocate(context, BlockKind::Shared, device, properties, size, alignment)
-        }
+        unsafe { allocate(context, BlockKind::Shared, device, properties, size, alignment) }
     }
 
     unsafe fn clMemFreeINTEL(context: cl_context, pointer: *mut c_void) -> Result<()> {
@@ -65,12 +68,18 @@ entry! {
     }
 
     unsafe fn clGetMemAllocInfoINTEL(
-        context: cl_context, pointer: *const c_void, query: u32, room: usize, value: *mut c_void,
+        context: cl_context,
+        pointer: *const c_void,
+        query: u32,
+        room: usize,
+        value: *mut c_void,
         size: *mut usize,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let (context, reply) = unsafe { (borrow::<Context>(context)?, Reply::new(room, value, size)) };
-        let block = context.blocks.find(pointer as u64).filter(|block| block.kind != BlockKind::Svm);
+        let (context, reply) =
+            unsafe { (borrow::<Context>(context)?, Reply::new(room, value, size)) };
+        let block =
+            context.blocks.find(pointer as u64).filter(|block| block.kind != BlockKind::Svm);
         let block = block.as_deref();
         let range = block.map_or(0..0, Block::range);
         match query {
@@ -82,15 +91,23 @@ entry! {
             }),
             CL_MEM_ALLOC_BASE_PTR_INTEL => reply.value::<u64>(range.start),
             CL_MEM_ALLOC_SIZE_INTEL => reply.value::<u64>(range.end - range.start),
-            CL_MEM_ALLOC_DEVICE_INTEL => reply.optional_handle(block.and_then(|b| b.device.as_deref())),
+            CL_MEM_ALLOC_DEVICE_INTEL => {
+                reply.optional_handle(block.and_then(|b| b.device.as_deref()))
+            }
             FLAGS_QUERY => reply.value::<u64>(block.map_or(0, |block| block.flags)),
             _ => reply.unknown(query),
         }
     }
 
     unsafe fn clEnqueueMemFillINTEL(
-        queue: cl_command_queue, pointer: *mut c_void, pattern: *const c_void, pattern_size: usize,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        pointer: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -102,8 +119,13 @@ entry! {
     }
 
     unsafe fn clEnqueueMemsetINTEL(
-        queue: cl_command_queue, pointer: *mut c_void, value: i32, size: usize, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        pointer: *mut c_void,
+        value: i32,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -115,8 +137,14 @@ entry! {
     }
 
     unsafe fn clEnqueueMemcpyINTEL(
-        queue: cl_command_queue, blocking: cl_bool, to: *mut c_void, from: *const c_void,
-        size: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        blocking: cl_bool,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -127,8 +155,13 @@ entry! {
     }
 
     unsafe fn clEnqueueMigrateMemINTEL(
-        queue: cl_command_queue, pointer: *const c_void, size: usize, flags: u64, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        pointer: *const c_void,
+        size: usize,
+        flags: u64,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -140,8 +173,13 @@ entry! {
     }
 
     unsafe fn clEnqueueMemAdviseINTEL(
-        queue: cl_command_queue, _pointer: *const c_void, _size: usize, advice: u32, count: u32,
-        waits: *const cl_event, event: *mut cl_event,
+        queue: cl_command_queue,
+        _pointer: *const c_void,
+        _size: usize,
+        advice: u32,
+        count: u32,
+        waits: *const cl_event,
+        event: *mut cl_event,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
         unsafe {
@@ -150,7 +188,7 @@ entry! {
             call.submit(Command::new(CL_COMMAND_MEMADVISE_INTEL))
         }
     }
-}
+);
 
 unsafe fn allocate(
     context: cl_context,
@@ -164,7 +202,11 @@ unsafe fn allocate(
         CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
     // SAFETY: the caller passes null or live handles, and a null or ended list.
     let (context, device, properties) = unsafe {
-        (borrow::<Context>(context)?, borrow_optional::<LogicalDevice>(device)?, property_list(properties))
+        (
+            borrow::<Context>(context)?,
+            borrow_optional::<LogicalDevice>(device)?,
+            property_list(properties),
+        )
     };
     ensure!(device.is_some() || kind != BlockKind::Device, CL_INVALID_DEVICE, "the device is null");
     let mut flags = 0;
