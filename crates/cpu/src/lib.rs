@@ -11,3 +11,6 @@ mod sync;
 mod transfer;
 
 pub use device::Cpu;
+
+#[cfg(test)]
+mod tests;
