@@ -25,7 +25,8 @@ BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) { __ferrule_sub_group_b
 SCOPED_BARRIER(work_group_barrier)
 SCOPED_BARRIER(sub_group_barrier)
 
-BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
+BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
+                                    memory_scope scope) {
     if (order == memory_order_relaxed) return;
     fence_at(flags & CLK_GLOBAL_MEM_FENCE ? scope : memory_scope_work_group);
 }

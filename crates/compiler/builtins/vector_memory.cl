@@ -47,6 +47,7 @@ BUILTIN float vloada_half(size_t i, const half* p) { return p[i]; }
     BUILTIN void vstore_half##mode(T x, size_t i, half* p) { p[i] = convert_half##mode(x); } \
     BUILTIN void vstorea_half##mode(T x, size_t i, half* p) { p[i] = convert_half##mode(x); }
 #define HALF_STORES_FROM(T) \
-    HALF_STORES(T, ) HALF_STORES(T, _rte) HALF_STORES(T, _rtz) HALF_STORES(T, _rtp) HALF_STORES(T, _rtn)
+    HALF_STORES(T, ) HALF_STORES(T, _rte) HALF_STORES(T, _rtz) \
+    HALF_STORES(T, _rtp) HALF_STORES(T, _rtn)
 HALF_STORES_FROM(float)
 HALF_STORES_FROM(double)

@@ -38,7 +38,8 @@
                                  memory_order failure, memory_scope scope) { \
         memory_order order = success < failure ? failure : success; \
         UNSIGNED(T) found = BITS_OF(T, *expected); \
-        bool is_same = IN_ORDER(__ATOMIC_ACQ_REL, COMPARE_EXCHANGE, (UNSIGNED(T)*)p, &found, BITS_OF(T, x)); \
+        bool is_same = \
+            IN_ORDER(__ATOMIC_ACQ_REL, COMPARE_EXCHANGE, (UNSIGNED(T)*)p, &found, BITS_OF(T, x)); \
         if (!is_same) *expected = FROM_BITS(T, found); \
         return is_same; \
     } \
@@ -60,7 +61,8 @@
     } \
     ATOMIC(T, atomic_exchange, (volatile atomic_##T * p, T x), (p, x)) { \
         UNSIGNED(T) bits = BITS_OF(T, x); \
-        return FROM_BITS(T, IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_exchange_n, (UNSIGNED(T)*)p, bits)); \
+        bits = IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_exchange_n, (UNSIGNED(T)*)p, bits); \
+        return FROM_BITS(T, bits); \
     } \
     COMPARE_EXCHANGES(atomic_compare_exchange_strong, T) \
     COMPARE_EXCHANGES(atomic_compare_exchange_weak, T) \

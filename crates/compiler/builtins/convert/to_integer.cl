@@ -2,8 +2,10 @@
 #include "types.h"
 
 // The limits of `TO` that `FROM` can reach.
-#define LOW(TO, FROM) (FROM)((long)LEAST(TO) > (long)LEAST(FROM) ? (long)LEAST(TO) : (long)LEAST(FROM))
-#define HIGH(TO, FROM) (FROM)((ulong)GREATEST(TO) < (ulong)GREATEST(FROM) ? GREATEST(TO) : GREATEST(FROM))
+#define LOW(TO, FROM) \
+    (FROM)((long)LEAST(TO) > (long)LEAST(FROM) ? (long)LEAST(TO) : (long)LEAST(FROM))
+#define HIGH(TO, FROM) \
+    (FROM)((ulong)GREATEST(TO) < (ulong)GREATEST(FROM) ? GREATEST(TO) : GREATEST(FROM))
 
 #define FROM_INTEGER_IN(mode, TO, FROM) \
     BUILTIN TO convert_##TO##mode(FROM x) { return x; } \

@@ -4,7 +4,9 @@
 
 #define SHUFFLES(T, ...) \
     BUILTIN T intel_sub_group_shuffle(T x, uint lane) { return sub_group_shuffle(x, lane); } \
-    BUILTIN T intel_sub_group_shuffle_xor(T x, uint mask) { return sub_group_shuffle_xor(x, mask); } \
+    BUILTIN T intel_sub_group_shuffle_xor(T x, uint mask) { \
+        return sub_group_shuffle_xor(x, mask); \
+    } \
     BUILTIN T intel_sub_group_shuffle_down(T x, T next, uint delta) { \
         T near = sub_group_shuffle_down(x, delta), far = sub_group_shuffle_down(next, delta); \
         return __ferrule_lane() + delta < __ferrule_sub_group_width() ? near : far; \
@@ -35,7 +37,8 @@ HELPER uint read_word(Image image, int2 at, int row) {
 
 HELPER void write_word(Image image, int2 at, int row, uint word) {
     int x = at.x + 4 * __ferrule_lane(), y = at.y + row;
-    if (x >= 0 && x <= last_word_of_row(image) && (uint)y < image->height) *word_at(image, x, y) = word;
+    if (x >= 0 && x <= last_word_of_row(image) && (uint)y < image->height)
+        *word_at(image, x, y) = word;
 }
 
 #define EACH_COMPONENT(i, block) _Pragma("unroll") for (uint i = 0; i < sizeof block / 4; i++)

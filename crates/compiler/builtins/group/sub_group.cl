@@ -44,7 +44,9 @@ BUILTIN uint4 get_sub_group_ge_mask() { return as_ballot(all_lanes()) & ~get_sub
 BUILTIN uint4 get_sub_group_gt_mask() { return as_ballot(all_lanes()) & ~get_sub_group_le_mask(); }
 
 BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return ballot.x >> __ferrule_lane() & 1; }
-BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) { return ballot[lane / 32 % 4] >> lane & 1; }
+BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) {
+    return ballot[lane / 32 % 4] >> lane & 1;
+}
 BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & all_lanes()); }
 BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x); }
 
@@ -71,15 +73,25 @@ HELPER ulong shuffle_bits(ulong bits, uint size, uint lane) {
         return FROM_BITS(T, shuffle_bits(BITS_OF(T, x), sizeof x, lane)); \
     } \
     BUILTIN T sub_group_broadcast(T x, uint lane) { return sub_group_shuffle(x, lane); } \
-    BUILTIN T sub_group_non_uniform_broadcast(T x, uint lane) { return sub_group_shuffle(x, lane); } \
+    BUILTIN T sub_group_non_uniform_broadcast(T x, uint lane) { \
+        return sub_group_shuffle(x, lane); \
+    } \
     BUILTIN T sub_group_broadcast_first(T x) { return sub_group_shuffle(x, ctz(active_lanes())); } \
-    BUILTIN T sub_group_shuffle_xor(T x, uint mask) { return sub_group_shuffle(x, __ferrule_lane() ^ mask); } \
-    BUILTIN T sub_group_shuffle_up(T x, uint delta) { return sub_group_shuffle(x, __ferrule_lane() - delta); } \
-    BUILTIN T sub_group_shuffle_down(T x, uint delta) { return sub_group_shuffle(x, __ferrule_lane() + delta); } \
+    BUILTIN T sub_group_shuffle_xor(T x, uint mask) { \
+        return sub_group_shuffle(x, __ferrule_lane() ^ mask); \
+    } \
+    BUILTIN T sub_group_shuffle_up(T x, uint delta) { \
+        return sub_group_shuffle(x, __ferrule_lane() - delta); \
+    } \
+    BUILTIN T sub_group_shuffle_down(T x, uint delta) { \
+        return sub_group_shuffle(x, __ferrule_lane() + delta); \
+    } \
     BUILTIN T sub_group_rotate(T x, int delta) { return sub_group_shuffle_down(x, delta); } \
     BUILTIN T sub_group_clustered_rotate(T x, int delta, uint cluster) { \
         uint lane = __ferrule_lane(); \
         return sub_group_shuffle(x, (lane & -cluster) | ((lane + delta) & (cluster - 1))); \
     } \
-    BUILTIN int sub_group_non_uniform_all_equal(T x) { return sub_group_all(x == sub_group_broadcast_first(x)); }
+    BUILTIN int sub_group_non_uniform_all_equal(T x) { \
+        return sub_group_all(x == sub_group_broadcast_first(x)); \
+    }
 EACH_TYPE(SHUFFLES)

@@ -12,7 +12,8 @@
         x = OPERAND(operation, T, x); \
         EACH_DISTANCE(distance) { \
             T other = sub_group_shuffle_xor(x, distance); \
-            if ((__ferrule_lane() ^ distance) < get_sub_group_size()) x = COMBINE_##operation(x, other); \
+            if ((__ferrule_lane() ^ distance) < get_sub_group_size()) \
+                x = COMBINE_##operation(x, other); \
         } \
         return __ferrule_is_gpu() && get_sub_group_size() == 32 ? x : sub_group_broadcast(x, 0); \
     } \
@@ -58,7 +59,9 @@ HELPER int previous_of(uint lanes) { return last_of(lanes & ((1u << __ferrule_la
     BUILTIN T sub_group_non_uniform_reduce_##operation(T x) { \
         return sub_group_clustered_reduce_##operation(x, 32); \
     } \
-    BUILTIN T sub_group_non_uniform_scan_inclusive_##operation(T x) { return scan_##operation(x, 32); } \
+    BUILTIN T sub_group_non_uniform_scan_inclusive_##operation(T x) { \
+        return scan_##operation(x, 32); \
+    } \
     BUILTIN T sub_group_non_uniform_scan_exclusive_##operation(T x) { \
         int previous = previous_of(members(32)); \
         T earlier = sub_group_shuffle(scan_##operation(x, 32), previous); \

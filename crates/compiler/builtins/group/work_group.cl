@@ -1,5 +1,5 @@
-// Collectives of a whole work-group. Values and answers lie apart in local memory, so two barriers a
-// call are enough.
+// Collectives of a whole work-group. Values and answers lie apart in local memory, so two barriers
+// a call are enough.
 #include "operations.h"
 
 // From `room.ll`.

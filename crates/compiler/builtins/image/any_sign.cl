@@ -9,10 +9,11 @@ HELPER bool is_signed(Image image) {
     BUILTIN int4 read_imagei parameters; \
     BUILTIN uint4 read_imageui parameters; \
     BUILTIN int4 __read_image_any_sign parameters { \
-        return is_signed((Image)image) ? read_imagei(__VA_ARGS__) : as_int4(read_imageui(__VA_ARGS__)); \
+        return is_signed((Image)image) ? read_imagei(__VA_ARGS__) \
+                                       : as_int4(read_imageui(__VA_ARGS__)); \
     }
 #define SAMPLED(C, kind, dimensions, N, position) \
-    READ_ANY_SIGN(kind, (IMAGE(kind) image, private struct ocl_sampler* sampler, C##N at), image, sampler, at)
+    READ_ANY_SIGN(kind, (IMAGE(kind) image, Sampler sampler, C##N at), image, sampler, at)
 #define SAMPLED_ANYWHERE(...) SAMPLED(int, __VA_ARGS__) SAMPLED(float, __VA_ARGS__)
 EACH_SAMPLED_IMAGE(SAMPLED_ANYWHERE)
 

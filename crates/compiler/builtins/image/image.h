@@ -25,10 +25,13 @@ struct ocl_image3d;
 
 // `types` and `orders` are sets made by the macros above.
 HELPER bool has_type(Image image, uint types) { return CHANNEL_TYPE(image->channel_type) & types; }
-HELPER bool has_order(Image image, uint orders) { return CHANNEL_ORDER(image->channel_order) & orders; }
+HELPER bool has_order(Image image, uint orders) {
+    return CHANNEL_ORDER(image->channel_order) & orders;
+}
 
 #define SHORT_PACKED (CHANNEL_TYPE(CLK_UNORM_SHORT_565) | CHANNEL_TYPE(CLK_UNORM_SHORT_555))
-#define PACKED (SHORT_PACKED | CHANNEL_TYPE(CLK_UNORM_INT_101010) | CHANNEL_TYPE(CLK_UNORM_INT_101010_2))
+#define PACKED \
+    (SHORT_PACKED | CHANNEL_TYPE(CLK_UNORM_INT_101010) | CHANNEL_TYPE(CLK_UNORM_INT_101010_2))
 #define SIGNED_NORMALISED (CHANNEL_TYPE(CLK_SNORM_INT8) | CHANNEL_TYPE(CLK_SNORM_INT16))
 #define FLOATING (CHANNEL_TYPE(CLK_HALF_FLOAT) | CHANNEL_TYPE(CLK_FLOAT))
 #define SRGB (CHANNEL_ORDER(CLK_sRGBA) | CHANNEL_ORDER(CLK_sBGRA))
@@ -46,8 +49,12 @@ HELPER uint channel_size(Image image) {
 
 HELPER uint pixel_size(Image image) {
     uint twos = CHANNEL_ORDER(CLK_RG) | CHANNEL_ORDER(CLK_RA);
-    uint fours = CHANNEL_ORDER(CLK_RGBA) | CHANNEL_ORDER(CLK_ARGB) | CHANNEL_ORDER(CLK_ABGR) | BLUE_FIRST | SRGB;
-    uint channels = has_type(image, PACKED) ? 1 : has_order(image, fours) ? 4 : has_order(image, twos) ? 2 : 1;
+    uint fours = CHANNEL_ORDER(CLK_RGBA) | CHANNEL_ORDER(CLK_ARGB) | CHANNEL_ORDER(CLK_ABGR) |
+                 BLUE_FIRST | SRGB;
+    uint channels = has_type(image, PACKED)   ? 1
+                    : has_order(image, fours) ? 4
+                    : has_order(image, twos)  ? 2
+                                              : 1;
     return channels * channel_size(image);
 }
 
@@ -63,7 +70,8 @@ HELPER float4 unit_of(Image image) {
 HELPER uint4 packed_shifts(Image image) {
     if (has_type(image, SHORT_PACKED))
         return (uint4)(image->channel_type == CLK_UNORM_SHORT_565 ? 11 : 10, 5, 0, 0);
-    return image->channel_type == CLK_UNORM_INT_101010 ? (uint4)(20, 10, 0, 0) : (uint4)(22, 12, 2, 0);
+    return image->channel_type == CLK_UNORM_INT_101010 ? (uint4)(20, 10, 0, 0)
+                                                       : (uint4)(22, 12, 2, 0);
 }
 
 // A position's `z` is the slice or the layer.
@@ -76,8 +84,10 @@ HELPER global void* pixel_at(Image image, int3 at) {
     int size = pixel_size(image);
     // Offsets of 32 bits make gathers twice as wide.
     if (__ferrule_is_narrow())
-        return image->data + (at.z * (int)image->slice_pitch + at.y * (int)image->row_pitch + at.x * size);
-    return image->data + (at.z * (long)image->slice_pitch + at.y * (long)image->row_pitch + (long)at.x * size);
+        return image->data +
+               (at.z * (int)image->slice_pitch + at.y * (int)image->row_pitch + at.x * size);
+    return image->data +
+           (at.z * (long)image->slice_pitch + at.y * (long)image->row_pitch + (long)at.x * size);
 }
 
 // Calls `M(kind, dimensions, coordinate width, position)` for each kind of colour image. `position`

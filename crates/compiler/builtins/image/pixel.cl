@@ -31,7 +31,8 @@ uint4 __image_load(Image image, int3 at, bool is_inside) {
         }
     }
     uint x = words.x, y = words.y;
-    if (has_type(image, PACKED)) return (uint4)x >> packed_shifts(image) & to_unsigned(unit_of(image));
+    if (has_type(image, PACKED))
+        return (uint4)x >> packed_shifts(image) & to_unsigned(unit_of(image));
     if (channel_size(image) == 1) return (uint4)(x & 255, x >> 8 & 255, x >> 16 & 255, x >> 24);
     if (channel_size(image) == 2) return (uint4)(x & 65535, x >> 16, y & 65535, y >> 16);
     return words;
@@ -41,7 +42,8 @@ uint4 __image_load(Image image, int3 at, bool is_inside) {
 float4 __image_decode(Image image, uint4 channels) {
     if (image->channel_type == CLK_FLOAT) return as_float4(channels);
     if (image->channel_type == CLK_HALF_FLOAT)
-        return __builtin_convertvector(as_half4(__builtin_convertvector(channels, ushort4)), float4);
+        return __builtin_convertvector(as_half4(__builtin_convertvector(channels, ushort4)),
+                                       float4);
     if (has_type(image, SIGNED_NORMALISED)) {
         int least = channel_size(image) == 1 ? -CHAR_MAX : -SHRT_MAX;
         return to_float(__builtin_elementwise_max(sign_extended(image, channels), (int4)least));

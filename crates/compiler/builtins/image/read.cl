@@ -70,7 +70,8 @@ HELPER uint4 load_nearest(Image image, uint sampler, int dimensions, float3 at) 
 // Where nothing asks for clamping, neighbouring work-items visibly read neighbouring pixels.
 HELPER uint4 load_nearest(Image image, uint sampler, int dimensions, int3 at) {
     if (dimensions < 3) at.z = clamped(at.z, image->array_size);
-    bool has_border = addressing(sampler) == CLK_ADDRESS_NONE || addressing(sampler) == CLK_ADDRESS_CLAMP;
+    bool has_border =
+        addressing(sampler) == CLK_ADDRESS_NONE || addressing(sampler) == CLK_ADDRESS_CLAMP;
     if (!has_border) {
         at.x = clamped(at.x, image->width);
         at.y = clamped(at.y, image->height);
@@ -90,7 +91,8 @@ HELPER float4 mix_row(Image image, uint sampler, Pair x, int y, int z) {
 }
 
 HELPER float4 mix_slice(Image image, uint sampler, Pair x, Pair y, int z) {
-    return mixed(mix_row(image, sampler, x, y.first, z), mix_row(image, sampler, x, y.second, z), y.weight);
+    return mixed(mix_row(image, sampler, x, y.first, z), mix_row(image, sampler, x, y.second, z),
+                 y.weight);
 }
 
 HELPER float4 filtered(Image image, uint sampler, int dimensions, int3 at) {
@@ -98,20 +100,25 @@ HELPER float4 filtered(Image image, uint sampler, int dimensions, int3 at) {
 }
 
 HELPER float4 filtered(Image image, uint sampler, int dimensions, float3 at) {
-    if (!(sampler & CLK_FILTER_LINEAR)) return __image_decode(image, load_nearest(image, sampler, dimensions, at));
+    if (!(sampler & CLK_FILTER_LINEAR))
+        return __image_decode(image, load_nearest(image, sampler, dimensions, at));
     Pair x = pair(at.x, image->width, sampler);
     if (dimensions == 1) return mix_row(image, sampler, x, 0, layer(image, at.z));
     Pair y = pair(at.y, image->height, sampler);
     if (dimensions == 2) return mix_slice(image, sampler, x, y, layer(image, at.z));
     Pair z = pair(at.z, image->depth, sampler);
-    return mixed(mix_slice(image, sampler, x, y, z.first), mix_slice(image, sampler, x, y, z.second), z.weight);
+    return mixed(mix_slice(image, sampler, x, y, z.first),
+                 mix_slice(image, sampler, x, y, z.second), z.weight);
 }
 
 // `C` is the type of one coordinate.
 #define READ_COLOUR(C, dimensions, position) \
-    __image_colour((Image)image, filtered((Image)image, bits_of(sampler), dimensions, (C##3)position))
+    __image_colour((Image)image, \
+                   filtered((Image)image, bits_of(sampler), dimensions, (C##3)position))
 #define READ_INTEGERS(C, dimensions, position, is_signed) \
-    __image_integers((Image)image, load_nearest((Image)image, bits_of(sampler), dimensions, (C##3)position), is_signed)
+    __image_integers((Image)image, \
+                     load_nearest((Image)image, bits_of(sampler), dimensions, (C##3)position), \
+                     is_signed)
 
 #define READS_AT(C, kind, dimensions, N, position) \
     BUILTIN float4 read_imagef(IMAGE(kind) image, Sampler sampler, C##N at) { \
