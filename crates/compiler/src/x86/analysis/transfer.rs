@@ -123,6 +123,7 @@ fn periodic(opcode: Opcode, stride: i64, constant: Option<i64>) -> Option<i64> {
         (LLVMAnd, Some(bits)) => {
             (!bits & low_bits & -(1 << stride.trailing_zeros().min(62)) == 0).then_some(stride)
         }
+        (LLVMXor, Some(bits)) if bits & low_bits == low_bits => stride.checked_neg(),
         (_, Some(bits)) => (bits & low_bits == 0).then_some(stride),
     }
 }
