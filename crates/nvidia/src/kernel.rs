@@ -46,7 +46,7 @@ type Suggestion = (([u64; 3], bool), [u32; 3]);
 pub struct Program {
     template: Qmd,
     shared_bytes: u32,
-    /// One thread's local memory, if it needs any.
+    /// One thread's local memory.
     pub stack_bytes: u32,
     coarse_groups: u32,
     sm_count: u32,
@@ -111,10 +111,8 @@ impl Program {
         // SAFETY: both sides belong to this function.
         unsafe { session.transfer(upload) }?;
 
-        let stack_bytes = match code.stack_bytes {
-            0 => 0,
-            bytes => bytes.saturating_add(STACK_RESERVE + 15) & !15,
-        };
+        // Code that the driver never sees, such as that for preemption, may use the reserve.
+        let stack_bytes = code.stack_bytes.saturating_add(STACK_RESERVE + 15) & !15;
         let prefetch = code.instruction_bytes.min(PREFETCH_BYTES).next_multiple_of(256);
         let mut template = Qmd {
             program_address: image.address,

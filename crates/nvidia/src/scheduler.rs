@@ -231,7 +231,7 @@ impl State {
             "a work-item needs {private_bytes} bytes of private memory, and may have {}",
             hopper::MAX_STACK_BYTES - STACK_RESERVE
         );
-        let bytes_per_thread = bytes_per_thread.next_multiple_of(512);
+        let bytes_per_thread = bytes_per_thread.next_multiple_of(128);
         let bytes_per_tpc = hopper::local_bytes_per_tpc(bytes_per_thread);
         let bytes = bytes_per_tpc * u64::from(session.description.tpc_slots);
         let buffer = session.memory.allocate(bytes as usize, Placement::Device).map_err(|_| {

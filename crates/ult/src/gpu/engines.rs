@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use ferrule_hw::bank::{PARAMETERS, Prologue, STACK_TOP};
+use ferrule_hw::bank::{PARAMETERS, Prologue, STACK_RESERVE, STACK_TOP};
 use ferrule_hw::host::{NonStallInterrupt, SemOp, Semaphore};
 use ferrule_hw::method::{Run, Subchannel};
 use ferrule_hw::qmd::{self, DependentAction, Qmd, ReleaseSize};
@@ -211,14 +211,11 @@ impl Surroundings<'_> {
         assert!(hopper::resident_blocks(block.iter().product(), qmd.register_count) > 0);
         assert!(qmd.shared_memory_size <= (qmd.min_sm_config_shared_mem_size - 1) << 12);
         assert!(qmd.min_sm_config_shared_mem_size <= qmd.target_sm_config_shared_mem_size);
-        if qmd.shader_local_memory_high_size > 0 {
-            assert!(
-                hopper::local_bytes_per_tpc(qmd.shader_local_memory_high_size)
-                    <= local_bytes_per_tpc
-            );
-            let slots = u64::from(Model::GPC_SLOTS * Model::TPC_SLOTS_PER_GPC);
-            self.space.resolve(local_memory, (local_bytes_per_tpc * slots) as usize)?;
-        }
+        let stack_bytes = qmd.shader_local_memory_high_size;
+        assert!(stack_bytes >= STACK_RESERVE);
+        assert!(hopper::local_bytes_per_tpc(stack_bytes) <= local_bytes_per_tpc);
+        let slots = u64::from(Model::GPC_SLOTS * Model::TPC_SLOTS_PER_GPC);
+        self.space.resolve(local_memory, (local_bytes_per_tpc * slots) as usize)?;
         Ok(())
     }
 }

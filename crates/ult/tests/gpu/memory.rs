@@ -42,7 +42,8 @@ fn given_many_small_buffers_then_they_share_video_memory() {
         rig.launch(&advance, &[100], &[]);
     }
     assert!((1..).zip(&buffers).all(|(expected, buffer)| rig.read(buffer) == [expected; 100]));
-    assert!(machine.os.video_bytes_in_use() <= 16 << 20);
+    // Most of it is the threads' local memory.
+    assert!(machine.os.video_bytes_in_use() <= 200 << 20);
 }
 
 #[test]
