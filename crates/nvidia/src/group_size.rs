@@ -16,7 +16,7 @@ pub fn suggest(global: [u64; 3], uniform: bool) -> [u32; 3] {
     };
     let mut best = (0.0, [1; 3]);
     for x in sizes(0, MAX_BLOCK[0]) {
-        for y in sizes(1, 2 * BEST / x).chain([1]) {
+        for y in sizes(1, (2 * BEST / x).max(1)) {
             let z = sizes(2, BEST / (x * y)).next_back().unwrap_or(1);
             let score = score(x, x * y * z);
             if score >= best.0 {

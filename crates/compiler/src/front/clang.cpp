@@ -95,6 +95,21 @@ struct CheckExtensions : clang::PPCallbacks {
     }
 };
 
+// On spir64 clang knows only the register constraint `r`, so those of inline PTX become that.
+struct AdmitPtxConstraints {
+    bool in_assembly = false;
+
+    void operator()(const clang::Token& token) {
+        if (token.isOneOf(clang::tok::kw_asm, clang::tok::semi))
+            in_assembly = token.is(clang::tok::kw_asm);
+        if (!in_assembly || token.isNot(clang::tok::string_literal)) return;
+        StringRef text(token.getLiteralData(), token.getLength());
+        for (StringRef plain : {R"("r")", R"("=r")", R"("+r")", R"("=&r")", R"("+&r")"})
+            if (text.drop_back(2) == plain.drop_back(2) && StringRef("cdfhl").contains(text.end()[-2]))
+                const_cast<clang::Token&>(token).setLiteralData(plain.data());
+    }
+};
+
 // Clang's IR generator without the back end that its own actions attach.
 struct EmitModule : clang::ASTFrontendAction {
     LLVMContext& context;
@@ -106,6 +121,7 @@ struct EmitModule : clang::ASTFrontendAction {
                                                           StringRef name) override {
         auto& preprocessor = compiler.getPreprocessor();
         preprocessor.addPPCallbacks(std::make_unique<CheckExtensions>(preprocessor));
+        preprocessor.setTokenWatcher(AdmitPtxConstraints());
         auto owned = clang::CreateLLVMCodeGen(compiler, name, context);
         generator = owned.get();
         std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;

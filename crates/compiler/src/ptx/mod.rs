@@ -7,6 +7,7 @@ mod coarsen;
 mod conversions;
 mod cubin;
 mod entry;
+mod inline_ptx;
 mod narrow_stores;
 mod primitives;
 mod read_only;
@@ -67,6 +68,7 @@ fn prepare(
     let module = spaces::convert(&module)?;
     machine.adopt(&module);
     primitives::define(&module);
+    inline_ptx::restore_constraints(&module);
     atomics::add_fences(&module);
     module.run_passes(OPTIMISE, Some(&machine))?;
 

@@ -113,7 +113,9 @@ fn inline_ptx_passes_through() {
             asm("mul.wide.u32 %0, %1, %1;" : "=l"(h[0]) : "r"(g[1]));
             asm("tanh.approx.f32 %0, %1;" : "=f"(f[0]) : "f"(f[1]));
         }"#);
-    assert!(text.contains("%smid;") && text.contains("tanh.approx.f32 %"), "{text}");
+    for expected in ["%smid;", "mul.wide.u32 %rd", "tanh.approx.f32 %r"] {
+        assert!(text.contains(expected), "{text}");
+    }
 }
 
 #[test]
