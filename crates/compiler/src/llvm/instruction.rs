@@ -212,6 +212,19 @@ impl Value {
         ffi!(LLVMSetMetadata(self.0, metadata_kind(kind), node));
     }
 
+    /// Asks `loop-unroll` to unroll the loop that this branch repeats.
+    pub fn request_unrolling(self, count: u32) {
+        use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+        let request =
+            Value::node(&[Value::metadata_string("llvm.loop.unroll.count"), Value::i32(count)]);
+        // A loop's node starts with itself.
+        let stand_in = ffi!(LLVMTemporaryMDNode(Context::raw(), std::ptr::null_mut(), 0));
+        let node =
+            Value::node(&[Self(ffi!(LLVMMetadataAsValue(Context::raw(), stand_in))), request]);
+        self.set_metadata("llvm.loop", Some(node));
+        ffi!(LLVMMetadataReplaceAllUsesWith(stand_in, LLVMValueAsMetadata(node.0)));
+    }
+
     /// A metadata node that holds constants.
     pub fn node(items: &[Value]) -> Value {
         let mut items: Vec<_> =

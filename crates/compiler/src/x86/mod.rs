@@ -22,6 +22,7 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod walks;
 mod wide_masks;
 mod widen;
 

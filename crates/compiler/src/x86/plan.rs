@@ -13,6 +13,8 @@ const LOOP_PASSES: f32 = 8.0;
 /// The most lanes in a step: the bits of a register.
 pub const MAX_LANES: u32 = 64;
 
+const MAX_UNEVEN_LANES: u32 = 32;
+
 /// The fewest lanes that are worth a vector.
 const MIN_WIDTH: u32 = 4;
 
@@ -144,9 +146,72 @@ impl Candidate<'_> {
     /// The cycles of one work-item, run in a vector.
     pub fn cost(&self) -> f32 {
         // Lanes that have left a loop idle until the last one does.
-        let idling = |level: usize| if self.analysis.flows[level].splits { 1.25 } else { 1.0 };
+        let idling = |level: usize| match self.analysis.flows[level].splits {
+            true if self.is_uneven(level) => 1.5,
+            true => 1.25,
+            false => 1.0,
+        };
         weighted_sum(self.graph, idling, |instruction| self.instruction_cost(instruction))
             / self.width as f32
+    }
+
+    /// Whether data decides how many passes each work-item makes through a loop.
+    fn is_uneven(&self, level: usize) -> bool {
+        let is_data = |value: Value| self.analysis.shape(value).lanes == Lanes::Any;
+        let exits = (0..self.graph.blocks.len()).filter(|&block| {
+            self.graph.nodes[block].level == Some(level) && self.graph.nodes[block].leaves
+        });
+        let mut tests = exits.filter_map(|block| self.graph.blocks[block].terminator().condition());
+        self.analysis.flows[level].splits
+            && tests.any(|test| {
+                is_data(test) && (!test.is(Opcode::LLVMICmp) || test.operands().any(is_data))
+            })
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.graph.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    /// Whether an access takes an address for each lane.
+    pub fn is_scattered(&self, access: Value) -> bool {
+        let Some(pointer) = effects::address(access) else { return false };
+        let fields = Fields::of(self.setting.layout, effects::moved(access).ty());
+        let stride = self.analysis.shape(pointer).lanes.guess();
+        fields
+            .zip(stride)
+            .and_then(|(fields, stride)| fields.window(stride, false, self.level))
+            .is_none()
+    }
+
+    /// Whether lanes lie so far apart, by a power of two, that more of them would evict each other.
+    pub fn crowds_cache_sets(&self) -> bool {
+        let mut strides = self
+            .instructions()
+            .filter_map(effects::address)
+            .filter_map(|pointer| self.analysis.shape(pointer).lanes.guess());
+        strides.any(|stride| stride != 0 && stride % 1024 == 0)
+    }
+
+    /// The width at which a region that mostly works on chars or shorts fills its registers.
+    pub fn width_for_short_data(&self, columns: Option<u32>) -> u32 {
+        if self.instructions().any(|access| self.is_scattered(access)) {
+            return self.width;
+        }
+        let results =
+            self.instructions().map(effects::moved).filter(|&value| self.registers(value) > 0);
+        let sizes: Vec<_> =
+            results.map(|value| value.ty().scalar().bits()).filter(|&bits| bits > 1).collect();
+        let mostly =
+            |bits: u32| 2 * sizes.iter().filter(|&&size| size <= bits).count() > sizes.len();
+        let factor = if mostly(8) {
+            4
+        } else if mostly(16) {
+            2
+        } else {
+            1
+        };
+        let dividing = columns.map_or(MAX_LANES, |columns| 1 << columns.trailing_zeros());
+        (self.width * factor).min(dividing).min(MAX_LANES).max(self.width)
     }
 
     /// The registers that one part of a value takes.
@@ -196,21 +261,23 @@ impl Candidate<'_> {
             (fields.size as f32 * each_lane / self.level.vector_bytes() as f32).max(1.0);
         let shuffling =
             |count: u32| registers * count as f32 * 0.75 * (1.0 + (count as f32).log2());
-        match lanes.guess().and_then(|stride| fields.window(stride, is_store, self.level)) {
-            Some(window) => {
-                shuffling(window.pitch.max(fields.count))
-                    + if lanes.stride().is_some() { 0.0 } else { 2.0 }
+        let leaves = effects::moved(access).ty().lanes();
+        let packing = if leaves > fields.count { 1.5 * leaves as f32 } else { 0.0 };
+        let window = lanes.guess().and_then(|stride| fields.window(stride, is_store, self.level));
+        packing
+            + match (window, lanes.stride()) {
+                (Some(window), Some(_)) => shuffling(window.pitch.max(fields.count)),
+                (Some(window), None) => shuffling(window.pitch.max(fields.count)) + 2.0,
+                (None, Some(_)) => each_lane + shuffling(fields.count),
+                (None, None) if !is_store && fields.has_gather(self.level) => 0.8 * each_lane,
+                (None, None) if fields.has_gather(self.level) => 1.5 * each_lane,
+                (None, None) => 2.0 * each_lane + shuffling(fields.count),
             }
-            None => {
-                each_lane * if lanes.stride().is_some() { 1.0 } else { 1.75 }
-                    + shuffling(fields.count)
-            }
-        }
     }
 
     /// How many parts keep the processor busy without running out of registers or growing too long.
     pub fn parts(&self) -> u32 {
-        let instructions = || self.graph.blocks.iter().flat_map(|block| block.instructions());
+        let instructions = || self.instructions();
         let length: u32 = instructions().map(|instruction| self.registers(instruction)).sum();
         // Straight code that mostly moves data has no chains to overlap, and more streams slow it.
         let traffic = |instruction: Value| match effects::address(instruction) {
@@ -229,6 +296,15 @@ impl Candidate<'_> {
             450..900 => 2,
             _ => 1,
         };
+        // Each further lane makes an uneven loop run longer, which only the latency of loads repays.
+        let loads_in_loop = |load: Value| {
+            load.is(Opcode::LLVMLoad)
+                && self.graph.nodes[self.graph.node_of(load.block())].depth > 0
+        };
+        let idles = (self.graph.blocks.len()..self.graph.nodes.len())
+            .any(|level| self.is_uneven(level))
+            && !instructions().any(loads_in_loop);
+        let wanted = if idles { wanted.min(MAX_UNEVEN_LANES.div_ceil(self.width)) } else { wanted };
         let available = if self.level == X86Level::Avx512 { 32 } else { 16 };
         let fitting = (available / self.loop_pressure().max(1)).max(1);
         wanted.min(1 << fitting.ilog2()).min(MAX_LANES / self.width)

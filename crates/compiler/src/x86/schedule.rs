@@ -11,12 +11,16 @@ use super::place::Place;
 use super::plan::{self, Candidate, Step};
 use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
-use super::turns;
+use super::{turns, walks};
 use crate::llvm::{Machine, Module, Opcode, Value};
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
-const CHEAPER_ALONE: &str = "scattered accesses or wide vector types make that faster";
+const CHEAPER_ALONE: &str =
+    "scattered accesses, wide vector types or its own loops make that faster";
+
+/// The time that LLVM's vectorisers take grows with the square of a function's length.
+const MAX_POLISHED: usize = 2000;
 
 /// A work-item that runs alone may still have loops and vectors of its own. Unrolling by a
 /// count that is known only at run time would add a second unpredictable exit to short loops.
@@ -53,7 +57,7 @@ pub struct Scheduler<'a> {
 impl Scheduler<'_> {
     pub fn schedule(&self, index: usize) -> Result<Scheduled> {
         let (mut region, columns) = self.prepare(index)?;
-        let mode = self.choose_mode(&region, columns)?;
+        let mode = self.choose_mode(index, &region, columns)?;
         if matches!(mode, Mode::Scalar { reason: CHEAPER_ALONE }) {
             // Trying vectors has taken the region's own vectors apart.
             region.function.erase();
@@ -87,7 +91,7 @@ impl Scheduler<'_> {
         Ok((region, columns))
     }
 
-    fn choose_mode(&self, region: &Region, columns: Option<u32>) -> Result<Mode> {
+    fn choose_mode(&self, index: usize, region: &Region, columns: Option<u32>) -> Result<Mode> {
         let function = region.function;
         let varying = [Place::Column, Place::Row, Place::Plane, Place::Slot, Place::Lane];
         let is_per_item = varying.iter().any(|place| place.param(function).is_used())
@@ -121,12 +125,24 @@ impl Scheduler<'_> {
         }
 
         let scalar_cost = plan::scalar_cost(&graph, self.kernel.level);
-        let graph = self.separate(function)?;
-        let analysis = self.analyse(function, &graph, false);
-        let candidate = self.candidate(&graph, &analysis, width);
-        if candidate.cost() > scalar_cost {
+        let mut graph = self.separate(function)?;
+        let mut analysis = self.analyse(function, &graph, false);
+        if self.candidate(&graph, &analysis, width).cost() > scalar_cost {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
+        let walks = walks::find(&self.candidate(&graph, &analysis, width));
+        if !walks.is_empty() {
+            if self.has_vector_loop(index)? {
+                return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
+            }
+            walks.iter().for_each(|&(latch, count)| latch.request_unrolling(count));
+            function.run_passes("loop-unroll<O1;no-partial;no-peeling;no-upperbound;full-unroll-max=0>,instcombine<no-verify-fixpoint>,simplifycfg", Some(self.machine))?;
+            graph = self.separate(function)?;
+            analysis = self.analyse(function, &graph, false);
+        }
+        let width = self.candidate(&graph, &analysis, width).width_for_short_data(columns);
+        let candidate = self.candidate(&graph, &analysis, width);
+        let columns = if candidate.crowds_cache_sets() { Some(width) } else { columns };
         let step =
             plan::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
         Ok(self.with_rows_if_cheap(function, step, graph, analysis))
@@ -172,7 +188,34 @@ impl Scheduler<'_> {
         Candidate { graph, analysis, setting: self.kernel.setting, level: self.kernel.level, width }
     }
 
+    /// Whether LLVM vectorises a loop within one work-item, as it can a sum of integers.
+    fn has_vector_loop(&self, index: usize) -> Result<bool> {
+        let function = self.prepare(index)?.0.function;
+        let vector_phis = || {
+            function
+                .blocks()
+                .flat_map(|block| block.phis())
+                .filter(|phi| phi.ty().is_vector())
+                .count()
+        };
+        let vector_stores = || {
+            function
+                .instructions()
+                .iter()
+                .filter(|store| store.is(Opcode::LLVMStore) && store.operand(0).ty().is_vector())
+                .count()
+        };
+        let before = vector_phis() + vector_stores();
+        function.run_passes("loop(indvars),loop-vectorize", Some(self.machine))?;
+        let has_more = vector_phis() + vector_stores() > before;
+        function.erase();
+        Ok(has_more)
+    }
+
     fn polish(&self, function: Value) -> Result<()> {
+        if function.instructions().len() > MAX_POLISHED {
+            return Ok(());
+        }
         let has_loop = Graph::new(function).is_none_or(|graph| graph.has_loops());
         if has_loop
             || function

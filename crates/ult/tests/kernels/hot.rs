@@ -155,3 +155,69 @@ fn given_work_items_that_return_before_a_barrier_then_the_rest_go_on() {
         );
     }
 }
+
+#[test]
+fn given_lanes_that_choose_between_private_arrays_then_each_reads_its_own() {
+    let source = "
+        kernel void k(global int* out, int n) {
+            int i = get_global_id(0), low[3] = {0}, high[3] = {0};
+            if (i % 5 < 2) low[(i + n) % 3] = i; else high[(i + n) % 3] = -i;
+            int* chosen = i % 5 < 2 ? low : high;
+            out[i] = chosen[0] + chosen[1] + chosen[2];
+        }";
+    Rig::each(|rig| {
+        let out = rig.zeros::<i32>(HOT);
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &1]), &[HOT], &[]);
+        assert!(
+            rig.read(&out)
+                .into_iter()
+                .zip(0..)
+                .all(|(got, i)| got == if i % 5 < 2 { i } else { -i })
+        );
+    });
+}
+
+#[test]
+fn given_work_items_that_each_walk_a_row_then_every_length_is_summed_in_order() {
+    let source = "
+        kernel void k(global T* out, global const T* in, int length) {
+            int i = get_global_id(0) % 100;
+            T sum = 0;
+            for (int j = 0; j < length + i % 3; j++) sum = sum * 3 / 4 + in[i * 16 + j];
+            out[get_global_id(0)] = sum;
+        }";
+    Rig::each(|rig| {
+        let input: Vec<u16> = (0..1600).map(|i| i * 7 % 251).collect();
+        let (program, out, buffer) =
+            (rig.build(source, "-DT=ushort"), rig.zeros::<u16>(HOT), rig.buffer(&input));
+        for length in [0, 7, 13] {
+            rig.launch(&program.kernel("k", &[&out, &buffer, &(length as i32)]), &[HOT], &[]);
+            let row = |i: usize| {
+                input[i * 16..][..length + i % 3].iter().fold(0, |sum, value| sum * 3 / 4 + value)
+            };
+            assert!(rig.read(&out).into_iter().enumerate().all(|(i, got)| got == row(i % 100)));
+        }
+    });
+}
+
+#[test]
+fn given_char_arithmetic_under_a_condition_then_wide_vectors_keep_each_lane() {
+    let source = "
+        kernel void k(global uchar* out, global const uchar* in, int n) {
+            int i = get_global_id(0);
+            if (i < n && in[i] > 9) out[i] = add_sat(in[i], in[i + 1]) ^ in[2 * i];
+        }";
+    Rig::each(|rig| {
+        let input: Vec<u8> = (0..2 * HOT).map(|i| (i * 37 % 241) as u8).collect();
+        let (out, buffer, n) = (rig.zeros::<u8>(HOT), rig.buffer(&input), HOT - 37);
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &buffer, &(n as i32)]), &[HOT], &[]);
+        let expected = |i: usize| {
+            if i < n && input[i] > 9 {
+                input[i].saturating_add(input[i + 1]) ^ input[2 * i]
+            } else {
+                0
+            }
+        };
+        assert!(rig.read(&out).into_iter().enumerate().all(|(i, got)| got == expected(i)));
+    });
+}

@@ -36,17 +36,14 @@ impl Widener<'_> {
         let (builder, setting) = (self.builder, self.source.setting);
         let mut chain: Vec<_> =
             derivation(pointer).take_while(|&link| self.stride(link).is_none()).collect();
-        let root = derivation(pointer).nth(chain.len()).filter(|&root| !self.scalar(root, 0).is_zero());
+        let root =
+            derivation(pointer).nth(chain.len()).filter(|&root| !self.scalar(root, 0).is_zero());
         let Some((root, root_stride)) = root.and_then(|root| Some((root, self.stride(root)?)))
         else {
             let absolute = |pointers| {
                 let offsets =
                     builder.cast(Opcode::LLVMPtrToInt, pointers, self.wide_type(Type::i64()));
-                Scattered {
-                    base: pointer.ty().zero(),
-                    offsets,
-                    unit: 1,
-                }
+                Scattered { base: pointer.ty().zero(), offsets, unit: 1 }
             };
             return self.vectors(pointer).into_iter().map(absolute).collect();
         };
@@ -98,7 +95,11 @@ impl Widener<'_> {
     pub(super) fn locate(&self, place: Scattered, offsets: Value) -> Value {
         if place.base.is_zero() {
             // To LLVM, whatever is derived from null points to nothing.
-            return self.builder.cast(Opcode::LLVMIntToPtr, offsets, offsets.ty().with_scalar(place.base.ty()));
+            return self.builder.cast(
+                Opcode::LLVMIntToPtr,
+                offsets,
+                offsets.ty().with_scalar(place.base.ty()),
+            );
         }
         self.builder.gep(Type::int(8 * place.unit as u32), place.base, &[offsets])
     }
