@@ -22,8 +22,7 @@ HELPER T atan_to_1(T t) {
 
 HELPER T arc_tangent(T x, T half_turn) {
     T a = fabs(x), angle = in_unit(atan_to_1(at_most(a, 1 / a)), half_turn);
-    // What the constant lacks of pi / 2. Programs compare float's results with their libm's to an
-    // ulp.
+    // What the constant lacks of pi / 2. Programs expect float within an ulp of their libm.
     T correction = IS_FLOAT && half_turn != 1 ? M_PI_2 - (double)(PI / 2) : 0;
     return copysign(a > 1 ? half_turn / 2 - (angle - correction) : angle, x);
 }

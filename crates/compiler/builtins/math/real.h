@@ -16,6 +16,7 @@
 #define IS_FLOAT 1
 #define BY_TYPE(for_float, for_double) (for_float)
 
+// The unsigned and the signed integer of T's size.
 #define FOR_T(macro, ...) macro(__VA_ARGS__)
 #define U FOR_T(UNSIGNED, T)
 #define I FOR_T(SIGNED, T)
@@ -112,23 +113,11 @@ HELPER T ratio(T a, T b) {
     return fma(fma(-estimate, b, a), inverse, estimate);
 }
 
-// Horner's rule. A long polynomial runs as two chains, for its even and its odd terms, which halves
-// the latency; its first terms decide the rounding error and stay in one.
+// Horner's rule. Its latency is hidden by the several vectors that a step of the kernel runs.
 HELPER T polynomial(T x, const private T* coefficients, int count) {
-    int next = count - 1;
-    T sum = coefficients[next--];
-    if (count > 12) {
-        T square = x * x, other = coefficients[next--];
+    T sum = coefficients[count - 1];
 #pragma unroll
-        for (; next > 1; next--) {
-            T advanced = muladd(sum, square, coefficients[next]);
-            sum = other;
-            other = advanced;
-        }
-        sum = muladd(sum, x, other);
-    }
-#pragma unroll
-    for (; next >= 0; next--) sum = muladd(sum, x, coefficients[next]);
+    for (int next = count - 2; next >= 0; next--) sum = muladd(sum, x, coefficients[next]);
     return sum;
 }
 

@@ -37,7 +37,8 @@ BUILTIN T rsqrt(T x) {
     // With float's estimate y and e = 1 - x y^2, the result is y / sqrt(1 - e).
     // 1 / sqrt(1 - e) = 1 + e P(e) on |e| <= 2^-10: 2^-56.0.
     T y = __ferrule_estimate_rsqrt(x), e = muladd(-x, y * y, 1);
-    T p = POLYNOMIAL(e, 0.49999999999993006, 0.3749999999999874, 0.3125002935965398, 0.27343766579896045);
+    T p = POLYNOMIAL(e, 0.49999999999993006, 0.3749999999999874, 0.3125002935965398,
+        0.27343766579896045);
     T result = muladd(y * e, p, y);
     if (RARE(!(fabs(e) <= 0x1p-10))) result = 1 / sqrt(x);
     return result;

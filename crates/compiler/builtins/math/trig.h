@@ -1,5 +1,4 @@
-// The core of the trigonometric functions: an angle is a number of quarter turns plus |r| <= pi /
-// 4.
+// The core of the trigonometric functions: an angle is some quarter turns plus |r| <= pi / 4.
 
 #define Angle CAT(Angle_, T)
 typedef struct {
@@ -8,8 +7,7 @@ typedef struct {
 } Angle;
 
 // With z = r^2, sin r = r + r z P(z): 2^-27.6 / 2^-57.9, and cos r = 1 + z P(z): 2^-32.5 / 2^-63.7.
-// Float's interval is |r| <= 0.81, because its count of quarter turns is a little off near the
-// limit.
+// Float's interval is |r| <= 0.81, as its count of quarter turns is a little off for large angles.
 HELPER T sin_near_0(T r) {
     T z = r * r;
 #if IS_FLOAT
