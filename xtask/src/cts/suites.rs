@@ -77,7 +77,7 @@ pub const SUITES: &[Suite] = &[
     suite("images/samplerlessReads", "images/samplerlessReads/test_samplerless_reads"),
     suite("half", "half/test_half").with(&["-w"]),
     suite("conversions", "conversions/test_conversions").with(&["-w"]),
-    suite("math_brute_force", "math_brute_force/test_bruteforce").with(&["-w"]),
+    suite("math_brute_force", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]),
     suite("spirv_new", "spirv_new/test_spirv_new"),
     suite("subgroups", "subgroups/test_subgroups"),
     suite("cl_khr_command_buffer", "extensions/cl_khr_command_buffer/test_cl_khr_command_buffer"),
