@@ -103,12 +103,14 @@ pub fn settle_aliasing(
         }
         return;
     }
+    // Older programs build locks from atomics alone, and count on the order of the accesses around them.
+    let has_atomics = module.functions().flat_map(Value::instructions).any(Value::is_atomic);
     let buffers: Vec<u32> = (0..)
         .zip(&info.args)
         .filter(|(_, arg)| matches!(arg.kind, ArgKind::Global | ArgKind::Constant))
         .map(|(index, _)| index)
         .collect();
-    if buffers.len() > 1 && !may_keep_pointers(module) && assumptions.disjoint() {
+    if buffers.len() > 1 && !has_atomics && !may_keep_pointers(module) && assumptions.disjoint() {
         buffers.into_iter().for_each(|index| body.add_param_attribute(index, "noalias", 0));
     }
 }

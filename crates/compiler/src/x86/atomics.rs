@@ -16,6 +16,9 @@ pub const DEFERRED: &str = "ferrule.deferred";
 /// Entries in a buffer's table, which maps elements to them directly.
 const TABLE_SIZE: u32 = 2048;
 
+/// An index may be negative, where the argument points into an allocation, but is never the least int.
+const TAG_BIT: u32 = 1 << 31;
+
 /// Marks the atomics on local memory, while pointers still show where they come from.
 pub fn mark_local(function: Value) {
     for instruction in function.instructions() {
@@ -127,7 +130,7 @@ struct Table {
     buffer: Value,
     op: RmwOp,
     ty: Type,
-    /// For each entry, one more than the index of its element, or 0.
+    /// For each entry, the index of its element with [`TAG_BIT`] flipped, or 0.
     tags: Value,
     values: Value,
     /// The entries that are in use, and their number.
@@ -187,7 +190,7 @@ impl Table {
 
     fn apply(&self, builder: &Builder, entry: Value) {
         let tag = builder.load(Type::i32(), builder.gep(Type::i32(), self.tags, &[entry]));
-        let element = builder.gep(self.ty, self.buffer, &[builder.sub(tag, Value::i32(1))]);
+        let element = builder.gep(self.ty, self.buffer, &[builder.xor(tag, Value::i32(TAG_BIT))]);
         let value = builder.load(self.ty, builder.gep(self.ty, self.values, &[entry]));
         builder.atomic_rmw(self.op, element, value, Ordering::LLVMAtomicOrderingMonotonic);
     }
@@ -202,7 +205,7 @@ impl Table {
         let index = builder
             .lshr(builder.sub(pointer, buffer), Value::i64((self.ty.bits() / 8).ilog2().into()));
         let entry = builder.and(index, Value::i64((TABLE_SIZE - 1).into()));
-        let tag = builder.add(builder.resize_unsigned(index, Type::i32()), Value::i32(1));
+        let tag = builder.xor(builder.resize_unsigned(index, Type::i32()), Value::i32(TAG_BIT));
         let (tag_place, value_place) = (
             builder.gep(Type::i32(), self.tags, &[entry]),
             builder.gep(self.ty, self.values, &[entry]),

@@ -7,6 +7,7 @@
 mod analysis;
 mod atomics;
 mod bound;
+mod cost;
 mod driver;
 mod effects;
 mod estimate;

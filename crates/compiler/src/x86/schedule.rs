@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::analysis::{Analysis, Graph, Setting, Shape};
 use super::bound::Bound;
+use super::cost::{Candidate, scalar_cost};
 use super::effects;
 use super::place::Place;
-use super::plan::{self, Candidate, Step};
+use super::plan::{self, Step};
 use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
 use super::{turns, walks};
@@ -124,7 +125,7 @@ impl Scheduler<'_> {
             return Ok(Mode::Scalar { reason: "work-items may wait for each other in a loop" });
         }
 
-        let scalar_cost = plan::scalar_cost(&graph, self.kernel.level);
+        let scalar_cost = scalar_cost(&graph, self.kernel.level);
         let mut graph = self.separate(function)?;
         let mut analysis = self.analyse(function, &graph, false);
         if self.candidate(&graph, &analysis, width).cost() > scalar_cost {

@@ -3,8 +3,8 @@
 //! Across work-items such loads are gathers. Unrolled, they become short runs that are read whole.
 
 use super::analysis::{Graph, NodeId};
+use super::cost::Candidate;
 use super::effects;
-use super::plan::Candidate;
 use crate::llvm::{Opcode, Value};
 
 /// The bytes of a run.

@@ -19,7 +19,6 @@ pub struct LoadedCode {
 
 impl LoadedCode {
     pub fn new(code: Code, name: &str) -> Result<Self> {
-        #[allow(irrefutable_let_patterns)]
         let Body::X86(mut facts) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };

@@ -1,5 +1,8 @@
 //! Launches that are large enough to get optimised code at once, and the liberties that it takes.
 
+use ferrule_ult::api::{
+    CL_MEM_SVM_FINE_GRAIN_BUFFER, clSVMAlloc, clSVMFree, clSetKernelArgSVMPointer,
+};
 use ferrule_ult::rig::Rig;
 
 const HOT: usize = 1 << 19;
@@ -220,4 +223,26 @@ fn given_char_arithmetic_under_a_condition_then_wide_vectors_keep_each_lane() {
         };
         assert!(rig.read(&out).into_iter().enumerate().all(|(i, got)| got == expected(i)));
     });
+}
+
+#[test]
+fn given_a_pointer_into_shared_memory_when_accumulating_before_it_then_no_update_is_lost() {
+    let rig = Rig::cpu();
+    let source =
+        "kernel void k(global int* middle) { atomic_inc(middle - (int)get_global_id(0) % 4); }";
+    let kernel = rig.build(source, "").kernel("k", &[]);
+    // SAFETY: the allocation holds four ints, and is freed after the launch has finished.
+    unsafe {
+        let counts = clSVMAlloc(rig.context.handle(), CL_MEM_SVM_FINE_GRAIN_BUFFER, 16, 0)
+            .cast::<[i32; 4]>();
+        counts.write([0; 4]);
+        assert_eq!(
+            clSetKernelArgSVMPointer(kernel.handle(), 0, counts.cast::<i32>().add(3).cast()),
+            0
+        );
+        rig.launch(&kernel, &[HOT], &[]);
+        rig.finish();
+        assert_eq!(counts.read(), [HOT as i32 / 4; 4]);
+        clSVMFree(rig.context.handle(), counts.cast());
+    }
 }
