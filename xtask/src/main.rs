@@ -58,7 +58,7 @@ fn execute(arguments: Arguments) -> Result<()> {
     match arguments.verb {
         Verb::Setup => workspace.provide(system::BUILD),
         Verb::Run(run) => run.execute(&workspace),
-        Verb::Test(test) => test.execute(&workspace),
+        Verb::Test(test) => test.execute(&mut workspace),
         Verb::Cts(cts) => cts.execute(&workspace),
         Verb::Bench(forward) => forward.execute(&workspace, "bench"),
         Verb::Soak(forward) => forward.execute(&workspace, "soak"),

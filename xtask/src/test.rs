@@ -18,7 +18,9 @@ const PYTHON_FOLDERS: &[&str] =
 pub struct Test {}
 
 impl Test {
-    pub fn execute(self, workspace: &Workspace) -> Result<()> {
+    pub fn execute(self, workspace: &mut Workspace) -> Result<()> {
+        // The tests' dependencies turn on features, so a plain build would compile most crates again.
+        workspace.may_build = false;
         let shell = &workspace.shell;
         workspace.provide(system::BUILD)?;
         workspace.provide(system::TEST)?;
@@ -31,7 +33,7 @@ impl Test {
         cmd!(shell, "{python} -m mypy --strict --cache-dir {caches} {PYTHON_FOLDERS...}").run()?;
         // One profile throughout, so that build scripts and macros are compiled once.
         cmd!(shell, "cargo clippy --release --workspace --all-targets -- -D warnings").run()?;
-        workspace.build()?;
+        cmd!(shell, "cargo build --release --workspace --all-targets").run()?;
 
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;

@@ -38,8 +38,7 @@ impl Workspace {
         system::provide(&self.shell, needs, self.may_install)
     }
 
-    /// Builds the whole workspace: a part of it would give dependencies other features, and so
-    /// compile everything a second time when the tests are run.
+    /// Builds what a plain `cargo build --release` does, so that the two share their work.
     pub fn build(&self) -> Result<()> {
         if !self.may_build {
             return Ok(());
