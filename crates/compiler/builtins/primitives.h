@@ -48,8 +48,7 @@ CONVERGENT uint __ferrule_ballot(bool);
 CONVERGENT uint __ferrule_shuffle(uint value, uint lane);
 CONVERGENT void __ferrule_sub_group_barrier(void);
 
-// Hardware estimates, with a relative error below 2^-11 for normal inputs and results.
-PURE float __ferrule_estimate_recip(float);
+// The hardware's estimate, with a relative error below 2^-11 for normal inputs and results.
 PURE float __ferrule_estimate_rsqrt(float);
 // A constant: the error is below 2^-14, for denormals too.
 PURE bool __ferrule_has_fine_estimates(void);

@@ -23,7 +23,6 @@ pub const LANE: &str = "__ferrule_lane";
 pub const BALLOT: &str = "__ferrule_ballot";
 pub const SHUFFLE: &str = "__ferrule_shuffle";
 pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
-pub const ESTIMATE_RECIP: &str = "__ferrule_estimate_recip";
 pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
 pub const CLOCK: &str = "__ferrule_clock";
 

@@ -32,7 +32,6 @@ pub fn define(module: &Module) {
         (FENCE_SYSTEM, "membar.sys"),
         (IS_LOCAL, "isspacep.shared"),
         (IS_PRIVATE, "isspacep.local"),
-        (ESTIMATE_RECIP, "rcp.approx.ftz.f"),
         (ESTIMATE_RSQRT, "rsqrt.approx.ftz.f"),
     ] {
         replace(name, &|builder, call| nvvm(builder, intrinsic, &call.args().collect::<Vec<_>>()));

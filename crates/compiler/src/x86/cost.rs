@@ -234,6 +234,13 @@ impl Candidate<'_> {
             .any(|level| self.is_uneven(level))
             && !instructions().any(loads_in_loop);
         let wanted = if idles { wanted.min(MAX_UNEVEN_LANES.div_ceil(self.width)) } else { wanted };
+        // Doubles and longs take two registers a part, which is as good as two parts.
+        let values = instructions()
+            .filter(|&value| !value.ty().is_ptr() && !value.ty().is_vector())
+            .map(|value| self.registers(value));
+        let (wide, narrow): (Vec<_>, Vec<_>) =
+            values.filter(|&count| count > 0).partition(|&count| count > 1);
+        let wanted = if wide.len() > narrow.len() { wanted.min(2) } else { wanted };
         let available = if self.level == X86Level::Avx512 { 32 } else { 16 };
         let fitting = (available / self.loop_pressure().max(1)).max(1);
         wanted.min(1 << fitting.ilog2()).min(MAX_LANES / self.width)

@@ -34,10 +34,7 @@ pub fn is_pure_call(call: Value) -> bool {
             || matches!(intrinsic.as_str(), "frexp" | "ldexp");
     }
     if callee.is_declaration() {
-        return matches!(
-            callee.name().as_str(),
-            primitive::ESTIMATE_RECIP | primitive::ESTIMATE_RSQRT
-        );
+        return callee.name() == primitive::ESTIMATE_RSQRT;
     }
     // The library's helpers reach other memory than their own and tables only through arguments.
     callee.params().all(|param| !param.ty().is_ptr())

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use ferrule_binary::code::X86Level;
 
-use super::estimate::Estimate;
 use super::prepare::Prepared;
-use super::{atomics, turns, wide_masks};
+use super::{atomics, estimate, turns, wide_masks};
 use crate::llvm::{Builder, Machine, Module, Ordering, Type, Value};
 use crate::lower::primitive;
 
@@ -45,12 +44,8 @@ fn tune(function: Value, level: X86Level) {
 }
 
 fn lower_primitives(module: &Module, level: X86Level) {
-    for name in [primitive::ESTIMATE_RECIP, primitive::ESTIMATE_RSQRT] {
-        for call in module.calls_to(name) {
-            let result = Estimate::called_by(call)
-                .map(|estimate| estimate.apply(&Builder::before(call), level, call.operand(0)));
-            result.into_iter().for_each(|result| call.replace(result));
-        }
+    for call in module.calls_to(primitive::ESTIMATE_RSQRT) {
+        call.replace(estimate::rsqrt(&Builder::before(call), level, call.operand(0)));
     }
     for call in module.calls_to(primitive::CLOCK) {
         call.replace(Builder::before(call).intrinsic("readcyclecounter", &[], &[]));

@@ -3,8 +3,8 @@
 use super::{Wide, Widener};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::lower::primitive;
-use crate::x86::estimate::Estimate;
-use crate::x86::{effects, leaves, turns};
+
+use crate::x86::{effects, estimate, leaves, turns};
 
 pub fn is_division(instruction: Value) -> bool {
     use Opcode::*;
@@ -265,8 +265,8 @@ impl Widener<'_> {
 
     fn call_on_vectors(&self, call: Value) -> Option<Vec<Value>> {
         let builder = self.builder;
-        if let Some(estimate) = Estimate::called_by(call) {
-            let apply = |input| estimate.apply(builder, self.source.level, input);
+        if call.callee()?.name() == primitive::ESTIMATE_RSQRT {
+            let apply = |input| estimate::rsqrt(builder, self.source.level, input);
             return Some(self.vectors(call.operand(0)).into_iter().map(apply).collect());
         }
         let name = call.intrinsic()?;
