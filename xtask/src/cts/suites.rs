@@ -51,7 +51,7 @@ pub const SUITES: &[Suite] = &[
     suite("device_partition", "device_partition/test_device_partition"),
     suite("mem_host_flags", "mem_host_flags/test_mem_host_flags"),
     suite("multiple_device_context", "multiple_device_context/test_multiples"),
-    suite("allocations", "allocations/test_allocations").with(&["single"]),
+    suite("allocations", "allocations/test_allocations").with(&["single", "5%"]),
     suite("thread_dimensions", "thread_dimensions/test_thread_dimensions").only(&["quick"]),
     suite("atomics", "atomics/test_atomics"),
     suite("c11_atomics", "c11_atomics/test_c11_atomics"),
