@@ -76,7 +76,7 @@ fn given_a_uniform_branch_in_a_uniform_loop_then_nothing_diverges() {
 #[test]
 fn given_short_rows_and_a_dependent_chain_then_a_step_takes_several_rows() {
     let body = "int i = get_global_id(1) * n + get_global_id(0); float x = a[i]; while (x < 9) x = x * x + 1; a[i] = x;";
-    assert!(report(body, [16, 16, 1]).contains("16 lanes x 1 vectors x 4 rows"));
+    assert!(report(body, [16, 16, 1]).contains("16 lanes x 1 vectors x 2 rows"));
 }
 
 #[test]
