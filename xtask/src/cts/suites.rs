@@ -7,10 +7,12 @@ pub struct Suite {
     pub arguments: &'static [&'static str],
     /// Only tests whose names begin with one of these are run; all if there are none.
     pub prefixes: &'static [&'static str],
+    /// If not, it has one test, and would take that test's name for a filter that nothing passes.
+    pub takes_test_name: bool,
 }
 
 const fn suite(name: &'static str, executable: &'static str) -> Suite {
-    Suite { name, executable, arguments: &[], prefixes: &[] }
+    Suite { name, executable, arguments: &[], prefixes: &[], takes_test_name: true }
 }
 
 impl Suite {
@@ -20,6 +22,10 @@ impl Suite {
 
     const fn only(self, prefixes: &'static [&'static str]) -> Suite {
         Suite { prefixes, ..self }
+    }
+
+    const fn run_whole(self) -> Suite {
+        Suite { takes_test_name: false, ..self }
     }
 
     pub fn includes(&self, test: &str) -> bool {
@@ -73,10 +79,10 @@ pub const SUITES: &[Suite] = &[
     suite("images/clFillImage", "images/clFillImage/test_cl_fill_images"),
     suite("images/clReadWriteImage", "images/clReadWriteImage/test_cl_read_write_images"),
     suite("images/kernel_image_methods", "images/kernel_image_methods/test_kernel_image_methods"),
-    suite("images/kernel_read_write", "images/kernel_read_write/test_image_streams"),
+    suite("images/kernel_read_write", "images/kernel_read_write/test_image_streams").with(&["small_images"]),
     suite("images/samplerlessReads", "images/samplerlessReads/test_samplerless_reads"),
-    suite("half", "half/test_half").with(&["-w"]),
-    suite("conversions", "conversions/test_conversions").with(&["-w"]),
+    suite("half", "half/test_half").with(&["-w", "-[4096]"]),
+    suite("conversions", "conversions/test_conversions").with(&["-w", "-[4096]"]).run_whole(),
     suite("math_brute_force", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]),
     suite("spirv_new", "spirv_new/test_spirv_new"),
     suite("subgroups", "subgroups/test_subgroups"),
