@@ -6,6 +6,7 @@
 
 use anyhow::{Context as _, Result};
 use llvm_sys::core::{LLVMBuildArrayAlloca, LLVMTokenTypeInContext};
+use rustc_hash::FxHashSet;
 
 use super::analysis::{Graph, NodeId};
 use super::driver::ENTRY;
@@ -88,9 +89,18 @@ pub fn insert_pauses(module: &Module, kernel: Value) -> bool {
 /// Whether a loop keeps reading one place for another's write. One that retries a compare-and-swap
 /// with what it has just read ends by itself.
 fn waits(graph: &Graph, level: NodeId) -> bool {
-    let is_inside = |block| graph.loops_around(block).any(|around| around == level);
-    let is_fixed =
-        |value: Value| !value.is_instruction() || !is_inside(graph.node_of(value.block()));
+    // Quick code has not had its invariants moved out of loops.
+    let mut varying = FxHashSet::default();
+    let inside = (0..graph.blocks.len())
+        .filter(|&block| graph.loops_around(block).any(|around| around == level));
+    for instruction in inside.flat_map(|block| graph.blocks[block].instructions()) {
+        if !effects::is_computation(instruction)
+            || instruction.operands().any(|operand| varying.contains(&operand))
+        {
+            varying.insert(instruction);
+        }
+    }
+    let is_fixed = |value: Value| !varying.contains(&value);
     let blocks = (0..graph.blocks.len()).filter(|&block| graph.nodes[block].level == Some(level));
     let mut polls = false;
     for access in blocks.flat_map(|block| graph.blocks[block].instructions()) {

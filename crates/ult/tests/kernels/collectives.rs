@@ -167,7 +167,8 @@ fn asynchronous_copies_gather_and_scatter() {
 #[test]
 fn a_sub_group_may_wait_for_a_later_one() {
     let source = "kernel void k(global uint* order) {
-        local atomic_uint turn;
+        local atomic_uint turns[2];
+        #define turn turns[get_group_id(0) % 2]
         uint own[2] = {get_local_id(0), 0}, last = get_num_sub_groups() - 1;
         atomic_store(&turn, last);
         barrier(CLK_LOCAL_MEM_FENCE);
