@@ -89,14 +89,14 @@ pub fn insert_pauses(module: &Module, kernel: Value) -> bool {
 /// Whether a loop keeps reading one place for another's write. One that retries a compare-and-swap
 /// with what it has just read ends by itself.
 fn waits(graph: &Graph, level: NodeId) -> bool {
-    // Quick code has not had its invariants moved out of loops.
+    // Quick code keeps invariants in its loops. Taking too much for fixed costs only speed.
     let mut varying = FxHashSet::default();
     let inside = (0..graph.blocks.len())
         .filter(|&block| graph.loops_around(block).any(|around| around == level));
     for instruction in inside.flat_map(|block| graph.blocks[block].instructions()) {
-        if !effects::is_computation(instruction)
-            || instruction.operands().any(|operand| varying.contains(&operand))
-        {
+        let may_change = instruction.is(Opcode::LLVMPHI)
+            || effects::address(instruction).is_some() && effects::is_per_item(instruction);
+        if may_change || instruction.operands().any(|operand| varying.contains(&operand)) {
             varying.insert(instruction);
         }
     }
