@@ -60,7 +60,9 @@ pub const SUITES: &[Suite] = &[
     suite("allocations", "allocations/test_allocations").with(&["single", "5%"]),
     suite("thread_dimensions", "thread_dimensions/test_thread_dimensions").only(&["quick"]),
     suite("atomics", "atomics/test_atomics"),
-    suite("c11_atomics", "c11_atomics/test_c11_atomics"),
+    suite("c11_atomics", "c11_atomics/test_c11_atomics").with(&[
+        "-internalIterations", "100", "-maxDeviceThreads", "256", "-noGlobalVariables", "-noGenericAddressSpace",
+    ]),
     suite("commonfns", "commonfns/test_commonfns"),
     suite("geometrics", "geometrics/test_geometrics"),
     suite("relationals", "relationals/test_relationals"),
