@@ -54,6 +54,8 @@ pub struct Pool {
     unaided_nanos: CachePadded<AtomicU32>,
     /// One more than the core on which an application thread last attended; or 0.
     caller_core: CachePadded<AtomicUsize>,
+    /// A bit for each core, modulo their number, on which a worker began its errand.
+    errand_cores: AtomicUsize,
     state: Mutex<State>,
     ticket_issued: Condvar,
 }
@@ -92,6 +94,7 @@ impl Pool {
             errands,
             unaided_nanos,
             caller_core,
+            errand_cores: AtomicUsize::default(),
             state,
             ticket_issued,
         })
@@ -237,7 +240,7 @@ impl Pool {
             if let Some(errand) = state.errands.pop_front() {
                 self.errands.fetch_sub(1, Relaxed);
                 drop(state);
-                errand.run();
+                self.run_on_own_core(errand);
             } else if (crowded() || !spin.more()) && !self.sleep(state) {
                 return;
             }
@@ -254,6 +257,24 @@ impl Pool {
             self.caller_core.store(0, Relaxed);
             leave_core(core);
             *moved = Some(Instant::now());
+        }
+    }
+
+    /// Two workers that have left the caller's core may meet on another, and stay while it sleeps.
+    fn run_on_own_core(&self, errand: Arc<dyn Errand>) {
+        let claim = |core: usize| {
+            let bit = 1 << (core % usize::BITS as usize);
+            (self.errand_cores.fetch_or(bit, Relaxed) & bit == 0).then_some(bit)
+        };
+        let claimed = current_core().and_then(|core| {
+            claim(core).or_else(|| {
+                leave_core(core);
+                claim(current_core()?)
+            })
+        });
+        errand.run();
+        if let Some(bit) = claimed {
+            self.errand_cores.fetch_and(!bit, Relaxed);
         }
     }
 

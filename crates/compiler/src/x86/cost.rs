@@ -76,7 +76,7 @@ impl Candidate<'_> {
     pub fn cost(&self) -> f32 {
         // Lanes that have left a loop idle until the last one does.
         let idling = |level: usize| match self.analysis.flows[level].splits {
-            true if self.is_uneven(level) => 1.5,
+            true if self.is_uneven(level) => 2.0,
             true => 1.25,
             false => 1.0,
         };

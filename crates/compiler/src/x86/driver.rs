@@ -13,6 +13,10 @@ use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
 
 pub const ENTRY: &str = "run_groups";
 
+/// A region of this many instructions is emitted for up to `MAX_REPEATS` steps in place of a loop.
+const TINY_REGION: usize = 24;
+const MAX_REPEATS: u32 = 8;
+
 pub struct Driver<'a> {
     pub regions: &'a [Scheduled],
     pub kernel: &'a Prepared,
@@ -165,12 +169,20 @@ impl Driver<'_> {
             ends[0] = Value::i32(columns);
         }
         let steps = [step.columns(), step.rows, 1];
+        let is_tiny = matches!(&scheduled.mode, Mode::Vector { graph, .. } if graph.blocks.len() == 1)
+            && self.keeps_state()
+            && step.parts() == 1
+            && region.function.instructions().len() <= TINY_REGION;
         // `body` gets an id, and the block after the loop if there is a loop.
         let each_id = |axis: usize,
                        extent: Option<u32>,
                        body: &mut dyn FnMut(Value, Option<Block>)| {
-            if extent.is_some_and(|extent| extent <= steps[axis]) {
-                body(frame.starts[axis], None);
+            // A tiny body is repeated instead, so that its values can stay in registers between regions.
+            let most = if axis == 0 && is_tiny { MAX_REPEATS } else { 1 };
+            if let Some(extent) = extent.filter(|&extent| extent <= most * steps[axis]) {
+                for first in (0..extent).step_by(steps[axis] as usize) {
+                    body(builder.add(frame.starts[axis], Value::i32(first)), None);
+                }
             } else {
                 builder.count_until(frame.starts[axis], ends[axis], steps[axis], |id, after| {
                     body(id, Some(after))
