@@ -104,7 +104,11 @@ pub fn kernel<'a>(
     specialise::fold_known_words(&module, function, &mut assumptions);
     ids::bound(&module, is_flat, &mut assumptions);
 
-    let passes = if variant.quick && !traits.is_gpu { TIDY } else { OPTIMISE };
+    // The CPU tells address spaces apart by its own thread's ranges. A pointer that is stored in shared
+    // memory and read back must then be forwarded, or a racing group's could take its place.
+    let asks_for_spaces =
+        primitive::any_called(&module, &[primitive::IS_LOCAL, primitive::IS_PRIVATE]);
+    let passes = if variant.quick && !traits.is_gpu && !asks_for_spaces { TIDY } else { OPTIMISE };
     module.run_passes(&format!("function({passes}),globaldce"), traits.machine)?;
     Ok(Lowered { module, function, assumptions, is_flat })
 }
