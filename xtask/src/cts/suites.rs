@@ -61,7 +61,7 @@ pub const SUITES: &[Suite] = &[
     suite("thread_dimensions", "thread_dimensions/test_thread_dimensions").only(&["quick"]),
     suite("atomics", "atomics/test_atomics"),
     suite("c11_atomics", "c11_atomics/test_c11_atomics").with(&[
-        "-internalIterations", "100", "-maxDeviceThreads", "256", "-noGlobalVariables", "-noGenericAddressSpace",
+        "-internalIterations", "100", "-maxDeviceThreads", "256",
     ]),
     suite("commonfns", "commonfns/test_commonfns"),
     suite("geometrics", "geometrics/test_geometrics"),
