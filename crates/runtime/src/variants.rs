@@ -8,7 +8,7 @@
 use std::mem::offset_of;
 use std::sync::Arc;
 
-use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
+use ferrule_binary::abi::{Bounds, ImageDescriptor, LaunchHeader};
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use zerocopy::FromBytes;
@@ -270,7 +270,12 @@ fn value_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
         info.args.iter().filter(|arg| arg.kind == ArgKind::Value && arg.size <= MAX_VALUE_SIZE);
     let range =
         span(offset_of!(LaunchHeader, global_offset), offset_of!(LaunchHeader, first_group));
-    range.chain(scalars.flat_map(|arg| span(arg.offset as usize, (arg.offset + arg.size) as usize)))
+    // Only the block of a checked launch has these.
+    let bounds = info.block_size as usize;
+    let bounds = span(bounds, bounds + info.args.len() * size_of::<Bounds>());
+    range
+        .chain(bounds)
+        .chain(scalars.flat_map(|arg| span(arg.offset as usize, (arg.offset + arg.size) as usize)))
 }
 
 #[cfg(test)]

@@ -28,6 +28,31 @@ kernel void part_of_group(global int* data, local int* shared) {
     if (get_global_id(0) >= 5) barrier(CLK_LOCAL_MEM_FENCE);
 }";
 
+/// Faults that lie just past what the compiler can prove of counters, ids and barriers.
+const BORDERLINE: &str = "
+kernel void last_pass(global int* data, local int* shared) {
+    int x = get_global_id(0), sum = 0;
+    if (x < 32) for (int i = 0; i < 34; i++) sum += data[x + i];
+    shared[get_local_id(0)] = sum;
+}
+kernel void first_pass(global int* data, local int* shared) {
+    int x = get_global_id(0), sum = 0;
+    if (x >= 19 && x < 40) for (int i = -20; i <= 20; i++) sum += data[x + i];
+    shared[get_local_id(0)] = sum;
+}
+kernel void nested(global int* data, local int* shared) {
+    int own[9];
+    for (int i = 0; i < 3; i++) for (int j = 0; j < 3; j++) own[3 * i + j + 1] = data[j];
+    data[get_global_id(0)] = own[4];
+}
+kernel void one_more_pass(global int* data, local int* shared) {
+    for (int i = 0; i < 3 + (get_global_id(0) == 9); i++) barrier(CLK_LOCAL_MEM_FENCE);
+}
+kernel void told_by_memory(global int* data, local int* shared) {
+    shared[get_local_id(0)] = get_global_id(0) != 20;
+    if (shared[get_local_id(0)]) barrier(CLK_LOCAL_MEM_FENCE);
+}";
+
 const SOUND: &str = "
 kernel void reverse(global int* data, local int* shared) {
     int l = get_local_id(0), own[3] = {1, 2, 3};
@@ -85,8 +110,26 @@ fn each_kind_of_fault_is_reported_and_fails_the_command() {
         "'part_of_group', line 20: only 11 of 16 work-items reach the barrier, in the group of work-item (5, 0, 0)",
         "the check found 7 faults",
     ];
+    expect_faults(FAULTY, &expected);
+}
+
+#[test]
+fn no_fault_is_optimised_away() {
+    let expected = [
+        "'last_pass', line 4: work-item (31, 0, 0) reads 4 bytes at offset 256",
+        "'first_pass', line 9: work-item (19, 0, 0) reads 4 bytes at offset -4",
+        "writes 4 bytes at offset 36 of a private variable",
+        "'one_more_pass', line 18: only 1 of 16",
+        "'told_by_memory', line 22: only 15 of 16",
+        "the check found 5 faults",
+    ];
+    expect_faults(BORDERLINE, &expected);
+}
+
+/// In quick and in optimised code.
+fn expect_faults(source: &str, expected: &[&str]) {
     for quick in ["1", "0"] {
-        let Some((lines, succeeded)) = checked(FAULTY, quick) else { return };
+        let Some((lines, succeeded)) = checked(source, quick) else { return };
         assert!(
             lines.len() == expected.len()
                 && lines.iter().zip(expected).all(|(line, part)| line.contains(part)),

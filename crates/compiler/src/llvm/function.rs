@@ -80,6 +80,13 @@ impl Value {
         }
     }
 
+    /// Declares that a function returns, and changes only memory that the module cannot reach.
+    pub fn mark_self_contained(self) {
+        const INACCESSIBLE_MEMORY: u64 = 0b11 << 2;
+        self.attach(LLVMAttributeFunctionIndex, attribute("memory", INACCESSIBLE_MEMORY));
+        ["nounwind", "willreturn"].into_iter().for_each(|name| self.add_attribute(name));
+    }
+
     pub fn remove_attribute(self, name: &str) {
         self.detach(LLVMAttributeFunctionIndex, name);
     }

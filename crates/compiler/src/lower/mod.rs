@@ -109,6 +109,9 @@ pub fn kernel<'a>(
     let asks_for_spaces =
         primitive::any_called(&module, &[primitive::IS_LOCAL, primitive::IS_PRIVATE]);
     let passes = if variant.quick && !traits.is_gpu && !asks_for_spaces { TIDY } else { OPTIMISE };
+    if variant.checked && !variant.quick {
+        check::drop_proven(function, traits.machine)?;
+    }
     module.run_passes(&format!("function({passes}),globaldce"), traits.machine)?;
     Ok(Lowered { module, function, assumptions, is_flat })
 }

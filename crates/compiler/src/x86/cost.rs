@@ -24,6 +24,7 @@ pub fn scalar_cost(graph: &Graph, level: X86Level) -> f32 {
                 .div_ceil(8 * level.vector_bytes());
             match instruction.opcode() {
                 Some(Opcode::LLVMPHI | Opcode::LLVMGetElementPtr | Opcode::LLVMFreeze) => 0.0,
+                Some(Opcode::LLVMBr | Opcode::LLVMICmp) if guards_cold_code(instruction) => 0.0,
                 Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => 2.0,
                 Some(Opcode::LLVMLoad | Opcode::LLVMStore) => 0.5,
                 _ if instruction.ty().is_vector() => 0.5 * registers as f32,
@@ -32,6 +33,14 @@ pub fn scalar_cost(graph: &Graph, level: X86Level) -> f32 {
             }
         },
     )
+}
+
+/// Whether an instruction is a branch with an unlikely arm, or its test. Both run in spare slots.
+fn guards_cold_code(instruction: Value) -> bool {
+    let block = instruction.block();
+    let branch = block.terminator();
+    block.unlikely_successor().is_some()
+        && (instruction == branch || branch.condition() == Some(instruction))
 }
 
 /// The nodes behind branches that are marked as unlikely.

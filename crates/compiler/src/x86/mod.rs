@@ -4,7 +4,7 @@
 //! barriers, `schedule` chooses how each region runs, `driver` puts loops around them, in which
 //! `widen` emits the vector code, and `link` makes an image of LLVM's output.
 
-mod analysis;
+pub(crate) mod analysis;
 mod atomics;
 mod bound;
 mod cost;

@@ -5,12 +5,16 @@ use std::mem::offset_of;
 use ferrule_binary::abi::LaunchHeader;
 
 use super::Reporter;
-use crate::llvm::{Builder, IntPredicate, Linkage, Ordering, RmwOp, Type, Value};
+use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::{primitive, read_block, space};
+use crate::x86::analysis::{Analysis, Graph, Setting, Shape};
 
 pub fn check_all(reporter: &Reporter, function: Value) {
     let barriers = reporter.module.calls_to(primitive::BARRIER);
     let Some(wait) = barriers.first().and_then(|barrier| barrier.callee()) else { return };
+    if all_are_reached_together(reporter.module, function, &barriers) {
+        return;
+    }
     let counters = reporter
         .module
         .add_variable("", Type::i64().array(barriers.len() as u64), space::LOCAL)
@@ -21,8 +25,7 @@ pub fn check_all(reporter: &Reporter, function: Value) {
         builder.gep_in_bounds(Type::i64(), counters, &[Value::i64(index)])
     };
 
-    let first =
-        function.entry().instructions().find(|first| !first.is(crate::llvm::Opcode::LLVMAlloca));
+    let first = function.entry().instructions().find(|first| !first.is(Opcode::LLVMAlloca));
     let builder = Builder::before(first.unwrap_or(function.entry().terminator()));
     for index in 0..barriers.len() {
         builder.store(Value::i64(0), counter(&builder, index as i64));
@@ -66,4 +69,26 @@ pub fn check_all(reporter: &Reporter, function: Value) {
         );
         builder.ret_void();
     }
+}
+
+/// Whether the way to each barrier depends only on what all work-items of a group share.
+fn all_are_reached_together(module: &Module, function: Value, barriers: &[Value]) -> bool {
+    let Some(graph) = Graph::new(function) else { return false };
+    let shared = [primitive::LAUNCH].into_iter().chain(primitive::GROUP_ID);
+    let shared = shared.flat_map(|name| module.calls_to(name)).map(|call| (call, Shape::UNIFORM));
+    // Even at one address, a race may show each work-item another value.
+    let is_writable = |load: &Value| {
+        let mut base = load.operand(0);
+        while base.is(Opcode::LLVMGetElementPtr) {
+            base = base.operand(0);
+        }
+        let is_launch_block =
+            base.is_param() || base.callee().is_some_and(|it| it.name() == primitive::LAUNCH);
+        !is_launch_block && base.ty().address_space() != space::CONSTANT
+    };
+    let loads = function.instructions().into_iter().filter(|load| load.is(Opcode::LLVMLoad));
+    let seeds = shared.chain(loads.filter(is_writable).map(|load| (load, Shape::VARYING)));
+    let setting = Setting { layout: module.layout(), narrow: false, has_rows: true };
+    let analysis = Analysis::new(&graph, setting, &seeds.collect::<Vec<_>>());
+    barriers.iter().all(|barrier| analysis.flows[graph.node_of(barrier.block())].is_convergent)
 }

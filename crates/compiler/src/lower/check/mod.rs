@@ -3,6 +3,7 @@
 
 mod barriers;
 mod bounds;
+mod proof;
 
 use anyhow::Result;
 use ferrule_binary::code::x86::REPORT_FUNCTION;
@@ -11,6 +12,7 @@ use ferrule_binary::program::KernelInfo;
 use super::{primitive, space};
 use crate::llvm::{Builder, Linkage, Module, Type, Value};
 use bounds::{Checker, Objects};
+pub use proof::drop_proven;
 
 /// Splitting private variables would drop the accesses that miss them, so that comes later.
 const FLATTEN: &str =
@@ -24,6 +26,7 @@ pub fn instrument(module: &Module, function: Value, info: &KernelInfo) -> Result
     // Now pointers that were kept in structs show where they come from.
     function.run_passes("sroa", None)?;
     Checker::new(&reporter, function, info, Objects::Shared).check_all();
+    function.run_passes("unreachableblockelim,loop-simplify,lcssa", None)?;
     barriers::check_all(&reporter, function);
     Ok(())
 }
@@ -71,6 +74,7 @@ impl Reporter<'_> {
             Type::function(Type::void(), &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
         let function = self.module.declare(REPORT_FUNCTION, signature);
         function.add_attribute("cold");
+        function.mark_self_contained();
         builder.call(function, &args);
     }
 }
