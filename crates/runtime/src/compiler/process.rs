@@ -9,29 +9,32 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
 use ferrule_binary::protocol::{self, BUILD, Request};
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, poll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::socket::{MsgFlags, send};
 
+use crate::background;
 use crate::settings::settings;
 
 /// Places for processes, locked while in use. Nobody waits for one: after a `fork`, a lock may
 /// belong to a thread that no longer exists.
 #[derive(Default)]
 pub struct Processes {
-    places: [Mutex<Option<Process>>; 32],
+    places: [Arc<Place>; 32],
 }
+
+type Place = Mutex<Option<Process>>;
 
 impl Processes {
     /// Sends a request and returns the reply, or why there is none.
     pub fn exchange(&self, path: &Path, request: &Request) -> Result<Vec<u8>, String> {
-        let mut place = self.places.iter().find_map(|place| place.try_lock().ok());
+        let mut place = self.places.iter().find_map(|place| Some((place, place.try_lock().ok()?)));
         let message = protocol::frame(request);
-        let mut waiting = place.as_mut().and_then(|place| place.take()).filter(Process::is_ours);
+        let mut waiting = place.as_mut().and_then(|place| place.1.take()).filter(Process::is_ours);
         loop {
             let is_fresh = waiting.is_none();
             let mut process =
@@ -39,8 +42,11 @@ impl Processes {
                     format!("cannot start the compiler {}: {error}", path.display())
                 })?;
             if let Ok(reply) = process.exchange(&message) {
-                if let Some(place) = &mut place {
-                    **place = Some(process);
+                if let Some((place, occupant)) = &mut place {
+                    if is_fresh {
+                        collect_later(Arc::downgrade(place), process.socket.clone());
+                    }
+                    **occupant = Some(process);
                 }
                 return Ok(reply);
             }
@@ -63,6 +69,18 @@ impl Processes {
     }
 }
 
+/// Collects a process when it leaves for idleness, so that the application is left no zombie.
+fn collect_later(place: Weak<Place>, socket: Arc<UnixStream>) {
+    background::run(Box::new(move || {
+        // With no event asked for, only a hang-up is reported.
+        let mut hang_up = [PollFd::new(socket.as_fd(), PollFlags::empty())];
+        while poll(&mut hang_up, PollTimeout::NONE) == Err(Errno::EINTR) {}
+        if let Some(Ok(mut occupant)) = place.upgrade().as_deref().map(Mutex::lock) {
+            occupant.take_if(|process| Arc::ptr_eq(&process.socket, &socket));
+        }
+    }));
+}
+
 fn explain(last_words: &str, ending: String) -> String {
     match last_words {
         "" => ending,
@@ -73,7 +91,7 @@ fn explain(last_words: &str, ending: String) -> String {
 
 struct Process {
     child: Child,
-    socket: UnixStream,
+    socket: Arc<UnixStream>,
     /// Its standard error.
     errors: File,
     parent: u32,
@@ -96,7 +114,7 @@ impl Process {
             .process_group(0)
             .spawn()?;
         tracing::debug!("started {} as process {}", path.display(), child.id());
-        Ok(Self { child, socket, errors, parent: std::process::id() })
+        Ok(Self { child, socket: Arc::new(socket), errors, parent: std::process::id() })
     }
 
     /// After a `fork`, the process still belongs to the parent.
@@ -120,7 +138,7 @@ impl Process {
                 return Err(io::ErrorKind::BrokenPipe.into());
             }
         }
-        protocol::read_frame(&self.socket)
+        protocol::read_frame(&*self.socket)
     }
 
     /// Hangs up, which ends the process at once, and says how it ended.

@@ -85,6 +85,17 @@ fn one_process_serves_many_builds_and_a_killed_one_is_replaced() {
 }
 
 #[test]
+fn a_compiler_that_ends_while_idle_leaves_no_zombie() {
+    let wrapper = Wrapper::new("$2 $3 $4");
+    let client = wrapper.client();
+    kernel_name(build(&client, "kernel void a() {}", ""));
+    let script = "kill -9 $0; while [ -e /proc/$0 ]; do sleep 0.01; done";
+    let gone =
+        Command::new("timeout").args(["120", "sh", "-c", script, &wrapper.starts()[0]]).status();
+    assert!(gone.unwrap().success());
+}
+
+#[test]
 fn a_missing_or_mismatched_compiler_is_named_in_the_log() {
     let wrapper = Wrapper::new("0.0.1-other $3 $4");
     let log = build(&wrapper.client(), "", "").log;
