@@ -75,7 +75,9 @@ impl Command {
         if from.extent()[0] > 0 {
             let source = command.reads(queue, from)?;
             let target = command.writes(queue, to)?;
-            command.push_copy(source, target, from.extent());
+            // To the CPU the spaces are one, so a buffer and its host pointer are the same memory.
+            let space = if queue.device().is_cpu() { target.space } else { source.space };
+            command.push_copy(Rows { space, ..source }, target, from.extent());
         }
         Ok(command)
     }

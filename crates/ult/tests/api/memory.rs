@@ -85,6 +85,20 @@ fn a_map_of_a_host_pointer_buffer_shows_the_device_s_data_at_that_pointer() {
 }
 
 #[test]
+fn writing_a_buffer_from_its_own_read_only_host_pointer_touches_nothing() {
+    let rig = Rig::cpu();
+    // Only a copy of half the cache or more gets past the C library's own test.
+    let cache = query!(clGetDeviceInfo(rig.device.0, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE) as u64);
+    let pages =
+        memmap2::MmapMut::map_anon(cache as usize + 4096).unwrap().make_read_only().unwrap();
+    let (host, size) = (pages.as_ptr().cast_mut().cast(), pages.len());
+    let flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY;
+    let buffer = try_create!(clCreateBuffer(rig.context.0, flags, size, host));
+    let buffer = Owned(buffer.unwrap(), clReleaseMemObject);
+    ok!(clEnqueueWriteBuffer(rig.queue.0, buffer.0, CL_TRUE, 0, size, host, 0, null(), null_mut()));
+}
+
+#[test]
 fn a_fill_colour_is_converted_to_the_image_s_format() {
     let color = [1.0_f32, 0.5, -1.0, 0.25].map(f32::to_bits);
     let cases: [(u32, u32, [u32; 4], &[u8]); 5] = [
