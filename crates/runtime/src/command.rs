@@ -81,6 +81,15 @@ impl Resources {
         Ok(())
     }
 
+    /// Whether [`Self::bring_to`] would take much longer than handing it to another thread.
+    #[inline]
+    pub fn are_far_from(&self, context: &Context, member: &Member) -> bool {
+        const WORTH_A_THREAD: usize = 1 << 20;
+        let missing = |it: &Use| it.memory.missing(member, it.bytes.clone(), it.access);
+        context.has_separate_memories()
+            && self.uses.iter().map(missing).sum::<usize>() >= WORTH_A_THREAD
+    }
+
     pub fn kernel_name(&self) -> Option<&str> {
         self.others.iter().find_map(|it| Some(it.downcast_ref::<Loaded>()?.info().name.as_str()))
     }

@@ -171,6 +171,10 @@ impl Memory {
         self.address(self.context.host())
     }
 
+    pub(crate) fn missing(&self, member: &Member, bytes: Range<usize>, access: Access) -> usize {
+        self.store.missing(member, self.start + bytes.start..self.start + bytes.end, access)
+    }
+
     pub(crate) fn bring_to(
         &self,
         member: &Member,

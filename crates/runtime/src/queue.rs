@@ -1,8 +1,9 @@
 //! Command queues.
 //!
 //! A command whose dependencies the device can wait for itself goes straight to a stream, on the
-//! caller's thread. One that needs a user event, another device or a held command is held on the
-//! host (see `held`). A queue has one stream, or several if it is out of order (see `lane`).
+//! caller's thread. One that needs a user event, another device, much data from elsewhere or a held
+//! command is held on the host (see `held`). A queue has one stream, or several if it is out of
+//! order (see `lane`).
 //!
 //! Locks are taken in this order: one queue's `order`, one store's validity, one event's state.
 //! No function of the application runs under any of them.
@@ -155,7 +156,8 @@ impl Queue {
         self.member().check_usable()?;
         let new_event = || Event::queued(self.clone(), command.kind, self.profile_time());
         let event = request.wants_event.then(new_event);
-        let ready = request.waits.iter().all(|wait| self.can_follow(wait));
+        let ready = request.waits.iter().all(|wait| self.can_follow(wait))
+            && (request.blocking || !command.resources.are_far_from(&self.context, self.member()));
         let mut order = self.order.lock();
         let earlier = self.held_predecessors(&order, command.placing);
 

@@ -96,6 +96,14 @@ impl Store {
         Ok(self.copies[member.memory].get_or_init(|| allocation).address())
     }
 
+    /// How many of `bytes` [`Self::bring_to`] would copy or wait for.
+    pub fn missing(&self, member: &Member, bytes: Range<usize>, access: Access) -> usize {
+        let Some(validity) = &self.validity else { return 0 };
+        let Some(validity) = validity.try_lock() else { return bytes.len() };
+        let runs = validity.missing(bytes, 1 << member.memory, access);
+        runs.iter().map(|(run, _)| run.len()).sum()
+    }
+
     /// Makes `bytes` ready for a command on `member`. GPUs exchange data through the host's copy.
     pub fn bring_to(
         &self,
@@ -107,9 +115,7 @@ impl Store {
         let Some(validity) = &self.validity else { return Ok(()) };
         let mut validity = validity.lock();
         let (here, host) = (1 << member.memory, 1 << HOST_MEMORY);
-        let wanted =
-            if access == Access::Overwrite { Vec::new() } else { validity.runs(bytes.clone()) };
-        for (run, holders) in wanted.into_iter().filter(|run| run.1 & here == 0) {
+        for (run, holders) in validity.missing(bytes.clone(), here, access) {
             let layout = Layout::linear(run.start, run.len());
             let on_host = layout.rows(Space::Host, self.address(context, context.host())?);
             let on = |gpu| Ok(layout.rows(Space::Device, self.address(context, gpu)?));

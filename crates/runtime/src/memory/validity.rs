@@ -26,7 +26,19 @@ impl Validity {
         *self.0.range(..=offset).next_back().expect("a run starts at 0").1
     }
 
-    pub fn runs(&self, bytes: Range<usize>) -> Vec<(Range<usize>, Holders)> {
+    /// The runs that an access needs and that `holder` lacks.
+    pub fn missing(
+        &self,
+        bytes: Range<usize>,
+        holder: Holders,
+        access: Access,
+    ) -> Vec<(Range<usize>, Holders)> {
+        let mut runs = if access == Access::Overwrite { Vec::new() } else { self.runs(bytes) };
+        runs.retain(|(_, holders)| holders & holder == 0);
+        runs
+    }
+
+    fn runs(&self, bytes: Range<usize>) -> Vec<(Range<usize>, Holders)> {
         let inner = || self.0.range(bytes.start + 1..bytes.end).map(|(&start, _)| start);
         let starts = [bytes.start].into_iter().chain(inner());
         let ends = inner().chain([bytes.end]);

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::{Aftermath, Queue, Request};
+use crate::background;
 use crate::cl::*;
 use crate::command::Command;
 use crate::event::Event;
@@ -74,7 +75,23 @@ impl Queue {
             }
             return;
         }
-        self.release(event, *held, woken);
+        if held.command.resources.are_far_from(&self.context, self.member()) {
+            self.fetch_and_release(event.clone(), *held);
+        } else {
+            self.release(event, *held, woken);
+        }
+    }
+
+    /// Copies the command's data on another thread, with the queue unlocked.
+    fn fetch_and_release(self: &Arc<Self>, event: Arc<Event>, held: Held) {
+        let queue = self.clone();
+        background::run(Box::new(move || {
+            // Placing the command tries again, and reports a failure.
+            _ = held.command.resources.bring_to(&queue.context, queue.member());
+            let mut woken = Woken::default();
+            queue.release(&event, held, &mut woken);
+            woken.advance();
+        }));
     }
 
     fn release(self: &Arc<Self>, event: &Arc<Event>, held: Held, woken: &mut Woken) {

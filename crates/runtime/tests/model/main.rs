@@ -56,6 +56,18 @@ fn no_command_overtakes_a_held_one_while_its_gate_opens() {
 }
 
 #[test]
+fn no_command_overtakes_one_whose_data_is_being_fetched() {
+    explore(2, || {
+        let context = Context::with_two_devices();
+        let queue = queue_on(&context, 0, 0);
+        enqueue(&queue, 'A', Placing::Free, &[]);
+        enqueue(&queue, 'b', Placing::Free, &[]);
+        queue.finish().unwrap();
+        assert_eq!(context.submitted(), "Ab");
+    });
+}
+
+#[test]
 fn a_failure_reaches_every_dependent_whenever_it_comes() {
     explore(3, || {
         let context = Context::with_two_devices();

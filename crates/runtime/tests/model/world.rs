@@ -24,14 +24,22 @@ pub struct Command {
 }
 
 impl Command {
+    /// A command with a capital for its name needs much data from another device.
     pub fn named(name: char, placing: Placing) -> Self {
-        Self { kind: 0, placing, ops: vec![Op::Replay(Arc::new(name))], resources: Resources }
+        let resources = Resources { are_far: name.is_uppercase() };
+        Self { kind: 0, placing, ops: vec![Op::Replay(Arc::new(name))], resources }
     }
 }
 
-pub struct Resources;
+pub struct Resources {
+    pub are_far: bool,
+}
 
 impl Resources {
+    pub fn are_far_from(&self, _: &Context, _: &Member) -> bool {
+        self.are_far
+    }
+
     pub fn bring_to(&self, _: &Context, _: &Member) -> Result<()> {
         Ok(())
     }

@@ -30,6 +30,23 @@ fn each_device_sees_what_the_one_before_wrote() {
 }
 
 #[test]
+fn commands_keep_their_order_while_a_large_buffer_moves() {
+    on_three_devices(|rigs| {
+        const WORDS: usize = 1 << 19;
+        let (buffer, mut expected) = (rigs[0].buffer(&vec![9_u32; WORDS]), vec![9; WORDS]);
+        let mut last = Event::marker(&rigs[0], &[]);
+        for (step, device) in [0, 1, 2, 0, 2].into_iter().enumerate() {
+            let (rig, memory) = (&rigs[device], buffer.handle());
+            ok!(clEnqueueMigrateMemObjects(rig.queue.0, 1, &memory, 0, 1, &last.0.0, null_mut()));
+            last = Event::fill(rig, memory, step..WORDS - 8 * step, step as u32, &[]);
+            expected[step..WORDS - 8 * step].fill(step as u32);
+        }
+        assert_eq!(last.wait(), CL_SUCCESS);
+        rigs.iter().for_each(|rig| assert!(rig.read(&buffer) == expected));
+    });
+}
+
+#[test]
 fn sub_buffers_are_written_on_different_devices_at_once() {
     on_three_devices(|rigs| {
         let buffer = rigs[0].zeros::<u32>(96);
