@@ -56,6 +56,12 @@ pub enum Input<'a> {
         text: &'a [u8],
         headers: Cow<'a, [Header]>,
     },
+    /// Source that the diagnostics call `path`, and that finds the headers beside that.
+    File {
+        path: &'a str,
+        #[serde(with = "serde_bytes")]
+        text: &'a [u8],
+    },
     Spirv {
         #[serde(with = "serde_bytes")]
         bytes: &'a [u8],

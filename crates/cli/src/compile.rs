@@ -1,7 +1,7 @@
 //! `ferrule compile`
 
 use std::mem::offset_of;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
@@ -19,7 +19,7 @@ pub struct Compile {
     /// OpenCL C source, or a SPIR-V module
     file: PathBuf,
     /// The device to build for, which need not be present
-    #[arg(long, value_enum, default_value = "cpu")]
+    #[arg(long, value_enum, default_value = "cpu", default_value_if("show", "ptx", "gpu"))]
     device: Device,
     /// Build options, as clBuildProgram takes them
     #[arg(long, default_value = "", allow_hyphen_values = true)]
@@ -108,20 +108,15 @@ impl Compile {
     fn build(&self) -> Result<Executable> {
         let name = self.file.display().to_string();
         let bytes = &std::fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
-        let mut options = self.options.clone();
+        // Clang would take a leading dash for an option.
+        let path = &if name.starts_with('-') { format!("./{name}") } else { name.clone() };
         let input = if ferrule_binary::spirv::words(bytes).is_ok() || name.ends_with(".spv") {
             Input::Spirv { bytes, constants: Vec::new() }
         } else {
-            // As with any compiler, a file finds the headers beside it.
-            if let Some(folder) =
-                self.file.parent().and_then(Path::to_str).filter(|it| !it.is_empty())
-            {
-                options += &format!(r#" -I "{}/""#, folder.replace('"', r#"\""#));
-            }
-            Input::Source { text: bytes, headers: Vec::new().into() }
+            Input::File { path, text: bytes }
         };
-        let build = compiler().build(Job::Compile { input, options: &options, link: true });
-        eprint!("{}", build.log.replace("<source>", &name));
+        let build = compiler().build(Job::Compile { input, options: &self.options, link: true });
+        eprint!("{}", build.log);
         Ok(Executable::new(build.module.map_err(|_| anyhow!("{name} does not build"))?, Vec::new()))
     }
 

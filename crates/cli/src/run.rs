@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
 use ferrule_client::Driver;
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigHandler, SigmaskHow, Signal, kill, signal};
+use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
 use crate::{installation, trace};
@@ -59,10 +60,7 @@ impl Run {
             .transpose()
             .context("cannot make a temporary file")?;
         command.envs(faults.iter().map(|file| ("FERRULE_CHECK", file.path())));
-        let mut program = command.spawn().with_context(|| self.cannot_run())?;
-        // The terminal sends these to the program too. Outlive it, to sum up.
-        (Signal::SIGINT | Signal::SIGQUIT).thread_block()?;
-        let status = program.wait()?;
+        let status = outlive(command).with_context(|| self.cannot_run())?;
         let mut code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
         if let Some(path) = &self.trace {
             eprint!("\n{}", trace::close(path).with_context(|| cannot_write(path))?);
@@ -76,5 +74,28 @@ impl Run {
             code = if count > 0 { code.max(1) } else { code };
         }
         Ok(ExitCode::from(code as u8))
+    }
+}
+
+/// Waits for the program even when told to stop, so that there is a summary and no orphan.
+fn outlive(mut command: Command) -> Result<ExitStatus> {
+    let signals =
+        Signal::SIGCHLD | Signal::SIGHUP | Signal::SIGINT | Signal::SIGQUIT | Signal::SIGTERM;
+    let before = signals.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    // SAFETY: no handler is installed, and setting a mask is safe between `fork` and `exec`.
+    unsafe {
+        // Were this signal ignored, the program's end would go unseen.
+        signal(Signal::SIGCHLD, SigHandler::SigDfl)?;
+        command.pre_exec(move || Ok(before.thread_set_mask()?));
+    }
+    let mut program = command.spawn()?;
+    loop {
+        if let Some(status) = program.try_wait()? {
+            return Ok(status);
+        }
+        // The terminal sends the others to the program too.
+        if let signal @ (Signal::SIGHUP | Signal::SIGTERM) = signals.wait()? {
+            kill(Pid::from_raw(program.id() as i32), signal)?;
+        }
     }
 }

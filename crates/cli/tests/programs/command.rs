@@ -117,6 +117,15 @@ fn run_passes_on_arguments_and_status() {
 }
 
 #[test]
+fn a_terminated_run_stops_its_program_and_closes_the_trace() {
+    let folder = Folder::new();
+    let script = "kill $PPID; exec sleep 100";
+    let output = folder.output(&["run", "--trace", "trace.json", "sh", "-c", script]);
+    assert_eq!(output.status.code(), Some(128 + 15));
+    serde_json::from_slice::<Value>(&fs::read(folder.path("trace.json")).unwrap()).unwrap();
+}
+
+#[test]
 fn a_trace_of_several_processes_is_valid_json() {
     let (folder, name) = (Folder::new(), r#"it's a "trace".json"#);
     let ferrule = built("ferrule").display().to_string();
@@ -165,6 +174,7 @@ fn compile_shows_each_listing() {
         ]);
         assert!(text.contains(expected), "{device} {show}: {text}");
     }
+    assert!(folder.text(&["compile", "kernels.cl", "--show", "ptx"]).contains(".entry"));
 }
 
 #[test]
@@ -183,6 +193,7 @@ fn compile_finds_headers_and_names_the_file_in_errors() {
     fs::write(folder.path(name), "#include \"a.h\"\nkernel void a(global T* out) { *out = X; }")
         .unwrap();
     fs::write(folder.path(name).with_extension("h"), "typedef int T;").unwrap();
+    fs::write(folder.path("a.h"), "#error the working folder's header").unwrap();
     folder.text(&["compile", name, "--options", "-D X=1"]);
     let output = folder.output(&["compile", name]);
     assert!(!output.status.success());

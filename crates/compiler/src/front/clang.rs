@@ -6,7 +6,7 @@ use std::path::Path;
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use super::files::{DECLARATIONS, Files, PRELUDE, SOURCE};
+use super::files::{DECLARATIONS, Files, PRELUDE};
 use super::options::CompileOptions;
 use crate::llvm::{Context, Module, c_string};
 
@@ -69,8 +69,9 @@ fn run(
     log: &mut String,
 ) -> Option<Module> {
     // Embedded headers lie in the working folder, and come before any that `-I` names.
-    let search = files.has_headers().then_some("-I.");
-    let own = ["-include", PRELUDE, "-x", options.language(), SOURCE].into_iter().chain(search);
+    let search = files.has_headers.then_some("-I.");
+    let own =
+        ["-include", PRELUDE, "-x", options.language(), &files.main].into_iter().chain(search);
     let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(c_string).collect();
     arguments.extend(options.clang_arguments().iter().map(|argument| c_string(argument)));
     let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();

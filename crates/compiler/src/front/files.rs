@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use ferrule_binary::include::{self, Dependency, Header};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// The name of the program's source in diagnostics.
+/// The name in diagnostics of a source that is no file.
 pub const SOURCE: &str = "<source>";
 /// The header that precedes every source.
 pub const PRELUDE: &str = "/<opencl-c-base.h>";
@@ -38,6 +38,9 @@ impl File {
 }
 
 pub struct Files {
+    /// The name of the source.
+    pub main: String,
+    pub has_headers: bool,
     folder: PathBuf,
     embedded: FxHashMap<PathBuf, File>,
     /// Each file is read once, so that the result matches the recorded hash.
@@ -50,9 +53,10 @@ pub struct Files {
 
 impl Files {
     /// Relative paths start at `folder`. The first of several `headers` with one name counts.
-    pub fn new(source: &[u8], headers: &[Header], folder: &Path) -> Self {
+    pub fn new(main: &str, source: &[u8], headers: &[Header], folder: &Path) -> Self {
+        let has_headers = !headers.is_empty();
         let own = [
-            (SOURCE, source),
+            (main, source),
             (PRELUDE, PRELUDE_TEXT.as_bytes()),
             (DECLARATIONS, DECLARATIONS_TEXT.as_bytes()),
         ];
@@ -63,13 +67,8 @@ impl Files {
             .map(|(name, text)| (name.clone(), File::new(text, &name)))
             .collect();
         let (on_disk, dependencies, problems) = Default::default();
-        Self { folder: folder.into(), embedded, on_disk, dependencies, problems }
-    }
-
-    pub(super) fn has_headers(&self) -> bool {
-        self.embedded
-            .keys()
-            .any(|name| [SOURCE, PRELUDE, DECLARATIONS].iter().all(|own| name != *own))
+        let (main, folder) = (main.into(), folder.into());
+        Self { main, has_headers, folder, embedded, on_disk, dependencies, problems }
     }
 
     pub(super) fn read(&mut self, path: &Path) -> Option<&File> {

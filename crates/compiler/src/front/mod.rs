@@ -19,7 +19,7 @@ use ferrule_binary::program::{self, ModuleKind};
 use ferrule_binary::protocol::{Build, Input, Job, Refusal};
 
 use crate::llvm::{Context, Linkage, Module};
-use files::Files;
+use files::{Files, SOURCE};
 use options::{CompileOptions, InvalidOptions, LinkOptions};
 
 /// Does a job in a context of its own. Relative paths start at `folder`.
@@ -49,7 +49,8 @@ pub fn build_source(source: &str, options: &str) -> Result<program::Module> {
 /// Compiles OpenCL C to unoptimised spir64 IR in the current context. An error holds the log.
 pub fn compile_source(source: &str, options: &str) -> Result<Module> {
     let options = CompileOptions::parse(options).map_err(|invalid| anyhow!(invalid.0))?;
-    let (mut files, mut log) = (Files::new(source.as_bytes(), &[], Path::new("")), String::new());
+    let (mut files, mut log) =
+        (Files::new(SOURCE, source.as_bytes(), &[], Path::new("")), String::new());
     clang::compile(&mut files, &options, &mut log).ok_or_else(|| anyhow!(log))
 }
 
@@ -60,7 +61,10 @@ fn compile(input: &Input, options: &CompileOptions, link: bool, folder: &Path) -
         finish(&module, kind)
     };
     match input {
-        Input::Source { text, headers } => from_source(text, headers, options, folder, complete),
+        Input::Source { text, headers } => {
+            from_source((SOURCE, text), headers, options, folder, complete)
+        }
+        Input::File { path, text } => from_source((path, text), &[], options, folder, complete),
         Input::Spirv { bytes, constants } => {
             conclude(crate::spirv::read(bytes, constants).and_then(complete), String::new())
         }
@@ -68,7 +72,7 @@ fn compile(input: &Input, options: &CompileOptions, link: bool, folder: &Path) -
 }
 
 fn from_source(
-    text: &[u8],
+    (name, text): (&str, &[u8]),
     headers: &[Header],
     options: &CompileOptions,
     folder: &Path,
@@ -78,7 +82,7 @@ fn from_source(
         let reason = format!("the source is larger than {} MiB", MAX_SOURCE_BYTES >> 20);
         return Build::refused(Refusal::Failed, &reason);
     }
-    let (mut files, mut log) = (Files::new(text, headers, folder), String::new());
+    let (mut files, mut log) = (Files::new(name, text, headers, folder), String::new());
     let built = match clang::compile(&mut files, options, &mut log) {
         Some(module) => conclude(complete(module), log),
         None => Build { module: Err(Refusal::Failed), log, dependencies: Vec::new() },

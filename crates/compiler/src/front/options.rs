@@ -12,6 +12,7 @@ const FORWARDED: &[&str] =
 
 /// Options that permit something without requiring it, or ask for what is always done.
 const IGNORED: &[&str] = &[
+    "",
     "-O",
     "-O0",
     "-O1",
@@ -199,7 +200,7 @@ fn split(text: &str) -> Result<Vec<String>, InvalidOptions> {
                 ("", 1)
             }
             _ if quote.is_none() && next.is_ascii_whitespace() => {
-                words.extend(word.take().filter(|word| !word.is_empty()));
+                words.extend(word.take());
                 rest = after;
                 continue;
             }
@@ -211,7 +212,7 @@ fn split(text: &str) -> Result<Vec<String>, InvalidOptions> {
     if let Some(quote) = quote {
         return Err(InvalidOptions(format!("a {quote} in the options is never closed")));
     }
-    words.extend(word.filter(|word| !word.is_empty()));
+    words.extend(word);
     Ok(words)
 }
 
@@ -240,7 +241,7 @@ mod tests {
                 &["-DA='a'", r"-DB='\n'", "-DC=' '", r"-DD='\x41'"],
             ),
             ("-DT='unsigned int'", &["-DT=unsigned int"]),
-            ("\"\" -DÉ=é", &["-DÉ=é"]),
+            ("-I \"\" -DÉ=é", &["-I", "", "-DÉ=é"]),
         ];
         for (text, words) in cases {
             assert_eq!(split(text).unwrap(), words, "{text}");

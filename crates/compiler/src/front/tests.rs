@@ -232,3 +232,11 @@ fn embedded_headers_come_first_and_every_place_on_disk_is_recorded() {
     // The working folder, `absent`, `my dir`, and the path through `..`.
     assert_eq!(built.dependencies.len(), 4, "{:?}", built.dependencies);
 }
+
+#[test]
+fn an_empty_quoted_value_does_not_swallow_the_next_option() {
+    let source = "kernel void k(global int* out) { *out = X; }";
+    for options in [r#"-I "" -DX=1"#, r#"-DX=1 -I ''"#, r#""" -DX=1"#] {
+        build_source(source, options).expect(options);
+    }
+}
