@@ -31,7 +31,11 @@ impl Location {
 
     /// `program`, run as root if it has to change the system.
     fn command<'a>(&self, shell: &'a Shell, program: &str) -> Result<Cmd<'a>> {
-        if self.prefix.is_some() { Ok(shell.cmd(program)) } else { system::as_root(shell, program) }
+        if self.prefix.is_some() {
+            return Ok(shell.cmd(program));
+        }
+        // sudo keeps a strict umask, under which no user could load what root has written.
+        Ok(system::as_root(shell, "sh")?.args(["-c", r#"umask 022 && exec "$@""#, "sh", program]))
     }
 
     pub fn install(&self, workspace: &Workspace) -> Result<()> {
