@@ -5,8 +5,10 @@ mod programs;
 mod suites;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
@@ -26,6 +28,9 @@ pub struct Apps {
     /// Run each a second time, with the caches filled
     #[arg(long)]
     warm: bool,
+    /// Run only every Nth test of a suite, in the order of their names
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroUsize,
     /// Test another driver's library instead
     #[arg(long, value_name = "LIBRARY")]
     driver: Option<PathBuf>,
@@ -64,6 +69,7 @@ pub struct Trial<'a> {
     pub folder: PathBuf,
     launcher: Vec<OsString>,
     timeout: u32,
+    every: NonZeroUsize,
     /// Spent in commands that use the driver.
     seconds: Cell<f64>,
 }
@@ -77,6 +83,12 @@ impl Trial<'_> {
         let folders = ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
         command.envs(folders.map(|name| (name, &self.folder))).env_remove("FERRULE_CACHE_DIR");
         command
+    }
+
+    /// The tests of a suite that are to run.
+    pub fn sample<T: Ord>(&self, tests: impl IntoIterator<Item = T>) -> Vec<T> {
+        let sorted: BTreeSet<T> = tests.into_iter().collect();
+        sorted.into_iter().step_by(self.every.get()).collect()
     }
 
     /// Runs a [`Trial::command`], and returns how it ended and what it printed.
@@ -124,6 +136,7 @@ impl Apps {
                 folder: workspace.shell.create_dir(folder)?,
                 launcher: workspace.launcher(self.driver.as_deref())?,
                 timeout: self.timeout,
+                every: self.every,
                 seconds: Cell::new(0.0),
             };
             eprintln!("{}: running in {}", app.name, trial.folder.display());

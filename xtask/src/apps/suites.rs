@@ -34,18 +34,18 @@ pub fn pyopencl(trial: &Trial) -> Result<String> {
     let (folder, tests) = (&trial.folder, format!("pyopencl-{PYOPENCL}/test"));
     cmd!(shell, "tar -xf {archive} -C {folder} --strip-components=1 {tests}").quiet().run()?;
 
-    let mut command = trial.command(python);
-    command.args([
-        "-m",
-        "pytest",
-        "-v",
-        "-rfEs",
-        "--durations=20",
-        "--rootdir=test",
-        "-c/dev/null",
-        "test",
-    ]);
-    let (_, output) = trial.attempt("pytest", command.env("PYOPENCL_TEST", "0:-1"))?;
+    let pytest = |options: &[&str]| {
+        let mut command = trial.command(&python);
+        command.args(["-m", "pytest", "--rootdir=.", "-c/dev/null"]).args(options);
+        command.env("PYOPENCL_TEST", "0:-1");
+        command
+    };
+    // What follows a function's name holds the device's, which differs between drivers.
+    let listing = trial.run_reference("list", &mut pytest(&["--collect-only", "-q", "test"]))?;
+    let tests = listing.lines().filter(|line| line.contains("::"));
+    let tests = trial.sample(tests.filter_map(|line| line.split('[').next()));
+    let (_, output) =
+        trial.attempt("pytest", pytest(&["-v", "-rfEs", "--durations=20"]).args(tests))?;
     let last = output.lines().last().unwrap_or_default().trim_matches(['=', ' ']);
     let summary = last.split(" in ").next().unwrap_or(last);
     let failures =
@@ -57,8 +57,12 @@ pub fn pyopencl(trial: &Trial) -> Result<String> {
 }
 
 pub fn piglit(trial: &Trial) -> Result<String> {
+    let list = ["print-cmd", "--format={name}", "cl"];
+    let listing = trial.run_reference("list", trial.command("piglit").args(list))?;
+    fs::write(trial.folder.join("tests.txt"), trial.sample(listing.lines()).join("\n"))?;
     let mut command = trial.command("piglit");
-    command.args(["run", "--overwrite", "--no-concurrency", "--timeout=300", "cl", "results"]);
+    command.args(["run", "--overwrite", "--no-concurrency", "--timeout=300"]);
+    command.args(["--test-list=tests.txt", "cl", "results"]);
     trial.run("piglit", command.env("PIGLIT_COMPRESSION", "none"))?;
     let results: Value =
         serde_json::from_slice(&fs::read(trial.folder.join("results/results.json"))?)?;
@@ -83,9 +87,10 @@ pub fn clblast(trial: &Trial) -> Result<String> {
         crate::system::find_program("clblast_test_xaxpy").context("CLBlast's tests are missing")?;
     let programs = shell.read_dir(first.with_file_name(""))?;
     let (mut passed, mut failed, mut faulty) = (0, 0, Vec::new());
-    for program in &programs {
-        let name = program.file_name().unwrap_or_default().to_string_lossy();
-        let Some(routine) = name.strip_prefix("clblast_test_") else { continue };
+    let routines = programs.iter().filter_map(|program| {
+        Some((program.file_name()?.to_str()?.strip_prefix("clblast_test_")?, program))
+    });
+    for (routine, program) in trial.sample(routines) {
         let (ending, output) = trial.attempt(routine, &mut trial.command(program))?;
         // One part for each precision, such as `'SAXPY' routine ... 36 test(s) passed`.
         for part in output.split("Starting tests for the ").skip(1) {
