@@ -6,6 +6,7 @@ use super::X86Level;
 
 /// Runs the groups `first_x..end_x` of the row of groups (`y`, `z`). Ids count from the header's
 /// `first_group`. `local` holds the kernel's `local` variables and then its `local` arguments.
+/// `private` has room for `slots` slots.
 pub type GroupFn = unsafe extern "C" fn(
     block: *const u8,
     local: *mut u8,
@@ -14,7 +15,19 @@ pub type GroupFn = unsafe extern "C" fn(
     end_x: u32,
     y: u32,
     z: u32,
+    slots: u32,
 );
+
+/// The import that gives the [`Memory`] in which an address lies, whichever thread owns that.
+pub const MEMORY_FUNCTION: &str = "__ferrule_memory_at";
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[repr(u32)]
+pub enum Memory {
+    Global,
+    Local,
+    Private,
+}
 
 /// The import through which checked code reports a fault.
 pub const REPORT_FUNCTION: &str = "__ferrule_report";

@@ -94,6 +94,7 @@ impl CompileOptions {
         // Kernels pun types freely, so nothing is assumed from them (`-relaxed-aliasing`).
         // The shim judges extension pragmas, since clang does not know all of ours.
         let fixed = "-triple spir64 -O2 -disable-llvm-passes -relaxed-aliasing -ffp-contract=on \
+            -fno-strict-float-cast-overflow \
             -fdeclare-opencl-builtins -cl-kernel-arg-info -nostdsysteminc -nobuiltininc \
             -fno-threadsafe-statics -ferror-limit 100 -fbracket-depth 1024 -Wno-ignored-pragmas \
             -DCL_VERSION_3_1=310";

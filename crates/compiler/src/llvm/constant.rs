@@ -86,6 +86,17 @@ impl Value {
         self.as_int().map(|_| ffi!(LLVMConstIntGetZExtValue(self.0)))
     }
 
+    /// The value of a float constant, or of a vector that repeats one.
+    pub fn as_float(self) -> Option<f64> {
+        if self.is_constant() && self.ty().is_vector() {
+            let first = self.element(0)?;
+            let repeats = (1..self.ty().lanes()).all(|lane| self.element(lane) == Some(first));
+            return first.as_float().filter(|_| repeats);
+        }
+        let is_float = !ffi!(LLVMIsAConstantFP(self.0)).is_null();
+        is_float.then(|| ffi!(LLVMConstRealGetDouble(self.0, &mut 0)))
+    }
+
     /// An element of a constant vector, array or struct.
     pub fn element(self, index: u32) -> Option<Value> {
         Self::from_nullable(ffi!(LLVMGetAggregateElement(self.0, index)))

@@ -10,9 +10,6 @@ pub fn define(module: &Module, traits: &Traits) {
         match instruction.opcode() {
             Some(LLVMSDiv | LLVMSRem) => guard_division(instruction, true),
             Some(LLVMUDiv | LLVMURem) => guard_division(instruction, false),
-            Some(LLVMFPToSI | LLVMFPToUI) if instruction.ty().scalar().bits() < 32 => {
-                convert_through_int(instruction);
-            }
             Some(LLVMCall) if instruction.intrinsic().as_deref() == Some("fmuladd") => {
                 settle_contraction(instruction, traits);
             }
@@ -38,13 +35,6 @@ fn guard_division(division: Value, signed: bool) {
         traps = builder.or(traps, builder.and(equals(divisor, -1), is_least));
     }
     division.set_operand(1, builder.select(traps, ty.const_int(1), divisor));
-}
-
-/// Out of range, vector instructions would saturate where scalar ones wrap.
-fn convert_through_int(conversion: Value) {
-    let (builder, ty) = (Builder::before(conversion), conversion.ty());
-    let wide = builder.cast(Opcode::LLVMFPToSI, conversion.operand(0), ty.with_scalar(Type::i32()));
-    conversion.replace(builder.resize_signed(builder.freeze(wide), ty));
 }
 
 fn settle_contraction(call: Value, traits: &Traits) {

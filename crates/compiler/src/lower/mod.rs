@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod check;
+mod conversion;
 mod entry;
 mod ids;
 pub mod primitive;
@@ -88,6 +89,7 @@ pub fn kernel<'a>(
     let mut assumptions = Assumptions::new(variant);
     primitive::fold_constants(&module, traits, assumptions.narrow(), relaxed);
     entry::settle_aliasing(&module, body, info, &mut assumptions);
+    conversion::define(&module);
     prepare_inlining(&module, function);
     if variant.checked {
         check::instrument(&module, function, info)?;
@@ -101,14 +103,11 @@ pub fn kernel<'a>(
     let is_flat = !traits.is_gpu && variant.narrow && ids::ignores_groups(&module);
     ids::expand_global_ids(&module, function, is_flat, variant.narrow);
     arithmetic::define(&module, traits);
+    conversion::expand(&module, traits.is_gpu);
     specialise::fold_known_words(&module, function, &mut assumptions);
     ids::bound(&module, is_flat, &mut assumptions);
 
-    // The CPU tells address spaces apart by its own thread's ranges. A pointer that is stored in shared
-    // memory and read back must then be forwarded, or a racing group's could take its place.
-    let asks_for_spaces =
-        primitive::any_called(&module, &[primitive::IS_LOCAL, primitive::IS_PRIVATE]);
-    let passes = if variant.quick && !traits.is_gpu && !asks_for_spaces { TIDY } else { OPTIMISE };
+    let passes = if variant.quick && !traits.is_gpu { TIDY } else { OPTIMISE };
     if variant.checked && !variant.quick {
         check::drop_proven(function, traits.machine)?;
     }

@@ -58,7 +58,7 @@ impl Driver<'_> {
     pub fn build(&self, module: &Module, partition: &Partition) -> Value {
         let params = [
             [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
-            &[Type::i32(); 4],
+            &[Type::i32(); 5],
             &turns::parameters()[..if self.kernel.takes_turns { 3 } else { 0 }],
         ]
         .concat();
@@ -69,9 +69,9 @@ impl Driver<'_> {
         function.add_param_attribute(0, "align", 8);
 
         let builder = Builder::at_end(function.append_block());
-        let [first_x, end_x, y, z] = [3, 4, 5, 6].map(|index| function.param(index));
+        let [first_x, end_x, y, z, slots] = [3, 4, 5, 6, 7].map(|index| function.param(index));
         let extents = self.kernel.axes.extents(&builder, function.param(0));
-        let slots = self.slots().map_or_else(|| Self::count_slots(&builder, extents), Value::i32);
+        let slots = self.slots().map_or(slots, Value::i32);
         let mut frame = Frame {
             slots: builder.resize_unsigned(slots, Type::i64()),
             next: builder.variable(Type::i32()),
@@ -102,14 +102,6 @@ impl Driver<'_> {
         }
         builder.ret_void();
         function
-    }
-
-    /// As [`group_slots`] does.
-    fn count_slots(builder: &Builder, extents: [Value; 3]) -> Value {
-        let size = builder.mul(builder.mul(extents[0], extents[1]), extents[2]);
-        let rounded = builder
-            .and(builder.add(size, Value::i32(SLOT_ALIGN - 1)), Value::i32(!(SLOT_ALIGN - 1)));
-        builder.or(rounded, Value::i32(SLOT_ALIGN))
     }
 
     fn run_group(&self, frame: &Frame) {

@@ -22,9 +22,9 @@ pub const PAUSE: &str = "__ferrule_pause";
 
 /// The parameters that follow a `GroupFn`'s in a coroutine: the sub-group's first slot, the room for its
 /// frame, and its [`State`].
-const FIRST_SLOT: u32 = 7;
-const FRAME: u32 = 8;
-const STATE: u32 = 9;
+const FIRST_SLOT: u32 = 8;
+const FRAME: u32 = 9;
+const STATE: u32 = 10;
 
 const COROUTINE: &str = "sub_group";
 const FRAME_ALIGN: u32 = 128;

@@ -1,10 +1,10 @@
 //! Kernels on the CPU: their code, and running a range of their groups.
 
 mod code;
+mod directory;
 mod faults;
 mod imports;
 mod local_size;
-
 mod work;
 mod workspace;
 

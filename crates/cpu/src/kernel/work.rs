@@ -129,7 +129,13 @@ impl Work {
                 // SAFETY: the code was chosen for this launch, the groups lie within it, and the data
                 // has the size that the compiler asked for.
                 unsafe {
-                    workspace.call(code.entry(), launch.block.bytes(), local_bytes as usize, groups)
+                    workspace.call(
+                        code.entry(),
+                        launch.block.bytes(),
+                        local_bytes as usize,
+                        groups,
+                        slots,
+                    )
                 };
                 next += count;
             }

@@ -5,10 +5,13 @@
 
 use std::arch::asm;
 use std::cell::Cell;
+use std::ops::Range;
 
 use ferrule_binary::code::x86::GroupFn;
 use ferrule_runtime::{Result, error};
 use memmap2::{MmapMut, MmapOptions};
+
+use super::directory::Entry;
 
 const PAGE: usize = 4096;
 
@@ -24,7 +27,11 @@ const KEPT_DATA_BYTES: usize = 64 << 20;
 const KERNEL_MXCSR: u32 = 0x1f80;
 
 /// A guard page, the stack, then the data.
-pub struct Workspace(MmapMut);
+pub struct Workspace {
+    /// Is dropped first, so that no address stays listed once another mapping may have it.
+    entry: Entry,
+    memory: MmapMut,
+}
 
 thread_local! {
     static KEPT: Cell<Option<Workspace>> = const { Cell::new(None) };
@@ -57,15 +64,17 @@ impl Workspace {
         if unsafe { libc::mprotect(memory.as_mut_ptr().cast(), PAGE, libc::PROT_NONE) } != 0 {
             return Err(no_memory(std::io::Error::last_os_error()));
         }
-        Ok(Self(memory))
+        let Range { start, end } = memory.as_ptr_range();
+        let entry = Entry::new(start.addr()..end.addr());
+        Ok(Self { entry, memory })
     }
 
     fn data_bytes(&self) -> usize {
-        self.0.len() - PAGE - STACK_BYTES
+        self.memory.len() - PAGE - STACK_BYTES
     }
 
     /// Calls `function` with local memory at the start of the data, and private memory after
-    /// `local_bytes`. `groups` are its last four arguments.
+    /// `local_bytes`. `groups` and `slots` are its last arguments.
     ///
     /// # Safety
     /// `block` and `groups` must suit the function, and the data must hold what it uses.
@@ -75,20 +84,23 @@ impl Workspace {
         block: &[u8],
         local_bytes: usize,
         groups: [u32; 4],
+        slots: u32,
     ) {
-        let data = self.0.as_mut_ptr().wrapping_add(PAGE + STACK_BYTES);
+        let data = self.memory.as_mut_ptr().wrapping_add(PAGE + STACK_BYTES);
+        self.entry.set_local(data.addr()..data.addr() + local_bytes);
         // SAFETY: the stack ends where the data starts, on a page boundary. The call follows the C ABI,
         // in which r12 survives, and both the stack pointer and MXCSR are put back.
         unsafe {
             asm!(
                 "mov r12, rsp",
-                "lea rsp, [rsi - 16]",
-                "stmxcsr [rsp + 8]",
-                "mov dword ptr [rsp + 12], {mxcsr}",
-                "ldmxcsr [rsp + 12]",
+                "lea rsp, [rsi - 32]",
+                "stmxcsr [rsp + 16]",
+                "mov dword ptr [rsp + 20], {mxcsr}",
+                "ldmxcsr [rsp + 20]",
                 "mov [rsp], r10",
+                "mov [rsp + 8], r11",
                 "call rax",
-                "ldmxcsr [rsp + 8]",
+                "ldmxcsr [rsp + 16]",
                 "mov rsp, r12",
                 mxcsr = const KERNEL_MXCSR,
                 in("rax") function,
@@ -99,6 +111,7 @@ impl Workspace {
                 in("r8d") groups[1],
                 in("r9d") groups[2],
                 in("r10") u64::from(groups[3]),
+                in("r11") u64::from(slots),
                 out("r12") _,
                 clobber_abi("C"),
             );

@@ -246,3 +246,68 @@ fn given_a_pointer_into_shared_memory_when_accumulating_before_it_then_no_update
         clSVMFree(rig.context.handle(), counts.cast());
     }
 }
+
+#[test]
+fn given_floats_out_of_range_when_converted_then_all_variants_saturate() {
+    let source = "
+        #define CONVERT(x, at) \\
+            out[at] = (int)(x); out[at + 1] = convert_uint4((float4)(x)).z; \\
+            out[at + 2] = (long)(double)(x); out[at + 3] = (ulong)(x); out[at + 4] = (uchar)(x); \\
+            out[at + 5] = (int)fmin(x, 5.0f); out[at + 6] = (uint)max(x, 1.0f)
+        kernel void k(global long* all, global const float* in) {
+            global long* out = all + get_global_id(0) * 14;
+            if (get_global_id(0) < 64) { CONVERT(in[get_global_id(0)], 0); CONVERT(KNOWN, 7); }
+        }";
+    // A GPU's instructions treat NaN otherwise at 64 bits.
+    let rig = Rig::cpu();
+    for (text, x) in [
+        ("NAN", f32::NAN),
+        ("0x1p31f", 2f32.powi(31)),
+        ("-3e30f", -3e30),
+        ("INFINITY", f32::INFINITY),
+        ("-1.5f", -1.5),
+    ] {
+        let expected: [i64; 7] = [
+            (x as i32).into(),
+            (x as u32).into(),
+            x as i64,
+            x as u64 as i64,
+            (x as i32 as u8).into(),
+            (x.min(5.0) as i32).into(),
+            if x.is_nan() { 0 } else { (x.max(1.0) as u32).into() },
+        ];
+        let (program, input) =
+            (rig.build(source, &format!("-DKNOWN={text}")), rig.buffer(&[x; 64]));
+        for items in [64, HOT] {
+            let out = rig.zeros::<[i64; 7]>(128);
+            rig.launch(&program.kernel("k", &[&out, &input]), &[items], &[]);
+            let wrong = rig.read(&out).into_iter().find(|got| *got != expected);
+            assert_eq!(wrong, None, "{text} in {items} work-items should give {expected:?}");
+        }
+    }
+}
+
+#[test]
+fn given_pointers_that_other_groups_stored_then_their_address_spaces_are_known() {
+    let source = "
+        int space(int* p) { return (to_global(p) != 0) + 2 * (to_local(p) != 0) + 4 * (to_private(p) != 0); }
+        int* volatile global shared[3];
+        local int* volatile global typed;
+        kernel void k(global int* out, int turns) {
+            local int in_local;
+            int in_private, i = get_global_id(0), *own = &in_private;
+            shared[0] = out, shared[1] = &in_local, shared[2] = own, typed = &in_local;
+            for (int turn = 0; turn < turns + i % 3; turn++) own = turn % 2 ? (int*)out : &in_local;
+            out[i] = space(shared[i % 3]) + 10 * space(typed) + 100 * space(own);
+        }";
+    // On a GPU, one group's local pointer means nothing to another.
+    let rig = Rig::cpu();
+    let program = rig.build(source, "-cl-std=CL3.0");
+    for items in [HOT / 8, HOT] {
+        let out = rig.zeros::<i32>(items);
+        rig.launch(&program.kernel("k", &[&out, &0]), &[items], &[64]);
+        assert!(
+            rig.read(&out).into_iter().enumerate().all(|(i, got)| got == [421, 222, 124][i % 3])
+        );
+    }
+}

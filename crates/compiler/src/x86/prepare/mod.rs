@@ -55,6 +55,7 @@ pub fn kernel(
     let sub_group = primitive::any_called(module, &primitive::SUB_GROUP).then_some(sub_group_width);
     let takes_turns = sub_group.is_some() && turns::insert_pauses(module, function);
     drop_hints(function);
+    spaces::answer_space_queries(module, function, info.block_size);
     if !variant.quick {
         copies::expand_small_copies(function);
     }
@@ -66,12 +67,6 @@ pub fn kernel(
     memory.adopt_variables(module, function, !variant.quick);
     forget_alignment(function);
     let static_local_bytes = local::place_local_variables(module, function);
-    let sizes = spaces::MemorySizes {
-        block: info.block_size,
-        static_local: static_local_bytes,
-        slot: memory.slot_bytes,
-    };
-    spaces::answer_space_queries(module, function, &sizes);
     let axes = Axes::choose(assumptions, is_flat, sub_group, plan::native_width(level));
     axes.apply(module, function, is_flat);
 

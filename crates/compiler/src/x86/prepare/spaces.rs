@@ -1,38 +1,84 @@
-//! Tells which memory a generic pointer names, by its address.
+//! Tells which memory a generic pointer names: by the type that it was cast from where that shows,
+//! and else by its address. That may be any thread's, since groups can share pointers.
 
-use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
-use crate::lower::{primitive, read_block};
-use crate::x86::place::Place;
+use ferrule_binary::code::x86::{MEMORY_FUNCTION, Memory};
+use rustc_hash::FxHashMap;
 
-pub struct MemorySizes {
-    pub block: u32,
-    pub static_local: u64,
-    pub slot: u64,
+use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
+use crate::lower::{primitive, space};
+
+pub fn answer_space_queries(module: &Module, function: Value, block_size: u32) {
+    let mut tracer = Tracer { module, function, block_size, known: FxHashMap::default() };
+    for (name, memory) in
+        [(primitive::IS_LOCAL, Memory::Local), (primitive::IS_PRIVATE, Memory::Private)]
+    {
+        for call in module.calls_to(name) {
+            let found = tracer.memory_of(call.operand(0), call);
+            call.replace(Builder::before(call).icmp(IntPredicate::LLVMIntEQ, found, code(memory)));
+        }
+    }
 }
 
-pub fn answer_space_queries(module: &Module, function: Value, sizes: &MemorySizes) {
-    let within = |builder: &Builder, call: Value, start: Value, size: Value| {
-        let [pointer, start] =
-            [call.operand(0), start].map(|pointer| builder.pointer_cast(pointer, Type::i64()));
-        builder.icmp(IntPredicate::LLVMIntULT, builder.sub(pointer, start), size)
-    };
-    for call in module.calls_to(primitive::IS_LOCAL) {
-        let builder = Builder::before(call);
-        let offset =
-            std::mem::offset_of!(ferrule_binary::abi::LaunchHeader, dynamic_local_bytes) as u32;
-        let dynamic = builder.resize_unsigned(
-            read_block(&builder, function.param(0), offset, Type::i32()),
-            Type::i64(),
-        );
-        let size = builder.add(dynamic, Value::i64(sizes.static_local as i64));
-        call.replace(within(&builder, call, Place::Local.call(module, &builder), size));
+fn code(memory: Memory) -> Value {
+    Value::i32(memory as u32)
+}
+
+struct Tracer<'a> {
+    module: &'a Module,
+    function: Value,
+    block_size: u32,
+    /// The answers for phis and selects, which lie beside them.
+    known: FxHashMap<Value, Value>,
+}
+
+impl Tracer<'_> {
+    /// The [`Memory`] of a pointer, as a value that `user` may use.
+    fn memory_of(&mut self, mut pointer: Value, user: Value) -> Value {
+        use Opcode::*;
+        let opcode = |value: Value| value.opcode().or(value.expression_opcode());
+        while pointer.ty().address_space() == space::GENERIC
+            && matches!(opcode(pointer), Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMFreeze))
+        {
+            pointer = pointer.operand(0);
+        }
+        if let Some(&answer) = self.known.get(&pointer) {
+            return answer;
+        }
+        match (pointer.ty().address_space(), pointer.opcode()) {
+            (space::LOCAL, _) => code(Memory::Local),
+            (space::PRIVATE, _) => code(Memory::Private),
+            (space::GENERIC, Some(LLVMPHI)) => {
+                let answer = Builder::before(pointer).phi(Type::i32());
+                self.known.insert(pointer, answer);
+                // A switch's edges from one block must bring one value.
+                let mut by_block = FxHashMap::default();
+                for (value, from) in pointer.incoming() {
+                    let memory = by_block
+                        .entry(from)
+                        .or_insert_with(|| self.memory_of(value, from.terminator()));
+                    answer.add_incoming(*memory, from);
+                }
+                answer
+            }
+            (space::GENERIC, Some(LLVMSelect)) => {
+                let [yes, no] = [1, 2].map(|arm| self.memory_of(pointer.operand(arm), pointer));
+                let answer = Builder::before(pointer).select(pointer.operand(0), yes, no);
+                self.known.insert(pointer, answer);
+                answer
+            }
+            (space::GENERIC, _) => self.look_up(pointer, &Builder::before(user)),
+            _ => code(Memory::Global),
+        }
     }
-    for call in module.calls_to(primitive::IS_PRIVATE) {
-        let builder = Builder::before(call);
-        let size = builder.mul(Place::Slots.call(module, &builder), Value::i64(sizes.slot as i64));
-        let in_slots = within(&builder, call, Place::Private.call(module, &builder), size);
+
+    fn look_up(&self, pointer: Value, builder: &Builder) -> Value {
+        let [address, block] =
+            [pointer, self.function.param(0)].map(|it| builder.pointer_cast(it, Type::i64()));
+        let import =
+            self.module.declare(MEMORY_FUNCTION, Type::function(Type::i32(), &[Type::i64()]));
         // The optimiser reads struct arguments that never change from the launch block.
-        let in_block = within(&builder, call, function.param(0), Value::i64(sizes.block.into()));
-        call.replace(builder.or(in_slots, in_block));
+        let size = Value::i64(self.block_size.into());
+        let in_block = builder.icmp(IntPredicate::LLVMIntULT, builder.sub(address, block), size);
+        builder.select(in_block, code(Memory::Private), builder.call(import, &[address]))
     }
 }
