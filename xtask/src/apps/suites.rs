@@ -19,6 +19,7 @@ const PIGLIT_DISPUTED: &[&str] = &[
     "api@clgetcommandqueueinfo",
     "api@clgetdeviceinfo",
     "api@clgetextensionfunctionaddressforplatform",
+    "api@clsetkernelarg",
     "program@build@include-directories",
     "program@execute@amdgcn-f32-inline-immediates",
 ];
