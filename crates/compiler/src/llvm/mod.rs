@@ -14,6 +14,7 @@ mod globals;
 mod instruction;
 mod machine;
 mod module;
+mod predicate;
 mod relocate;
 mod types;
 mod value;
@@ -28,6 +29,7 @@ pub use llvm_sys::{
 };
 pub use machine::{Effort, Machine, Output};
 pub use module::Module;
+pub use predicate::{mirror, negate};
 pub use types::{Layout, Type};
 pub use value::Value;
 

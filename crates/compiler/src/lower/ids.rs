@@ -56,8 +56,13 @@ pub fn declare_id(module: &Module, name: &str) -> Value {
     function
 }
 
-/// Tells the optimiser each id's range.
-pub fn bound(module: &Module, is_flat: bool, assumptions: &mut Assumptions) {
+/// Tells the optimiser each id's range, and returns the ends of those that have one.
+pub fn bound(
+    module: &Module,
+    is_flat: bool,
+    assumptions: &mut Assumptions,
+) -> Vec<(&'static str, u64)> {
+    let mut ends = Vec::new();
     // The size of the range decides bounds checks against known arguments. Without such arguments it
     // is not worth tying the code to it.
     let knows_arguments = assumptions.has_arguments();
@@ -73,22 +78,21 @@ pub fn bound(module: &Module, is_flat: bool, assumptions: &mut Assumptions) {
             } else {
                 Some(assumptions.local_size(dimension).unwrap_or(MAX_GROUP_SIZE).into())
             };
-            bound_id(module, primitive::LOCAL_ID[dimension], end);
+            ends.extend(end.map(|end| (primitive::LOCAL_ID[dimension], end)));
         }
         if primitive::any_called(module, &[primitive::GROUP_ID[dimension]]) {
             let end = range_end(assumptions, offset_of!(LaunchHeader, num_groups));
-            bound_id(module, primitive::GROUP_ID[dimension], end);
+            ends.extend(end.map(|end| (primitive::GROUP_ID[dimension], end)));
         }
     }
-}
-
-fn bound_id(module: &Module, name: &str, end: Option<u64>) {
-    declare_id(module, name);
-    for call in module.calls_to(name) {
-        match end {
-            Some(1) => call.replace(Value::i32(0)),
-            Some(end) => call.set_result_range(32, end),
-            None => {}
+    for &(name, end) in &ends {
+        declare_id(module, name);
+        for call in module.calls_to(name) {
+            match end {
+                1 => call.replace(Value::i32(0)),
+                _ => call.set_result_range(32, end),
+            }
         }
     }
+    ends
 }

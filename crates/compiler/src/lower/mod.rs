@@ -105,11 +105,11 @@ pub fn kernel<'a>(
     arithmetic::define(&module, traits);
     conversion::expand(&module, traits.is_gpu);
     specialise::fold_known_words(&module, function, &mut assumptions);
-    ids::bound(&module, is_flat, &mut assumptions);
+    let id_ends = ids::bound(&module, is_flat, &mut assumptions);
 
     let passes = if variant.quick && !traits.is_gpu { TIDY } else { OPTIMISE };
     if variant.checked && !variant.quick {
-        check::drop_proven(function, traits.machine)?;
+        check::drop_proven(function, &id_ends, traits.machine)?;
     }
     module.run_passes(&format!("function({passes}),globaldce"), traits.machine)?;
     Ok(Lowered { module, function, assumptions, is_flat })

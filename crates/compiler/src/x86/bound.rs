@@ -9,7 +9,7 @@ use super::analysis::reverse_postorder;
 use super::effects;
 use super::place::Place;
 use super::regions::Region;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+use crate::llvm::{Builder, IntPredicate, Opcode, Value, mirror, negate};
 
 /// The most instructions between the column and the test.
 const MAX_DEPTH: u32 = 8;
@@ -203,33 +203,4 @@ fn copy_slice(builder: &Builder, value: Value, known: &mut FxHashMap<Value, Valu
     let copy = builder.copy(value, |operand| copy_slice(builder, operand, known));
     known.insert(value, copy);
     copy
-}
-
-/// Each predicate with its negation, and with the one that suits swapped operands.
-const PREDICATES: [[IntPredicate; 3]; 10] = {
-    use IntPredicate::*;
-    [
-        [LLVMIntEQ, LLVMIntNE, LLVMIntEQ],
-        [LLVMIntNE, LLVMIntEQ, LLVMIntNE],
-        [LLVMIntULT, LLVMIntUGE, LLVMIntUGT],
-        [LLVMIntULE, LLVMIntUGT, LLVMIntUGE],
-        [LLVMIntUGT, LLVMIntULE, LLVMIntULT],
-        [LLVMIntUGE, LLVMIntULT, LLVMIntULE],
-        [LLVMIntSLT, LLVMIntSGE, LLVMIntSGT],
-        [LLVMIntSLE, LLVMIntSGT, LLVMIntSGE],
-        [LLVMIntSGT, LLVMIntSLE, LLVMIntSLT],
-        [LLVMIntSGE, LLVMIntSLT, LLVMIntSLE],
-    ]
-};
-
-fn related(predicate: IntPredicate, column: usize) -> IntPredicate {
-    PREDICATES.iter().find(|row| row[0] == predicate).map_or(predicate, |row| row[column])
-}
-
-fn negate(predicate: IntPredicate) -> IntPredicate {
-    related(predicate, 1)
-}
-
-fn mirror(predicate: IntPredicate) -> IntPredicate {
-    related(predicate, 2)
 }

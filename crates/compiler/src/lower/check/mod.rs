@@ -4,6 +4,7 @@
 mod barriers;
 mod bounds;
 mod proof;
+mod ranges;
 
 use anyhow::Result;
 use ferrule_binary::code::x86::REPORT_FUNCTION;

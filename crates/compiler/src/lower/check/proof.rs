@@ -3,11 +3,11 @@
 //! This comes before the optimiser, which would find loops with checks too long to unroll, and so
 //! leave private arrays in memory.
 
-use std::ops::Range;
-
 use anyhow::Result;
 
-use crate::llvm::{Builder, IntPredicate, Machine, Opcode, Value};
+use super::ranges::{Fact, Ranges};
+use crate::llvm::{Block, Machine, Opcode, Value};
+use crate::x86::analysis::Graph;
 
 /// Ends with rotated loops that count up to an exact end.
 const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -15,49 +15,51 @@ const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
     instcombine<no-verify-fixpoint>,loop(indvars)";
 
 const UNROLL: &str = "simplifycfg,adce,loop(loop-unroll-full),sroa,\
-    instcombine<no-verify-fixpoint>,correlated-propagation,loop(indvars),simplifycfg";
+    instcombine<no-verify-fixpoint>,correlated-propagation,loop(indvars)";
 
-pub fn drop_proven(function: Value, machine: Option<&Machine>) -> Result<()> {
-    function.run_passes(COUNT_LOOPS, machine)?;
-    // One of LLVM's analyses knows the ranges of counters, another those that branches establish.
-    // An index such as `(y + dy) * width` needs both.
-    let phis: Vec<_> = function.blocks().flat_map(|block| block.phis()).collect();
-    for (counter, range) in phis.into_iter().filter_map(|phi| Some((phi, range_of(phi)?))) {
-        assume_within(counter, range);
+/// The most facts that are kept for a place; those of the outermost branches.
+const MAX_FACTS: usize = 16;
+
+/// `ids` are the functions that give ids, each with a number above all its results.
+pub fn drop_proven(function: Value, ids: &[(&str, u64)], machine: Option<&Machine>) -> Result<()> {
+    for passes in [COUNT_LOOPS, UNROLL] {
+        function.run_passes(passes, machine)?;
+        decide_checks(function, ids);
     }
-    function.run_passes("correlated-propagation", machine)?;
-    let is_hint = |call: &Value| call.intrinsic().as_deref() == Some("assume");
-    function.instructions().into_iter().filter(is_hint).for_each(Value::erase);
-    function.run_passes(UNROLL, machine)
+    function.run_passes("simplifycfg,adce", machine)
 }
 
-/// The values of a phi that counts by one from a constant, and leaves its loop at a larger one.
-fn range_of(counter: Value) -> Option<Range<i64>> {
-    let mut edges: Vec<_> = counter.incoming().collect();
-    edges.sort_by_key(|(value, _)| !value.is_constant());
-    let [(start, _), (next, latch)] = edges[..] else { return None };
-    let test = latch.terminator().condition().filter(|test| test.is(Opcode::LLVMICmp))?;
-    let edge_at_end = match test.int_predicate() {
-        IntPredicate::LLVMIntEQ => 0,
-        IntPredicate::LLVMIntNE => 1,
-        _ => return None,
-    };
-    let counts = next.is(Opcode::LLVMAdd)
-        && next.operand(0) == counter
-        && next.operand(1).as_int() == Some(1)
-        && test.operand(0) == next
-        && latch.terminator().is(Opcode::LLVMBr)
-        && latch.successors().nth(edge_at_end) != Some(counter.block());
-    Some(start.as_int()?..test.operand(1).as_int()?).filter(|range| counts && !range.is_empty())
+fn decide_checks(function: Value, ids: &[(&str, u64)]) {
+    let Some(graph) = Graph::new(function) else { return };
+    let predecessors = graph.block_predecessors();
+    let mut known: Vec<Vec<Fact>> = vec![Vec::new(); graph.nodes.len()];
+    let mut decided = Vec::new();
+    for &id in &graph.order {
+        let node = &graph.nodes[id];
+        known[id] = node.dominator.or(node.level).map_or(Vec::new(), |outer| known[outer].clone());
+        if graph.is_loop(id) {
+            continue;
+        }
+        let block = graph.blocks[id];
+        if let [from] = predecessors[id][..]
+            && let Some((condition, outcome)) = edge_test(graph.blocks[from], block)
+        {
+            known[id].extend(Fact::all_from(condition, outcome));
+            known[id].truncate(MAX_FACTS);
+        }
+        if let Some((test, fails)) = block.unlikely_successor().and_then(|to| edge_test(block, to))
+            && Ranges::new(ids, &known[id]).rules_out(test, fails)
+        {
+            decided.push((block.terminator(), !fails));
+        }
+    }
+    for (branch, outcome) in decided {
+        branch.set_operand(0, Value::bool(outcome));
+    }
 }
 
-fn assume_within(counter: Value, range: Range<i64>) {
-    let mut body = counter.block().instructions().filter(|first| !first.is(Opcode::LLVMPHI));
-    let builder = Builder::before(body.next().expect("a block has a terminator"));
-    for (predicate, limit) in
-        [(IntPredicate::LLVMIntSGE, range.start), (IntPredicate::LLVMIntSLT, range.end)]
-    {
-        let holds = builder.icmp(predicate, counter, counter.ty().const_int(limit));
-        builder.intrinsic("assume", &[], &[holds]);
-    }
+/// The condition of a two-way branch, and the outcome with which it leads to `to`.
+fn edge_test(from: Block, to: Block) -> Option<(Value, bool)> {
+    let branch = Some(from.terminator()).filter(|branch| branch.is(Opcode::LLVMBr))?;
+    Some((branch.condition()?, from.successors().next() == Some(to)))
 }
