@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = "ferrule_opencl"
+REGISTERED = "libferrule-pyopencl.so"
 
 
 def version() -> str:
@@ -42,6 +43,8 @@ def pack(prefix: Path, folder: Path) -> str:
     programs = {
         f"{PACKAGE}/{path.name}": path for path in (prefix / "lib/ferrule").glob("*ferrule*")
     }
+    # A copy of its own for PyOpenCL, so that `ferrule run` can hide it.
+    programs[f"{PACKAGE}/{REGISTERED}"] = programs[f"{PACKAGE}/libferrule.so"]
     paths = {
         **programs,
         f"{PACKAGE}/__init__.py": ROOT / "packaging" / PACKAGE / "__init__.py",
@@ -49,7 +52,7 @@ def pack(prefix: Path, folder: Path) -> str:
     }
     texts = {
         # The loader in PyOpenCL's wheel lies in this folder and reads it; dlopen expands $ORIGIN.
-        "pyopencl/.libs/ferrule.icd": f"$ORIGIN/../../{PACKAGE}/libferrule.so\n",
+        "pyopencl/.libs/ferrule.icd": f"$ORIGIN/../../{PACKAGE}/{REGISTERED}\n",
         f"{info}/METADATA": metadata(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: ferrule\nRoot-Is-Purelib: false\nTag: {tag}\n",
         f"{info}/entry_points.txt": f"[console_scripts]\nferrule = {PACKAGE}:main\n",

@@ -67,8 +67,12 @@ fn try_installation(workspace: &Workspace, python: &Path) -> Result<()> {
     // With no registered driver in sight, PyOpenCL can only find the wheel's.
     let example =
         cmd!(shell, "{python} examples/python/saxpy.py").env("OCL_ICD_VENDORS", folder).run();
+    let ferrule = python.with_file_name("ferrule");
+    let count = "import pyopencl; print(len(pyopencl.get_platforms()))";
+    let platforms = cmd!(shell, "{ferrule} run -- {python} -c {count}").read();
     cmd!(shell, "{python} -m pip uninstall --quiet --yes ferrule-opencl").run()?;
     example?;
+    ensure!(platforms? == "1", "`ferrule run` offers PyOpenCL the driver twice");
 
     location.uninstall(workspace)?;
     let left = cmd!(shell, "find {prefix} ! -type d").read()?;

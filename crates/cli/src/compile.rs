@@ -127,6 +127,9 @@ impl Compile {
             kernels.retain(|(_, kernel)| kernel.name == *wanted);
             ensure!(!kernels.is_empty(), "{} has no kernel {wanted}", self.file.display());
         }
+        if kernels.is_empty() {
+            eprintln!("ferrule: {} has no kernels", self.file.display());
+        }
         let target = self.device.target();
         // What all but the very largest launches use.
         let variant = Variant { narrow: true, ..Variant::default() };

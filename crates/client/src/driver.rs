@@ -45,6 +45,7 @@ impl Driver {
             list.extend([":".as_ref(), library.as_os_str()]);
             command.env("LD_PRELOAD", list);
         }
+        command.env("FERRULE_WHEEL", "0");
         // Some loaders append a file's name without a separator.
         command.env("OCL_ICD_VENDORS", self.vendors.join("")).env_remove("OCL_ICD_FILENAMES")
     }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::platform::Platform;
-use ferrule_runtime::{Result, features};
+use ferrule_runtime::{Result, ensure, features};
 
 use crate::decode::{OutList, text};
 use crate::dispatch;
 use crate::entry::Pointer;
 use crate::handle::{borrow, borrow_optional, handle_of};
 use crate::info::Reply;
-use crate::startup::system_platform;
+use crate::startup::{is_offered, system_platform};
 
 entry!(
     unsafe fn clGetPlatformIDs(
@@ -78,7 +78,9 @@ entry!(
 unsafe fn list_platforms(room: u32, platforms: *mut cl_platform_id, count: *mut u32) -> Result<()> {
     // SAFETY: the caller passes null or writable outputs.
     let out = unsafe { OutList::new(room, platforms, count) }.check_usable()?;
-    out.fill([system_platform()].into_iter(), |platform| handle_of(&**platform));
+    let platform = is_offered().then(system_platform);
+    out.fill(platform.into_iter(), |platform| handle_of(&**platform));
+    ensure!(platform.is_some(), CL_PLATFORM_NOT_FOUND_KHR, "FERRULE_WHEEL=0 hides this copy");
     Ok(())
 }
 

@@ -6,11 +6,18 @@ use ferrule_cpu::Cpu;
 use ferrule_kmd::{Clock, Linux, LinuxClock, Os};
 use ferrule_nvidia::Policy;
 use ferrule_runtime::cl::cl_platform_id;
+use ferrule_runtime::library;
 use ferrule_runtime::platform::Platform;
 use ferrule_runtime::settings::settings;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::handle::handle_of;
+
+/// PyOpenCL's loader lists the wheel's copy of the driver whatever else it is told to load, so that
+/// copy has a name of its own and hides itself on request.
+pub fn is_offered() -> bool {
+    settings().wheel || !library::path().ends_with("libferrule-pyopencl.so")
+}
 
 /// The platform that the loader lists. It is never dropped.
 pub fn system_platform() -> &'static Arc<Platform> {

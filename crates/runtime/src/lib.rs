@@ -11,6 +11,7 @@ mod error;
 pub mod event;
 pub mod features;
 pub mod kernel;
+pub mod library;
 pub mod memory;
 pub mod object;
 pub mod platform;

@@ -35,6 +35,8 @@ pub struct Settings {
     pub cpu_memory: Option<u64>,
     /// `FERRULE_TRACE`: the file that receives a timeline.
     pub trace: Option<PathBuf>,
+    /// `FERRULE_WHEEL`: whether the copy that the wheel registers with PyOpenCL offers a platform.
+    pub wheel: bool,
     /// `FERRULE_GPU`: whether GPUs are offered.
     pub gpu: bool,
     /// `CUDA_VISIBLE_DEVICES`. Here an empty value counts: it hides every GPU.
@@ -56,6 +58,7 @@ pub fn settings() -> &'static Settings {
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         gpu: parsed::<u8>("FERRULE_GPU").is_some_and(|value| value != 0),
         visible_gpus: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
+        wheel: parsed::<u8>("FERRULE_WHEEL") != Some(0),
         trace: path("FERRULE_TRACE"),
         cpu_memory: parsed("FERRULE_CPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
     });
