@@ -1,7 +1,5 @@
 //! `ferrule cache`
 
-use std::io::ErrorKind;
-
 use anyhow::{Context, Result};
 use ferrule_runtime::compiler::cache::{self, Usage};
 use serde_json::json;
@@ -33,10 +31,8 @@ impl Cache {
         if self.action == Action::Clear {
             cache.clear().with_context(|| format!("cannot clear {folder}"))?;
         }
-        let Usage { entries, bytes } = match cache.usage() {
-            Err(error) if error.kind() == ErrorKind::NotFound => Usage::default(),
-            usage => usage.with_context(|| format!("the cache in {folder} is not used"))?,
-        };
+        let Usage { entries, bytes } =
+            cache.usage().with_context(|| format!("the cache in {folder} is not used"))?;
         if self.json {
             let limit = cache.limit();
             return print(format!(

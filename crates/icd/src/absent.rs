@@ -50,35 +50,7 @@ entry!(
         no_sharing()
     }
 
-    unsafe fn clCreateFromGLRenderbuffer(
-        _context: cl_context,
-        _flags: u64,
-        _name: u32,
-    ) -> Result<cl_mem> {
-        no_sharing()
-    }
-
     unsafe fn clCreateFromGLTexture(
-        _context: cl_context,
-        _flags: u64,
-        _target: u32,
-        _level: i32,
-        _name: u32,
-    ) -> Result<cl_mem> {
-        no_sharing()
-    }
-
-    unsafe fn clCreateFromGLTexture2D(
-        _context: cl_context,
-        _flags: u64,
-        _target: u32,
-        _level: i32,
-        _name: u32,
-    ) -> Result<cl_mem> {
-        no_sharing()
-    }
-
-    unsafe fn clCreateFromGLTexture3D(
         _context: cl_context,
         _flags: u64,
         _target: u32,

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use ferrule_runtime::cl::CL_INVALID_OPERATION;
 
 use crate::ENTRIES;
+use crate::entry::Entry;
 use crate::slots::SLOTS;
 
 #[repr(C)]
@@ -30,9 +31,32 @@ extern "C" fn unsupported() -> i32 {
     CL_INVALID_OPERATION
 }
 
+macro_rules! aliases {
+    ($($alias:ident = $name:ident,)*) => {
+        &[$((stringify!($alias), crate::api::$name as *const c_void)),*]
+    };
+}
+
+/// Further names of entry points.
+const ALIASES: &[Entry] = aliases! {
+    clCreateCommandQueueWithPropertiesKHR = clCreateCommandQueueWithProperties,
+    clCreateFromGLRenderbuffer = clCreateFromGLBuffer,
+    clCreateFromGLTexture2D = clCreateFromGLTexture,
+    clCreateFromGLTexture3D = clCreateFromGLTexture,
+    clCreateProgramWithILKHR = clCreateProgramWithIL,
+    clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
+    clGetKernelSuggestedLocalWorkSizeKHR = clGetKernelSuggestedLocalWorkSize,
+};
+
 /// The entry point with this name.
 pub const fn find(name: &[u8]) -> Option<*const c_void> {
-    let mut modules = ENTRIES;
+    match find_in(ENTRIES, name) {
+        None => find_in(&[ALIASES], name),
+        found => found,
+    }
+}
+
+const fn find_in(mut modules: &[&[Entry]], name: &[u8]) -> Option<*const c_void> {
     while let [module, later @ ..] = modules {
         let mut entries = *module;
         while let [(candidate, function), rest @ ..] = entries {

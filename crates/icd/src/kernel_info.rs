@@ -105,22 +105,6 @@ entry!(
             describe_sub_groups(loaded, query, input, dimensions, Reply::new(room, value, size))
         }
     }
-
-    unsafe fn clGetKernelSubGroupInfoKHR(
-        kernel: cl_kernel,
-        device: cl_device_id,
-        query: u32,
-        input_size: usize,
-        input: *const c_void,
-        room: usize,
-        value: *mut c_void,
-        size: *mut usize,
-    ) -> Option<i32> {
-        // SAFETY: the two calls have one contract.
-        Ok(unsafe {
-            clGetKernelSubGroupInfo(kernel, device, query, input_size, input, room, value, size)
-        })
-    }
 );
 
 unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&Loaded> {

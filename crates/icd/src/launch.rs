@@ -7,7 +7,7 @@ use ferrule_runtime::cl::*;
 use ferrule_runtime::command::Command;
 use ferrule_runtime::kernel::Kernel;
 use ferrule_runtime::queue::Queue;
-use ferrule_runtime::{Result, ensure, error};
+use ferrule_runtime::{ensure, error};
 
 use crate::commands;
 use crate::decode::{bytes, list};
@@ -104,37 +104,13 @@ entry!(
         local: *mut usize,
     ) -> Result<()> {
         // SAFETY: handles are null or live, and pointers null or valid.
-        unsafe { suggest(queue, kernel, dimensions, offset, global, local) }
-    }
-
-    unsafe fn clGetKernelSuggestedLocalWorkSizeKHR(
-        queue: cl_command_queue,
-        kernel: cl_kernel,
-        dimensions: u32,
-        offset: *const usize,
-        global: *const usize,
-        local: *mut usize,
-    ) -> Result<()> {
-        // SAFETY: handles are null or live, and pointers null or valid.
-        unsafe { suggest(queue, kernel, dimensions, offset, global, local) }
+        unsafe {
+            let (queue, kernel) = (borrow::<Queue>(queue)?, borrow::<Kernel>(kernel)?);
+            let size =
+                commands::range(dimensions, offset, global, null())?.local_size(&queue, &kernel)?;
+            ensure!(!local.is_null(), CL_INVALID_VALUE, "the output is null");
+            local.copy_from(size.map(|side| side as usize).as_ptr(), dimensions as usize);
+        }
+        Ok(())
     }
 );
-
-unsafe fn suggest(
-    queue: cl_command_queue,
-    kernel: cl_kernel,
-    dimensions: u32,
-    offset: *const usize,
-    global: *const usize,
-    local: *mut usize,
-) -> Result<()> {
-    // SAFETY: the caller passes null or live handles, and null or valid pointers.
-    unsafe {
-        let (queue, kernel) = (borrow::<Queue>(queue)?, borrow::<Kernel>(kernel)?);
-        let size =
-            commands::range(dimensions, offset, global, null())?.local_size(&queue, &kernel)?;
-        ensure!(!local.is_null(), CL_INVALID_VALUE, "the output is null");
-        local.copy_from(size.map(|side| side as usize).as_ptr(), dimensions as usize);
-    }
-    Ok(())
-}

@@ -48,16 +48,6 @@ entry!(
         Ok(publish(Program::from_spirv(&context, il.unwrap_or_default())?))
     }
 
-    unsafe fn clCreateProgramWithILKHR(
-        context: cl_context,
-        il: *const c_void,
-        length: usize,
-        errcode_ret: *mut i32,
-    ) -> Option<cl_program> {
-        // SAFETY: the two calls have one contract.
-        Ok(unsafe { clCreateProgramWithIL(context, il, length, errcode_ret) })
-    }
-
     unsafe fn clCreateProgramWithBinary(
         context: cl_context,
         count: u32,

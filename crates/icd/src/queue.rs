@@ -8,7 +8,7 @@ use ferrule_runtime::command::Command;
 use ferrule_runtime::context::Context;
 use ferrule_runtime::platform::LogicalDevice;
 use ferrule_runtime::queue::Queue;
-use ferrule_runtime::{Result, bail, ensure};
+use ferrule_runtime::{bail, ensure};
 
 use crate::decode::{Out, nonempty_list, property_list, property_pairs};
 use crate::enqueue::{Enqueue, borrow_events};
@@ -30,19 +30,23 @@ entry!(
     unsafe fn clCreateCommandQueueWithProperties(
         context: cl_context,
         device: cl_device_id,
-        properties: *const u64,
+        list: *const u64,
     ) -> Result<cl_command_queue> {
         // SAFETY: the handles are null or live, and the list null or ended.
-        unsafe { create(context, device, properties) }
-    }
-
-    unsafe fn clCreateCommandQueueWithPropertiesKHR(
-        context: cl_context,
-        device: cl_device_id,
-        properties: *const u64,
-    ) -> Result<cl_command_queue> {
-        // SAFETY: the handles are null or live, and the list null or ended.
-        unsafe { create(context, device, properties) }
+        let (context, device, list) = unsafe {
+            (borrow::<Context>(context)?, borrow::<LogicalDevice>(device)?, property_list(list))
+        };
+        let (mut properties, mut has_size) = (0, false);
+        for &[name, value] in property_pairs(list, CL_INVALID_VALUE)? {
+            match u32::try_from(name) {
+                Ok(CL_QUEUE_PROPERTIES) => properties = value,
+                Ok(CL_QUEUE_SIZE) => has_size = true,
+                _ => bail!(CL_INVALID_VALUE, "{name:#x} is not a queue property"),
+            }
+        }
+        let consistent = !has_size || properties & CL_QUEUE_ON_DEVICE != 0;
+        ensure!(consistent, CL_INVALID_VALUE, "only queues on a device have a size");
+        Ok(publish(Queue::new(&context, &device, properties, list.to_vec())?))
     }
 
     unsafe fn clRetainCommandQueue(queue: cl_command_queue) -> Result<()> {
@@ -149,25 +153,3 @@ entry!(
         }
     }
 );
-
-unsafe fn create(
-    context: cl_context,
-    device: cl_device_id,
-    list: *const u64,
-) -> Result<cl_command_queue> {
-    // SAFETY: the caller passes null or live handles, and a null or ended list.
-    let (context, device, list) = unsafe {
-        (borrow::<Context>(context)?, borrow::<LogicalDevice>(device)?, property_list(list))
-    };
-    let (mut properties, mut has_size) = (0, false);
-    for &[name, value] in property_pairs(list, CL_INVALID_VALUE)? {
-        match u32::try_from(name) {
-            Ok(CL_QUEUE_PROPERTIES) => properties = value,
-            Ok(CL_QUEUE_SIZE) => has_size = true,
-            _ => bail!(CL_INVALID_VALUE, "{name:#x} is not a queue property"),
-        }
-    }
-    let consistent = !has_size || properties & CL_QUEUE_ON_DEVICE != 0;
-    ensure!(consistent, CL_INVALID_VALUE, "only queues on a device have a size");
-    Ok(publish(Queue::new(&context, &device, properties, list.to_vec())?))
-}

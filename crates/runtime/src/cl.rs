@@ -14,11 +14,7 @@ pub use self::core::*;
 pub use self::extensions::*;
 
 pub type cl_int = i32;
-pub type cl_uint = u32;
-pub type cl_ulong = u64;
 pub type cl_bool = u32;
-pub type cl_bitfield = u64;
-pub type cl_properties = u64;
 
 pub type cl_platform_id = *mut c_void;
 pub type cl_device_id = *mut c_void;

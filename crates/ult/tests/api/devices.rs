@@ -207,3 +207,17 @@ fn timers_rise_while_the_clock_works_and_fail_with_it() {
         machine.os.clock().set_failing(false);
     }
 }
+
+#[test]
+fn extensions_that_became_core_keep_their_own_names() {
+    for (name, function) in [
+        (c"clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties as *mut _),
+        (c"clCreateProgramWithILKHR", clCreateProgramWithIL as *mut _),
+        (c"clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfo as *mut _),
+        (c"clGetKernelSuggestedLocalWorkSizeKHR", clGetKernelSuggestedLocalWorkSize as *mut _),
+        (c"clCreateFromEGLImageKHR", std::ptr::null_mut()),
+    ] {
+        // SAFETY: the name is text.
+        assert_eq!(unsafe { clGetExtensionFunctionAddress(name.as_ptr()) }, function, "{name:?}");
+    }
+}

@@ -255,7 +255,8 @@ mod tests {
     #[test]
     fn narrowing_keeps_every_value_that_passes_a_test() {
         use IntPredicate::*;
-        let tests: [(IntPredicate, fn(i8, i8) -> bool); 5] = [
+        type Passes = fn(i8, i8) -> bool;
+        let tests: [(IntPredicate, Passes); 5] = [
             (LLVMIntEQ, |a, b| a == b),
             (LLVMIntSLT, |a, b| a < b),
             (LLVMIntSGT, |a, b| a > b),
