@@ -64,6 +64,8 @@ layout! {
         1272:1216 program_address: u64,
         1392:1344 program_prefetch_addr: Shifted<8>,
         1401:1393 program_prefetch_size: Shifted<8>,
+        /// The block at which a preempted grid goes on. The GPU sets it only once the grid has begun,
+        /// and faults if it is outside the grid.
         1439:1408 grid_width_resume: u32,
         1455:1440 grid_height_resume: u32,
         1471:1456 grid_depth_resume: u32,
@@ -103,7 +105,6 @@ impl Qmd {
 
     pub fn set_shape(&mut self, grid: [u32; 3], block: [u32; 3]) {
         [self.grid_width, self.grid_height, self.grid_depth] = grid;
-        [self.grid_width_resume, self.grid_height_resume, self.grid_depth_resume] = grid;
         [self.cta_thread_dimension0, self.cta_thread_dimension1, self.cta_thread_dimension2] =
             block;
     }

@@ -15,9 +15,6 @@ use smallvec::SmallVec;
 use crate::session::spin;
 use crate::stream::Lane;
 
-/// A write up to this size travels inside the command, and so needs no thread.
-pub const INLINE_BYTES: usize = 32 << 10;
-
 pub struct Deferred {
     pub point: u64,
     pub ops: SmallVec<[Op; 1]>,
@@ -111,7 +108,7 @@ impl Lane {
 
     fn run(&self, Deferred { point, ops, waits, timed }: &Deferred) -> Result<()> {
         self.session.check()?;
-        if ops.iter().any(|op| self.needs_host(op)) {
+        if ops.iter().any(|op| self.session.needs_host(op)) {
             waits.iter().try_for_each(|(lane, point)| lane.wait(*point))?;
             self.wait_for(self.timeline.at(point - 1))?;
             self.run_on_host(*point, ops, *timed)

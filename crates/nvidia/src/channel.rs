@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use ferrule_hw::compute::{SendPcas, SignalPcas, WaitForIdle};
+use ferrule_hw::compute::{InvalidateShaderCaches, SendPcas, SignalPcas, WaitForIdle};
 use ferrule_hw::copy::{LaunchDma, Release, SetSemaphore};
 use ferrule_hw::host::{NonStallInterrupt, Semaphore};
 use ferrule_hw::qmd::{self, Qmd, ReleaseSize};
@@ -47,7 +47,7 @@ pub struct Channel {
     last: Fence,
     last_flushed: Fence,
     /// How much code had been loaded when the instruction cache was last cleared.
-    pub code_epoch: u64,
+    code_epoch: u64,
 }
 
 impl Channel {
@@ -105,6 +105,21 @@ impl Channel {
         Ok(())
     }
 
+    /// Call it before each launch, with the epoch of the code, whose memory may have held other code.
+    #[inline]
+    pub fn prepare_for(&mut self, session: &Session, code_epoch: u64) -> Result<()> {
+        self.make_room(session)?;
+        if self.code_epoch < code_epoch {
+            self.code_epoch = code_epoch;
+            self.push(InvalidateShaderCaches {
+                instruction: true,
+                global_data: true,
+                constant: true,
+            });
+        }
+        Ok(())
+    }
+
     /// Makes what follows wait for a fence of any channel.
     pub fn acquire(&mut self, fence: Fence) {
         self.push(Semaphore::acquire(fence.address, fence.value));
@@ -125,7 +140,17 @@ impl Channel {
         qmd.set_bank(0, bank, bank_bytes as u64);
         self.write_lines(bank, &[prologue.as_bytes()]);
         self.write_lines(bank + bank::PARAMETERS as u64, &parameters);
+        self.start(&qmd, address, is_alone);
+    }
 
+    /// Like [`Self::launch`], for a descriptor that names its parameters.
+    pub fn launch_described(&mut self, qmd: &Qmd, is_alone: bool) {
+        let address = self.ring.take(qmd::BYTES);
+        self.start(qmd, address, is_alone);
+    }
+
+    #[inline]
+    fn start(&mut self, qmd: &Qmd, address: u64, is_alone: bool) {
         if let Some((previous, _)) = &mut self.held {
             previous.set_dependent(address);
             self.end_chain();
@@ -141,7 +166,7 @@ impl Channel {
             self.push(SendPcas { qmd: Shifted(address) });
             self.push(SignalPcas::default());
         }
-        self.held = Some((qmd, address));
+        self.held = Some((*qmd, address));
         (self.engine, self.is_unfenced) = (Engine::Compute, true);
     }
 

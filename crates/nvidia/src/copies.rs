@@ -8,8 +8,10 @@ use ferrule_runtime::device::{CopyOp, Extent, FillOp, Rows, Space};
 use crate::channel::Channel;
 use crate::session::Session;
 
-/// The longest line, the largest pitch and the most lines of one transfer.
+/// The longest line and the largest pitch of one transfer.
 const MOST: usize = 1 << 30;
+/// An engine takes long over many short lines, and gives way to others only between transfers.
+const MOST_LINES: usize = 1 << 15;
 
 /// The widest element that a fill can write.
 const ELEMENT_BYTES: usize = 8;
@@ -19,7 +21,8 @@ pub fn pieces(op: CopyOp, most_bytes: usize) -> Pieces {
     let [width, height, _] = op.extent;
     let piece_width = width.min(most_bytes).min(MOST);
     let is_steep = op.from.row_pitch.max(op.to.row_pitch) > MOST;
-    let piece_height = if is_steep { 1 } else { (most_bytes / piece_width).min(height).min(MOST) };
+    let piece_height =
+        if is_steep { 1 } else { (most_bytes / piece_width).min(height).min(MOST_LINES) };
     Pieces { op, piece_width, piece_height }
 }
 
@@ -68,7 +71,7 @@ impl Channel {
         self.transfer(session, op, first, None)
     }
 
-    /// Copies host memory as it is now. It has at most [`crate::backlog::INLINE_BYTES`], in one slice.
+    /// Copies host memory as it is now. It has at most [`crate::work::INLINE_BYTES`], in one slice.
     pub fn copy_inline(&mut self, session: &Session, op: CopyOp) -> Result<()> {
         self.make_room(session)?;
         let from = packed(Space::Device, self.ring.take(byte_count(op.extent)), op.extent);
@@ -87,7 +90,7 @@ impl Channel {
     pub fn fill(&mut self, session: &Session, op: &FillOp) -> Result<()> {
         let FillOp { to, extent: [width, height, depth], ref pattern } = *op;
         let mut fill = |to, extent, element| {
-            let op = CopyOp { from: Rows::linear(Space::Device, 0), to, extent };
+            let op = CopyOp { from: to, to, extent };
             self.transfer(session, op, Transfer::NonPipelined, Some(element))
         };
         if pattern.len() <= ELEMENT_BYTES {

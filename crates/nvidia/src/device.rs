@@ -11,11 +11,13 @@ use ferrule_kmd::{Clock, Os};
 use ferrule_runtime::device::*;
 use ferrule_runtime::process::PerProcess;
 use ferrule_runtime::program::Executable;
+use ferrule_runtime::settings::settings;
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Result, bail};
 
 use crate::kernel::Kernel;
 use crate::memory::Buffer;
+use crate::recording::Recording;
 use crate::session::Session;
 use crate::stream::GpuStream;
 use crate::unforked::Unforked;
@@ -47,6 +49,8 @@ impl NvidiaDevice {
         let description = gpu.describe()?;
         let local_memory =
             hopper::MAX_SHARED_BYTES - hopper::RESERVED_SHARED_BYTES - LIBRARY_SHARED_BYTES;
+        let most_bytes = settings().gpu_memory.map_or(u64::MAX, |mib| mib.saturating_mul(1 << 20));
+        let global_memory = description.video_bytes.min(most_bytes);
         let info = DeviceInfo {
             kind: DeviceKind::Gpu,
             name: gpu.name()?,
@@ -56,8 +60,8 @@ impl NvidiaDevice {
             target: Target::Nvidia { sm: hopper::SM },
             compute_units: description.tpcs * hopper::SMS_PER_TPC,
             clock_mhz: hopper::boost_clock_mhz(card.pci.device_id),
-            global_memory: description.video_bytes,
-            max_allocation: (description.video_bytes / 4 * 3) & !(nvidia::HUGE_PAGE as u64 - 1),
+            global_memory,
+            max_allocation: (global_memory / 4 * 3) & !(nvidia::PAGE as u64 - 1),
             cache_size: description.l2_bytes,
             cache_line: hopper::CACHE_LINE,
             local_memory: local_memory.into(),
@@ -151,5 +155,10 @@ impl OpenDevice for Unforked<Tenant> {
         index: usize,
     ) -> Result<Arc<dyn DeviceKernel>> {
         Ok(Arc::new(Unforked::new(Kernel::new(&self.0, executable, index))))
+    }
+
+    fn record(&self, ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+        self.0.check()?;
+        Ok(Recording::new(&self.0, ops)?.map(|recording| Arc::new(Unforked::new(recording)) as _))
     }
 }

@@ -97,8 +97,8 @@ impl Survey {
         if !policy.is_enabled {
             return self.refusals.extend(cards.iter().map(|card| Refusal {
                 name: card_name(card),
-                reason: "the GPU device is off, since a test run on it has hung a GPU".into(),
-                remedy: "for a Hopper GPU that you can reset, set FERRULE_GPU=1",
+                reason: "FERRULE_GPU=0 hides it".into(),
+                remedy: "unset the variable",
             }));
         }
         // A hidden GPU is opened only if its UUID is needed.

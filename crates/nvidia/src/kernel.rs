@@ -6,18 +6,15 @@ use std::sync::atomic::Ordering;
 use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
 use ferrule_binary::code::{Body, Code, Target};
 use ferrule_hw::bank::{Prologue, STACK_RESERVE, STACK_TOP};
-use ferrule_hw::compute::InvalidateShaderCaches;
 use ferrule_hw::qmd::Qmd;
 use ferrule_hw::{Shifted, hopper};
-use ferrule_runtime::device::{
-    CopyOp, DeviceKernel, KernelLimits, Launch, LaunchBlock, Placement, Rows, Space,
-};
+use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch, LaunchBlock, Placement};
 use ferrule_runtime::program::Executable;
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::variants::Variants;
 use ferrule_runtime::{Result, bail, ensure};
+use zerocopy::IntoBytes;
 
-use crate::channel::Channel;
 use crate::group_size;
 use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
 use crate::session::Session;
@@ -50,8 +47,21 @@ pub struct Program {
     pub stack_bytes: u32,
     coarse_groups: u32,
     sm_count: u32,
-    epoch: u64,
+    pub epoch: u64,
     _image: Buffer,
+}
+
+/// One launch of a program, but for the place of its parameters.
+pub struct Shape {
+    pub qmd: Qmd,
+    pub prologue: Prologue,
+    coarse: u32,
+}
+
+impl Shape {
+    pub fn parameters<'a>(&'a self, launch: &'a LaunchBlock) -> [&'a [u8]; 2] {
+        [launch.bytes(), self.coarse.as_bytes()]
+    }
 }
 
 impl Kernel {
@@ -103,13 +113,7 @@ impl Program {
             let word = code.image[offset as usize..].first_chunk_mut().expect("a whole word");
             *word = (u64::from_le_bytes(*word) + image.address).to_le_bytes();
         }
-        let upload = CopyOp {
-            from: Rows::linear(Space::Host, code.image.as_ptr() as u64),
-            to: Rows::linear(Space::Device, image.address),
-            extent: [code.image.len(), 1, 1],
-        };
-        // SAFETY: both sides belong to this function.
-        unsafe { session.transfer(upload) }?;
+        session.upload(&code.image, &image)?;
 
         // Code that the driver never sees, such as that for preemption, may use the reserve.
         let stack_bytes = code.stack_bytes.saturating_add(STACK_RESERVE + 15) & !15;
@@ -151,22 +155,8 @@ impl Program {
         (self.shared_bytes + block.header().dynamic_local_bytes).next_multiple_of(MAX_ALIGN)
     }
 
-    pub fn launch(
-        &self,
-        channel: &mut Channel,
-        groups: [u32; 3],
-        launch: &LaunchBlock,
-        is_alone: bool,
-    ) {
-        // The memory may have held other code.
-        if channel.code_epoch < self.epoch {
-            channel.code_epoch = self.epoch;
-            channel.push(InvalidateShaderCaches {
-                instruction: true,
-                global_data: true,
-                constant: true,
-            });
-        }
+    #[inline]
+    pub fn shape(&self, groups: [u32; 3], launch: &LaunchBlock) -> Shape {
         let (header, mut qmd) = (launch.header(), self.template);
         let block = header.local_size;
         let resident = hopper::resident_blocks(block.iter().product(), qmd.register_count).max(1);
@@ -189,7 +179,7 @@ impl Program {
             stack_top: STACK_TOP,
             dynamic_shared_bytes: header.dynamic_local_bytes,
         };
-        channel.launch(qmd, &prologue, [launch.bytes(), &coarse.to_le_bytes()], is_alone);
+        Shape { qmd, prologue, coarse }
     }
 
     /// How many blocks of a row are coarse: none, unless they would still fill the GPU many times.

@@ -1,6 +1,6 @@
 //! The NVIDIA Hopper device.
 //!
-//! A [`stream`] passes work that the GPU can do alone to the [`scheduler`], which encodes it on a
+//! A [`stream`] passes [`work`] that the GPU can do alone to the [`scheduler`], which encodes it on a
 //! [`channel`]. Copies that involve ordinary host memory are [`transfer`]s, which a thread performs.
 
 mod backlog;
@@ -13,6 +13,7 @@ mod group_size;
 mod kernel;
 mod memory;
 mod movers;
+mod recording;
 mod ring;
 mod scheduler;
 mod session;
@@ -21,6 +22,7 @@ mod timeline;
 mod transfer;
 mod unforked;
 mod visible;
+mod work;
 
 pub use discover::{Policy, Refusal, Survey, devices, survey};
 

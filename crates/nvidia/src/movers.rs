@@ -13,8 +13,8 @@ use zerocopy::IntoBytes;
 
 use crate::copies::byte_count;
 use crate::kernel::Program;
-use crate::scheduler::Work;
 use crate::session::Session;
+use crate::work::Work;
 
 /// Below this a copy engine is as quick, and needs no compiler.
 const LEAST_BYTES: usize = 512 << 10;

@@ -4,24 +4,22 @@
 //! work needs no semaphore between channels, and independent work overlaps. It only ever waits for
 //! work that was encoded before, which rules out deadlock on a shared channel.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use ferrule_hw::bank::STACK_RESERVE;
-use ferrule_hw::copy::Transfer;
 use ferrule_hw::{UpperFirst, compute, copy, hopper};
 use ferrule_kmd::nvidia::{self, Engine};
-use ferrule_runtime::device::{CopyOp, FillOp, LaunchBlock, Placement};
+use ferrule_runtime::device::Placement;
 use ferrule_runtime::sync::{Mutex, MutexGuard};
 use ferrule_runtime::{Result, background, ensure, error};
 
 use crate::channel::Channel;
-use crate::kernel::Program;
 use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
 use crate::session::Session;
 use crate::timeline::Fence;
+use crate::work::Work;
 
 /// All are made at the start: adding one later might have to preempt a running kernel.
 pub const CHANNELS: usize = 4;
@@ -29,17 +27,6 @@ pub const CHANNELS: usize = 4;
 /// Work that a busy GPU does not need yet is held back to form chains, but for no longer than this.
 const TICK: Duration = Duration::from_micros(200);
 const IDLE_TICKS: u32 = 25;
-
-/// What the GPU can do alone.
-#[allow(clippy::large_enum_variant)]
-pub enum Work<'a> {
-    /// With the number of groups.
-    Launch(Arc<Program>, [u32; 3], Cow<'a, LaunchBlock>),
-    Copy(CopyOp),
-    /// A small copy from host memory that is read at once.
-    Inline(CopyOp),
-    Fill(&'a FillOp),
-}
 
 /// The channel that has a stream's newest work.
 #[derive(Default)]
@@ -82,6 +69,9 @@ impl Scheduler {
             session.channel_group(Engine::Compute { copy: session.engines.beside_compute })?;
         let mut state = self.state.lock();
         state.channels.push(Channel::new(session, &group)?);
+        if let Err(error) = group.give_way_between_blocks() {
+            tracing::warn!("long kernels will hold up other processes: {error}");
+        }
         let more = (1..CHANNELS).map(|_| Channel::new(session, &group));
         let note = |error: &_| tracing::warn!("fewer queues will overlap: {error}");
         state.channels.extend(more.map_while(|channel| channel.inspect_err(note).ok()));
@@ -102,9 +92,7 @@ impl Scheduler {
     pub fn submit(&self, session: &Arc<Session>, job: &Job<'_>) -> Result<()> {
         let (mut state, index) = self.lock_with_room(session, job)?;
         for work in job.work {
-            if let Work::Launch(program, ..) = work {
-                state.provide_stacks(session, program.stack_bytes)?;
-            }
+            state.provide_stacks(session, work.stack_bytes())?;
         }
         for &(fence, seat) in job.after {
             let other = seat.0.load(Relaxed);
@@ -122,15 +110,7 @@ impl Scheduler {
             channel.stamp(start);
         }
         for work in job.work {
-            match work {
-                Work::Launch(program, groups, block) => {
-                    channel.make_room(session)?;
-                    program.launch(channel, *groups, block, is_alone);
-                }
-                Work::Copy(op) => channel.copy(session, *op, Transfer::NonPipelined)?,
-                Work::Inline(op) => channel.copy_inline(session, *op)?,
-                Work::Fill(op) => channel.fill(session, op)?,
-            }
+            work.encode(session, channel, is_alone)?;
         }
         if let Some([_, end]) = job.stamps {
             channel.stamp(end);

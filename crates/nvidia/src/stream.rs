@@ -1,27 +1,21 @@
 //! A queue's timeline on the GPU.
 
 use std::any::Any;
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ferrule_runtime::device::{CopyOp, Op, Stream, Submission, Submitted};
+use ferrule_runtime::device::{Op, Stream, Submission, Submitted};
 use ferrule_runtime::sync::Mutex;
-use ferrule_runtime::{Error, Result, bail};
+use ferrule_runtime::{Error, Result};
 use smallvec::SmallVec;
 
-use crate::backlog::{Backlog, Deferred, INLINE_BYTES};
-use crate::copies::byte_count;
-use crate::kernel::Kernel;
-use crate::scheduler::{Job, Seat, Work};
+use crate::backlog::{Backlog, Deferred};
+use crate::scheduler::{Job, Seat};
 use crate::session::Session;
 use crate::timeline::{Fence, Timeline};
 use crate::unforked::Unforked;
-
-/// Up to this size a copy is quicker done than handed to a thread, and if its host memory is pinned
-/// it stays on the compute channel.
-const SMALL_COPY_BYTES: usize = 128 << 10;
+use crate::work::is_small;
 
 pub struct GpuStream(Unforked<Arc<Lane>>);
 
@@ -84,7 +78,7 @@ impl Stream for GpuStream {
                 lane.run_on_host(point, ops, timed)?;
                 return Ok(Submitted::Done);
             }
-            if ops.iter().all(|op| !lane.needs_host(op)) {
+            if ops.iter().all(|op| !lane.session.needs_host(op)) {
                 lane.encode(point, ops, &waits, timed, awaited)?;
                 return Ok(Submitted::Pending);
             }
@@ -130,44 +124,7 @@ impl Stream for GpuStream {
     }
 }
 
-fn is_small(op: &CopyOp) -> bool {
-    byte_count(op.extent) <= SMALL_COPY_BYTES
-}
-
 impl Lane {
-    /// Whether a thread must perform the op, after all before it is complete.
-    pub fn needs_host(&self, op: &Op) -> bool {
-        matches!(op, Op::Copy(op) if self.copy_work(op).is_none())
-    }
-
-    fn copy_work(&self, op: &CopyOp) -> Option<Work<'static>> {
-        if op.involves_host() && !(is_small(op) && self.session.reaches(op.to, op.extent)) {
-            return None;
-        }
-        if self.session.reaches(op.from, op.extent) {
-            return Some(Work::Copy(*op));
-        }
-        // Only host threads write unpinned memory, and all that come before are done.
-        let fits = byte_count(op.extent) <= INLINE_BYTES && op.extent[2] == 1;
-        fits.then_some(Work::Inline(*op))
-    }
-
-    fn work<'a>(&self, op: &'a Op) -> Result<Work<'a>> {
-        Ok(match op {
-            Op::Launch(launch) => {
-                let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<Unforked<Kernel>>();
-                let program = kernel.expect("the kernel is this device's").program(launch)?;
-                Work::Launch(program, launch.groups, Cow::Borrowed(&launch.block))
-            }
-            Op::Fill(op) => self.session.fill_by_kernel(op).unwrap_or(Work::Fill(op)),
-            Op::Copy(op) if !op.involves_host() => {
-                self.session.copy_by_kernel(op).unwrap_or(Work::Copy(*op))
-            }
-            Op::Copy(op) if let Some(work) = self.copy_work(op) => work,
-            _ => bail!(CL_INVALID_OPERATION, "the GPU cannot run this command"),
-        })
-    }
-
     /// Gives the GPU a point none of whose ops needs the host. All before it is encoded.
     pub fn encode(
         &self,
@@ -201,7 +158,7 @@ impl Lane {
     ) -> Result<()> {
         let mut work: SmallVec<[_; 2]> = SmallVec::new();
         for op in ops {
-            work.push(self.work(op)?);
+            work.push(self.session.work(op)?);
         }
         let job = Job { seat: &self.seat, after, work: &work, stamps, done, is_urgent };
         self.session.scheduler.submit(&self.session, &job)

@@ -65,6 +65,17 @@ impl Session {
         rows.space == Space::Device || self.memory.is_pinned(rows.address, last)
     }
 
+    /// Writes the start of a buffer that the GPU does not use yet.
+    pub fn upload(self: &Arc<Self>, bytes: &[u8], to: &Buffer) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let from = Rows::linear(Space::Host, bytes.as_ptr() as u64);
+        let to = Rows::linear(Space::Device, to.address);
+        // SAFETY: both sides are borrowed for the call.
+        unsafe { self.transfer(CopyOp { from, to, extent: [bytes.len(), 1, 1] }) }
+    }
+
     /// # Safety
     /// One side is in the host's space. Both stay valid, and nothing else writes them meanwhile.
     pub unsafe fn transfer(self: &Arc<Self>, op: CopyOp) -> Result<()> {

@@ -39,6 +39,8 @@ pub struct Settings {
     pub wheel: bool,
     /// `FERRULE_GPU`: whether GPUs are offered.
     pub gpu: bool,
+    /// `FERRULE_GPU_MEMORY`: the most MiB that a GPU reports.
+    pub gpu_memory: Option<u64>,
     /// `CUDA_VISIBLE_DEVICES`. Here an empty value counts: it hides every GPU.
     pub visible_gpus: Option<String>,
 }
@@ -56,7 +58,8 @@ pub fn settings() -> &'static Settings {
         compiler: path("FERRULE_COMPILER"),
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
-        gpu: parsed::<u8>("FERRULE_GPU").is_some_and(|value| value != 0),
+        gpu: parsed::<u8>("FERRULE_GPU") != Some(0),
+        gpu_memory: parsed("FERRULE_GPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
         visible_gpus: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         wheel: parsed::<u8>("FERRULE_WHEEL") != Some(0),
         trace: path("FERRULE_TRACE"),

@@ -65,6 +65,9 @@ pub struct Fault {
     pub xid: u32,
 }
 
+/// NVIDIA's list of Xids has it, but the headers do not.
+const CONTEXT_SWITCH_TIMEOUT: u32 = 109;
+
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = match self.xid {
@@ -77,6 +80,9 @@ impl fmt::Display for Fault {
             ROBUST_CHANNEL_GPU_ECC_DBE
             | ROBUST_CHANNEL_CONTAINED_ERROR
             | ROBUST_CHANNEL_UNCONTAINED_ERROR => "video memory had an uncorrectable error",
+            CONTEXT_SWITCH_TIMEOUT => {
+                "a work-group ran for seconds while other work was waiting for the GPU"
+            }
             ROBUST_CHANNEL_GPU_HAS_FALLEN_OFF_THE_BUS => "the GPU fell off the bus",
             _ => "the kernel module stopped the work",
         };
@@ -134,6 +140,21 @@ impl ChannelGroup {
         };
         let (notifier, space) = (notifier.clone(), space.clone());
         Ok(Arc::new(Self { context, object, engine, spare, notifier, space }))
+    }
+
+    /// Lets others have the GPU as soon as the running blocks end. Left alone, a context gives way
+    /// only between kernels, and the module stops one that takes seconds to do so.
+    ///
+    /// It affects this group's context alone, which exists once there is a compute channel.
+    pub fn give_way_between_blocks(&self) -> Result<()> {
+        let preemption = controls::Preemption {
+            flags: PREEMPTION_SET_COMPUTE,
+            channel: self.object.handle,
+            compute: NV2080_CTRL_SET_CTXSW_PREEMPTION_MODE_COMPUTE_CTA,
+            ..Default::default()
+        };
+        let command = calls::NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE;
+        self.space.gpu.subdevice.control(command, preemption).map(drop)
     }
 
     /// Adds a channel that is ready to run. The caller drops it before `memory`.

@@ -208,6 +208,7 @@ impl Surroundings<'_> {
             }
         );
         assert!(qmd.qmd_major_version == 4 && !grid.contains(&0) && !block.contains(&0));
+        assert_eq!([qmd.grid_width_resume, qmd.grid_height_resume, qmd.grid_depth_resume], [0; 3]);
         assert!(hopper::resident_blocks(block.iter().product(), qmd.register_count) > 0);
         assert!(qmd.shared_memory_size <= (qmd.min_sm_config_shared_mem_size - 1) << 12);
         assert!(qmd.min_sm_config_shared_mem_size <= qmd.target_sm_config_shared_mem_size);

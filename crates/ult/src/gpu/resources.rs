@@ -215,6 +215,10 @@ impl Machine {
                 };
             }
         });
+        request.on(calls::NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE, |preemption| {
+            assert!(self.channels_of(client, preemption.channel).next().is_some());
+            assert_eq!(preemption.compute, NV2080_CTRL_SET_CTXSW_PREEMPTION_MODE_COMPUTE_CTA);
+        });
         request.on(calls::NV2080_CTRL_CMD_CE_GET_ALL_CAPS, |engines| {
             let caps = [CE_CAPS_GRCE, CE_CAPS_GRCE, 0, 0];
             engines.caps.iter_mut().zip(caps).for_each(|(entry, caps)| entry[0] = caps as u8);

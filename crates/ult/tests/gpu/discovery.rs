@@ -72,6 +72,6 @@ fn given_the_device_is_off_then_no_gpu_is_opened_and_the_remedy_is_named() {
     let os = MockOs::with_gpu(Model::H100);
     let off = Policy { is_enabled: false, ..Policy::ALL };
     let Survey { devices, refusals } = survey(os.clone(), os.clock().clone(), off);
-    assert!(devices.is_empty() && refusals[0].remedy.contains("FERRULE_GPU=1"));
+    assert!(devices.is_empty() && refusals[0].reason.contains("FERRULE_GPU=0"));
     assert!(os.live_objects().is_empty());
 }

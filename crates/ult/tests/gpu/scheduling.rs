@@ -1,4 +1,4 @@
-use ferrule_ult::traffic;
+use ferrule_ult::{replay, traffic};
 
 use crate::*;
 
@@ -31,6 +31,14 @@ fn given_more_launches_than_a_ring_holds_then_they_run_in_order_and_in_chains() 
     }
     assert_eq!(rig.read(&state), [expected]);
     assert!(machine.os.statistics().chained_launches > 0);
+}
+
+#[test]
+fn given_a_command_buffer_longer_than_a_ring_then_its_replays_run_in_order_and_in_chains() {
+    let machine = Machine::new(Model::H100);
+    let rig = machine.rig();
+    replay::run(&rig, &program(&rig).kernel("advance", &[]), 5000, 6);
+    assert!(machine.os.statistics().chained_launches > 29_000);
 }
 
 #[test]

@@ -7,14 +7,14 @@ mod builtins;
 mod collectives;
 mod compiler_process;
 mod generated;
+mod gpu_paths;
 mod gradient_phase;
 mod hot;
 mod images;
 mod printf;
 mod programs;
 mod ranges;
+mod traffic;
 
 /// Planes after the first do nothing. With this many work-items, a launch gets optimised code at once.
 const HOT_ITEMS: usize = 1 << 19;
-mod gpu_paths;
-mod traffic;

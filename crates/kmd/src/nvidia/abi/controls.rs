@@ -36,6 +36,14 @@ structs! {
         _route: [u64; 2],
     }
 
+    Preemption = NV2080_CTRL_GR_SET_CTXSW_PREEMPTION_MODE_PARAMS {
+        flags = flags: u32,
+        channel = hChannel: u32,
+        _graphics: u32,
+        compute = cilpPreemptMode: u32,
+        _route: [u64; 2],
+    }
+
     MemoryInfo = NV2080_CTRL_FB_GET_INFO_V2_PARAMS
     size |branch| 4 + 8 * if branch < 580 { 0x39 } else { 0x80 }, {
         count = fbInfoListSize: u32,
