@@ -48,6 +48,8 @@ pub struct Variant {
     pub narrow: bool,
     /// No two buffer arguments overlap.
     pub disjoint: bool,
+    /// Every pointer argument is a multiple of [`Variant::ALIGN`].
+    pub aligned: bool,
     /// The code reports its faults, and the launch block ends with [`Bounds`](crate::abi::Bounds). Only
     /// for the CPU.
     pub checked: bool,
@@ -59,6 +61,7 @@ pub struct Variant {
 
 impl Variant {
     pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 24);
+    pub const ALIGN: u64 = 16;
 
     pub fn known_word(&self, offset: u32) -> Option<u32> {
         let index = self.known_words.binary_search_by_key(&offset, |word| word.0).ok()?;

@@ -1,10 +1,18 @@
 // The integer functions.
 #include "types.h"
 
+// |x - y| + z in one instruction, where a GPU's arithmetic on narrow types would take eight.
+PURE int gpu_add_difference(int x, int y, int z) __asm__("llvm.nvvm.sad.i");
+
 #define ANY_INTEGER(T, ...) ANY_INTEGER_WITH(T, UNSIGNED(T))
 #define ANY_INTEGER_WITH(T, U) \
     BUILTIN U abs(T x) { return x < 0 ? -(U)x : (U)x; } \
-    BUILTIN U abs_diff(T x, T y) { return (U)max(x, y) - (U)min(x, y); } \
+    BUILTIN U abs_diff(T x, T y) { \
+        if (BITS(T) > 16 || !__ferrule_is_gpu()) return (U)max(x, y) - (U)min(x, y); \
+        uint difference = gpu_add_difference(x, y, 0); \
+        __builtin_assume(difference <= (U)-1); \
+        return difference; \
+    } \
     BUILTIN T hadd(T x, T y) { return (x & y) + ((x ^ y) >> 1); } \
     BUILTIN T rhadd(T x, T y) { return (x | y) - ((x ^ y) >> 1); } \
     BUILTIN T min(T x, T y) { return y < x ? y : x; } \

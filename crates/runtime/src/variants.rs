@@ -208,6 +208,7 @@ fn words(launch: &Launch, offsets: impl Iterator<Item = u32>) -> Vec<(u32, u32)>
 fn holds(assumes: &Variant, launch: &Launch) -> bool {
     assumes.narrow == launch.narrow
         && (launch.disjoint || !assumes.disjoint)
+        && (launch.aligned || !assumes.aligned)
         && assumes.known_words.iter().all(|&(offset, value)| word(launch, offset) == Some(value))
 }
 
@@ -237,6 +238,7 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
     Variant {
         narrow: launch.narrow,
         disjoint: launch.disjoint && in_use < MAX_FORMS,
+        aligned: launch.aligned && in_use < MAX_FORMS,
         known_words: words(launch, form.chain(values)),
         ..Variant::default()
     }

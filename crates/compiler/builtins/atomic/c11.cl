@@ -66,16 +66,40 @@
     } \
     COMPARE_EXCHANGES(atomic_compare_exchange_strong, T) \
     COMPARE_EXCHANGES(atomic_compare_exchange_weak, T) \
-    FETCH(add, T, T) FETCH(sub, T, T) FETCH(min, T, T) FETCH(max, T, T)
+    FETCH(add, T, T)
 
-#define INTEGER_ATOMIC(T) ANY_ATOMIC(T) FETCH(and, T, T) FETCH(or, T, T) FETCH(xor, T, T)
+#define INTEGER_ATOMIC(T) \
+    ANY_ATOMIC(T) FETCH(sub, T, T) FETCH(min, T, T) FETCH(max, T, T) \
+    FETCH(and, T, T) FETCH(or, T, T) FETCH(xor, T, T)
+
+// A GPU has no such instruction, and a loop of exchanges there costs the square of the rivals. But
+// positive reals are in the order of signed integers, and negative ones in the reverse order of
+// unsigned integers. Only a stored NaN of one sign outlasts that, and is left to the loop.
+#define EXTREME(operation, opposite, is_lasting_negative, T) \
+    ATOMIC(T, atomic_fetch_##operation, (volatile atomic_##T * p, T x), (p, x)) { \
+        if (__ferrule_is_gpu() && x == x) { \
+            SIGNED(T) bits = BITS_OF(T, x); \
+            bits = bits < 0 \
+                ? IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_fetch_##opposite, (UNSIGNED(T)*)p, bits) \
+                : IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_fetch_##operation, (SIGNED(T)*)p, bits); \
+            T found = FROM_BITS(T, bits); \
+            if (found == found || (bits < 0) != is_lasting_negative) return found; \
+        } \
+        return IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_fetch_##operation, (T*)p, x); \
+    }
+
+#define REAL_ATOMIC(T) \
+    ANY_ATOMIC(T) EXTREME(min, max, true, T) EXTREME(max, min, false, T) \
+    ATOMIC(T, atomic_fetch_sub, (volatile atomic_##T * p, T x), (p, x)) { \
+        return atomic_fetch_add_explicit(p, -x, order, scope); \
+    }
 
 INTEGER_ATOMIC(int)
 INTEGER_ATOMIC(uint)
 INTEGER_ATOMIC(long)
 INTEGER_ATOMIC(ulong)
-ANY_ATOMIC(float)
-ANY_ATOMIC(double)
+REAL_ATOMIC(float)
+REAL_ATOMIC(double)
 
 // An `atomic_uintptr_t` moves by a `ptrdiff_t`.
 FETCH(add, ulong, long)

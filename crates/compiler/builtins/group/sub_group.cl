@@ -47,12 +47,12 @@ BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return ballot.x >> __ferrul
 BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) {
     return ballot[lane / 32 % 4] >> lane & 1;
 }
-BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & all_lanes()); }
-BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x); }
 
-BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) {
-    return 31 - clz(ballot.x & first_lanes(get_max_sub_group_size()));
-}
+// These look at as many bits as a full sub-group has, even in a smaller one.
+HELPER uint counted_bits(uint4 ballot) { return ballot.x & first_lanes(get_max_sub_group_size()); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return popcount(counted_bits(ballot)); }
+BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x); }
+BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(counted_bits(ballot)); }
 
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) {
     return popcount(ballot.x & get_sub_group_le_mask().x);

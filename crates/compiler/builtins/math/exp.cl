@@ -18,7 +18,12 @@ BUILTIN T exp(T x) {
 }
 
 BUILTIN T exp2(T x) {
-    if (IS_GPU_FLOAT) return gpu_exp2(x);
+    if (IS_GPU_FLOAT) {
+        // The instruction's own way to a denormal misses whole powers.
+        bool is_tiny = x < -126;
+        T power = gpu_exp2_flushed(SELECT(is_tiny, x + 64, x));
+        return SELECT(is_tiny, power * 0x1p-64f, power);
+    }
     Reduced k = round_exponent(x, 1, BIAS);
     return scale(exp2_near_0(x - k.n), k);
 }

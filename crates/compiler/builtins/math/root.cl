@@ -23,7 +23,20 @@ BUILTIN T cbrt(T x) {
     return SELECT(is_finite(k.exponent), copysign(y * real(third.exponent_field), x), x + x);
 }
 
-BUILTIN T (sqrt)(T x) { return IS_GPU_FLOAT && IS_RELAXED ? gpu_sqrt(x) : sqrt(x); }
+BUILTIN T (sqrt)(T x) {
+#if IS_FLOAT
+    if (IS_GPU_FLOAT) {
+        if (IS_RELAXED) return gpu_sqrt(x);
+        // Newton's step rounds correctly, as in the GPU's own sequence. But that one makes a call
+        // for zero and for negative numbers.
+        bool is_tiny = x < 0x1p-100f;
+        T a = SELECT(is_tiny, x * 0x1p64f, x), y = gpu_rsqrt_flushed(a), root = a * y;
+        root = fma(fma(-root, root, a), 0.5f * y, root);
+        return SELECT((x == 0) | (x == INF), x, SELECT(is_tiny, root * 0x1p-32f, root));
+    }
+#endif
+    return sqrt(x);
+}
 
 BUILTIN T rsqrt(T x) {
     if (__ferrule_is_gpu()) return BY_TYPE(gpu_rsqrt(x), gpu_rsqrt_double(x));

@@ -56,9 +56,10 @@ SLOW_PATH CAT(T, 2) sine_and_cosine_of_huge(T a) {
 }
 
 // Beyond MODERATE_ANGLE. Float still has double's reduction before it needs a call for each lane.
+// A GPU's lanes make a call together, and shorter code serves it better.
 HELPER CAT(T, 2) sine_and_cosine_of_large(T a) {
 #if IS_FLOAT
-    if (!RARE(a > MODERATE_DOUBLE_ANGLE)) {
+    if (!__ferrule_is_gpu() && !RARE(a > MODERATE_DOUBLE_ANGLE)) {
         Angle angle = reduce_in_double(a);
         return (float2)(sine(angle), cosine(angle));
     }

@@ -102,6 +102,9 @@ fn prepare_object(module: &Module, options: &CompileOptions) {
         if let Some(uniform) = options.uniform_groups.filter(|_| spir::is_kernel(function)) {
             function.set_string_attribute(spir::UNIFORM_GROUPS, &uniform.to_string());
         }
+        if let Some(registers) = options.max_registers.filter(|_| !function.is_declaration()) {
+            function.set_string_attribute(spir::MAX_REGISTERS, &registers.to_string());
+        }
     }
 }
 

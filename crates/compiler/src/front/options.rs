@@ -1,5 +1,7 @@
 //! OpenCL's compiler and linker options, and the arguments that they become for clang.
 
+use std::num::NonZeroU32;
+
 use ferrule_binary::language;
 
 /// Why an option string was refused.
@@ -47,6 +49,8 @@ pub struct CompileOptions {
     /// Whether the local size of a launch must divide its global size, where an option says so.
     pub uniform_groups: Option<bool>,
     pub relaxed_math: bool,
+    /// The most registers that a GPU's thread should use.
+    pub max_registers: Option<NonZeroU32>,
     /// Keep source lines and the names of variables.
     line_tables: bool,
     forwarded: Vec<String>,
@@ -76,6 +80,11 @@ impl CompileOptions {
                 "-cl-uniform-work-group-size" => options.uniform_groups = Some(true),
                 "-cl-arm-non-uniform-work-group-size" => options.uniform_groups = Some(false),
                 "-gline-tables-only" => options.line_tables = true,
+                word if let Some(value) = value_of("-cl-nv-maxrregcount", word, &mut words) => {
+                    let invalid = |_| InvalidOptions(format!("'{word}' needs a positive number"));
+                    options.max_registers = Some(value.parse().map_err(invalid)?);
+                }
+                "-cl-nv-opt-level" | "-cl-nv-arch" => _ = words.next(),
                 word if FORWARDED.contains(&word) => forward(word),
                 word if IGNORED.contains(&word) => {}
                 word if starts_with_any(word, IGNORED_PREFIXES) => {}
@@ -168,6 +177,14 @@ fn standard(name: &str) -> Result<&'static str, InvalidOptions> {
         .ok_or_else(|| InvalidOptions(format!("'-cl-std={name}' is none of {}", KNOWN.join(", "))))
 }
 
+/// The value of the option `name`, if `word` is that: after an equals sign, or else the next word.
+fn value_of(name: &str, word: &str, rest: &mut impl Iterator<Item = String>) -> Option<String> {
+    match word.strip_prefix(name)? {
+        "" => Some(rest.next().unwrap_or_default()),
+        tail => tail.strip_prefix('=').map(String::from),
+    }
+}
+
 fn unknown(word: &str) -> InvalidOptions {
     InvalidOptions(format!("unknown option '{word}'"))
 }
@@ -251,7 +268,14 @@ mod tests {
 
     #[test]
     fn faulty_options_are_refused() {
-        for text in ["-D", "-I \"open", "-cl-std=CL9.9", "-load evil.so", "file.cl"] {
+        for text in [
+            "-D",
+            "-I \"open",
+            "-cl-std=CL9.9",
+            "-load evil.so",
+            "file.cl",
+            "-cl-nv-maxrregcount=0",
+        ] {
             assert!(CompileOptions::parse(text).is_err(), "{text}");
         }
         for text in ["-enable-link-options", "-DX"] {

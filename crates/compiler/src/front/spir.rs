@@ -17,6 +17,9 @@ pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 /// An attribute of the functions that were built with `-cl-fast-relaxed-math`.
 pub const RELAXED_MATH: &str = "relaxed-math";
 
+/// A function's attribute: the number that `-cl-nv-maxrregcount` gave.
+pub const MAX_REGISTERS: &str = "max-registers";
+
 /// The metadata of a kernel that describes its arguments, each node with one string for each.
 pub const ARGUMENT_COLUMNS: [&str; 5] = [
     "kernel_arg_name",

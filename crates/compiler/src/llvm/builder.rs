@@ -148,6 +148,22 @@ impl Builder {
         self.shuffle(first, empty, (0..lanes).map(|_| 0))
     }
 
+    /// Applies `scalar` to operands of one type: to each lane in turn, if they are vectors.
+    pub fn each_lane<const N: usize>(
+        &self,
+        operands: [Value; N],
+        scalar: impl Fn([Value; N]) -> Value,
+    ) -> Value {
+        let ty = operands[0].ty();
+        if !ty.is_vector() {
+            return scalar(operands);
+        }
+        (0..ty.lanes()).map(Value::i32).fold(ty.poison(), |vector, lane| {
+            let result = scalar(operands.map(|operand| self.extract_element(operand, lane)));
+            self.insert_element(vector, result, lane)
+        })
+    }
+
     pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
         Value(ffi!(LLVMBuildExtractValue(self.0, aggregate.0, index, UNNAMED)))
     }

@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 use std::sync::Once;
 
 use anyhow::{Result, ensure};
+use llvm_sys::support::LLVMParseCommandLineOptions;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
@@ -33,6 +34,9 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeNVPTXTarget());
             ffi!(LLVMInitializeNVPTXTargetMC());
             ffi!(LLVMInitializeNVPTXAsmPrinter());
+            // Only GPU code is unrolled at level 3. This fits a few rounds of a long loop body.
+            let options = [c"ferrulec".as_ptr(), c"-unroll-threshold-aggressive=700".as_ptr()];
+            ffi!(LLVMParseCommandLineOptions(2, options.as_ptr(), std::ptr::null()));
         });
     } else {
         X86.call_once(|| {

@@ -9,13 +9,14 @@ mod conversion;
 mod entry;
 mod ids;
 pub mod primitive;
+mod relaxed;
 mod specialise;
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
 use ferrule_binary::program;
 
-use crate::front::spir::RELAXED_MATH;
+use crate::front::spir::{MAX_REGISTERS, RELAXED_MATH};
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
 pub use entry::{argument_offset, may_keep_pointers, read_block};
@@ -77,9 +78,15 @@ pub fn kernel<'a>(
         function.is_declaration() || function.string_attribute(RELAXED_MATH).is_some()
     });
     let function = entry::build(&module, body, info);
+    if let Some(registers) = body.string_attribute(MAX_REGISTERS) {
+        function.set_string_attribute(MAX_REGISTERS, &registers);
+    }
     for user_function in module.functions() {
         user_function.remove_attribute("optnone");
         user_function.remove_attribute("noinline");
+    }
+    if relaxed && traits.is_gpu {
+        relaxed::approximate_divisions(&module);
     }
     library::link(&module)?;
     if let Some(machine) = traits.machine {

@@ -16,12 +16,13 @@ const HEADER_SIZE: u32 = size_of::<LaunchHeader>() as u32;
 pub struct Assumptions<'a> {
     offered: &'a Variant,
     disjoint: bool,
+    aligned: bool,
     words: BTreeMap<u32, u32>,
 }
 
 impl<'a> Assumptions<'a> {
     pub(super) fn new(offered: &'a Variant) -> Self {
-        Self { offered, disjoint: false, words: BTreeMap::new() }
+        Self { offered, disjoint: false, aligned: false, words: BTreeMap::new() }
     }
 
     pub fn taken(&self) -> Variant {
@@ -29,6 +30,7 @@ impl<'a> Assumptions<'a> {
             quick: self.offered.quick,
             narrow: self.offered.narrow,
             disjoint: self.disjoint,
+            aligned: self.aligned,
             checked: self.offered.checked,
             cache_mebibytes: 0,
             known_words: self.words.iter().map(|(&offset, &value)| (offset, value)).collect(),
@@ -42,6 +44,11 @@ impl<'a> Assumptions<'a> {
     pub fn disjoint(&mut self) -> bool {
         self.disjoint = self.offered.disjoint;
         self.disjoint
+    }
+
+    pub fn aligned(&mut self) -> bool {
+        self.aligned = self.offered.aligned;
+        self.aligned
     }
 
     pub fn word(&mut self, offset: u32) -> Option<u32> {

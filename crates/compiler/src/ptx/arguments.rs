@@ -1,6 +1,9 @@
-//! Marks loads from memory that no work-item writes. They go through the non-coherent cache, and
-//! the assembler may move them across stores and barriers.
+//! Marks what is known of the memory that arguments point to.
+//!
+//! Aligned neighbours are loaded and stored together. Loads from memory that no work-item writes go
+//! through the non-coherent cache, and the assembler may move them across stores and barriers.
 
+use ferrule_binary::code::Variant;
 use ferrule_binary::program::{Access, ArgKind, KernelInfo};
 use rustc_hash::FxHashSet;
 
@@ -16,8 +19,13 @@ pub fn mark(module: &Module, function: Value, info: &KernelInfo, assumptions: &m
         if pointers.iter().any(|pointer| !pointer.ty().is_ptr()) {
             continue;
         }
-        if let ArgKind::Image(..) = arg.kind {
-            pointers.iter().for_each(|&pixels| align_pixels(module, pixels));
+        match arg.kind {
+            ArgKind::Image(..) => pointers.iter().for_each(|&pixels| align_pixels(module, pixels)),
+            ArgKind::Global | ArgKind::Constant if assumptions.aligned() => {
+                let align = Value::node(&[Value::i64(Variant::ALIGN as i64)]);
+                pointers.iter().for_each(|pointer| pointer.set_metadata("align", Some(align)));
+            }
+            _ => {}
         }
         let Some(loads) = only_loads(pointers).filter(|loads| !loads.is_empty()) else { continue };
         let is_fixed = match arg.kind {

@@ -44,6 +44,14 @@ fn load() -> Result<Api, libloading::Error> {
 
 static API: LazyLock<Result<Api, libloading::Error>> = LazyLock::new(load);
 
+/// Loads the assembler on another thread, while this one makes its first input.
+pub fn load_meanwhile() {
+    if LazyLock::get(&API).is_none() {
+        // Without that thread, `assemble` loads it.
+        _ = std::thread::Builder::new().spawn(|| _ = LazyLock::force(&API));
+    }
+}
+
 /// Makes a cubin.
 pub fn assemble(ptx: &str, sm: u32) -> Result<Vec<u8>> {
     let api = API.as_ref().map_err(|error| {

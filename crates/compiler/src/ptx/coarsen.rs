@@ -21,6 +21,7 @@ const LEAST_ITEMS: u64 = 1 << 21;
 
 /// The groups in a coarse block, by the most instructions that a kernel may have.
 const FACTORS: [(usize, u32); 2] = [(200, 4), (400, 2)];
+const DIVISION_LENGTH: usize = 10;
 
 const GROUP_ID: &str = "nvvm.read.ptx.sreg.ctaid.x";
 const BARRIER: &str = "nvvm.barrier.cta.sync.all";
@@ -39,7 +40,9 @@ enum Step {
 /// is read at `count_offset` in the launch block.
 pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions) -> u32 {
     let instructions = function.instructions();
-    let factor = FACTORS.iter().find(|(most, _)| instructions.len() <= *most);
+    let divisions = instructions.iter().filter(|instruction| instruction.is(Opcode::LLVMFDiv));
+    let length = instructions.len() + DIVISION_LENGTH * divisions.count();
+    let factor = FACTORS.iter().find(|(most, _)| length <= *most);
     let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
         return 1;
     };

@@ -4,10 +4,15 @@ use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::program::KernelInfo;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 
+use super::WARP_SIZE;
+use crate::front::spir::MAX_REGISTERS;
 use crate::llvm::{Module, Type, Value};
 use crate::lower::Assumptions;
 
 pub const NAME: &str = "ferrule_kernel";
+
+/// Each quarter of an SM has its share, and hands them out in eights.
+const REGISTERS_PER_SM: u32 = 65536;
 
 pub fn make_kernel(
     module: &Module,
@@ -35,5 +40,11 @@ pub fn make_kernel(
     // The bound limits the registers, so that any group of the allowed size can run.
     let required = info.required_local_size.map(|size| size.iter().product());
     let threads = required.or_else(|| (0..3).map(|axis| assumptions.local_size(axis)).product());
-    function.set_string_attribute("nvvm.maxntid", &threads.unwrap_or(MAX_GROUP_SIZE).to_string());
+    let threads = threads.unwrap_or(MAX_GROUP_SIZE);
+    let wanted = function.string_attribute(MAX_REGISTERS).and_then(|count| count.parse().ok());
+    let most = (REGISTERS_PER_SM / threads.next_multiple_of(4 * WARP_SIZE) / 8 * 8).min(255);
+    match wanted.filter(|&wanted: &u32| wanted < most) {
+        Some(wanted) => function.set_string_attribute("nvvm.maxnreg", &wanted.to_string()),
+        None => function.set_string_attribute("nvvm.maxntid", &threads.to_string()),
+    }
 }

@@ -1,16 +1,17 @@
 //! The back end for NVIDIA GPUs: from the lowered kernel to PTX, and through NVIDIA's assembler to
 //! machine code. One thread runs one work-item, and a warp is a sub-group.
 
+mod arguments;
 mod assembler;
 mod atomics;
 mod coarsen;
 mod conversions;
 mod cubin;
+mod divisions;
 mod entry;
 mod inline_ptx;
 mod narrow_stores;
 mod primitives;
-mod read_only;
 mod shared;
 mod spaces;
 #[cfg(test)]
@@ -31,7 +32,8 @@ const WARP_SIZE: u32 = 32;
 
 /// The assembler unrolls further, and schedules.
 const OPTIMISE: &str = "function(infer-address-spaces,instcombine<no-verify-fixpoint>,\
-    loop-mssa(licm),loop-unroll<O3>,sroa,gvn,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
+    loop-mssa(licm),loop-unroll<O3;upperbound>,sroa,correlated-propagation,gvn,\
+    instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment),globaldce";
 
 /// A module that is ready for LLVM's code generator.
 struct Prepared {
@@ -62,7 +64,7 @@ fn prepare(
         lower::kernel(program, index, &traits, variant)?;
     let info = &program.kernels[index];
 
-    read_only::mark(&module, function, info, &mut assumptions);
+    arguments::mark(&module, function, info, &mut assumptions);
     let moved_local_bytes = shared::fit(&module)?;
     entry::make_kernel(&module, function, info, &mut assumptions);
     let module = spaces::convert(&module)?;
@@ -84,6 +86,7 @@ fn prepare(
             .run_passes("early-cse,instcombine<no-verify-fixpoint>,simplifycfg", Some(&machine))?;
     }
     conversions::speed_up(function);
+    divisions::speed_up(function);
     Ok(Prepared { module, machine, assumes: assumptions.taken(), moved_local_bytes, coarse_groups })
 }
 
@@ -107,6 +110,7 @@ pub fn generate(
     sm: u32,
     variant: &Variant,
 ) -> Result<Code> {
+    assembler::load_meanwhile();
     let prepared = prepare(program, index, sm, variant)?;
     Ok(Code { body: Body::Nvidia(prepared.assemble(sm)?), assumes: prepared.assumes })
 }

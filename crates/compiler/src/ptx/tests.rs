@@ -5,10 +5,14 @@ use ferrule_binary::protocol::Listing;
 use crate::front;
 use crate::llvm::Context;
 
-fn ptx_with(source: &str, variant: &Variant) -> String {
+fn ptx_of(source: &str, options: &str, variant: &Variant) -> String {
     let _context = Context::enter();
-    let program = front::build_source(source, "-cl-std=CL3.0").unwrap();
+    let program = front::build_source(source, options).unwrap();
     super::explain(&program, 0, 90, variant, Listing::Assembly).unwrap()
+}
+
+fn ptx_with(source: &str, variant: &Variant) -> String {
+    ptx_of(source, "-cl-std=CL3.0", variant)
 }
 
 fn ptx(source: &str) -> String {
@@ -53,6 +57,40 @@ fn ordered_atomics_get_fences_of_their_scope() {
     let place = |instruction| text.find(instruction).unwrap_or_else(|| panic!("{text}"));
     assert!(place("fence.sc.gpu") < place("atom.") && place("atom.") < place("fence.acquire.gpu"));
     assert!(!ptx("kernel void k(global int* g) { atomic_inc(g); }").contains("fence"));
+}
+
+#[test]
+fn the_options_decide_how_exactly_floats_are_divided() {
+    let source = "kernel void k(global float2* g) { g[0] = g[1] / g[2] / 3; }";
+    let relaxed = ptx_of(source, "-cl-fast-relaxed-math", &Variant::default());
+    assert!(relaxed.contains("rcp.approx") && !relaxed.contains("div."), "{relaxed}");
+    assert!(ptx(source).contains("div.full.f32") && !ptx(source).contains("div.rn"));
+    let exact = ptx_of(source, "-cl-fp32-correctly-rounded-divide-sqrt", &Variant::default());
+    assert!(exact.contains("div.rn.f32") && !exact.contains("rcp"), "{exact}");
+}
+
+#[test]
+fn a_register_limit_applies_unless_the_group_needs_a_lower_one() {
+    let text =
+        |options| ptx_of("kernel void k(global int* g) { *g = 1; }", options, &Variant::default());
+    assert!(text("-cl-nv-maxrregcount 40 -cl-nv-opt-level 2").contains(".maxnreg 40"));
+    assert!(text("-cl-nv-maxrregcount=200").contains(".maxntid 1024"));
+}
+
+#[test]
+fn a_remainder_that_indexes_an_array_is_computed_in_32_bits() {
+    let text = ptx("kernel void k(local int* rows, int n) {
+            for (int i = 0; i < n; i++) rows[i % 3 * 129 + get_local_id(0)] += i, barrier(1);
+        }");
+    assert!(!text.contains("mul.hi.u64"), "{text}");
+}
+
+#[test]
+fn neighbours_move_together_only_in_buffers_that_are_known_to_be_aligned() {
+    let source = "kernel void k(global int* g) { vstore4(vload4(get_global_id(0), g) + 1, 7, g); }";
+    let aligned = ptx_with(source, &Variant { aligned: true, ..Variant::default() });
+    assert!(aligned.contains("ld.global.v4") && aligned.contains("st.global.v4"), "{aligned}");
+    assert!(!ptx(source).contains(".v4"));
 }
 
 #[test]

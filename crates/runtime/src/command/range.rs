@@ -105,6 +105,8 @@ impl Arguments {
 struct Reach {
     ranges: SmallVec<[Range<u64>; 8]>,
     unknown: bool,
+    /// The bits that are set in any pointer.
+    address_bits: u64,
     local_bytes: u64,
 }
 
@@ -185,6 +187,7 @@ impl Command {
             groups: [1; 3],
             narrow: narrow_ids && reach.is_narrow() && queue.context.blocks.are_all_narrow(),
             disjoint: !arguments.indirect && reach.is_disjoint(),
+            aligned: reach.address_bits.is_multiple_of(Variant::ALIGN),
         };
         command.push_pieces(launch, device.max_groups)?;
         Ok(command)
@@ -216,6 +219,7 @@ impl Command {
                     Some(image) => block.write(arg.offset, image.descriptor(address).as_bytes()),
                     None => block.write(arg.offset, address.as_bytes()),
                 }
+                reach.address_bits |= address;
                 reach.ranges.push(address..address + memory.size as u64);
                 let (size, access) = (memory.size, kernel_access(arg, &memory));
                 self.uses(memory, 0..size, access);
@@ -224,6 +228,7 @@ impl Command {
             Binding::Pointer(address) => {
                 block.write(arg.offset, address.as_bytes());
                 let range = self.reaches(queue, *address);
+                reach.address_bits |= address;
                 reach.unknown |= range.is_none();
                 reach.ranges.extend(range.clone());
                 range.map_or(Bounds::UNKNOWN, |range| Bounds {

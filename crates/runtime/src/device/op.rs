@@ -86,6 +86,8 @@ pub struct Launch {
     pub narrow: bool,
     /// Whether [`Variant::disjoint`](ferrule_binary::code::Variant::disjoint) holds.
     pub disjoint: bool,
+    /// Whether [`Variant::aligned`](ferrule_binary::code::Variant::aligned) holds.
+    pub aligned: bool,
 }
 
 /// A [`LaunchHeader`] and a kernel's arguments, aligned to 8 bytes.

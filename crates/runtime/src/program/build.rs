@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::include::Header;
 use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
-use ferrule_binary::protocol::{Input, Job, Refusal};
+use ferrule_binary::protocol::{Input, Job, Listing, Refusal};
 
 use super::{DeviceBuild, Executable, Origin, Product, Program};
 use crate::cl::*;
@@ -30,6 +31,20 @@ impl Outcome {
             _ => Product::Unlinked(Arc::new(module)),
         });
         Self { product, log: build.log }
+    }
+
+    /// Adds to the log what each kernel's most general code needs of the device.
+    fn with_reports(&self, target: &Target) -> Self {
+        let mut outcome = self.clone();
+        if let Ok(Product::Executable(installed)) = &self.product {
+            let (executable, general) = (&installed.executable, Variant::default());
+            for (index, kernel) in executable.module().kernels.iter().enumerate() {
+                let report = executable.explain(index, target, &general, Listing::Report);
+                let report = report.unwrap_or_else(|error| error.to_string());
+                outcome.log += &format!("kernel '{}': {}\n", kernel.name, report.trim_end());
+            }
+        }
+        outcome
     }
 
     /// Gives the device its own program-scope variables, unless it cannot run the kernels.
@@ -160,7 +175,13 @@ impl Program {
             if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
         let options = &format!("{line_tables}{}", String::from_utf8_lossy(options));
         let outcome = Outcome::of(Job::Compile { input, options, link });
-        Ok(self.finish(places.iter().map(|&place| (place, outcome.clone())).collect(), codes))
+        let is_verbose = options.split_whitespace().any(|word| word == "-cl-nv-verbose");
+        let outcomes = places.iter().map(|&place| {
+            let info = self.context.members()[self.members[place]].device.info();
+            let target = Some(&info.target).filter(|_| is_verbose && info.nvidia.is_some());
+            (place, target.map_or_else(|| outcome.clone(), |target| outcome.with_reports(target)))
+        });
+        Ok(self.finish(outcomes.collect(), codes))
     }
 
     /// A build for a device is one for its sub-devices too.

@@ -23,7 +23,14 @@ fn launch(local_size: u32, scalar: u32) -> Launch {
     block.header_mut().local_size = [local_size, 1, 1];
     block.header_mut().enqueued_local_size = [local_size, 1, 1];
     block.write(SCALAR, &scalar.to_ne_bytes());
-    Launch { kernel: Arc::new(NoKernel), block, groups: [1; 3], narrow: true, disjoint: true }
+    Launch {
+        kernel: Arc::new(NoKernel),
+        block,
+        groups: [1; 3],
+        narrow: true,
+        disjoint: true,
+        aligned: true,
+    }
 }
 
 /// The requests that a compiler which uses every fact would get. With `apart`, each launch comes from

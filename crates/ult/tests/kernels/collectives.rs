@@ -113,6 +113,7 @@ fn sub_groups() {
         ("sub_group_ballot_exclusive_scan(sub_group_ballot(x > 0))", |all, own| {
             all[..own].iter().filter(|&&x| x > 0).count() as i64
         }),
+        ("sub_group_ballot_bit_count((uint4)~0u) == get_max_sub_group_size()", |_, _| 1),
         ("sub_group_clustered_reduce_add(x, 4)", |all, own| {
             sum(all.chunks(4).nth(own / 4).unwrap())
         }),

@@ -1,6 +1,8 @@
 //! What the GPU's back end treats specially. The results are the same on the CPU.
 
-use ferrule_ult::rig::{Local, Rig};
+use ferrule_ult::api::*;
+use ferrule_ult::rig::{Local, Rig, text};
+use ferrule_ult::try_query;
 
 /// Enough work-items for coarse blocks, and a ragged end.
 const MANY: usize = 5_000_011;
@@ -55,6 +57,28 @@ fn groups_that_share_a_block_keep_their_local_memory_apart() {
 }
 
 #[test]
+fn a_pointer_that_is_less_aligned_than_the_last_gets_other_code() {
+    let source = "kernel void k(global uint* p) { vstore4(vload4(1, p) + 1, 0, p); }";
+    Rig::each(|rig| {
+        let kernel = rig.build(source, "").kernel("k", &[]);
+        // SAFETY: the allocation holds 16 words, and is used only while no launch runs.
+        unsafe {
+            let words =
+                clSVMAlloc(rig.context.0, CL_MEM_SVM_FINE_GRAIN_BUFFER, 64, 0).cast::<[u32; 16]>();
+            for shift in 0..3 {
+                words.write(std::array::from_fn(|index| index as u32));
+                let start = words.cast::<u32>().add(shift);
+                assert_eq!(clSetKernelArgSVMPointer(kernel.handle(), 0, start.cast()), 0);
+                rig.launch(&kernel, &[1], &[]);
+                rig.finish();
+                assert_eq!(start.cast::<[u32; 4]>().read(), [5, 6, 7, 8].map(|n| n + shift as u32));
+            }
+            clSVMFree(rig.context.0, words.cast());
+        }
+    });
+}
+
+#[test]
 fn the_low_bits_of_a_float_are_stored_as_they_are() {
     let source =
         "kernel void k(global uchar* a, global ushort* b, global uint* c, float x, double y) {
@@ -101,11 +125,31 @@ fn inline_ptx_runs_on_a_gpu() {
     }"#;
     Rig::each(|rig| {
         let out = rig.zeros::<u32>(64);
-        let Ok(program) = rig.try_build(source, "-cl-nv-verbose") else {
+        let Ok(program) = rig.try_build(source, "") else {
             return assert!(rig.is_cpu());
         };
         let code = rig.try_launch(&program.kernel("k", &[&out]), &[64], &[64]);
         assert!(rig.is_cpu() || (code == 0 && (0..64).map(|id| id % 32).eq(rig.read(&out))));
+    });
+}
+
+#[test]
+fn a_verbose_build_reports_registers_within_the_limit_that_it_was_given() {
+    let source =
+        "kernel void k(global uint16* g) { g[0] = g[1] * g[2] + g[3] * g[4].sfedcba9876543210; }";
+    Rig::each(|rig| {
+        let program = rig.build(source, "-cl-nv-maxrregcount 32 -cl-nv-verbose");
+        let log = text(try_query!(clGetProgramBuildInfo(
+            program.handle(),
+            rig.device.0,
+            CL_PROGRAM_BUILD_LOG
+        )));
+        let registers = log.strip_prefix("kernel 'k': ").and_then(|rest| rest.split(' ').next());
+        let is_within = |count: &str| count.parse().is_ok_and(|count: u32| count <= 32);
+        assert!(
+            if rig.is_cpu() { log.is_empty() } else { registers.is_some_and(is_within) },
+            "{log}"
+        );
     });
 }
 

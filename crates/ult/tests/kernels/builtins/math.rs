@@ -187,6 +187,7 @@ fn arithmetic() {
     };
     super::check(&[
         Row::real("a / b", |[x, y]| x / y).ulps(2.5, 1.),
+        Row::real("a / b", |[x, y]| x / y).within(1e-9..=1e9),
         Row::typed_real("fma", fma),
         Row::real("mad", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
         Row::real("a * b + c", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
@@ -245,19 +246,16 @@ fn relaxed() {
 }
 
 /// The specification would allow an error here, but programs truncate these results to integers.
-/// A GPU's `exp2` and `rsqrt` are instructions that promise only a bound.
 #[test]
 fn whole_results_are_exact() {
     let whole = |row: Row, range| row.within(range).types(&[Scalar::Float, Scalar::Double]);
     super::check(&[
-        whole(Row::real("exp2(rint(a))", |[x]| x.round_ties_even().exp2()), -140.0..=120.)
-            .cpu_only(),
-        whole(Row::real("log2(exp2(floor(a)))", |[x]| x.floor()), 1.0..=120.).cpu_only(),
+        whole(Row::real("exp2(rint(a))", |[x]| x.round_ties_even().exp2()), -140.0..=120.),
+        whole(Row::real("log2(exp2(floor(a)))", |[x]| x.floor()), 1.0..=120.),
         whole(Row::real("log10(pown(a - a + 10, (int)a))", |[x]| x.floor()), 1.0..=10.)
             .widths(&[1]),
         whole(Row::real("pow(floor(a), floor(b))", |[x, y]| x.floor().powf(y.floor())), 0.0..=8.9),
-        whole(Row::real("rsqrt(exp2(2 * floor(a)))", |[x]| (-x.floor()).exp2()), -60.0..=60.)
-            .cpu_only(),
+        whole(Row::real("rsqrt(exp2(2 * floor(a)))", |[x]| (-x.floor()).exp2()), -60.0..=60.),
         whole(Row::real("sinpi(floor(a) / 2)", |[x]| sinpi(x.floor() / 2.)), -9.0..=9.),
         whole(Row::real("cospi(floor(a) / 2)", |[x]| cospi(x.floor() / 2.)), -9.0..=9.),
         whole(Row::real("cbrt(floor(a) * floor(a) * floor(a))", |[x]| x.floor()), 1.0..=250.),

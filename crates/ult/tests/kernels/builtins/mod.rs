@@ -41,8 +41,7 @@ fn check_built_with(options: &str, rows: &[Row]) {
             let kernels = cases.iter().enumerate().map(|(index, case)| case.source(index));
             let source = PROLOGUE.to_owned() + &kernels.collect::<String>();
             let program = rig.build(&source, &format!("-cl-std={language} {options}"));
-            let applies = |(_, case): &(usize, &Case)| !case.row.is_cpu_only || rig.is_cpu();
-            for (index, case) in cases.iter().enumerate().filter(applies) {
+            for (index, case) in cases.iter().enumerate() {
                 let fault = case.run(rig, &program, index, is_hot).err();
                 faults.extend(fault.map(|fault| format!("{language}: {fault}")));
             }

@@ -28,7 +28,6 @@ pub struct Row {
     pub reduces: bool,
     pub reference: Box<Reference>,
     pub bound: Bound,
-    pub is_cpu_only: bool,
 }
 
 #[derive(Clone)]
@@ -67,7 +66,6 @@ impl Row {
             reduces: false,
             reference: Box::new(move |ty, operands| reference(ty, operands.try_into().unwrap())),
             bound: Bound::default(),
-            is_cpu_only: false,
         }
     }
 
@@ -110,10 +108,6 @@ impl Row {
 
     pub fn gives(self, result: Kind) -> Self {
         Self { result, ..self }
-    }
-
-    pub fn cpu_only(self) -> Self {
-        Self { is_cpu_only: true, ..self }
     }
 
     pub fn reducing(self) -> Self {

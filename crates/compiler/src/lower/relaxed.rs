@@ -1,0 +1,23 @@
+//! With relaxed math, a GPU multiplies by a reciprocal where a program divides floats.
+
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
+
+/// Runs before the library is linked, whose own divisions must stay exact, and before arguments
+/// become constants, so that all variants agree.
+pub fn approximate_divisions(module: &Module) {
+    let instructions = module.functions().flat_map(Value::instructions);
+    for division in instructions.filter(|instruction| instruction.is(Opcode::LLVMFDiv)) {
+        let (divisor, ty) = (division.operand(1), division.ty());
+        if ty.scalar() != Type::f32() {
+            continue;
+        }
+        let builder = Builder::before(division);
+        let reciprocal = match divisor.is_constant() {
+            true => builder.binary(Opcode::LLVMFDiv, ty.const_float(1.0), divisor),
+            false => builder.each_lane([divisor], |lane| {
+                builder.intrinsic("nvvm.rcp.approx.ftz.f", &[], &lane)
+            }),
+        };
+        division.replace(builder.fmul(division.operand(0), reciprocal));
+    }
+}
