@@ -51,6 +51,8 @@ pub const PYTHON: &[Need] = &[need(
 )];
 
 const LLVM_MAJOR: &str = "22";
+const LLVM_SOURCE: &str =
+    "Debian 12 has LLVM 22 in bookworm-security, which apt's sources must list.";
 
 fn output(shell: &Shell, words: &[&str]) -> Option<String> {
     shell.cmd(words[0]).args(&words[1..]).quiet().ignore_stderr().read().ok()
@@ -110,7 +112,8 @@ pub fn provide(shell: &Shell, needs: &[Need], may_install: bool) -> Result<()> {
     }
     let packages: Vec<&str> = missing.iter().map(|need| need.debian).collect();
     eprintln!("Installing missing system packages: {}", packages.join(" "));
-    install(shell, &packages).map_err(|error| anyhow::anyhow!("{error:#}\n{request}"))
+    install(shell, &packages)
+        .map_err(|error| anyhow::anyhow!("{error:#}\n{request}\n{LLVM_SOURCE}"))
 }
 
 fn install(shell: &Shell, packages: &[&str]) -> Result<()> {

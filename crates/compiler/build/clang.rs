@@ -51,7 +51,8 @@ pub fn link(toolchain: &Toolchain) {
     }
     let mut query = vec!["--link-static", "--libs"];
     query.extend(LLVM_COMPONENTS.split_whitespace());
-    for flag in toolchain.config(&query).split_whitespace() {
+    // Only clang's own back end, which the linker discards, calls Polly. Debian packages it apart.
+    for flag in toolchain.config(&query).split_whitespace().filter(|flag| !flag.contains("Polly")) {
         link_static(flag.trim_start_matches("-l"));
     }
     for library in ["stdc++", "z", "zstd"] {
