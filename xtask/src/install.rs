@@ -43,7 +43,10 @@ impl Location {
             (&workspace.shell, self.prefix()?, self.registration()?);
         let tree = tree::assemble(workspace)?;
         let files = cmd!(shell, "find {tree} ! -type d -printf %P\\n").read()?;
-        shell.write_file(tree.join(MANIFEST), format!("{files}\n{MANIFEST}\n"))?;
+        let manifest = tree.join(MANIFEST);
+        shell.write_file(&manifest, format!("{files}\n{MANIFEST}\n"))?;
+        // `uninstall` reads it before it becomes root.
+        cmd!(shell, "chmod 644 {manifest}").quiet().run()?;
         let entry = workspace.target.join("ferrule.icd");
         shell.write_file(&entry, tree::registration(&prefix))?;
 
