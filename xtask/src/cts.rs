@@ -131,10 +131,7 @@ impl Cts {
             let (log, results) = (logs.join(format!("{test}.log")), logs.join("results.json"));
             fs::write(&results, "")?;
             let mut command = limit::command(launcher, self.timeout);
-            command
-                .arg(executable)
-                .args(suite.arguments)
-                .args(suite.takes_test_name.then_some(test));
+            command.arg(executable).args(suite.arguments_for(test));
             // Some suites look for their headers and modules in the working folder.
             command.current_dir(executable.parent().unwrap_or(executable));
             command

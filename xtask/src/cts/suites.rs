@@ -7,12 +7,20 @@ pub struct Suite {
     pub arguments: &'static [&'static str],
     /// Only tests whose names begin with one of these are run; all if there are none.
     pub prefixes: &'static [&'static str],
-    /// If not, it has one test, and would take that test's name for a filter that nothing passes.
-    pub takes_test_name: bool,
+    name_place: NamePlace,
+}
+
+/// Where a suite wants the name of a test among its arguments.
+#[derive(Clone, Copy)]
+enum NamePlace {
+    First,
+    Last,
+    /// It has one test, and would take that test's name for a filter that nothing passes.
+    Nowhere,
 }
 
 const fn suite(name: &'static str, executable: &'static str) -> Suite {
-    Suite { name, executable, arguments: &[], prefixes: &[], takes_test_name: true }
+    Suite { name, executable, arguments: &[], prefixes: &[], name_place: NamePlace::Last }
 }
 
 impl Suite {
@@ -24,8 +32,16 @@ impl Suite {
         Suite { prefixes, ..self }
     }
 
-    const fn run_whole(self) -> Suite {
-        Suite { takes_test_name: false, ..self }
+    const fn named(self, name_place: NamePlace) -> Suite {
+        Suite { name_place, ..self }
+    }
+
+    pub fn arguments_for<'a>(&self, test: &'a str) -> Vec<&'a str> {
+        match self.name_place {
+            NamePlace::First => [&[test], self.arguments].concat(),
+            NamePlace::Last => [self.arguments, &[test]].concat(),
+            NamePlace::Nowhere => self.arguments.to_vec(),
+        }
     }
 
     pub fn includes(&self, test: &str) -> bool {
@@ -62,7 +78,7 @@ pub const SUITES: &[Suite] = &[
     suite("atomics", "atomics/test_atomics"),
     suite("c11_atomics", "c11_atomics/test_c11_atomics").with(&[
         "-internalIterations", "100", "-maxDeviceThreads", "256",
-    ]),
+    ]).named(NamePlace::First),
     suite("commonfns", "commonfns/test_commonfns"),
     suite("geometrics", "geometrics/test_geometrics"),
     suite("relationals", "relationals/test_relationals"),
@@ -84,7 +100,7 @@ pub const SUITES: &[Suite] = &[
     suite("images/kernel_read_write", "images/kernel_read_write/test_image_streams").with(&["small_images"]),
     suite("images/samplerlessReads", "images/samplerlessReads/test_samplerless_reads"),
     suite("half", "half/test_half").with(&["-w", "-[4096]"]),
-    suite("conversions", "conversions/test_conversions").with(&["-w", "-[4096]"]).run_whole(),
+    suite("conversions", "conversions/test_conversions").with(&["-w", "-[4096]"]).named(NamePlace::Nowhere),
     suite("math_brute_force", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]),
     suite("spirv_new", "spirv_new/test_spirv_new"),
     suite("subgroups", "subgroups/test_subgroups"),
