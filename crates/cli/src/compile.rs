@@ -161,7 +161,7 @@ impl Compile {
             } else if let Show::Report = show {
                 let lines: String = text.lines().map(|line| format!("  {line}\n")).collect();
                 print(format!(
-                    "{name}: {local} bytes of local variables, {private} of private\n{lines}"
+                    "{name}: before optimising, {local} bytes of local variables and {private} of private\n{lines}"
                 ))?;
             } else {
                 print(text)?;

@@ -23,7 +23,10 @@ pub fn is_offered() -> bool {
 pub fn system_platform() -> &'static Arc<Platform> {
     static PLATFORM: LazyLock<OwnPlatform> = LazyLock::new(|| {
         if let Some(level) = settings().log {
-            let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+            let log = tracing_subscriber::fmt()
+                .with_max_level(level)
+                .with_ansi(false)
+                .with_writer(std::io::stderr);
             // A program that links the driver directly may have its own subscriber.
             _ = log.finish().try_init();
         }
