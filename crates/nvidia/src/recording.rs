@@ -22,9 +22,9 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// `None` if the host has a part in the ops.
+    /// `None` if there are no ops, or the host has a part in them.
     pub fn new(session: &Arc<Session>, ops: &[Op]) -> Result<Option<Self>> {
-        if ops.iter().any(|op| matches!(op, Op::Copy(op) if op.involves_host())) {
+        if ops.is_empty() || ops.iter().any(|op| matches!(op, Op::Copy(op) if op.involves_host())) {
             return Ok(None);
         }
         let (mut work, mut banks, mut places) = (Vec::new(), Vec::new(), Vec::new());

@@ -40,6 +40,10 @@ pub fn extensions(device: Option<&DeviceInfo>) -> Vec<(&'static str, u32)> {
     if device.is_some_and(|device| device.nvidia.is_some()) {
         all.extend([("cl_nv_compiler_options", FIRST), ("cl_nv_device_attribute_query", FIRST)]);
     }
+    // Programs that see this on a GPU take it for Intel's, whose sub-groups have 8 work-items.
+    if device.is_none_or(|device| device.nvidia.is_some()) {
+        all.retain(|extension| extension.0 != "cl_intel_subgroups");
+    }
     all.sort_unstable();
     all.dedup_by_key(|extension| extension.0);
     all

@@ -65,11 +65,10 @@
         return FROM_BITS(T, bits); \
     } \
     COMPARE_EXCHANGES(atomic_compare_exchange_strong, T) \
-    COMPARE_EXCHANGES(atomic_compare_exchange_weak, T) \
-    FETCH(add, T, T)
+    COMPARE_EXCHANGES(atomic_compare_exchange_weak, T)
 
 #define INTEGER_ATOMIC(T) \
-    ANY_ATOMIC(T) FETCH(sub, T, T) FETCH(min, T, T) FETCH(max, T, T) \
+    ANY_ATOMIC(T) FETCH(add, T, T) FETCH(sub, T, T) FETCH(min, T, T) FETCH(max, T, T) \
     FETCH(and, T, T) FETCH(or, T, T) FETCH(xor, T, T)
 
 // A GPU has no such instruction, and a loop of exchanges there costs the square of the rivals. But
@@ -88,8 +87,19 @@
         return IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_fetch_##operation, (T*)p, x); \
     }
 
+// A GPU's addition of floats flushes denormals, which shows only if the operand is tiny. Exchanges
+// serve for those. Zero changes nothing but a stored -0, so it needs no second try.
 #define REAL_ATOMIC(T) \
     ANY_ATOMIC(T) EXTREME(min, max, true, T) EXTREME(max, min, false, T) \
+    ATOMIC(T, atomic_fetch_add, (volatile atomic_##T * p, T x), (p, x)) { \
+        if (BITS(T) == 32 && __ferrule_is_gpu() && __builtin_elementwise_abs(x) < 0x1p-100f) { \
+            T found = -0.0f; \
+            while (!atomic_compare_exchange_strong_explicit(p, &found, found + x, order, \
+                                                            memory_order_relaxed, scope) && x != 0) {} \
+            return found; \
+        } \
+        return IN_ORDER(__ATOMIC_ACQ_REL, __scoped_atomic_fetch_add, (T*)p, x); \
+    } \
     ATOMIC(T, atomic_fetch_sub, (volatile atomic_##T * p, T x), (p, x)) { \
         return atomic_fetch_add_explicit(p, -x, order, scope); \
     }

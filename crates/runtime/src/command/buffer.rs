@@ -1,7 +1,7 @@
 //! Command buffers. Their commands run in the order of recording, which honours every
 //! synchronisation point, as one command of a queue.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::{Command, NdRange, Ops, Resources};
 use crate::cl::*;
@@ -48,7 +48,20 @@ struct Entry {
 /// All commands as they were at one time. An update leaves replays in flight as they are.
 struct Replay {
     ops: Arc<[Op]>,
+    /// What the device made of the ops. Only a second run shows that this is worth its cost.
+    recorded: OnceLock<Arc<[Op]>>,
     resources: Resources,
+}
+
+impl Replay {
+    fn recorded(&self, queue: &Queue) -> Result<Arc<[Op]>> {
+        if let Some(ops) = self.recorded.get() {
+            return Ok(ops.clone());
+        }
+        let recording = queue.member().open()?.record(&self.ops)?;
+        let ops = recording.map_or_else(|| self.ops.clone(), |it| Arc::from([Op::Replay(it)]));
+        Ok(self.recorded.get_or_init(|| ops).clone())
+    }
 }
 
 /// A recorded launch: a `cl_mutable_command_khr`.
@@ -214,13 +227,13 @@ impl CommandBuffer {
         let same_device = Arc::ptr_eq(queue.device(), self.queue.device());
         ensure!(same_device, CL_INVALID_DEVICE, "the commands were recorded for another device");
         let mut state = self.state.lock();
-        let replay = match &state.replay {
-            Some(replay) => replay.clone(),
-            None => self.assemble(&mut state)?,
+        let (ops, replay) = match &state.replay {
+            Some(replay) => (replay.recorded(queue)?, replay.clone()),
+            None => self.assemble(&mut state).map(|replay| (replay.ops.clone(), replay))?,
         };
         drop(state);
         let mut command = Command::new(CL_COMMAND_COMMAND_BUFFER_KHR);
-        command.ops = Ops::Shared(replay.ops.clone());
+        command.ops = Ops::Shared(ops);
         if queue.context.has_separate_memories() {
             command.resources.uses = replay.resources.uses.clone();
         }
@@ -246,13 +259,7 @@ impl CommandBuffer {
             }
         }
         let reusable = resources.printed.is_empty();
-        if reusable
-            && !ops.is_empty()
-            && let Some(recording) = self.queue.member().open()?.record(&ops)?
-        {
-            ops = vec![Op::Replay(recording)];
-        }
-        let replay = Arc::new(Replay { ops: ops.into(), resources });
+        let replay = Arc::new(Replay { ops: ops.into(), recorded: OnceLock::new(), resources });
         state.replay = reusable.then(|| replay.clone());
         Ok(replay)
     }

@@ -161,7 +161,10 @@ fn each_device_describes_its_own_hardware() {
     assert!(text(bytes(gpu, CL_DEVICE_NAME)).contains("H100"));
     assert_eq!(query!(clGetDeviceInfo(gpu, CL_DEVICE_VENDOR_ID) as u32), 0x10de);
     assert_eq!(query!(clGetDeviceInfo(gpu, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) as u32), 9);
-    assert!(text(bytes(gpu, CL_DEVICE_EXTENSIONS)).contains("cl_khr_pci_bus_info"));
+    let extensions = text(bytes(gpu, CL_DEVICE_EXTENSIONS));
+    assert!(
+        extensions.contains("cl_khr_pci_bus_info") && !extensions.contains("cl_intel_subgroups")
+    );
 
     let cores = std::thread::available_parallelism().unwrap().get() as u32;
     assert_eq!(query!(clGetDeviceInfo(cpu, CL_DEVICE_MAX_COMPUTE_UNITS) as u32), cores);

@@ -49,13 +49,15 @@ fn floats_add_and_compare_atomically() {
 }
 
 #[test]
-fn float_extremes_order_both_signs_and_pass_over_nan() {
+fn floats_keep_denormals_and_their_extremes_pass_over_nan() {
     let source = "kernel void k(global atomic_float* p, global const float* x, global float* old) {
         int i = get_global_id(0);
-        old[i] = i % 2 ? atomic_fetch_max(p + i, x[i]) : atomic_fetch_min(p + i, x[i]);
+        old[i] = i % 3 == 0 ? atomic_fetch_min(p + i, x[i])
+            : i % 3 == 1 ? atomic_fetch_max(p + i, x[i]) : atomic_fetch_sub(p + i, x[i]);
     }";
-    let values = [f32::NEG_INFINITY, -2.5, -1e-40, 0., 1., 7., f32::NAN, -f32::NAN];
-    let pairs = values.into_iter().flat_map(|a| values.map(|b| [(a, b); 2])).flatten();
+    let values =
+        [f32::NEG_INFINITY, -2.5, -1e-40, 0., 1.2e-38, 1.3e-38, 1., 7., f32::NAN, -f32::NAN];
+    let pairs = values.into_iter().flat_map(|a| values.map(|b| [(a, b); 3])).flatten();
     let (stored, given): (Vec<_>, Vec<_>) = pairs.unzip();
     Rig::each(|rig| {
         let (place, old) = (rig.buffer(&stored), rig.zeros::<f32>(stored.len()));
@@ -63,7 +65,7 @@ fn float_extremes_order_both_signs_and_pass_over_nan() {
         let kernel = rig.build(source, "-cl-std=CL3.0").kernel("k", &[&place, &operands, &old]);
         rig.launch(&kernel, &[stored.len()], &[]);
         for (i, (got, old)) in rig.read(&place).into_iter().zip(rig.read(&old)).enumerate() {
-            let expected = [f32::min, f32::max][i % 2](stored[i], given[i]);
+            let expected = [f32::min, f32::max, |a, b| a - b][i % 3](stored[i], given[i]);
             assert!(got == expected || (got.is_nan() && expected.is_nan()), "{i} gave {got}");
             assert_eq!(old.to_bits(), stored[i].to_bits());
         }
