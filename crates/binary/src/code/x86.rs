@@ -4,17 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use super::X86Level;
 
-/// Runs the groups `first_x..end_x` of the row of groups (`y`, `z`). Ids count from the header's
-/// `first_group`. `local` holds the kernel's `local` variables and then its `local` arguments.
+/// Runs the groups `first..end` of one line of groups. The line runs along [`X86Code::leading`], and
+/// `row` and `plane` are its ids in the other dimensions of [`dimension_order`]. Ids count from the
+/// header's `first_group`. `local` holds the kernel's `local` variables and then its `local` arguments.
 /// `private` has room for `slots` slots.
 pub type GroupFn = unsafe extern "C" fn(
     block: *const u8,
     local: *mut u8,
     private: *mut u8,
-    first_x: u32,
-    end_x: u32,
-    y: u32,
-    z: u32,
+    first: u32,
+    end: u32,
+    row: u32,
+    plane: u32,
     slots: u32,
 );
 
@@ -63,6 +64,10 @@ pub struct X86Code {
     pub slot_bytes: u64,
     /// The number of slots; `None` for [`group_slots`].
     pub slots: Option<u32>,
+    /// The dimension in which neighbouring work-items touch neighbouring memory.
+    pub leading: usize,
+    /// If a step can span groups along that dimension, its work-items; else 1.
+    pub step_columns: u32,
     /// An upper bound on the instructions that a work-item runs, if the kernel has no loop.
     pub instructions: Option<u32>,
     /// How each part of the kernel was vectorised, or why it was not: one line each.
@@ -79,6 +84,11 @@ pub const SLOT_ALIGN: u32 = 16;
 /// [`SLOT_ALIGN`], which spreads a work-item's variables over the cache's sets.
 pub fn group_slots(group_size: u32) -> u32 {
     group_size.next_multiple_of(SLOT_ALIGN) | SLOT_ALIGN
+}
+
+/// The leading dimension, then the others.
+pub fn dimension_order(leading: usize) -> [usize; 3] {
+    [[0, 1, 2], [1, 0, 2], [2, 0, 1]][leading]
 }
 
 impl X86Level {

@@ -5,6 +5,8 @@ use ferrule_binary::code::X86Level;
 use super::analysis::{Analysis, Graph, Lanes, Setting};
 use super::pattern::Fields;
 use super::plan::MAX_LANES;
+use super::tables::Table;
+use super::tiles::Tile;
 use super::{effects, leaves};
 use crate::llvm::{Opcode, Value};
 
@@ -106,7 +108,7 @@ impl Candidate<'_> {
             })
     }
 
-    fn instructions(&self) -> impl Iterator<Item = Value> {
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.graph.blocks.iter().flat_map(|block| block.instructions())
     }
 
@@ -119,6 +121,11 @@ impl Candidate<'_> {
             .zip(stride)
             .and_then(|(fields, stride)| fields.window(stride, false, self.level))
             .is_none()
+            && self.table(access).is_none()
+    }
+
+    fn table(&self, access: Value) -> Option<Table> {
+        Table::of(access, self.analysis, self.setting.layout, self.level)
     }
 
     /// Whether lanes lie so far apart, by a power of two, that more of them would evict each other.
@@ -206,7 +213,12 @@ impl Candidate<'_> {
             + match (window, lanes.stride()) {
                 (Some(window), Some(_)) => shuffling(window.pitch.max(fields.count)),
                 (Some(window), None) => shuffling(window.pitch.max(fields.count)) + 2.0,
-                (None, Some(_)) => each_lane + shuffling(fields.count),
+                (None, Some(_)) => {
+                    let rows = Tile::of(access).map_or(1, |tile| tile.rows);
+                    (each_lane + shuffling(fields.count * rows) / 2.0) / rows as f32
+                        + shuffling(fields.count) / 2.0
+                }
+                (None, None) if self.table(access).is_some() => 0.2 * each_lane,
                 (None, None) if !is_store && fields.has_gather(self.level) => 0.8 * each_lane,
                 (None, None) if fields.has_gather(self.level) => 1.5 * each_lane,
                 (None, None) => 2.0 * each_lane + shuffling(fields.count),

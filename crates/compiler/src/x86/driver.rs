@@ -1,7 +1,7 @@
 //! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
 //! work-items, and the jumps from region to region.
 
-use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, group_slots};
+use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, dimension_order, group_slots};
 
 use super::place::Place;
 use super::prepare::Prepared;
@@ -69,14 +69,17 @@ impl Driver<'_> {
         function.add_param_attribute(0, "align", 8);
 
         let builder = Builder::at_end(function.append_block());
-        let [first_x, end_x, y, z, slots] = [3, 4, 5, 6, 7].map(|index| function.param(index));
+        let [first, end, row, plane, slots] = [3, 4, 5, 6, 7].map(|index| function.param(index));
         let extents = self.kernel.axes.extents(&builder, function.param(0));
         let slots = self.slots().map_or(slots, Value::i32);
+        let (order, line) = (dimension_order(self.kernel.axes.leading), [first, row, plane]);
+        let mut group = line;
+        (0..3).for_each(|axis| group[order[axis]] = line[axis]);
         let mut frame = Frame {
             slots: builder.resize_unsigned(slots, Type::i64()),
             next: builder.variable(Type::i32()),
             shared: partition.shared_types().map(|ty| builder.variable(ty)).collect(),
-            group: [first_x, y, z],
+            group,
             starts: [Value::i32(0); 3],
             ends: extents,
             function,
@@ -84,14 +87,14 @@ impl Driver<'_> {
         };
         let builder = Builder::at_end(frame.builder.block());
         if self.kernel.is_flat {
-            frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(frame.group[axis], extents[axis]));
+            frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(line[axis], extents[axis]));
             frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
-            frame.ends[0] = builder.mul_nsw(end_x, extents[0]);
+            frame.ends[0] = builder.mul_nsw(end, extents[0]);
             self.run_group(&frame);
             builder.move_to_end(frame.builder.block());
         } else {
-            builder.count(first_x, end_x, 1, |x| {
-                frame.group[0] = x;
+            builder.count(first, end, 1, |id| {
+                frame.group[order[0]] = id;
                 frame.builder.move_to_end(builder.block());
                 self.run_group(&frame);
                 builder.move_to_end(frame.builder.block());

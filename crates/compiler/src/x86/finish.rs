@@ -5,13 +5,16 @@ use ferrule_binary::code::X86Level;
 
 use super::prepare::Prepared;
 use super::{atomics, estimate, turns, wide_masks};
-use crate::llvm::{Builder, Machine, Module, Ordering, Type, Value};
+use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, Value};
 use crate::lower::primitive;
 
 const CLEAN_QUICK: &str = "function(mem2reg)";
 
 const CLEAN: &str = "function(sroa,early-cse,jump-threading,simplifycfg,\
     instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,adce,simplifycfg)";
+
+/// The code generator's time grows with the square of a block's length.
+const MAX_BLOCK_LENGTH: usize = 2000;
 
 pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepared) -> Result<()> {
     module.run_passes("always-inline,globaldce", None)?;
@@ -31,8 +34,34 @@ pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepare
             wide_masks::widen_masks(function);
             function.run_passes("dce", None)?;
         }
+        cut_long_blocks(function);
     }
     Ok(())
+}
+
+/// The branch at each cut tests a value that LLVM cannot see, or it would join the pieces again.
+fn cut_long_blocks(function: Value) {
+    let mut never = None;
+    for block in function.blocks().collect::<Vec<_>>() {
+        let movable =
+            block.instructions().filter(|it| !it.is(Opcode::LLVMPHI) && !it.is(Opcode::LLVMAlloca));
+        for first in movable.step_by(MAX_BLOCK_LENGTH).skip(1).collect::<Vec<_>>() {
+            let jump = block.split_before(first).terminator();
+            let builder = Builder::before(jump);
+            let trap = *never.get_or_insert_with(|| {
+                let builder = Builder::at_end(function.append_block());
+                builder.intrinsic("trap", &[], &[]);
+                builder.unreachable().block()
+            });
+            let zero = builder.inline_assembly("", "=r,0", Type::i32(), &[Value::i32(0)], true);
+            builder.likely_br(
+                builder.icmp(IntPredicate::LLVMIntEQ, zero, Value::i32(0)),
+                block,
+                trap,
+            );
+            jump.erase();
+        }
+    }
 }
 
 fn tune(function: Value, level: X86Level) {

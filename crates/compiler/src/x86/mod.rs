@@ -7,6 +7,7 @@
 pub(crate) mod analysis;
 mod atomics;
 mod bound;
+mod chains;
 mod cost;
 mod driver;
 mod effects;
@@ -20,8 +21,10 @@ mod plan;
 mod prepare;
 mod regions;
 mod schedule;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod turns;
 mod walks;
 mod wide_masks;
@@ -37,7 +40,7 @@ use crate::llvm::{Effort, Machine, Module, Output};
 use crate::lower::{self, Lowered};
 use driver::Driver;
 use regions::Partition;
-use schedule::Scheduler;
+use schedule::{Scheduled, Scheduler};
 
 /// A kernel that is ready for LLVM's code generator.
 pub struct Compiled {
@@ -67,7 +70,7 @@ pub fn compile(
     };
     let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
     let mut prepared =
-        prepare::kernel(&mut lowered, &program.kernels[kernel], level, sub_group_width);
+        prepare::kernel(&mut lowered, &program.kernels[kernel], level, sub_group_width)?;
     let Lowered { module, function, assumptions, .. } = lowered;
 
     let length = function.instructions().len() as u32;
@@ -83,17 +86,21 @@ pub fn compile(
         static_local_bytes: prepared.static_local_bytes,
         slot_bytes: prepared.memory.slot_bytes,
         slots: driver.slots(),
+        leading: prepared.axes.leading,
+        step_columns: if prepared.is_flat { regions[0].step().columns() } else { 1 },
         instructions: (!partition.has_loops).then_some(length),
-        report: regions
-            .iter()
-            .zip(1..)
-            .map(|(region, number)| format!("part {number}: {region}\n"))
-            .collect(),
+        report: report(&regions, prepared.axes.leading),
         ..X86Code::default()
     };
     function.erase();
     finish::module(&module, entry, &machine, &prepared)?;
     Ok(Compiled { module, machine, assumes: assumptions.taken(), description })
+}
+
+fn report(regions: &[Scheduled], leading: usize) -> String {
+    let parts =
+        regions.iter().zip(1..).map(|(region, number)| format!("part {number}: {region}\n"));
+    parts.chain((leading != 0).then(|| format!("lanes run along dimension {leading}\n"))).collect()
 }
 
 fn machine(level: X86Level, quick: bool) -> Result<Machine> {

@@ -12,7 +12,8 @@ use super::place::Place;
 use super::plan::{self, Step};
 use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
-use super::{turns, walks};
+use super::tiles::Tiling;
+use super::{chains, turns, walks};
 use crate::llvm::{Machine, Module, Opcode, Value};
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
@@ -66,6 +67,7 @@ impl Scheduler<'_> {
         }
         if matches!(mode, Mode::Scalar { .. }) && !self.kernel.quick {
             self.polish(region.function)?;
+            chains::shorten(region.function);
         }
         if matches!(mode, Mode::Once) || !self.kernel.quick {
             region.function.add_attribute("alwaysinline");
@@ -128,7 +130,19 @@ impl Scheduler<'_> {
         let scalar_cost = scalar_cost(&graph, self.kernel.level);
         let mut graph = self.separate(function)?;
         let mut analysis = self.analyse(function, &graph, false);
-        if self.candidate(&graph, &analysis, width).cost() > scalar_cost {
+        let cost = self.candidate(&graph, &analysis, width).cost();
+        if let Some(step) =
+            self.try_tiles(function, &self.candidate(&graph, &analysis, width), scalar_cost)
+        {
+            return Ok(Mode::Vector {
+                step,
+                analysis: self.analyse(function, &graph, true),
+                graph,
+            });
+        }
+        if cost > scalar_cost
+            || self.has_own_vectors(function) && cost > self.polished_cost(index)?
+        {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
         let walks = walks::find(&self.candidate(&graph, &analysis, width));
@@ -147,6 +161,47 @@ impl Scheduler<'_> {
         let step =
             plan::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
         Ok(self.with_rows_if_cheap(function, step, graph, analysis))
+    }
+
+    /// The step for a region that gains from [`Tiling`], which is then marked.
+    fn try_tiles(&self, function: Value, untiled: &Candidate, scalar_cost: f32) -> Option<Step> {
+        let down_columns = || {
+            let seed = |place| match place {
+                Place::Row => Shape::COLUMN,
+                Place::Slot | Place::Lane => Shape::VARYING,
+                _ => Shape::UNIFORM,
+            };
+            let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));
+            Analysis::new(untiled.graph, Setting { has_rows: false, ..untiled.setting }, &seeds)
+        };
+        let tiling = Tiling::find(untiled, self.kernel.axes.known_extents()[1]?, down_columns)?;
+        // The costs leave out that a tile also touches far fewer cache lines.
+        let other_cost = 1.5 * untiled.cost().min(2.0 * scalar_cost);
+        let width = untiled.width.min(plan::MAX_LANES / tiling.rows);
+        let with_rows = self.analyse(function, untiled.graph, true);
+        tiling.mark(true);
+        let gains = self.candidate(untiled.graph, &with_rows, width).cost() < other_cost;
+        tiling.mark(gains);
+        gains.then_some(Step { width, chunks: 1, rows: tiling.rows })
+    }
+
+    /// Whether a work-item moves whole registers of chars or shorts, which are costly to take apart.
+    fn has_own_vectors(&self, function: Value) -> bool {
+        function.instructions().into_iter().filter(|&it| effects::address(it).is_some()).any(
+            |access| {
+                let ty = effects::moved(access).ty();
+                ty.lanes() >= 8 && ty.scalar().is_int() && ty.scalar().bits() < 32
+            },
+        )
+    }
+
+    /// Built-in functions work a component at a time, until LLVM puts their vectors together again.
+    fn polished_cost(&self, index: usize) -> Result<f32> {
+        let function = self.prepare(index)?.0.function;
+        self.polish(function)?;
+        let cost = scalar_cost(&canonical_graph(function)?, self.kernel.level);
+        function.erase();
+        Ok(cost)
     }
 
     /// `analysis` is for a single row.

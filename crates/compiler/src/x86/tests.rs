@@ -130,3 +130,30 @@ fn given_known_arguments_then_only_those_that_steer_are_assumed() {
             .assumes;
     assert_eq!(assumes.known_words, [(n, 100)]);
 }
+
+#[test]
+fn given_x_as_the_row_of_a_matrix_then_lanes_run_along_y() {
+    let report = report("a[get_global_id(0) * n + get_global_id(1)] *= 3;", [16, 16, 1]);
+    assert!(report.contains("along dimension 1") && report.contains(" 0 scattered"), "{report}");
+}
+
+#[test]
+fn given_a_transpose_then_a_step_is_a_square_tile() {
+    let body = "int x = get_global_id(0), y = get_global_id(1); b[x * 999 + y] = a[y * 999 + x];";
+    assert!(report(body, [16, 16, 1]).contains("8 lanes x 1 vectors x 8 rows"));
+}
+
+#[test]
+fn given_a_table_of_bytes_then_it_is_read_by_permutes() {
+    let body = "int i = get_global_id(0); b[i] = ((global uchar*)a)[b[i] & 255];";
+    assert!(listing(body, X86Level::Avx512, [64, 1, 1], Listing::Ir).contains("vpermi2var"));
+}
+
+#[test]
+fn given_a_clamped_float_then_its_conversion_has_no_guard() {
+    let compares = |value: &str| {
+        let body = format!("int i = get_global_id(0); b[i] = {value};");
+        listing(&body, X86Level::Avx512, [64, 1, 1], Listing::Ir).contains("fcmp")
+    };
+    assert!(compares("a[i]") && !compares("clamp(a[i], 0.0f, 255.0f)"));
+}

@@ -6,6 +6,9 @@ const FULL_GROUP: u32 = 64;
 /// Smaller groups would leave lanes empty.
 const LEAST_GROUP: u32 = 16;
 
+/// The rows that a step takes where a kernel reads along one dimension and writes along another.
+const TILE_ROWS: u32 = 8;
+
 /// Groups for each thread, so that uneven work still spreads.
 const GROUPS_A_THREAD: u64 = 4;
 
@@ -16,14 +19,22 @@ pub fn suggest(global: [u64; 3], max_group_size: u32, threads: u32) -> [u32; 3] 
     // A handful of work-items may be long tasks, each worth a thread.
     let least = if items <= u64::from(threads.max(LEAST_GROUP / 2)) { 1 } else { LEAST_GROUP };
     let mut room = (share.clamp(least.into(), FULL_GROUP.into()) as u32).min(max_group_size);
-    global.map(|extent| {
+    let mut local = global.map(|extent| {
         let divides = |size: &u32| extent.is_multiple_of((*size).into());
         let whole_vectors = Some(1 << room.ilog2().min(extent.trailing_zeros()))
             .filter(|&size| size >= LEAST_GROUP);
         let size = whole_vectors.or_else(|| (1..=room).rev().find(divides)).unwrap_or(1);
         room = if extent > u64::from(FULL_GROUP) && size < LEAST_GROUP { 1 } else { room / size };
         size
-    })
+    });
+    let tile = local[0] * TILE_ROWS * local[2];
+    if local[1] < TILE_ROWS
+        && global[1].is_multiple_of(TILE_ROWS.into())
+        && u64::from(tile) <= share.min(max_group_size.into())
+    {
+        local[1] = TILE_ROWS;
+    }
+    local
 }
 
 #[cfg(test)]
@@ -46,7 +57,7 @@ mod tests {
     #[test]
     fn given_a_large_range_then_groups_hold_whole_vectors() {
         assert_eq!(suggest([1 << 20, 1, 1], 1024, 64), [64, 1, 1]);
-        assert_eq!(suggest([1200, 800, 1], 1024, 2), [16, 4, 1]);
+        assert_eq!(suggest([1200, 800, 1], 1024, 2), [16, 8, 1]);
     }
 
     #[test]

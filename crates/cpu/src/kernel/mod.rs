@@ -5,6 +5,7 @@ mod directory;
 mod faults;
 mod imports;
 mod local_size;
+mod tour;
 mod work;
 mod workspace;
 
@@ -102,10 +103,10 @@ impl CpuKernel {
     pub fn prepare(&self, launch: &Launch) -> Result<Work> {
         let tiers = &self.tiers;
         if let Some(code) = tiers.if_due(launch)? {
-            return Ok(Work::new(launch, code, None));
+            return Ok(Work::new(launch, code, None, self.threads));
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
-        Ok(Work::new(launch, code, Some(tiers.clone())))
+        Ok(Work::new(launch, code, Some(tiers.clone()), self.threads))
     }
 }
 

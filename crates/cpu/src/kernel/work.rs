@@ -1,4 +1,4 @@
-//! One launch, as units that any thread can run. A unit is a group.
+//! One launch, as units that any thread can run. A unit is one or a few groups.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +11,7 @@ use ferrule_runtime::device::Launch;
 
 use super::Tiers;
 use super::code::LoadedCode;
-
+use super::tour::Tour;
 use super::workspace::Workspace;
 
 /// A launch of this many instructions ends sooner than another thread would wake.
@@ -25,6 +25,7 @@ const TRIAL_NANOS: u64 = 1_000_000;
 
 pub struct Work {
     launch: Launch,
+    tour: Tour,
     code: Arc<LoadedCode>,
     /// Set while `code` is quick.
     tiers: Option<Arc<Tiers>>,
@@ -33,11 +34,7 @@ pub struct Work {
 }
 
 pub fn item_count(launch: &Launch) -> u64 {
-    group_count(launch).saturating_mul(group_size(launch).into())
-}
-
-fn group_count(launch: &Launch) -> u64 {
-    launch.groups.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+    launch.groups.into_iter().map(u64::from).fold(group_size(launch).into(), u64::saturating_mul)
 }
 
 fn group_size(launch: &Launch) -> u32 {
@@ -52,8 +49,14 @@ fn thread_nanos() -> u64 {
 }
 
 impl Work {
-    pub(super) fn new(launch: &Launch, code: Arc<LoadedCode>, tiers: Option<Arc<Tiers>>) -> Self {
+    pub(super) fn new(
+        launch: &Launch,
+        code: Arc<LoadedCode>,
+        tiers: Option<Arc<Tiers>>,
+        threads: u32,
+    ) -> Self {
         Self {
+            tour: Tour::new(launch.groups, launch.block.header().local_size, &code.facts, threads),
             launch: launch.clone(),
             code,
             tiers,
@@ -63,16 +66,20 @@ impl Work {
     }
 
     pub fn units(&self) -> u64 {
-        group_count(&self.launch)
+        self.tour.units()
+    }
+
+    fn items_a_unit(&self) -> f32 {
+        (self.tour.groups_a_unit() * u64::from(group_size(&self.launch))) as f32
     }
 
     /// As measured on earlier launches.
     pub fn nanos_per_unit(&self) -> Option<f32> {
-        Some(self.code.nanos_per_item()? * group_size(&self.launch) as f32)
+        Some(self.code.nanos_per_item()? * self.items_a_unit())
     }
 
     pub fn record(&self, nanos_per_unit: f32) {
-        self.code.set_nanos_per_item(nanos_per_unit / group_size(&self.launch) as f32);
+        self.code.set_nanos_per_item(nanos_per_unit / self.items_a_unit());
     }
 
     pub fn is_provably_short(&self) -> bool {
@@ -119,26 +126,13 @@ impl Work {
         let data_bytes =
             facts.slot_bytes.saturating_mul(slots.into()).saturating_add(local_bytes + SPARE_BYTES);
 
-        let [columns, rows, _] = launch.groups.map(u64::from);
         Workspace::with(data_bytes as usize, |workspace| {
-            let mut next = units.start;
-            while next < units.end {
-                let (x, row) = (next % columns, next / columns);
-                let count = (columns - x).min(units.end - next);
-                let groups = [x, x + count, row % rows, row / rows].map(|id| id as u32);
-                // SAFETY: the code was chosen for this launch, the groups lie within it, and the data
-                // has the size that the compiler asked for.
-                unsafe {
-                    workspace.call(
-                        code.entry(),
-                        launch.block.bytes(),
-                        local_bytes as usize,
-                        groups,
-                        slots,
-                    )
-                };
-                next += count;
-            }
+            let (block, local_bytes) = (launch.block.bytes(), local_bytes as usize);
+            // SAFETY: the code was chosen for this launch, the groups lie within it, and the data has
+            // the size that the compiler asked for.
+            self.tour.each_line(units, facts.leading, |groups| unsafe {
+                workspace.call(code.entry(), block, local_bytes, groups, slots)
+            });
         })
     }
 }

@@ -11,6 +11,7 @@ mod gpu_paths;
 mod gradient_phase;
 mod hot;
 mod images;
+mod layouts;
 mod printf;
 mod programs;
 mod ranges;

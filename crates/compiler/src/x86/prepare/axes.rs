@@ -3,6 +3,7 @@
 use std::mem::offset_of;
 
 use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::code::x86::dimension_order;
 
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::{Assumptions, primitive, read_block};
@@ -11,12 +12,14 @@ use crate::x86::place::Place;
 /// Rows shorter than this waste most of a vector.
 const SHORT_ROW: u32 = 4;
 
-/// In every form, slots follow local linear ids.
+/// Where x leads, slots follow local linear ids.
 #[derive(Clone, Copy, Debug)]
 pub struct Axes {
     /// The local size, in the dimensions where the code relies on it.
     local_size: [Option<u32>; 3],
     form: Form,
+    /// The dimension along which lanes and lines of groups run.
+    pub leading: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,17 +35,18 @@ enum Form {
 impl Axes {
     pub fn choose(
         assumptions: &mut Assumptions,
+        leading: usize,
         is_flat: bool,
         sub_group: Option<u32>,
         lanes: u32,
     ) -> Self {
         let offered = assumptions.offered().known_word(size_offset(0));
         // A flat kernel's rows span many groups, so their size matters only if it spares a mask.
-        let matters = !is_flat || offered.is_some_and(|size| size % lanes == 0);
-        let local_size =
+        let matters = !is_flat || leading != 0 || offered.is_some_and(|size| size % lanes == 0);
+        let mut local_size =
             [0, 1, 2].map(|dimension| matters.then(|| assumptions.local_size(dimension)).flatten());
         let form = match (local_size, sub_group) {
-            _ if is_flat => Form::Dimensions([0, 1, 2]),
+            _ if is_flat || leading != 0 => Form::Dimensions(dimension_order(leading)),
             ([Some(columns), Some(_), Some(_)], Some(width)) if columns % width == 0 => {
                 Form::SubGroups(width)
             }
@@ -53,7 +57,11 @@ impl Axes {
             ([Some(columns), ..], None) if columns < SHORT_ROW => Form::Linear,
             _ => Form::Dimensions([0, 1, 2]),
         };
-        Self { local_size, form }
+        // Rows that are known to end within a vector would take a step to be the whole row.
+        if is_flat && local_size[leading].is_some_and(|size| size % lanes != 0) {
+            local_size[leading] = None;
+        }
+        Self { local_size, form, leading }
     }
 
     /// The numbers of columns, rows and planes in a group, where they are known.
@@ -133,6 +141,6 @@ impl Axes {
     }
 }
 
-fn size_offset(dimension: usize) -> u32 {
+pub fn size_offset(dimension: usize) -> u32 {
     (offset_of!(LaunchHeader, local_size) + 4 * dimension) as u32
 }

@@ -2,14 +2,13 @@
 
 pub mod axes;
 mod copies;
+mod direction;
 mod local;
 pub mod private;
 mod spaces;
 mod streaming;
 
-use std::mem::offset_of;
-
-use ferrule_binary::abi::LaunchHeader;
+use anyhow::Result;
 use ferrule_binary::code::X86Level;
 use ferrule_binary::program::KernelInfo;
 
@@ -48,7 +47,7 @@ pub fn kernel(
     info: &KernelInfo,
     level: X86Level,
     sub_group_width: u32,
-) -> Prepared {
+) -> Result<Prepared> {
     let (module, function, is_flat) = (&lowered.module, lowered.function, lowered.is_flat);
     let assumptions = &mut lowered.assumptions;
     let variant = assumptions.offered();
@@ -67,14 +66,20 @@ pub fn kernel(
     memory.adopt_variables(module, function, !variant.quick);
     forget_alignment(function);
     let static_local_bytes = local::place_local_variables(module, function);
-    let axes = Axes::choose(assumptions, is_flat, sub_group, plan::native_width(level));
+    let setting = Setting { layout: module.layout(), narrow: variant.narrow, has_rows: true };
+    let leading = match variant.quick || sub_group.is_some() {
+        true => 0,
+        false => direction::choose(lowered, level, setting)?,
+    };
+    let lanes = plan::native_width(level);
+    let axes = Axes::choose(&mut lowered.assumptions, leading, is_flat, sub_group, lanes);
     axes.apply(module, function, is_flat);
 
-    let row_length = variant.known_word(offset_of!(LaunchHeader, global_size) as u32);
-    Prepared {
+    let row_length = direction::range_extent(lowered, leading);
+    Ok(Prepared {
         level,
         quick: variant.quick,
-        setting: Setting { layout: module.layout(), narrow: variant.narrow, has_rows: true },
+        setting,
         block_size: info.block_size,
         axes,
         is_flat,
@@ -84,7 +89,7 @@ pub fn kernel(
         takes_turns,
         static_local_bytes,
         memory,
-    }
+    })
 }
 
 /// Removes hints that describe one work-item's run, and would be wrong or in the way for many.

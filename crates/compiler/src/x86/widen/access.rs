@@ -4,9 +4,11 @@ use ferrule_binary::code::X86Level;
 
 use super::address::Scattered;
 use super::transpose::{concatenate, deinterleave, interleave, slices};
-use super::{Wide, Widener};
+use super::{Source, Wide, Widener};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::x86::pattern::{Fields, Window};
+use crate::x86::tables::Table;
+use crate::x86::tiles::Tile;
 use crate::x86::{effects, leaves};
 
 const CACHE_LINE: u32 = 64;
@@ -141,8 +143,44 @@ impl Widener<'_> {
                 let rarely = || self.move_anywhere(access, &places, false);
                 self.choose(holds, || self.move_strided(access, &starts, stride, &rarely), rarely)
             }
-            None => self.move_anywhere(access, &places, true),
+            None => self.move_scattered(access, &places),
         }
+    }
+
+    fn move_scattered(&self, access: &Access, places: &[Scattered]) -> Vec<Value> {
+        let Source { analysis, setting, level, .. } = *self.source;
+        let anywhere = || self.move_anywhere(access, places, true);
+        let Some(table) = Table::of(access.instruction, analysis, setting.layout, level) else {
+            return anywhere();
+        };
+        let starts = self.table_starts(table, places);
+        let look_up =
+            |part: usize| vec![self.look_up(table, starts[part], places[part], access.fields.ty)];
+        self.choose(self.is_readable(table, &starts), || self.per_part(access, look_up), anywhere)
+    }
+
+    /// Each part is a row, and a lane's fields in all rows are one record.
+    fn move_tile(&self, access: &Access, tile: Tile, starts: &[Value], stride: i64) -> Vec<Value> {
+        let row_at = |place: usize| if tile.falls { starts.len() - 1 - place } else { place };
+        let records = Access {
+            instruction: access.instruction,
+            fields: Fields { count: access.fields.count * tile.rows, ..access.fields },
+            stored: access.stored.as_ref().map(|rows| {
+                vec![self.step.each_part().flat_map(|place| rows[row_at(place)].clone()).collect()]
+            }),
+        };
+        let fields =
+            self.move_each_lane(&records, 0, &self.lane_addresses(starts[row_at(0)], stride));
+        let mut rows = fields.chunks(access.fields.count as usize).collect::<Vec<_>>();
+        rows.resize(starts.len(), &[]);
+        self.per_part(access, |row| rows[row_at(row)].to_vec())
+    }
+
+    fn lane_addresses(&self, start: Value, stride: i64) -> Vec<Value> {
+        let lanes = 0..i64::from(self.step.width);
+        lanes
+            .map(|lane| self.builder.offset(start, Value::i64(lane.wrapping_mul(stride))))
+            .collect()
     }
 
     /// `ragged` serves a step whose lanes are partly off, where masks do not.
@@ -153,18 +191,16 @@ impl Widener<'_> {
         stride: i64,
         ragged: &dyn Fn() -> Vec<Value>,
     ) -> Vec<Value> {
-        let (builder, level, is_store) = (self.builder, self.source.level, access.stored.is_some());
+        let (level, is_store) = (self.source.level, access.stored.is_some());
         let window = access.fields.window(stride, is_store, level);
-        let whole = || {
-            self.per_part(access, |part| match window {
+        let whole = || match Tile::of(access.instruction) {
+            Some(tile) => self.move_tile(access, tile, starts, stride),
+            None => self.per_part(access, |part| match window {
                 Some(window) => self.move_window(access, part, starts[part], window, None),
                 None => {
-                    let lanes = (0..i64::from(self.step.width)).map(|lane| {
-                        builder.offset(starts[part], Value::i64(lane.wrapping_mul(stride)))
-                    });
-                    self.move_each_lane(access, part, &lanes.collect::<Vec<_>>())
+                    self.move_each_lane(access, part, &self.lane_addresses(starts[part], stride))
                 }
-            })
+            }),
         };
         let Some(flags) = &self.mask.parts else { return whole() };
         let Some(window) =

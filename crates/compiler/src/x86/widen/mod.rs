@@ -11,6 +11,7 @@ mod control;
 mod lanewise;
 mod mask;
 mod operations;
+mod permute;
 mod transpose;
 mod values;
 

@@ -1,0 +1,54 @@
+//! Shortens chains of integer operations, whose latency is all that counts for a work-item run alone.
+//!
+//! `(late ^ a) ^ b` becomes `late ^ (a ^ b)`. LLVM does so only while all three are in registers.
+
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{Builder, Opcode, Value};
+
+/// In cycles, where other instructions take one.
+const LOAD_LATENCY: u32 = 4;
+
+pub fn shorten(function: Value) {
+    for block in function.blocks() {
+        // When each value is ready, counted from the start of the block.
+        let mut times: FxHashMap<Value, u32> = FxHashMap::default();
+        for instruction in
+            block.instructions().filter(|it| !it.is(Opcode::LLVMPHI)).collect::<Vec<_>>()
+        {
+            let time = |value: &Value| times.get(value).copied().unwrap_or(0);
+            let mut made = vec![instruction];
+            if let Some((opcode, inner, [late, a, b])) = reorderable(instruction, &time) {
+                let builder = Builder::before(instruction);
+                let early = builder.binary(opcode, a, b);
+                made = vec![early, builder.binary(opcode, late, early)];
+                instruction.replace(made[1]);
+                times.remove(&inner);
+                inner.erase();
+            }
+            for value in made.into_iter().filter(|value| value.is_instruction()) {
+                let start = value.operands().filter_map(|operand| times.get(&operand)).max();
+                let latency = if value.is(Opcode::LLVMLoad) { LOAD_LATENCY } else { 1 };
+                times.insert(value, start.unwrap_or(&0) + latency);
+            }
+        }
+    }
+}
+
+/// The operation, its inner instruction and its three terms, if one of the inner two is the last to be ready.
+fn reorderable(outer: Value, time: &dyn Fn(&Value) -> u32) -> Option<(Opcode, Value, [Value; 3])> {
+    let opcode = outer.opcode().filter(|it| matches!(it, Opcode::LLVMAdd | Opcode::LLVMXor))?;
+    let by_time = |of: Value| {
+        let mut operands = [of.operand(0), of.operand(1)];
+        operands.sort_by_key(time);
+        operands
+    };
+    let [b, inner] = by_time(outer);
+    if !inner.is(opcode) || inner.block() != outer.block() || inner.users().len() > 1 {
+        return None;
+    }
+    let [a, late] = by_time(inner);
+    // Constants are left where addresses can take them in.
+    let gains = time(&late) > time(&a).max(time(&b)) + LOAD_LATENCY && !b.is_constant();
+    gains.then_some((opcode, inner, [late, a, b]))
+}

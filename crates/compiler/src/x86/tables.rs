@@ -1,0 +1,89 @@
+//! Loads from tables so small that they fit in registers, where a permute does a gather's work.
+
+use ferrule_binary::code::X86Level;
+
+use super::analysis::{Analysis, Lanes};
+use super::effects;
+use super::pattern::Fields;
+use crate::llvm::{Layout, Opcode, Value};
+
+/// Four registers. Larger tables are no faster this way.
+const MAX_BYTES: i64 = 256;
+
+/// How far to look for what bounds an index.
+const MAX_DEPTH: u32 = 4;
+
+/// All lanes' addresses lie within `bytes` of `first`, which counts from the address for an index of 0.
+#[derive(Clone, Copy)]
+pub struct Table {
+    pub first: i64,
+    pub bytes: u32,
+}
+
+impl Table {
+    pub fn of(load: Value, analysis: &Analysis, layout: Layout, level: X86Level) -> Option<Self> {
+        if level != X86Level::Avx512 || !load.is(Opcode::LLVMLoad) {
+            return None;
+        }
+        let Fields { size, .. } =
+            Fields::of(layout, load.ty()).filter(|it| it.count == 1 && it.size <= 4)?;
+        let lanes = |value: Value| analysis.shape(value).lanes;
+        let (mut constant, mut terms, mut links) =
+            (0i64, Vec::new(), effects::derivation(load.operand(0)));
+        let root = loop {
+            let link = links.next()?;
+            match lanes(link).stride() {
+                Some(0) => break link,
+                Some(_) => return None,
+                None if link.is(Opcode::LLVMGetElementPtr) => {
+                    let (offset, more) = link.gep_terms(layout);
+                    constant = constant.wrapping_add(offset);
+                    terms.extend(more);
+                }
+                None => {}
+            }
+        };
+        let mut varying = terms.iter().filter(|term| lanes(term.0) != Lanes::Stride(0));
+        let &(index, scale) = varying.next().filter(|term| term.1 > 0 && term.1 % size == 0)?;
+        if varying.next().is_some() || root.is_zero() {
+            return None;
+        }
+        let by_index = range(index, 0).and_then(|[low, high]| {
+            Some([low.checked_mul(scale)?, high.checked_mul(scale)?.checked_add(size)?])
+        });
+        let by_variable = (root.is_variable() && terms.len() == 1 && constant % size == 0)
+            .then(|| [-constant, layout.size(root.value_type()) as i64 - constant]);
+        let [first, end] =
+            by_index.into_iter().chain(by_variable).min_by_key(|[first, end]| end - first)?;
+        (1..=MAX_BYTES)
+            .contains(&(end - first))
+            .then(|| Self { first, bytes: ((end - first) as u32).next_power_of_two().max(64) })
+    }
+}
+
+/// The least and the greatest value of an index, if it is never negative.
+fn range(value: Value, depth: u32) -> Option<[i64; 2]> {
+    use Opcode::*;
+    let constant = |index| value.operand(index).as_int().filter(|&constant| constant >= 0);
+    let inner = || (depth < MAX_DEPTH).then(|| range(value.operand(0), depth + 1)).flatten();
+    let greatest = |value: Value| u64::MAX >> (64 - value.ty().bits().min(64));
+    let [low, high] = match value.opcode()? {
+        LLVMZExt => inner().unwrap_or([0, greatest(value.operand(0)) as i64]),
+        LLVMSExt => inner()?,
+        LLVMAnd => [0, constant(1)?],
+        LLVMURem => [0, constant(1)? - 1],
+        LLVMLShr => {
+            let shift = constant(1).filter(|shift| (1..64).contains(shift))?;
+            inner().map_or([0, (greatest(value.operand(0)) >> shift) as i64], |ends| {
+                ends.map(|end| end >> shift)
+            })
+        }
+        LLVMAdd | LLVMOr if value.is(LLVMAdd) || value.is_disjoint() => {
+            let ([low, high], addend) = (inner()?, constant(1)?);
+            [low.checked_add(addend)?, high.checked_add(addend)?]
+        }
+        LLVMCall if value.intrinsic().as_deref() == Some("umin") => [0, constant(1)?],
+        _ => return None,
+    };
+    (0..=(greatest(value) >> 1) as i64).contains(&high).then_some([low, high])
+}
