@@ -72,6 +72,8 @@ pub struct X86Code {
     pub instructions: Option<u32>,
     /// How each part of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
+    /// The same kernel built another way, where only a measurement can tell which is faster.
+    pub rival: Option<Box<X86Code>>,
 }
 
 /// Private memory starts with this many bytes that lanes which are switched off may read and write.

@@ -212,11 +212,15 @@ impl Value {
         ffi!(LLVMSetMetadata(self.0, metadata_kind(kind), node));
     }
 
-    /// Asks `loop-unroll` to unroll the loop that this branch repeats.
-    pub fn request_unrolling(self, count: u32) {
+    /// Asks `loop-unroll` to unroll the loop that this branch repeats; without a count, wholly.
+    pub fn request_unrolling(self, count: Option<u32>) {
         use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
-        let request =
-            Value::node(&[Value::metadata_string("llvm.loop.unroll.count"), Value::i32(count)]);
+        let request = match count {
+            Some(count) => {
+                Value::node(&[Value::metadata_string("llvm.loop.unroll.count"), Value::i32(count)])
+            }
+            None => Value::node(&[Value::metadata_string("llvm.loop.unroll.full")]),
+        };
         // A loop's node starts with itself.
         let stand_in = ffi!(LLVMTemporaryMDNode(Context::raw(), std::ptr::null_mut(), 0));
         let node =

@@ -95,16 +95,29 @@ impl Candidate<'_> {
             / self.width as f32
     }
 
+    /// Whether lanes may drift apart in a loop with accesses, as far as only the data can tell.
+    pub fn depends_on_data(&self) -> bool {
+        let is_unsure = |value: Value| self.analysis.shape(value).lanes.stride().is_none();
+        self.graph.blocks.iter().enumerate().any(|(node, block)| {
+            block.instructions().filter_map(effects::address).any(is_unsure)
+                && self.graph.loops_around(node).any(|level| self.ends_on(level, is_unsure))
+        })
+    }
+
     /// Whether data decides how many passes each work-item makes through a loop.
     fn is_uneven(&self, level: usize) -> bool {
-        let is_data = |value: Value| self.analysis.shape(value).lanes == Lanes::Any;
+        self.ends_on(level, |value| self.analysis.shape(value).lanes == Lanes::Any)
+    }
+
+    /// Whether lanes leave a loop apart, by a test of a value that `is_data`.
+    fn ends_on(&self, level: usize, is_data: impl Fn(Value) -> bool) -> bool {
         let exits = (0..self.graph.blocks.len()).filter(|&block| {
             self.graph.nodes[block].level == Some(level) && self.graph.nodes[block].leaves
         });
         let mut tests = exits.filter_map(|block| self.graph.blocks[block].terminator().condition());
         self.analysis.flows[level].splits
             && tests.any(|test| {
-                is_data(test) && (!test.is(Opcode::LLVMICmp) || test.operands().any(is_data))
+                is_data(test) && (!test.is(Opcode::LLVMICmp) || test.operands().any(&is_data))
             })
     }
 

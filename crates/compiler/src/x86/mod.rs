@@ -42,6 +42,9 @@ use driver::Driver;
 use regions::Partition;
 use schedule::{Scheduled, Scheduler};
 
+/// A longer kernel takes too long to build twice.
+const MAX_RIVAL_LENGTH: u32 = 1500;
+
 /// A kernel that is ready for LLVM's code generator.
 pub struct Compiled {
     module: Module,
@@ -49,6 +52,7 @@ pub struct Compiled {
     assumes: Variant,
     /// All but the image.
     description: X86Code,
+    rival: Option<Box<Compiled>>,
 }
 
 pub fn compile(
@@ -56,6 +60,16 @@ pub fn compile(
     kernel: usize,
     target: X86Target,
     variant: &Variant,
+) -> Result<Compiled> {
+    compile_as(program, kernel, target, variant, false)
+}
+
+fn compile_as(
+    program: &program::Module,
+    kernel: usize,
+    target: X86Target,
+    variant: &Variant,
+    is_contrary: bool,
 ) -> Result<Compiled> {
     let level = target.level;
     let machine = machine(level, variant.quick)?;
@@ -70,16 +84,23 @@ pub fn compile(
     };
     let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
     let mut prepared =
-        prepare::kernel(&mut lowered, &program.kernels[kernel], level, sub_group_width)?;
+        prepare::kernel(&mut lowered, &program.kernels[kernel], &machine, level, sub_group_width)?;
     let Lowered { module, function, assumptions, .. } = lowered;
 
     let length = function.instructions().len() as u32;
     let partition = Partition::new(&module, function, prepared.setting, &mut prepared.memory)?;
-    let scheduler =
-        Scheduler { module: &module, machine: &machine, partition: &partition, kernel: &prepared };
+    let scheduler = Scheduler {
+        module: &module,
+        machine: &machine,
+        partition: &partition,
+        kernel: &prepared,
+        is_contrary,
+        has_doubts: false.into(),
+    };
     let regions = (0..partition.region_count())
         .map(|index| scheduler.schedule(index))
         .collect::<Result<Vec<_>>>()?;
+    let needs_rival = scheduler.has_doubts.get() && !is_contrary && length <= MAX_RIVAL_LENGTH;
     let driver = Driver { regions: &regions, kernel: &prepared };
     let entry = driver.build(&module, &partition);
     let description = X86Code {
@@ -94,7 +115,16 @@ pub fn compile(
     };
     function.erase();
     finish::module(&module, entry, &machine, &prepared)?;
-    Ok(Compiled { module, machine, assumes: assumptions.taken(), description })
+    // Both have taken their assumptions before they differ.
+    let rival =
+        needs_rival.then(|| compile_as(program, kernel, target, variant, true).map(Box::new));
+    Ok(Compiled {
+        module,
+        machine,
+        assumes: assumptions.taken(),
+        description,
+        rival: rival.transpose()?,
+    })
 }
 
 fn report(regions: &[Scheduled], leading: usize) -> String {
@@ -116,12 +146,14 @@ fn machine(level: X86Level, quick: bool) -> Result<Machine> {
 
 impl Compiled {
     pub fn code(self) -> Result<Code> {
+        Ok(Code { assumes: self.assumes.clone(), body: Body::X86(self.emit()?) })
+    }
+
+    fn emit(self) -> Result<X86Code> {
         let image = link::link(&self.machine.emit(&self.module, Output::Object)?, driver::ENTRY)?;
         let link::Image { bytes: image, entry, relocations, imports } = image;
-        Ok(Code {
-            assumes: self.assumes,
-            body: Body::X86(X86Code { image, entry, relocations, imports, ..self.description }),
-        })
+        let rival = self.rival.map(|rival| rival.emit().map(Box::new)).transpose()?;
+        Ok(X86Code { image, entry, relocations, imports, rival, ..self.description })
     }
 
     pub fn listing(self, listing: Listing) -> Result<String> {
@@ -132,8 +164,13 @@ impl Compiled {
             }
             Listing::Report => {
                 let X86Code { report, static_local_bytes, slot_bytes, .. } = self.description;
+                let rival = if self.rival.is_some() {
+                    "a close call: also built the other way, and launches time both\n"
+                } else {
+                    ""
+                };
                 format!(
-                    "{report}local variables: {static_local_bytes} bytes\nprivate memory: {slot_bytes} bytes a work-item\n"
+                    "{report}{rival}local variables: {static_local_bytes} bytes\nprivate memory: {slot_bytes} bytes a work-item\n"
                 )
             }
         })

@@ -1,5 +1,6 @@
 //! Optimises each region and chooses how it runs.
 
+use std::cell::Cell;
 use std::fmt;
 
 use anyhow::Result;
@@ -20,6 +21,9 @@ const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
 const CHEAPER_ALONE: &str =
     "scattered accesses, wide vector types or its own loops make that faster";
+
+/// The ratios of vector to scalar cost that the estimates cannot be trusted to tell from 1.
+const CLOSE_CALL: std::ops::Range<f32> = 0.5..2.5;
 
 /// The time that LLVM's vectorisers take grows with the square of a function's length.
 const MAX_POLISHED: usize = 2000;
@@ -54,6 +58,10 @@ pub struct Scheduler<'a> {
     pub machine: &'a Machine,
     pub partition: &'a Partition,
     pub kernel: &'a Prepared,
+    /// Takes the other side of each close call between vectors and running alone.
+    pub is_contrary: bool,
+    /// Is set once there has been such a call.
+    pub has_doubts: Cell<bool>,
 }
 
 impl Scheduler<'_> {
@@ -140,17 +148,20 @@ impl Scheduler<'_> {
                 graph,
             });
         }
-        if cost > scalar_cost
-            || self.has_own_vectors(function) && cost > self.polished_cost(index)?
-        {
+        let candidate = self.candidate(&graph, &analysis, width);
+        let walks = walks::find(&candidate);
+        let has_own_vectors = self.has_own_vectors(function) && cost > self.polished_cost(index)?
+            || cost <= scalar_cost && !walks.is_empty() && self.has_vector_loop(index)?;
+        let is_doubtful = (graph.has_loops() || self.partition.region_count() == 1)
+            && (has_own_vectors
+                || CLOSE_CALL.contains(&(cost / scalar_cost))
+                || candidate.depends_on_data());
+        self.has_doubts.set(self.has_doubts.get() || is_doubtful);
+        if (cost > scalar_cost || has_own_vectors) != (is_doubtful && self.is_contrary) {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
-        let walks = walks::find(&self.candidate(&graph, &analysis, width));
         if !walks.is_empty() {
-            if self.has_vector_loop(index)? {
-                return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
-            }
-            walks.iter().for_each(|&(latch, count)| latch.request_unrolling(count));
+            walks.iter().for_each(|&(latch, count)| latch.request_unrolling(Some(count)));
             function.run_passes("loop-unroll<O1;no-partial;no-peeling;no-upperbound;full-unroll-max=0>,instcombine<no-verify-fixpoint>,simplifycfg", Some(self.machine))?;
             graph = self.separate(function)?;
             analysis = self.analyse(function, &graph, false);

@@ -1,4 +1,7 @@
-//! Loads from tables so small that they fit in registers, where a permute does a gather's work.
+//! Loads whose lanes lie so close together that a permute can do a gather's work: from small tables,
+//! and from a row that is being resampled.
+
+use std::cell::Cell;
 
 use ferrule_binary::code::X86Level;
 
@@ -13,6 +16,9 @@ const MAX_BYTES: i64 = 256;
 /// How far to look for what bounds an index.
 const MAX_DEPTH: u32 = 4;
 
+/// How many instructions to look at for a scaled position.
+const MAX_STEPS: u32 = 400;
+
 /// All lanes' addresses lie within `bytes` of `first`, which counts from the address for an index of 0.
 #[derive(Clone, Copy)]
 pub struct Table {
@@ -22,11 +28,7 @@ pub struct Table {
 
 impl Table {
     pub fn of(load: Value, analysis: &Analysis, layout: Layout, level: X86Level) -> Option<Self> {
-        if level != X86Level::Avx512 || !load.is(Opcode::LLVMLoad) {
-            return None;
-        }
-        let Fields { size, .. } =
-            Fields::of(layout, load.ty()).filter(|it| it.count == 1 && it.size <= 4)?;
+        let size = element_size(load, layout, level)?;
         let lanes = |value: Value| analysis.shape(value).lanes;
         let (mut constant, mut terms, mut links) =
             (0i64, Vec::new(), effects::derivation(load.operand(0)));
@@ -58,6 +60,56 @@ impl Table {
         (1..=MAX_BYTES)
             .contains(&(end - first))
             .then(|| Self { first, bytes: ((end - first) as u32).next_power_of_two().max(64) })
+    }
+}
+
+/// The bytes that a load reads, if a permute can move them.
+fn element_size(load: Value, layout: Layout, level: X86Level) -> Option<i64> {
+    let fields = Fields::of(layout, load.ty()).filter(|it| it.count == 1 && it.size <= 4)?;
+    (level == X86Level::Avx512 && load.is(Opcode::LLVMLoad)).then_some(fields.size)
+}
+
+/// Whether a load's address follows a position that was scaled and then rounded, as `row[x / 2]` does.
+/// Its lanes are then probably close, which is tested when it runs.
+pub fn resamples(load: Value, analysis: &Analysis, layout: Layout, level: X86Level) -> bool {
+    element_size(load, layout, level).is_some()
+        && Walk { analysis, budget: Cell::new(MAX_STEPS) }.is_smooth(load.operand(0), false)
+}
+
+struct Walk<'a> {
+    analysis: &'a Analysis,
+    budget: Cell<u32>,
+}
+
+impl Walk<'_> {
+    /// Whether a value changes little from lane to lane. One that `is_rounded` later may be any multiple.
+    fn is_smooth(&self, value: Value, is_rounded: bool) -> bool {
+        use Opcode::*;
+        match self.analysis.shape(value).lanes.guess() {
+            Some(stride) => return is_rounded || stride == 0,
+            None if self.budget.replace(self.budget.get().saturating_sub(1)) == 0 => return false,
+            None => {}
+        }
+        let all = |skipped: usize, is_rounded| {
+            value.operands().skip(skipped).all(|operand| self.is_smooth(operand, is_rounded))
+        };
+        match value.opcode() {
+            Some(LLVMFPToSI | LLVMFPToUI | LLVMUDiv | LLVMSDiv | LLVMLShr | LLVMAShr) => {
+                all(0, true)
+            }
+            Some(LLVMMul | LLVMShl) if !is_rounded => {
+                value
+                    .operand(1)
+                    .as_uint()
+                    .is_some_and(|factor| factor <= if value.is(LLVMMul) { 4 } else { 2 })
+                    && all(0, false)
+            }
+            Some(LLVMSelect) => all(1, is_rounded),
+            Some(LLVMXor | LLVMURem | LLVMSRem) => false,
+            Some(LLVMCall) => value.intrinsic().is_some() && all(0, is_rounded),
+            Some(LLVMGetElementPtr | LLVMFreeze | LLVMFNeg) => all(0, is_rounded),
+            _ => (value.is_binary() || value.is_cast()) && all(0, is_rounded),
+        }
     }
 }
 

@@ -157,3 +157,20 @@ fn given_a_clamped_float_then_its_conversion_has_no_guard() {
     };
     assert!(compares("a[i]") && !compares("clamp(a[i], 0.0f, 255.0f)"));
 }
+
+#[test]
+fn given_a_sorting_network_then_its_array_leaves_memory() {
+    let body = "float v[25]; int g = get_global_id(0); for (int i = 0; i < 25; i++) v[i] = a[g + i * n];
+        for (int i = 0; i < 13; i++) for (int j = i + 1; j < 25; j++) if (v[j] < v[i]) { float t = v[i]; v[i] = v[j]; v[j] = t; }
+        b[g] = v[12];";
+    assert!(report(body, [64, 1, 1]).contains("private memory: 0 bytes"));
+}
+
+#[test]
+fn given_rows_of_lengths_that_data_decides_then_the_kernel_is_built_both_ways() {
+    let has_rival = |body: &str| report(body, [64, 1, 1]).contains("a close call");
+    assert!(has_rival(
+        "int g = get_global_id(0); for (int i = b[g]; i < b[g + 1]; i++) s[g] += a[b[i]];"
+    ));
+    assert!(!has_rival("a[get_global_id(0)] *= 3;"));
+}

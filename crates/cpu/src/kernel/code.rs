@@ -9,19 +9,27 @@ use ferrule_runtime::settings::settings;
 use ferrule_runtime::{Result, bail, error};
 use memmap2::{Mmap, MmapMut};
 
+use super::race::Race;
+
 pub struct LoadedCode {
     memory: Mmap,
-    /// Without its image.
+    /// Without its image and its rival.
     pub facts: X86Code,
     /// The bits of an `f32`; zero until it has been measured.
     nanos_per_item: AtomicU32,
+    pub rival: Option<(Box<LoadedCode>, Race)>,
 }
 
 impl LoadedCode {
     pub fn new(code: Code, name: &str) -> Result<Self> {
-        let Body::X86(mut facts) = code.body else {
+        let Body::X86(facts) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
+        Self::load(facts, name)
+    }
+
+    fn load(mut facts: X86Code, name: &str) -> Result<Self> {
+        let rival = facts.rival.take().map(|rival| Self::load(*rival, name)).transpose()?;
         let no_memory = |cause| {
             error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
         };
@@ -54,7 +62,14 @@ impl LoadedCode {
             memory: memory.make_exec().map_err(no_memory)?,
             facts,
             nanos_per_item: AtomicU32::new(0),
+            rival: rival.map(|rival| (Box::new(rival), Race::default())),
         })
+    }
+
+    /// The work-items that the wider of the code's and its rival's steps span.
+    pub fn step_columns(&self) -> u32 {
+        let rival = self.rival.as_ref().map_or(1, |(rival, _)| rival.step_columns());
+        self.facts.step_columns.max(rival)
     }
 
     pub fn entry(&self) -> GroupFn {

@@ -5,6 +5,7 @@ mod directory;
 mod faults;
 mod imports;
 mod local_size;
+mod race;
 mod tour;
 mod work;
 mod workspace;

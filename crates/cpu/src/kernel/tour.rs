@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferrule_binary::code::x86::{X86Code, dimension_order};
+use ferrule_binary::code::x86::dimension_order;
 
 pub struct Tour {
     groups: [u64; 3],
@@ -13,13 +13,19 @@ pub struct Tour {
 }
 
 impl Tour {
-    pub fn new(groups: [u32; 3], local_size: [u32; 3], code: &X86Code, threads: u32) -> Self {
-        let (groups, order) = (groups.map(u64::from), dimension_order(code.leading));
+    pub fn new(
+        groups: [u32; 3],
+        local_size: [u32; 3],
+        leading: usize,
+        step_columns: u32,
+        threads: u32,
+    ) -> Self {
+        let (groups, order) = (groups.map(u64::from), dimension_order(leading));
         let mut tour = Self { groups, order, bundle: 1 };
-        let filling = u64::from(code.step_columns / local_size[code.leading]);
+        let filling = u64::from(step_columns / local_size[leading]);
         if filling > 1 {
             let share = tour.group_count() / u64::from(threads);
-            tour.bundle = filling.min(groups[code.leading]).min(share).max(1);
+            tour.bundle = filling.min(groups[leading]).min(share).max(1);
         }
         tour
     }
@@ -40,10 +46,27 @@ impl Tour {
     /// arguments. That is not the tour's first dimension if the code has changed during the launch.
     pub fn each_line(&self, units: Range<u64>, leading: usize, mut run: impl FnMut([u32; 4])) {
         let end = units.end.saturating_mul(self.bundle).min(self.group_count());
+        let start = units.start * self.bundle;
+        if leading != self.order[0] {
+            return self.each_line_across(start..end, leading, run);
+        }
+        // Lines may be one group long, so nothing is divided for each.
+        let [columns, rows, _] = self.order.map(|dimension| self.groups[dimension]);
+        let ids = self.ids(start);
+        let ([mut first, mut row, mut plane], mut left) =
+            (self.order.map(|dimension| ids[dimension]), end - start);
+        while left > 0 {
+            let count = left.min(columns - first);
+            run([first, first + count, row, plane].map(|id| id as u32));
+            (first, left) = (0, left - count);
+            (row, plane) = if row + 1 < rows { (row + 1, plane) } else { (0, plane + 1) };
+        }
+    }
+
+    fn each_line_across(&self, groups: Range<u64>, leading: usize, mut run: impl FnMut([u32; 4])) {
         let before = self.order.iter().take_while(|&&dimension| dimension != leading);
         let pitch: u64 = before.map(|&dimension| self.groups[dimension]).product();
-        let sheet = pitch * self.groups[leading];
-        let mut start = units.start * self.bundle;
+        let (sheet, Range { mut start, end }) = (pitch * self.groups[leading], groups);
         while start < end {
             let stop = end.min(start - start % sheet + sheet);
             for first in start..stop.min(start + pitch) {
@@ -72,12 +95,7 @@ mod tests {
     #[test]
     fn given_any_two_directions_and_any_cut_then_each_group_runs_once() {
         for (planned, leading, step_columns) in (0..18).map(|n| (n % 3, n / 3 % 3, 1 + n / 9 * 7)) {
-            let code = X86Code {
-                leading: planned,
-                step_columns: step_columns as u32,
-                ..X86Code::default()
-            };
-            let tour = Tour::new([5, 7, 3], [2, 1, 4], &code, 2);
+            let tour = Tour::new([5, 7, 3], [2, 1, 4], planned, step_columns as u32, 2);
             for cut in 0..tour.units() {
                 let mut runs = [[[0; 3]; 7]; 5];
                 for units in [0..cut, cut..tour.units()] {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
@@ -56,7 +57,13 @@ impl Work {
         threads: u32,
     ) -> Self {
         Self {
-            tour: Tour::new(launch.groups, launch.block.header().local_size, &code.facts, threads),
+            tour: Tour::new(
+                launch.groups,
+                launch.block.header().local_size,
+                code.facts.leading,
+                code.step_columns(),
+                threads,
+            ),
             launch: launch.clone(),
             code,
             tiers,
@@ -118,6 +125,15 @@ impl Work {
     }
 
     fn run_with(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
+        let Some((rival, race)) = &code.rival else { return self.call(code, units) };
+        race.run(units, self.items_a_unit(), |takes_rival, units| {
+            let start = Instant::now();
+            self.call(if takes_rival { rival } else { code }, units)?;
+            Ok(start.elapsed().as_nanos() as f32)
+        })
+    }
+
+    fn call(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
         let (launch, facts) = (&self.launch, &code.facts);
         let dynamic_bytes = u64::from(launch.block.header().dynamic_local_bytes);
         let local_bytes =

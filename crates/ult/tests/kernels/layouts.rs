@@ -8,6 +8,11 @@ fn noise(length: usize) -> Vec<u8> {
     (0..length as u32).map(|i| (i.wrapping_mul(2_654_435_761) >> 13) as u8).collect()
 }
 
+/// An element of an array of unsigned integers of `size` bytes.
+fn entry(bytes: &[u8], index: usize, size: usize) -> u32 {
+    bytes[index * size..][..size].iter().rev().fold(0, |all, &byte| all << 8 | u32::from(byte))
+}
+
 #[test]
 fn given_any_dimension_as_the_contiguous_one_then_each_work_item_runs_once() {
     let source = "
@@ -92,12 +97,7 @@ fn given_small_tables_anywhere_in_a_page_then_each_lane_gets_its_entry() {
     let expected = |i: usize| {
         let (x, row) = (usize::from(input[i]), i / 16);
         let table = &tables[row % 1100 * 4..];
-        let entry = |index: usize, size: usize| {
-            table[index * size..][..size]
-                .iter()
-                .rev()
-                .fold(0u32, |all, &byte| all << 8 | u32::from(byte))
-        };
+        let entry = |index, size| entry(table, index, size);
         let small = entry(x, 1) + 3 * entry(x / 4 + 9, 2) + [3, 1, 4, 15, 9][x % 5];
         if x % 7 == 0 || row % 5 == 0 {
             0
@@ -113,5 +113,71 @@ fn given_small_tables_anywhere_in_a_page_then_each_lane_gets_its_entry() {
             rig.launch(&kernel, &[16, HOT_ITEMS / 16], &local);
             assert!(rig.read(&out).into_iter().eq((0..HOT_ITEMS).map(expected)));
         }
+    });
+}
+
+#[test]
+fn given_a_row_resampled_at_any_scale_then_each_lane_reads_its_own_element() {
+    let source = "
+        kernel void k(global uint* out, global const uchar* in, float scale, float origin) {
+            int x = get_global_id(0), at = origin + x * scale;
+            if (x % 200 == 7) return;
+            out[x] = in[at] + 3 * ((global const ushort*)in)[at] + ((global const uint*)in)[at];
+        }";
+    let input = noise(20 * HOT_ITEMS);
+    Rig::each(|rig| {
+        let (program, buffer) = (rig.build(source, ""), rig.buffer(&input));
+        for (scale, origin) in
+            [(0.375f32, 0.0f32), (2.125, 1.0), (4.5, 0.0), (-0.75, HOT_ITEMS as f32)]
+        {
+            let out = rig.zeros::<u32>(HOT_ITEMS);
+            rig.launch(&program.kernel("k", &[&out, &buffer, &scale, &origin]), &[HOT_ITEMS], &[]);
+            let expected = |x: usize| {
+                let at = |size| entry(&input, (origin + x as f32 * scale) as usize, size);
+                if x % 200 == 7 { 0 } else { at(4).wrapping_add(at(1) + 3 * at(2)) }
+            };
+            assert!(rig.read(&out).into_iter().eq((0..HOT_ITEMS).map(expected)), "scale {scale}");
+        }
+    });
+}
+
+#[test]
+fn given_a_kernel_that_is_built_both_ways_then_each_work_item_runs_in_just_one() {
+    let source = "
+        kernel void k(global uint* sums, global const uchar* in) {
+            uint i = get_global_id(0), sum = 0;
+            for (uint j = 0; j < (in[i] > 250 ? 90 : in[i] % 3); j++) sum += in[in[i / 2 + j] * j];
+            sums[i] += sum;
+        }";
+    let input = noise(HOT_ITEMS);
+    let expected = |i: usize| {
+        let count = if input[i] > 250 { 90 } else { usize::from(input[i] % 3) };
+        (0..count).map(|j| 3 * u32::from(input[usize::from(input[i / 2 + j]) * j])).sum::<u32>()
+    };
+    Rig::each(|rig| {
+        let (sums, input) = (rig.zeros::<u32>(HOT_ITEMS), rig.buffer(&input));
+        let kernel = rig.build(source, "").kernel("k", &[&sums, &input]);
+        (0..3).for_each(|_| rig.launch(&kernel, &[HOT_ITEMS], &[]));
+        assert!(rig.read(&sums).into_iter().eq((0..HOT_ITEMS).map(expected)));
+    });
+}
+
+#[test]
+fn given_a_sort_of_a_private_array_then_unrolled_code_finds_the_median() {
+    let source = "
+        kernel void k(global uchar* out, global const uchar* in) {
+            uchar v[15];
+            for (int i = 14; i >= 0; i--) v[i] = in[get_global_id(0) + i];
+            for (int i = 0; i < 8; i++)
+                for (int j = i + 1; j < 15; j++)
+                    if (v[j] < v[i]) { uchar least = v[j]; v[j] = v[i]; v[i] = least; }
+            out[get_global_id(0)] = v[7];
+        }";
+    let input = noise(HOT_ITEMS + 14);
+    Rig::each(|rig| {
+        let (out, buffer) = (rig.zeros::<u8>(HOT_ITEMS), rig.buffer(&input));
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &buffer]), &[HOT_ITEMS], &[]);
+        let median = |window: &[u8]| *window.to_vec().select_nth_unstable(7).1;
+        assert!(rig.read(&out).into_iter().eq(input.windows(15).map(median)));
     });
 }

@@ -7,6 +7,7 @@ mod local;
 pub mod private;
 mod spaces;
 mod streaming;
+mod unroll;
 
 use anyhow::Result;
 use ferrule_binary::code::X86Level;
@@ -16,7 +17,7 @@ use self::axes::Axes;
 use self::private::PrivateMemory;
 use super::analysis::Setting;
 use super::{atomics, plan, turns};
-use crate::llvm::Value;
+use crate::llvm::{Machine, Value};
 use crate::lower::{Lowered, primitive};
 
 const LONG_ROW: u32 = 1024;
@@ -45,12 +46,16 @@ pub struct Prepared {
 pub fn kernel(
     lowered: &mut Lowered,
     info: &KernelInfo,
+    machine: &Machine,
     level: X86Level,
     sub_group_width: u32,
 ) -> Result<Prepared> {
     let (module, function, is_flat) = (&lowered.module, lowered.function, lowered.is_flat);
     let assumptions = &mut lowered.assumptions;
     let variant = assumptions.offered();
+    if !variant.quick {
+        unroll::free_arrays(function, module.layout(), machine)?;
+    }
     let sub_group = primitive::any_called(module, &primitive::SUB_GROUP).then_some(sub_group_width);
     let takes_turns = sub_group.is_some() && turns::insert_pauses(module, function);
     drop_hints(function);

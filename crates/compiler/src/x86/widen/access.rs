@@ -3,11 +3,12 @@
 use ferrule_binary::code::X86Level;
 
 use super::address::Scattered;
+use super::permute::NEARBY;
 use super::transpose::{concatenate, deinterleave, interleave, slices};
 use super::{Source, Wide, Widener};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::x86::pattern::{Fields, Window};
-use crate::x86::tables::Table;
+use crate::x86::tables::{self, Table};
 use crate::x86::tiles::Tile;
 use crate::x86::{effects, leaves};
 
@@ -150,13 +151,22 @@ impl Widener<'_> {
     fn move_scattered(&self, access: &Access, places: &[Scattered]) -> Vec<Value> {
         let Source { analysis, setting, level, .. } = *self.source;
         let anywhere = || self.move_anywhere(access, places, true);
-        let Some(table) = Table::of(access.instruction, analysis, setting.layout, level) else {
-            return anywhere();
+        let (load, layout) = (access.instruction, setting.layout);
+        let (table, (holds, starts, places)) = match Table::of(load, analysis, layout, level) {
+            Some(table) => {
+                let starts = self.table_starts(table, places);
+                (table, (self.is_readable(table, &starts), starts, places.to_vec()))
+            }
+            None if places[0].offsets.ty().scalar() == Type::i32()
+                && tables::resamples(load, analysis, layout, level) =>
+            {
+                (NEARBY, self.find_nearby(places, access.fields.size))
+            }
+            None => return anywhere(),
         };
-        let starts = self.table_starts(table, places);
         let look_up =
             |part: usize| vec![self.look_up(table, starts[part], places[part], access.fields.ty)];
-        self.choose(self.is_readable(table, &starts), || self.per_part(access, look_up), anywhere)
+        self.choose(holds, || self.per_part(access, look_up), anywhere)
     }
 
     /// Each part is a row, and a lane's fields in all rows are one record.

@@ -11,6 +11,8 @@ const PAGE: i64 = 4096;
 /// The words in a register.
 const WORDS: u32 = 16;
 
+pub const NEARBY: Table = Table { first: 0, bytes: 128 };
+
 impl Widener<'_> {
     /// Where each part's table starts. A row that is off has no address to go by.
     pub(super) fn table_starts(&self, table: Table, places: &[Scattered]) -> Vec<Value> {
@@ -37,6 +39,32 @@ impl Widener<'_> {
             )
         };
         starts.iter().map(fits).reduce(|a, b| builder.and(a, b)).expect("a step has parts")
+    }
+
+    /// If each part's lanes prove to lie in a [`NEARBY`] table, as the first value says: its start, and
+    /// their places in it. The lowest lane is taken to be at either end.
+    pub(super) fn find_nearby(
+        &self,
+        places: &[Scattered],
+        size: i64,
+    ) -> (Value, Vec<Value>, Vec<Scattered>) {
+        let (builder, ints) = (self.builder, self.wide_type(Type::i32()));
+        let (mut starts, mut inner, mut tests) = (Vec::new(), Vec::new(), Vec::new());
+        for (part, &place) in places.iter().enumerate() {
+            let offsets = builder.freeze(place.offsets);
+            let ends = [0, self.step.width - 1]
+                .map(|lane| builder.extract_element(offsets, Value::i32(lane)));
+            let lowest = builder.intrinsic("smin", &[Type::i32()], &ends);
+            let bytes =
+                builder.mul(builder.sub(offsets, self.splat(lowest)), ints.const_int(place.unit));
+            let stray = builder.and(bytes, ints.const_int(!(i64::from(NEARBY.bytes) - size)));
+            let fits = builder.icmp(IntPredicate::LLVMIntEQ, stray, ints.zero());
+            tests.push(builder.and(fits, self.flags(&self.mask, part)));
+            starts
+                .push(self.locate(Scattered { base: builder.freeze(place.base), ..place }, lowest));
+            inner.push(Scattered { offsets: bytes, unit: 1, ..place });
+        }
+        (builder.and(self.all(tests), self.is_readable(NEARBY, &starts)), starts, inner)
     }
 
     /// One part's elements of type `ty`.
