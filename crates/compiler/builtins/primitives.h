@@ -47,6 +47,8 @@ CONVERGENT uint __ferrule_ballot(bool);
 // The `value` of another lane that is here.
 CONVERGENT uint __ferrule_shuffle(uint value, uint lane);
 CONVERGENT void __ferrule_sub_group_barrier(void);
+// All lanes get here, and go on together. It orders no memory.
+CONVERGENT void __ferrule_gather_lanes(void);
 
 // The hardware's estimate, with a relative error below 2^-11 for normal inputs and results.
 PURE float __ferrule_estimate_rsqrt(float);

@@ -28,10 +28,10 @@ HELPER uint lanes_below(uint lane) { return (1u << lane) - 1; }
 HELPER uint first_lanes(uint count) { return UINT_MAX >> (32 - count); }
 HELPER uint all_lanes() { return first_lanes(get_sub_group_size()); }
 
-BUILTIN int sub_group_all(int predicate) { return __ferrule_ballot(!predicate) == 0; }
-BUILTIN int sub_group_any(int predicate) { return __ferrule_ballot(predicate) != 0; }
-BUILTIN int sub_group_non_uniform_all(int predicate) { return sub_group_all(predicate); }
-BUILTIN int sub_group_non_uniform_any(int predicate) { return sub_group_any(predicate); }
+BUILTIN int sub_group_non_uniform_all(int predicate) { return __ferrule_ballot(!predicate) == 0; }
+BUILTIN int sub_group_non_uniform_any(int predicate) { return __ferrule_ballot(predicate) != 0; }
+BUILTIN int sub_group_all(int x) { return __ferrule_gather_lanes(), sub_group_non_uniform_all(x); }
+BUILTIN int sub_group_any(int x) { return __ferrule_gather_lanes(), sub_group_non_uniform_any(x); }
 BUILTIN int sub_group_elect() { return __ferrule_lane() == ctz(active_lanes()); }
 
 HELPER uint4 as_ballot(uint lanes) { return (uint4)(lanes, 0, 0, 0); }
@@ -72,7 +72,9 @@ HELPER ulong shuffle_bits(ulong bits, uint size, uint lane) {
     BUILTIN T sub_group_shuffle(T x, uint lane) { \
         return FROM_BITS(T, shuffle_bits(BITS_OF(T, x), sizeof x, lane)); \
     } \
-    BUILTIN T sub_group_broadcast(T x, uint lane) { return sub_group_shuffle(x, lane); } \
+    BUILTIN T sub_group_broadcast(T x, uint lane) { \
+        return __ferrule_gather_lanes(), sub_group_shuffle(x, lane); \
+    } \
     BUILTIN T sub_group_non_uniform_broadcast(T x, uint lane) { \
         return sub_group_shuffle(x, lane); \
     } \
@@ -92,6 +94,6 @@ HELPER ulong shuffle_bits(ulong bits, uint size, uint lane) {
         return sub_group_shuffle(x, (lane & -cluster) | ((lane + delta) & (cluster - 1))); \
     } \
     BUILTIN int sub_group_non_uniform_all_equal(T x) { \
-        return sub_group_all(x == sub_group_broadcast_first(x)); \
+        return sub_group_non_uniform_all(x == sub_group_broadcast_first(x)); \
     }
 EACH_TYPE(SHUFFLES)

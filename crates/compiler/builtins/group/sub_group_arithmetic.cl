@@ -9,6 +9,7 @@
 // partners that have complete sums.
 #define UNIFORM(T, operation) \
     BUILTIN T sub_group_reduce_##operation(T x) { \
+        __ferrule_gather_lanes(); \
         x = OPERAND(operation, T, x); \
         EACH_DISTANCE(distance) { \
             T other = sub_group_shuffle_xor(x, distance); \
@@ -18,6 +19,7 @@
         return __ferrule_is_gpu() && get_sub_group_size() == 32 ? x : sub_group_broadcast(x, 0); \
     } \
     BUILTIN T sub_group_scan_inclusive_##operation(T x) { \
+        __ferrule_gather_lanes(); \
         x = OPERAND(operation, T, x); \
         EACH_DISTANCE(distance) { \
             T earlier = sub_group_shuffle_up(x, distance); \

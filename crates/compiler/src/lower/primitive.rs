@@ -1,7 +1,7 @@
 //! The names of the functions in `builtins/primitives.h`.
 
 use super::Traits;
-use crate::llvm::Module;
+use crate::llvm::{Module, Value};
 
 /// What all these names start with.
 pub const PREFIX: &str = "__ferrule_";
@@ -23,6 +23,7 @@ pub const LANE: &str = "__ferrule_lane";
 pub const BALLOT: &str = "__ferrule_ballot";
 pub const SHUFFLE: &str = "__ferrule_shuffle";
 pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
+pub const GATHER_LANES: &str = "__ferrule_gather_lanes";
 pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
 pub const CLOCK: &str = "__ferrule_clock";
 
@@ -45,5 +46,9 @@ pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool, rel
         for call in module.calls_to(name) {
             call.replace(call.ty().const_int(value));
         }
+    }
+    // The lanes of a vector never part.
+    if !traits.is_gpu {
+        module.calls_to(GATHER_LANES).into_iter().for_each(Value::erase);
     }
 }

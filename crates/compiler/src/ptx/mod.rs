@@ -5,6 +5,7 @@ mod arguments;
 mod assembler;
 mod atomics;
 mod coarsen;
+mod convergence;
 mod conversions;
 mod cubin;
 mod divisions;
@@ -67,6 +68,7 @@ fn prepare(
     arguments::mark(&module, function, info, &mut assumptions);
     let moved_local_bytes = shared::fit(&module)?;
     entry::make_kernel(&module, function, info, &mut assumptions);
+    convergence::gather_where_safe(function);
     let module = spaces::convert(&module)?;
     machine.adopt(&module);
     primitives::define(&module);

@@ -1,7 +1,8 @@
 //! The primitives of `builtins/primitives.h` as NVVM intrinsics.
 
 use super::WARP_SIZE;
-use crate::llvm::{Builder, Module, Type, Value};
+use super::convergence::gather_lanes;
+use crate::llvm::{Builder, Module, Value};
 use crate::lower::primitive::*;
 
 pub fn define(module: &Module) {
@@ -39,9 +40,9 @@ pub fn define(module: &Module) {
 
     // The aligned form would hang if a warp's threads arrived at different copies of one barrier.
     replace(BARRIER, &|builder, _| nvvm(builder, "barrier.cta.sync.all", &[Value::i32(0)]));
-    replace(SUB_GROUP_BARRIER, &|builder, _| {
-        nvvm(builder, "bar.warp.sync", &[Type::i32().const_int(-1)])
-    });
+    for name in [SUB_GROUP_BARRIER, GATHER_LANES] {
+        replace(name, &|builder, _| gather_lanes(builder));
+    }
     replace(BALLOT, &|builder, call| {
         nvvm(builder, "vote.ballot.sync", &[nvvm(builder, "activemask", &[]), call.operand(0)])
     });

@@ -52,6 +52,19 @@ fn barriers_allow_a_warp_to_arrive_in_parts() {
 }
 
 #[test]
+fn a_warp_is_gathered_only_where_no_lane_could_keep_it_waiting() {
+    let gathers = |body: &str| {
+        let head = "kernel void k(global int* g) { int l = get_local_id(0), x = g[l];";
+        ptx(&format!("{head} {body} g[l] = x; }}")).contains("bar.warp.sync")
+    };
+    assert!(gathers("while (atomic_xchg(g, 1)) {} x = sub_group_shuffle(x, 3);"));
+    assert!(gathers("if (x < 0) return; x = sub_group_shuffle(x, 3);"));
+    assert!(gathers("while (g[1]--) x = sub_group_reduce_add(x);"));
+    assert!(!gathers("while (x > l) x = sub_group_non_uniform_reduce_min(g[x]);"));
+    assert!(!gathers("if (l < 9) x = sub_group_shuffle(x, 3); barrier(CLK_GLOBAL_MEM_FENCE);"));
+}
+
+#[test]
 fn ordered_atomics_get_fences_of_their_scope() {
     let text = ptx("kernel void k(global atomic_int* g) { atomic_fetch_add(g, 1); }");
     let place = |instruction| text.find(instruction).unwrap_or_else(|| panic!("{text}"));

@@ -142,6 +142,27 @@ fn sub_groups_with_lanes_missing() {
 }
 
 #[test]
+fn lanes_that_leave_a_retry_loop_one_by_one_meet_again() {
+    let source = "kernel void k(global uint* counts, global uint* out, int rounds) {
+        volatile global uint* count = counts + get_group_id(0);
+        uint size = get_sub_group_size(), old, right = 0;
+        #define RETRY do old = *count; while (atomic_cmpxchg(count, old, old + 1) != old);
+        for (int round = 0; round < rounds; round++) {
+            RETRY right += sub_group_reduce_add(1u) == size;
+            RETRY right += work_group_scan_exclusive_add(1u) == get_local_id(0);
+        }
+        RETRY right += sub_group_ballot_bit_count(sub_group_ballot(1)) == size;
+        out[get_global_id(0)] = right;
+    }";
+    Rig::each(|rig| {
+        let (counts, out) = (rig.zeros::<u32>(4), rig.zeros::<u32>(4 * 80));
+        let kernel = rig.build(source, "-cl-std=CL3.0").kernel("k", &[&counts, &out, &20]);
+        rig.launch(&kernel, &[4 * 80], &[80]);
+        assert_eq!((rig.read(&counts), rig.read(&out)), (vec![41 * 80; 4], vec![41; 4 * 80]));
+    });
+}
+
+#[test]
 fn asynchronous_copies_gather_and_scatter() {
     let source = "kernel void k(global const short3* in, global short3* out) {
         local short3 staged[100];
