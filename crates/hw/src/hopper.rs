@@ -7,8 +7,6 @@ pub const ARCHITECTURE: u32 = 0x180;
 pub const SM: u32 = 90;
 pub const SASS_VERSION: u32 = 0x90;
 
-/// `HOPPER_CHANNEL_GPFIFO_A`
-pub const CHANNEL_CLASS: u32 = 0xc86f;
 /// `HOPPER_COMPUTE_A`
 pub const COMPUTE_CLASS: u32 = 0xcbc0;
 /// `HOPPER_DMA_COPY_A`

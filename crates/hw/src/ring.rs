@@ -5,10 +5,7 @@ use crate::Shifted;
 /// Pushbuffers, rings and launch descriptors lie below this address.
 pub const ADDRESS_LIMIT: u64 = 1 << 40;
 
-/// The size and alignment of a channel's control block, USERD.
-pub const USERD_BYTES: usize = 0x200;
-
-/// `Nvc86fControl::GPPut`: the index after the last entry.
+/// `Nvc86fControl::GPPut`, in a channel's control block: the index after the last entry.
 pub const USERD_PUT: usize = 0x8c;
 
 pub const USERMODE_BYTES: usize = 0x1_0000;

@@ -9,11 +9,9 @@
 //! would leave it has changed nothing yet, so it starts again in a loop around the original code.
 
 use ferrule_binary::abi::LaunchHeader;
-use llvm_sys::core::{LLVMMDNodeInContext2, LLVMMetadataAsValue, LLVMValueAsMetadata};
-use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Block, Builder, Context, IntPredicate, Opcode, Type, Value, ffi};
+use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value, ffi};
 use crate::lower::{Assumptions, read_block, space};
 
 /// A range with fewer work-items does not fill the GPU twice with coarse blocks.
@@ -101,7 +99,7 @@ pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions
     builder.cond_br(builder.icmp(IntPredicate::LLVMIntULT, next, end), again, exit);
     builder.move_to_end(again);
     between_groups(&builder);
-    builder.br(head).set_metadata("llvm.loop", Some(never_unrolled()));
+    builder.br(head).request_unrolling(Some(1));
     builder.move_to_end(exit);
     builder.ret_void();
     restarts.push(start);
@@ -179,7 +177,7 @@ fn reachable(from: Block, avoided: Option<Block>) -> FxHashSet<Block> {
     found
 }
 
-fn is_global_load(instruction: Value) -> bool {
+pub fn is_global_load(instruction: Value) -> bool {
     instruction.is(Opcode::LLVMLoad) && instruction.operand(0).ty().address_space() == space::GLOBAL
 }
 
@@ -328,14 +326,4 @@ fn copy_rest(builder: &Builder, rest: &[Block], cut: Value, group: Value, copies
         }
     }
     builder.move_to_end(after);
-}
-
-/// Loop metadata, whose first operand is the node itself.
-fn never_unrolled() -> Value {
-    let hint = Value::node(&[Value::metadata_string("llvm.loop.unroll.disable")]);
-    let itself = ffi!(LLVMTemporaryMDNode(Context::raw(), std::ptr::null_mut(), 0));
-    let mut operands = [itself, ffi!(LLVMValueAsMetadata(hint.0))];
-    let node = ffi!(LLVMMDNodeInContext2(Context::raw(), operands.as_mut_ptr(), operands.len()));
-    ffi!(LLVMMetadataReplaceAllUsesWith(itself, node));
-    Value(ffi!(LLVMMetadataAsValue(Context::raw(), node)))
 }

@@ -15,6 +15,7 @@ mod narrow_stores;
 mod primitives;
 mod shared;
 mod spaces;
+mod strides;
 #[cfg(test)]
 mod tests;
 
@@ -35,6 +36,9 @@ const WARP_SIZE: u32 = 32;
 const OPTIMISE: &str = "function(infer-address-spaces,instcombine<no-verify-fixpoint>,\
     loop-mssa(licm),loop-unroll<O3;upperbound>,sroa,correlated-propagation,gvn,\
     instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment),globaldce";
+
+const UNROLL_REQUESTED: &str = "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
+    instcombine<no-verify-fixpoint>,simplifycfg";
 
 /// A module that is ready for LLVM's code generator.
 struct Prepared {
@@ -77,6 +81,9 @@ fn prepare(
     module.run_passes(OPTIMISE, Some(&machine))?;
 
     let function = module.function(entry::NAME).expect("the kernel was named");
+    if strides::request_unrolling(function) {
+        function.run_passes(UNROLL_REQUESTED, Some(&machine))?;
+    }
     let coarse_groups = if variant.quick {
         1
     } else {

@@ -147,6 +147,16 @@ fn short_kernels_issue_the_loads_of_four_groups_before_any_store() {
 }
 
 #[test]
+fn a_loop_that_strides_through_a_buffer_is_unrolled_unless_the_program_forbids_it() {
+    let loads = |pragma: &str| {
+        let head = "kernel void k(global int* g, local int* bins, int n) {";
+        let walk = "for (int i = get_global_id(0); i < n; i += 96000) atomic_inc(bins + g[i]);";
+        ptx(&format!("{head}\n{pragma}\n{walk} }}")).matches("ld.global").count()
+    };
+    assert_eq!([loads(""), loads("#pragma unroll 1")], [5, 1]);
+}
+
+#[test]
 fn kernels_whose_work_items_may_skip_a_barrier_are_not_coarsened() {
     let text = ptx("kernel void k(global int* g, local int* l) {
             if (g[get_global_id(0)] < 0) return;
