@@ -199,10 +199,6 @@ impl Value {
         ffi!(LLVMGetNNeg(self.0)) != 0
     }
 
-    pub fn has_fast_math(self) -> bool {
-        ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0 && ffi!(LLVMGetFastMathFlags(self.0)) != 0
-    }
-
     pub fn metadata(self, kind: &str) -> Option<Value> {
         Self::from_nullable(ffi!(LLVMGetMetadata(self.0, metadata_kind(kind))))
     }

@@ -1,8 +1,8 @@
 //! Gives a float that is out of an integer type's range one result in all variants.
 //!
-//! Ints and longs saturate and NaN becomes 0, as on a GPU. That costs a CPU up to three short
-//! instructions, and none where the source has clamped the float. Chars and shorts are the low bits of
-//! the int.
+//! On a CPU, signed types get their least value, as from the processor's own instruction, and unsigned
+//! ones saturate. So does a GPU's instruction, and so do constants. Chars and shorts are the low bits
+//! of the int.
 
 use crate::llvm::{Builder, FloatPredicate, Module, Opcode, Type, Value};
 
@@ -39,19 +39,19 @@ pub fn define(module: &Module) {
     }
 }
 
-/// LLVM saturates one lane at a time, so this spells it out, once inlining has shown the clamps.
+/// Gives what was not constant its guards, once inlining has shown the clamps that make them needless.
 pub fn expand(module: &Module, is_gpu: bool) {
     for (conversion, opcode) in conversions(module) {
         let (builder, x, ty) =
             (Builder::before(conversion), conversion.operand(0), conversion.ty());
         conversion.replace(match is_gpu {
             true => builder.freeze(builder.cast(opcode, x, ty)),
-            false => saturate(&builder, opcode, x, ty),
+            false => guard(&builder, opcode, x, ty),
         });
     }
 }
 
-fn saturate(builder: &Builder, opcode: Opcode, mut x: Value, to: Type) -> Value {
+fn guard(builder: &Builder, opcode: Opcode, mut x: Value, to: Type) -> Value {
     use FloatPredicate::*;
     let (bits, is_signed) = (to.scalar().bits(), opcode == Opcode::LLVMFPToSI);
     let end = f64::from(bits - u32::from(is_signed)).exp2();
@@ -61,20 +61,19 @@ fn saturate(builder: &Builder, opcode: Opcode, mut x: Value, to: Type) -> Value 
     if x.ty().scalar() == Type::f16() {
         x = builder.cast(Opcode::LLVMFPExt, x, x.ty().with_scalar(Type::f32()));
     }
-    if needs_floor {
-        let (least, zero) = (x.ty().const_float(least), x.ty().zero());
-        let raised = builder.select(builder.fcmp(LLVMRealOGT, x, least), x, least);
-        x = match is_signed {
-            true => builder.select(builder.fcmp(LLVMRealORD, x, zero), raised, zero),
-            false => raised,
-        };
+    let [least, end] = [least, end].map(|bound| x.ty().const_float(bound));
+    if is_signed && (needs_floor || needs_ceiling) {
+        // `x86::convert` knows this form.
+        let size = builder.intrinsic("fabs", &[x.ty()], &[x]);
+        x = builder.select(builder.fcmp(LLVMRealOLT, size, end), x, least);
+    } else if needs_floor {
+        x = builder.select(builder.fcmp(LLVMRealOGT, x, least), x, least);
     }
     let result = builder.cast(opcode, x, to);
-    if !needs_ceiling {
-        return result;
+    match needs_ceiling && !is_signed {
+        true => builder.select(builder.fcmp(LLVMRealOLT, x, end), result, to.const_int(-1)),
+        false => result,
     }
-    let greatest = to.const_int(if is_signed { i64::MAX >> (64 - bits.min(64)) } else { -1 });
-    builder.select(builder.fcmp(LLVMRealOLT, x, x.ty().const_float(end)), result, greatest)
 }
 
 #[derive(Clone, Copy, PartialEq)]

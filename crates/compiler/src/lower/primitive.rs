@@ -3,9 +3,6 @@
 use super::Traits;
 use crate::llvm::{Module, Value};
 
-/// What all these names start with.
-pub const PREFIX: &str = "__ferrule_";
-
 pub const LAUNCH: &str = "__ferrule_launch";
 pub const LOCAL_ID: [&str; 3] =
     ["__ferrule_local_id_x", "__ferrule_local_id_y", "__ferrule_local_id_z"];

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ferrule_binary::code::X86Level;
 
 use super::prepare::Prepared;
-use super::{atomics, estimate, turns, wide_masks};
+use super::{atomics, convert, estimate, turns, wide_masks};
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, Value};
 use crate::lower::primitive;
 
@@ -28,6 +28,9 @@ pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepare
     module.verify()?;
     module.run_passes(if kernel.quick { CLEAN_QUICK } else { CLEAN }, Some(machine))?;
     for function in defined() {
+        if !kernel.quick && convert::drop_guards(function, kernel.level) {
+            function.run_passes("dce", None)?;
+        }
         if kernel.level == X86Level::Avx512 {
             hide_store_masks(function);
         } else if !kernel.quick {

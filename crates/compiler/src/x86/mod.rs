@@ -8,6 +8,7 @@ pub(crate) mod analysis;
 mod atomics;
 mod bound;
 mod chains;
+mod convert;
 mod cost;
 mod driver;
 mod effects;

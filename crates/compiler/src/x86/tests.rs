@@ -150,12 +150,13 @@ fn given_a_table_of_bytes_then_it_is_read_by_permutes() {
 }
 
 #[test]
-fn given_a_clamped_float_then_its_conversion_has_no_guard() {
+fn given_a_float_that_is_clamped_or_becomes_an_int_then_its_conversion_has_no_guard() {
     let compares = |value: &str| {
         let body = format!("int i = get_global_id(0); b[i] = {value};");
         listing(&body, X86Level::Avx512, [64, 1, 1], Listing::Ir).contains("fcmp")
     };
-    assert!(compares("a[i]") && !compares("clamp(a[i], 0.0f, 255.0f)"));
+    assert!(compares("(uint)a[i]") && !compares("(uint)clamp(a[i], 0.0f, 255.0f)"));
+    assert!(!compares("a[i]") && !compares("(uchar)(a[i] * 255)"));
 }
 
 #[test]

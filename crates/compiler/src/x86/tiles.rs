@@ -7,6 +7,7 @@ use super::cost::Candidate;
 use super::effects;
 use super::pattern::Fields;
 use crate::llvm::Value;
+use crate::lower::space;
 
 /// Metadata on such an access: the rows of a tile, negated if addresses fall from row to row.
 const TILED: &str = "ferrule.tiled";
@@ -47,13 +48,18 @@ impl Tiling {
         rows: u32,
         down_columns: impl FnOnce() -> Analysis,
     ) -> Option<Self> {
+        // Local memory is in the cache, and tiles would narrow the accesses beside it.
+        let is_global = |access: &Value| {
+            effects::address(*access)
+                .is_some_and(|pointer| pointer.ty().address_space() != space::LOCAL)
+        };
         let is_strided = |&access: &Value| {
             !access.is_atomic()
                 && region.is_scattered(access)
                 && effects::address(access)
                     .is_some_and(|pointer| region.analysis.shape(pointer).lanes.stride().is_some())
         };
-        let strided: Vec<_> = region.instructions().filter(is_strided).collect();
+        let strided: Vec<_> = region.instructions().filter(is_global).filter(is_strided).collect();
         if strided.is_empty() || region.instructions().nth(MAX_REGION_LENGTH).is_some() {
             return None;
         }

@@ -248,7 +248,7 @@ fn given_a_pointer_into_shared_memory_when_accumulating_before_it_then_no_update
 }
 
 #[test]
-fn given_floats_out_of_range_when_converted_then_all_variants_saturate() {
+fn given_floats_out_of_range_when_converted_then_all_variants_agree() {
     let source = "
         #define CONVERT(x, at) \\
             out[at] = (int)(x); out[at + 1] = convert_uint4((float4)(x)).z; \\
@@ -258,7 +258,7 @@ fn given_floats_out_of_range_when_converted_then_all_variants_saturate() {
             global long* out = all + get_global_id(0) * 14;
             if (get_global_id(0) < 64) { CONVERT(in[get_global_id(0)], 0); CONVERT(KNOWN, 7); }
         }";
-    // A GPU's instructions treat NaN otherwise at 64 bits.
+    // A GPU's instructions give other values.
     let rig = Rig::cpu();
     for (text, x) in [
         ("NAN", f32::NAN),
@@ -267,19 +267,26 @@ fn given_floats_out_of_range_when_converted_then_all_variants_saturate() {
         ("INFINITY", f32::INFINITY),
         ("-1.5f", -1.5),
     ] {
-        let expected: [i64; 7] = [
-            (x as i32).into(),
-            (x as u32).into(),
-            x as i64,
-            x as u64 as i64,
-            (x as i32 as u8).into(),
-            (x.min(5.0) as i32).into(),
-            if x.is_nan() { 0 } else { (x.max(1.0) as u32).into() },
-        ];
+        let expected = |is_constant: bool| {
+            let signed = |x: f32, bits: i32| match x.abs() < 2f32.powi(bits - 1) || is_constant {
+                true => (x as i64).clamp(i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)),
+                false => i64::MIN >> (64 - bits),
+            };
+            [
+                signed(x, 32),
+                (x as u32).into(),
+                signed(x, 64),
+                x as u64 as i64,
+                signed(x, 32) & 255,
+                signed(x.min(5.0), 32),
+                if x.is_nan() { 0 } else { (x.max(1.0) as u32).into() },
+            ]
+        };
+        let expected = [false, true].map(expected);
         let (program, input) =
             (rig.build(source, &format!("-DKNOWN={text}")), rig.buffer(&[x; 64]));
         for items in [64, HOT] {
-            let out = rig.zeros::<[i64; 7]>(128);
+            let out = rig.zeros::<[[i64; 7]; 2]>(64);
             rig.launch(&program.kernel("k", &[&out, &input]), &[items], &[]);
             let wrong = rig.read(&out).into_iter().find(|got| *got != expected);
             assert_eq!(wrong, None, "{text} in {items} work-items should give {expected:?}");
