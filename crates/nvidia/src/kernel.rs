@@ -97,7 +97,8 @@ impl DeviceKernel for Unforked<Kernel> {
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> Result<[u32; 3]> {
         let mut last = self.suggestion.lock();
         if last.0 != (global, uniform) {
-            *last = ((global, uniform), group_size::suggest(global, uniform));
+            *last =
+                ((global, uniform), group_size::suggest(global, uniform, self.session.sm_count()));
         }
         Ok(last.1)
     }
@@ -145,7 +146,7 @@ impl Program {
             shared_bytes: code.shared_bytes.max(hopper::RESERVED_SHARED_BYTES),
             stack_bytes,
             coarse_groups: code.coarse_groups,
-            sm_count: session.description.tpcs * hopper::SMS_PER_TPC,
+            sm_count: session.sm_count(),
             epoch: session.code_epoch.fetch_add(1, Ordering::AcqRel) + 1,
             _image: image,
         })

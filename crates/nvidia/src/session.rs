@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use ferrule_hw::hopper;
 use ferrule_hw::ring::USERMODE_BYTES;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{
@@ -98,6 +99,10 @@ impl Session {
         tracing::debug!("opened {:?}, {:?}", session.description, session.engines);
         session.scheduler.start(&session)?;
         Ok(session)
+    }
+
+    pub fn sm_count(&self) -> u32 {
+        self.description.tpcs * hopper::SMS_PER_TPC
     }
 
     pub fn timeline(&self) -> Result<Timeline> {

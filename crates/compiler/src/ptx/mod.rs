@@ -32,9 +32,11 @@ use crate::lower::{self, Lowered, Traits};
 const FEATURES: &str = "+ptx87";
 const WARP_SIZE: u32 = 32;
 
-/// The assembler unrolls further, and schedules.
+/// Outer loops are unrolled first, which may give the inner ones constant bounds. The assembler
+/// unrolls further, and schedules.
 const OPTIMISE: &str = "function(infer-address-spaces,instcombine<no-verify-fixpoint>,\
-    loop-mssa(licm),loop-unroll<O3;upperbound>,sroa,correlated-propagation,gvn,\
+    loop-mssa(licm),loop-unroll<O3;no-partial;no-runtime;no-upperbound>,\
+    loop-unroll<O3;upperbound>,sroa,correlated-propagation,gvn,\
     instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment),globaldce";
 
 const UNROLL_REQUESTED: &str = "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
