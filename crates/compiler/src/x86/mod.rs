@@ -116,6 +116,10 @@ fn compile_as(
     };
     function.erase();
     finish::module(&module, entry, &machine, &prepared)?;
+    if !variant.quick && regions.iter().all(|region| region.step().lanes() == 1) {
+        // This comes last, as LLVM's passes would undo it.
+        module.functions().for_each(chains::shorten);
+    }
     // Both have taken their assumptions before they differ.
     let rival =
         needs_rival.then(|| compile_as(program, kernel, target, variant, true).map(Box::new));
@@ -142,7 +146,8 @@ fn machine(level: X86Level, quick: bool) -> Result<Machine> {
         X86Level::Avx512 => "x86-64-v4",
     };
     let effort = if quick { Effort::Least } else { Effort::Normal };
-    Machine::new("x86_64-unknown-linux-gnu", cpu, "-prefer-256-bit", effort)
+    // `bextr` takes one cycle on AMD's processors, and on Intel's no more than a shift and a mask.
+    Machine::new("x86_64-unknown-linux-gnu", cpu, "-prefer-256-bit,+fast-bextr", effort)
 }
 
 impl Compiled {

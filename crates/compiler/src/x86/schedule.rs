@@ -14,7 +14,7 @@ use super::plan::{self, Step};
 use super::prepare::Prepared;
 use super::regions::{Partition, Region, canonical_graph};
 use super::tiles::Tiling;
-use super::{chains, turns, walks};
+use super::{turns, walks};
 use crate::llvm::{Machine, Module, Opcode, Value};
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
@@ -73,9 +73,9 @@ impl Scheduler<'_> {
             region.function.erase();
             region = self.prepare(index)?.0;
         }
-        if matches!(mode, Mode::Scalar { .. }) && !self.kernel.quick {
+        let is_whole_kernel = matches!(mode, Mode::Once) && self.partition.region_count() == 1;
+        if (matches!(mode, Mode::Scalar { .. }) || is_whole_kernel) && !self.kernel.quick {
             self.polish(region.function)?;
-            chains::shorten(region.function);
         }
         if matches!(mode, Mode::Once) || !self.kernel.quick {
             region.function.add_attribute("alwaysinline");

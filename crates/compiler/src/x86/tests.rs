@@ -175,3 +175,9 @@ fn given_rows_of_lengths_that_data_decides_then_the_kernel_is_built_both_ways() 
     ));
     assert!(!has_rival("a[get_global_id(0)] *= 3;"));
 }
+
+#[test]
+fn given_a_mirrored_index_then_it_is_taken_for_contiguous() {
+    let body = "int x = get_global_id(0) + 3; b[x] = a[x < n ? x : 2 * n - 2 - x];";
+    assert!(report(body, [64, 1, 1]).contains(" 0 scattered"));
+}

@@ -79,7 +79,12 @@ fn strided(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> Shape)
         LLVMSelect if operand(0) == Lanes::Stride(0) => {
             operand(1).zip(operand(2), |a, b| (a == b).then_some(a))
         }
-        LLVMSelect => either(operand(1), operand(2)).as_guess(),
+        // As at a mirrored border, most vectors take one arm whole, and mostly the one that rises slowly.
+        LLVMSelect => operand(1)
+            .zip(operand(2), |a, b| {
+                [a, b].into_iter().min_by_key(|&it| (it == 0, it < 0, it.unsigned_abs()))
+            })
+            .as_guess(),
         LLVMLoad => {
             let hint = instruction.metadata(STRIDE_HINT).and_then(|node| node.operand(0).as_int());
             hint.map_or(Lanes::Any, Lanes::Likely)
