@@ -2,7 +2,7 @@
 
 use ferrule_binary::code::X86Level;
 
-use super::analysis::{Analysis, Graph, Lanes, Setting};
+use super::analysis::{Analysis, Graph, Lanes, Reach, Setting};
 use super::pattern::Fields;
 use super::plan::MAX_LANES;
 use super::tables::Table;
@@ -100,7 +100,29 @@ impl Candidate<'_> {
         let is_unsure = |value: Value| self.analysis.shape(value).lanes.stride().is_none();
         self.graph.blocks.iter().enumerate().any(|(node, block)| {
             block.instructions().filter_map(effects::address).any(is_unsure)
-                && self.graph.loops_around(node).any(|level| self.ends_on(level, is_unsure))
+                && self
+                    .graph
+                    .loops_around(node)
+                    .any(|level| self.ends_on(level, is_unsure) || self.is_entered_by_data(level))
+        })
+    }
+
+    /// Whether only the lanes whose data passes a test enter a loop, as with a search's frontier.
+    fn is_entered_by_data(&self, level: usize) -> bool {
+        let (graph, flows) = (self.graph, &self.analysis.flows);
+        let mut dominators =
+            std::iter::successors(Some(level), |&node| graph.nodes[node].dominator);
+        dominators.any(|node| {
+            let tests_data = |&from: &usize| {
+                let test = graph.blocks.get(from).and_then(|block| block.terminator().condition());
+                test.is_some_and(|test| {
+                    test.operands().any(|it| {
+                        it.ty() != test.ty() && self.analysis.shape(it).lanes == Lanes::Any
+                    })
+                })
+            };
+            flows[node].reach == Reach::Some
+                && graph.nodes[node].predecessors.iter().any(tests_data)
         })
     }
 
