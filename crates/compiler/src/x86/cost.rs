@@ -163,6 +163,14 @@ impl Candidate<'_> {
         Table::of(access, self.analysis, self.setting.layout, self.level)
     }
 
+    /// Whether a work-item moves whole registers of chars or shorts, which are costly to take apart.
+    pub fn moves_short_vectors(&self) -> bool {
+        let accesses = self.instructions().filter(|&it| effects::address(it).is_some());
+        accesses
+            .map(|access| effects::moved(access).ty())
+            .any(|ty| ty.lanes() >= 8 && ty.scalar().is_int() && ty.scalar().bits() < 32)
+    }
+
     /// Whether lanes lie so far apart, by a power of two, that more of them would evict each other.
     pub fn crowds_cache_sets(&self) -> bool {
         let mut strides = self

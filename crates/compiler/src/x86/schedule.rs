@@ -138,26 +138,13 @@ impl Scheduler<'_> {
         let scalar_cost = scalar_cost(&graph, self.kernel.level);
         let mut graph = self.separate(function)?;
         let mut analysis = self.analyse(function, &graph, false);
-        let cost = self.candidate(&graph, &analysis, width).cost();
-        if let Some(step) =
-            self.try_tiles(function, &self.candidate(&graph, &analysis, width), scalar_cost)
-        {
-            return Ok(Mode::Vector {
-                step,
-                analysis: self.analyse(function, &graph, true),
-                graph,
-            });
-        }
         let candidate = self.candidate(&graph, &analysis, width);
+        if let Some(step) = self.try_tiles(function, &candidate, scalar_cost) {
+            let analysis = self.analyse(function, &graph, true);
+            return Ok(Mode::Vector { step, graph, analysis });
+        }
         let walks = walks::find(&candidate);
-        let has_own_vectors = self.has_own_vectors(function) && cost > self.polished_cost(index)?
-            || cost <= scalar_cost && !walks.is_empty() && self.has_vector_loop(index)?;
-        let is_doubtful = (graph.has_loops() || self.partition.region_count() == 1)
-            && (has_own_vectors
-                || CLOSE_CALL.contains(&(cost / scalar_cost))
-                || candidate.depends_on_data());
-        self.has_doubts.set(self.has_doubts.get() || is_doubtful);
-        if (cost > scalar_cost || has_own_vectors) != (is_doubtful && self.is_contrary) {
+        if self.runs_alone(index, &candidate, scalar_cost, !walks.is_empty())? {
             return Ok(Mode::Scalar { reason: CHEAPER_ALONE });
         }
         if !walks.is_empty() {
@@ -172,6 +159,27 @@ impl Scheduler<'_> {
         let step =
             plan::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
         Ok(self.with_rows_if_cheap(function, step, graph, analysis))
+    }
+
+    /// Chooses between vectors and one work-item at a time, and notes if that was a close call.
+    fn runs_alone(
+        &self,
+        index: usize,
+        vectors: &Candidate,
+        scalar_cost: f32,
+        walks: bool,
+    ) -> Result<bool> {
+        let cost = vectors.cost();
+        let has_own_vectors = vectors.moves_short_vectors() && cost > self.polished_cost(index)?
+            || cost <= scalar_cost && walks && self.has_vector_loop(index)?;
+        let is_close = has_own_vectors
+            || CLOSE_CALL.contains(&(cost / scalar_cost))
+            || vectors.depends_on_data();
+        // A short part between barriers is not worth a second build.
+        let is_doubtful =
+            is_close && (vectors.graph.has_loops() || self.partition.region_count() == 1);
+        self.has_doubts.set(self.has_doubts.get() || is_doubtful);
+        Ok((cost > scalar_cost || has_own_vectors) != (is_doubtful && self.is_contrary))
     }
 
     /// The step for a region that gains from [`Tiling`], which is then marked.
@@ -194,16 +202,6 @@ impl Scheduler<'_> {
         let gains = self.candidate(untiled.graph, &with_rows, width).cost() < other_cost;
         tiling.mark(gains);
         gains.then_some(Step { width, chunks: 1, rows: tiling.rows })
-    }
-
-    /// Whether a work-item moves whole registers of chars or shorts, which are costly to take apart.
-    fn has_own_vectors(&self, function: Value) -> bool {
-        function.instructions().into_iter().filter(|&it| effects::address(it).is_some()).any(
-            |access| {
-                let ty = effects::moved(access).ty();
-                ty.lanes() >= 8 && ty.scalar().is_int() && ty.scalar().bits() < 32
-            },
-        )
     }
 
     /// Built-in functions work a component at a time, until LLVM puts their vectors together again.
