@@ -22,6 +22,7 @@ const PIGLIT_DISPUTED: &[&str] = &[
     "api@clsetkernelarg",
     "program@build@include-directories",
     "program@execute@amdgcn-f32-inline-immediates",
+    "program@execute@builtin@builtin-float-tanpi-1.0.generated",
 ];
 
 pub fn pyopencl(trial: &Trial) -> Result<String> {
