@@ -19,7 +19,6 @@ const LEAST_ITEMS: u64 = 1 << 21;
 
 /// The groups in a coarse block, by the most instructions that a kernel may have.
 const FACTORS: [(usize, u32); 2] = [(200, 4), (400, 2)];
-const DIVISION_LENGTH: usize = 10;
 
 const GROUP_ID: &str = "nvvm.read.ptx.sreg.ctaid.x";
 const BARRIER: &str = "nvvm.barrier.cta.sync.all";
@@ -38,8 +37,7 @@ enum Step {
 /// is read at `count_offset` in the launch block.
 pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions) -> u32 {
     let instructions = function.instructions();
-    let divisions = instructions.iter().filter(|instruction| instruction.is(Opcode::LLVMFDiv));
-    let length = instructions.len() + DIVISION_LENGTH * divisions.count();
+    let length: usize = instructions.iter().map(|&instruction| length_of(instruction)).sum();
     let factor = FACTORS.iter().find(|(most, _)| length <= *most);
     let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
         return 1;
@@ -114,6 +112,15 @@ pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions
         }
     }
     factor
+}
+
+/// Roughly how many machine instructions it becomes.
+fn length_of(instruction: Value) -> usize {
+    match instruction.opcode() {
+        Some(Opcode::LLVMFreeze) => 0,
+        Some(Opcode::LLVMFDiv) if !instruction.operand(1).is_constant() => 10,
+        _ => 1,
+    }
 }
 
 /// Code for a small range builds faster without coarse blocks, and is then kept to that range.
