@@ -39,7 +39,9 @@ struct Small {
 
 impl Small {
     fn allocate(size: usize) -> Option<Box<dyn Allocation>> {
-        let layout = Layout::from_size_align(size.max(1), ALIGN).ok()?.pad_to_align();
+        // Kernels read a table of up to 256 bytes fastest if it lies within a page.
+        let align = if size > ALIGN { 2 * ALIGN } else { ALIGN };
+        let layout = Layout::from_size_align(size.max(1), align).ok()?.pad_to_align();
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc::alloc(layout) } as usize;
         (address != 0).then(|| Box::new(Self { address, layout }) as _)
