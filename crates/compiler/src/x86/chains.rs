@@ -4,12 +4,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
 
 /// In cycles, where other instructions take one.
 const LOAD_LATENCY: u32 = 4;
 
-pub fn shorten(function: Value) {
+pub fn shorten(module: &Module, function: Value) {
     for block in function.blocks() {
         // When each value is ready, counted from the start of the block.
         let mut times: FxHashMap<Value, u32> = FxHashMap::default();
@@ -33,6 +33,25 @@ pub fn shorten(function: Value) {
             }
         }
     }
+    function.instructions().into_iter().for_each(|sum| keep_constant_early(module, sum));
+}
+
+/// The code generator would move a constant to the end of a chain of vector sums, unless it is loaded.
+fn keep_constant_early(module: &Module, sum: Value) {
+    let is_vector_sum = |value: &Value| value.is(Opcode::LLVMAdd) && value.ty().is_vector();
+    if !is_vector_sum(&sum)
+        || !sum.operand(1).is_constant()
+        || !sum.users().iter().all(is_vector_sum)
+    {
+        return;
+    }
+    let variable = module.add_variable("", sum.ty(), 0).with_align(module.layout().align(sum.ty()));
+    variable.set_initializer(sum.operand(1));
+    variable.set_linkage(Linkage::LLVMPrivateLinkage);
+    variable.set_read_only(true);
+    let load = Builder::before(sum).load(sum.ty(), variable);
+    load.set_metadata("invariant.load", Some(Value::node(&[])));
+    sum.set_operand(1, load);
 }
 
 /// The operation, its inner instruction and its three terms, if one of the inner two is the last to be ready.
@@ -48,7 +67,8 @@ fn reorderable(outer: Value, time: &dyn Fn(&Value) -> u32) -> Option<(Opcode, Va
         return None;
     }
     let [a, late] = by_time(inner);
-    // Constants are left where addresses can take them in.
-    let gains = time(&late) > time(&a).max(time(&b)) + LOAD_LATENCY && !b.is_constant();
+    // Scalar constants are left where addresses can take them in.
+    let may_move = !b.is_constant() || b.ty().is_vector();
+    let gains = time(&late) > time(&a).max(time(&b)) + LOAD_LATENCY && may_move;
     gains.then_some((opcode, inner, [late, a, b]))
 }

@@ -118,7 +118,7 @@ fn compile_as(
     finish::module(&module, entry, &machine, &prepared)?;
     if !variant.quick && regions.iter().all(|region| region.step().lanes() == 1) {
         // This comes last, as LLVM's passes would undo it.
-        module.functions().for_each(chains::shorten);
+        module.functions().for_each(|function| chains::shorten(&module, function));
     }
     // Both have taken their assumptions before they differ.
     let rival =

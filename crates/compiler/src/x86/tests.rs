@@ -80,6 +80,16 @@ fn given_short_rows_and_a_dependent_chain_then_a_step_takes_several_rows() {
 }
 
 #[test]
+fn given_a_chain_of_vector_sums_then_constants_are_added_while_it_waits() {
+    let body = "int16 x = vload16(0, b), y = vload16(1, b), late = x;
+        for (int i = 0; i < 4; i++) late = rotate(late, (int16)7) * late;
+        vstore16(late + y + 12345, 0, b);";
+    let code = listing(body, X86Level::Avx512, [1, 1, 1], Listing::Assembly);
+    let last_sum = code.lines().rfind(|line| line.contains("vpaddd")).unwrap();
+    assert!(!last_sum.contains("(%rip)"), "{code}");
+}
+
+#[test]
 fn given_a_tree_reduction_then_only_work_items_with_work_run() {
     let body = "int l = get_local_id(0); for (int r = n; r > 0; r /= 2) { if (l < r) s[l] += s[l + r]; barrier(CLK_LOCAL_MEM_FENCE); }";
     let report = report(body, [256, 1, 1]);
