@@ -90,6 +90,19 @@ fn given_a_chain_of_vector_sums_then_constants_are_added_while_it_waits() {
 }
 
 #[test]
+fn given_private_arrays_that_overfill_the_registers_then_a_step_keeps_several_vectors() {
+    let body = "float p[32], q[32], x = 0; int i = get_global_id(0);
+        for (int d = 0; d < 32; d++) p[d] = a[d * n + i], q[d] = 0;
+        for (int j = 0; j < n; j++) {
+            for (int d = 0; d < 32; d++) x += p[d] * a[j * 32 + d];
+            for (int d = 0; d < 32; d++) q[d] = q[d] * x + b[j * 32 + d];
+        }
+        for (int d = 0; d < 32; d++) a[d * n + i] = q[d];";
+    let report = report(body, [64, 1, 1]);
+    assert!(report.contains("x 4 vectors"), "{report}");
+}
+
+#[test]
 fn given_a_tree_reduction_then_only_work_items_with_work_run() {
     let body = "int l = get_local_id(0); for (int r = n; r > 0; r /= 2) { if (l < r) s[l] += s[l + r]; barrier(CLK_LOCAL_MEM_FENCE); }";
     let report = report(body, [256, 1, 1]);

@@ -12,6 +12,10 @@ use crate::x86::analysis::Graph;
 /// Larger arrays would only be spilled.
 const MAX_ARRAY_BYTES: u64 = 256;
 
+/// Several arrays that are larger together fill the registers, and leave a step one vector that waits
+/// on itself. In memory they allow four.
+const MAX_JOINT_BYTES: u64 = 192;
+
 /// The instructions that unrolling may add to a kernel.
 const MAX_GROWTH: u64 = 5000;
 
@@ -32,14 +36,15 @@ pub fn free_arrays(function: Value, layout: Layout, machine: &Machine) -> Result
     let Some(graph) = (!arrays.is_empty()).then(|| Graph::new(function)).flatten() else {
         return Ok(());
     };
-    let mut chosen = Loops::default();
+    let (mut chosen, mut sizes) = (Loops::default(), Vec::new());
     for array in arrays {
         let mut loops = chosen.clone();
         if find_loops(array, &mut loops).is_some() && growth(&graph, &loops) <= MAX_GROWTH {
             chosen = loops;
+            sizes.push(layout.size(array.allocated_type()));
         }
     }
-    if chosen.is_empty() {
+    if chosen.is_empty() || (sizes.len() > 1 && sizes.iter().sum::<u64>() > MAX_JOINT_BYTES) {
         return Ok(());
     }
     chosen.values().for_each(|(latch, _)| latch.request_unrolling(None));
