@@ -1,4 +1,4 @@
-//! Drops the guards of conversions from float to int, for an instruction that does the same.
+//! Drops the guards of conversions from float or double to int, for an instruction that does the same.
 
 use ferrule_binary::code::X86Level;
 
@@ -28,7 +28,7 @@ fn guarded_float(conversion: Value) -> Option<Value> {
     let (test, x) =
         (Some(choice.operand(0)).filter(|it| it.is(Opcode::LLVMFCmp))?, choice.operand(1));
     let size = test.operand(0);
-    let matches = x.ty().scalar() == Type::f32()
+    let matches = [Type::f32(), Type::f64()].contains(&x.ty().scalar())
         && (!x.ty().is_vector() || x.ty().lanes() >= 4 && x.ty().lanes().is_power_of_two())
         && choice.operand(2).as_float() == Some(-INT_END)
         && test.float_predicate() == FloatPredicate::LLVMRealOLT
@@ -38,25 +38,29 @@ fn guarded_float(conversion: Value) -> Option<Value> {
 }
 
 fn truncate(builder: &Builder, level: X86Level, x: Value) -> Value {
-    match x.ty().lanes() {
-        1 => {
-            let lowest = builder.insert_element(x.ty().vector(4).poison(), x, Value::i32(0));
-            builder.intrinsic("x86.sse.cvttss2si", &[], &[lowest])
+    let (lanes, bytes) = (x.ty().lanes(), x.ty().scalar().bits() / 8);
+    let precision = if bytes == 4 { 's' } else { 'd' };
+    let call = |name: String, args: &[Value]| builder.intrinsic(&name, &[], args);
+    match lanes * bytes {
+        _ if lanes == 1 => {
+            let whole = x.ty().vector(16 / bytes).poison();
+            let name = if bytes == 4 { "x86.sse.cvttss2si" } else { "x86.sse2.cvttsd2si" };
+            call(name.into(), &[builder.insert_element(whole, x, Value::i32(0))])
         }
-        lanes if 4 * lanes > level.vector_bytes() => {
+        size if size > level.vector_bytes() => {
             let half =
                 |first| truncate(builder, level, builder.shuffle(x, x, first..first + lanes / 2));
             builder.shuffle(half(0), half(lanes / 2), 0..lanes)
         }
-        4 => builder.intrinsic("x86.sse2.cvttps2dq", &[], &[x]),
-        8 => builder.intrinsic("x86.avx.cvtt.ps2dq.256", &[], &[x]),
-        lanes => {
+        16 => {
+            let four = call(format!("x86.sse2.cvttp{precision}2dq"), &[x]);
+            builder.shuffle(four, four, 0..lanes)
+        }
+        32 => call(format!("x86.avx.cvtt.p{precision}2dq.256"), &[x]),
+        _ => {
             let (unused, all) = (Type::i32().vector(lanes).zero(), Type::int(lanes).const_int(-1));
-            builder.intrinsic(
-                "x86.avx512.mask.cvttps2dq.512",
-                &[],
-                &[x, unused, all, Value::i32(CURRENT_ROUNDING)],
-            )
+            let name = format!("x86.avx512.mask.cvttp{precision}2dq.512");
+            call(name, &[x, unused, all, Value::i32(CURRENT_ROUNDING)])
         }
     }
 }

@@ -253,10 +253,11 @@ fn given_floats_out_of_range_when_converted_then_all_variants_agree() {
         #define CONVERT(x, at) \\
             out[at] = (int)(x); out[at + 1] = convert_uint4((float4)(x)).z; \\
             out[at + 2] = (long)(double)(x); out[at + 3] = (ulong)(x); out[at + 4] = (uchar)(x); \\
-            out[at + 5] = (int)fmin(x, 5.0f); out[at + 6] = (uint)max(x, 1.0f)
+            out[at + 5] = (int)fmin(x, 5.0f); out[at + 6] = (uint)max(x, 1.0f); \\
+            out[at + 7] = (int)((x) * 1.0000000001)
         kernel void k(global long* all, global const float* in) {
-            global long* out = all + get_global_id(0) * 14;
-            if (get_global_id(0) < 64) { CONVERT(in[get_global_id(0)], 0); CONVERT(KNOWN, 7); }
+            global long* out = all + get_global_id(0) * 16;
+            if (get_global_id(0) < 64) { CONVERT(in[get_global_id(0)], 0); CONVERT(KNOWN, 8); }
         }";
     // A GPU's instructions give other values.
     let rig = Rig::cpu();
@@ -280,13 +281,14 @@ fn given_floats_out_of_range_when_converted_then_all_variants_agree() {
                 signed(x, 32) & 255,
                 signed(x.min(5.0), 32),
                 if x.is_nan() { 0 } else { (x.max(1.0) as u32).into() },
+                signed(x, 32),
             ]
         };
         let expected = [false, true].map(expected);
         let (program, input) =
             (rig.build(source, &format!("-DKNOWN={text}")), rig.buffer(&[x; 64]));
         for items in [64, HOT] {
-            let out = rig.zeros::<[[i64; 7]; 2]>(64);
+            let out = rig.zeros::<[[i64; 8]; 2]>(64);
             rig.launch(&program.kernel("k", &[&out, &input]), &[items], &[]);
             let wrong = rig.read(&out).into_iter().find(|got| *got != expected);
             assert_eq!(wrong, None, "{text} in {items} work-items should give {expected:?}");
