@@ -60,6 +60,8 @@ impl Run {
             .transpose()
             .context("cannot make a temporary file")?;
         command.envs(faults.iter().map(|file| ("FERRULE_CHECK", file.path())));
+        // Kernels on a GPU would go unchecked, and seem to pass.
+        command.envs(self.check.then_some(("FERRULE_GPU", "0")));
         let status = outlive(command).with_context(|| self.cannot_run())?;
         let mut code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
         if let Some(path) = &self.trace {

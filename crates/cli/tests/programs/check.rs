@@ -145,3 +145,10 @@ fn a_sound_kernel_passes() {
     assert_eq!(lines, ["ferrule: the check found 0 faults"]);
     assert!(succeeded);
 }
+
+#[test]
+fn a_checked_program_is_offered_no_gpu() {
+    let mut command = Command::new(built("ferrule"));
+    command.args(["run", "--check", "--", "printenv", "FERRULE_GPU"]).env("FERRULE_GPU", "1");
+    assert_eq!(command.output().unwrap().stdout, b"0\n");
+}
