@@ -1,9 +1,9 @@
 //! The project's commands: `cargo xtask VERB`, one module a verb.
 
 mod apps;
-mod bench;
 mod cts;
 mod dist;
+mod forward;
 mod install;
 mod limit;
 mod run;
@@ -40,9 +40,11 @@ enum Verb {
     Test(test::Test),
     Cts(cts::Cts),
     /// Time Ferrule, alone or beside other drivers
-    Bench(bench::Forward),
+    Bench(forward::Forward),
     /// Run a random mix of work from many threads, check every result, and watch memory
-    Soak(bench::Forward),
+    Soak(forward::Forward),
+    /// Run generated kernels, and compare their results with an interpreter's
+    Fuzz(forward::Forward),
     Apps(apps::Apps),
     Dist(dist::Dist),
     /// Build the driver and install it
@@ -60,8 +62,9 @@ fn execute(arguments: Arguments) -> Result<()> {
         Verb::Run(run) => run.execute(&workspace),
         Verb::Test(test) => test.execute(&mut workspace),
         Verb::Cts(cts) => cts.execute(&workspace),
-        Verb::Bench(forward) => forward.execute(&workspace, "bench"),
-        Verb::Soak(forward) => forward.execute(&workspace, "soak"),
+        Verb::Bench(forward) => forward.execute(&workspace, "ferrule-bench", &["bench"]),
+        Verb::Soak(forward) => forward.execute(&workspace, "ferrule-bench", &["soak"]),
+        Verb::Fuzz(forward) => forward.execute(&workspace, "ferrule-kernelgen", &[]),
         Verb::Apps(apps) => apps.execute(&workspace),
         Verb::Dist(dist) => dist.execute(&workspace),
         Verb::Install(location) => location.install(&workspace),

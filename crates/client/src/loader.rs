@@ -35,7 +35,8 @@ fn load() -> Result<Loaded, libloading::Error> {
         clRetainMemObject clReleaseMemObject clSVMAlloc clSVMFree
         clCreateProgramWithSource clCreateProgramWithIL clCreateProgramWithBinary clBuildProgram
         clGetProgramInfo clGetProgramBuildInfo clReleaseProgram
-        clCreateKernel clSetKernelArg clSetKernelArgSVMPointer clReleaseKernel
+        clCreateKernel clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo
+        clReleaseKernel
         clEnqueueNDRangeKernel clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
         clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueUnmapMemObject
         clEnqueueReadBufferRect clEnqueueWriteBufferRect clEnqueueCopyBufferRect

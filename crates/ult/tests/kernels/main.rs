@@ -6,7 +6,6 @@ mod atomics;
 mod builtins;
 mod collectives;
 mod compiler_process;
-mod generated;
 mod gpu_paths;
 mod gradient_phase;
 mod hot;

@@ -1,0 +1,157 @@
+//! Deals out seeds to workers, and saves what fails.
+
+mod options;
+mod tally;
+
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ferrule_client::{Driver, Kind};
+
+pub use self::options::Options;
+use self::tally::Tally;
+use crate::case::Case;
+use crate::describe;
+use crate::device::{Target, Worker};
+use crate::generate::generate;
+use crate::oracle;
+use crate::reduce::{Limits, reduce};
+use crate::verdict::{Failure, Fault, judge};
+
+const DEFAULT_SECONDS: u64 = 60;
+
+struct Campaign<'a> {
+    options: &'a Options,
+    targets: Vec<Target<'a>>,
+    seconds: Option<u64>,
+    seeds: Mutex<Range<u64>>,
+    tally: Mutex<Tally<'a>>,
+}
+
+/// Fails if any kernel does.
+pub fn run(options: &Options) -> Result<()> {
+    let driver = options.driver.as_deref().map(Driver::foreign).transpose()?;
+    let first = fastrand::u32(..).into();
+    let seeds = options.seeds.clone().or(options.seed.map(|seed| seed..seed.saturating_add(1)));
+    let campaign = Campaign {
+        options,
+        targets: targets(options, driver.as_ref())?,
+        seconds: options.seconds.or(seeds.is_none().then_some(DEFAULT_SECONDS)),
+        seeds: Mutex::new(seeds.unwrap_or(first..u64::MAX)),
+        tally: Mutex::new(Tally::new()),
+    };
+    let jobs = match options.jobs {
+        _ if options.device == Kind::Gpu || options.seed.is_some() => 1,
+        Some(jobs) => jobs.get(),
+        None => std::thread::available_parallelism()?.get(),
+    };
+    let levels: Vec<_> = campaign.targets.iter().map(Target::name).collect();
+    println!("From seed {} on, at {}", lock(&campaign.seeds).start, levels.join(", "));
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(|| campaign.work())).collect();
+        threads.into_iter().map(|thread| thread.join().expect("a job does not panic")).collect()
+    });
+    let tally = lock(&campaign.tally);
+    tally.print_totals();
+    results.into_iter().collect::<Result<()>>()?;
+    ensure!(tally.failures() == 0, "the failures are in {}", options.findings.display());
+    Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("no holder panics")
+}
+
+/// A driver offers a level if it then reports that level's vectors.
+fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<Target<'a>>> {
+    let plain = Target { driver, device: options.device, level: None, is_quick: options.quick };
+    if options.device == Kind::Gpu {
+        return Ok(vec![plain]);
+    }
+    let mut targets = Vec::new();
+    for (level, width) in options::LEVELS {
+        let is_named = options.level.iter().any(|named| named == level);
+        if is_named || options.level.is_empty() && level != "sse4" {
+            let target = Target { level: Some(level), ..plain };
+            let is_offered = Worker::new(target)?.abilities.vector_width == width;
+            ensure!(is_offered || !is_named, "the driver does not offer {level} here");
+            targets.extend(is_offered.then_some(target));
+        }
+    }
+    Ok(if targets.is_empty() { vec![plain] } else { targets })
+}
+
+impl Campaign<'_> {
+    fn next_seed(&self) -> Option<u64> {
+        let tally = lock(&self.tally);
+        let is_late = self.seconds.is_some_and(|seconds| tally.elapsed().as_secs() >= seconds);
+        let must_stop = self.options.device == Kind::Gpu && tally.failures() > 0;
+        if is_late || must_stop { None } else { lock(&self.seeds).next() }
+    }
+
+    fn work(&self) -> Result<()> {
+        let mut workers =
+            self.targets.iter().copied().map(Worker::new).collect::<Result<Vec<_>>>()?;
+        while let Some(seed) = self.next_seed() {
+            let turn = (seed % workers.len() as u64) as usize;
+            for (index, worker) in workers.iter_mut().enumerate() {
+                if index == turn || self.options.seed.is_some() {
+                    let level = self.targets[index].name();
+                    let fault = self.test(seed, level, worker)?;
+                    lock(&self.tally).add(level, fault);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn hang_limit(&self) -> Duration {
+        Duration::from_secs(self.options.hang_seconds)
+    }
+
+    fn test(&self, seed: u64, level: &str, worker: &mut Worker) -> Result<Option<Fault>> {
+        let (case, expected) = generate(seed, &worker.abilities);
+        if self.options.seed.is_some() {
+            println!("// Seed {seed} at {level}\n{}", describe::case(&case));
+        }
+        let Some(failure) = judge(worker, &case, &expected, self.hang_limit())? else {
+            return Ok(None);
+        };
+        let path = self.options.findings.join(format!("{seed}-{level}.cl"));
+        let save = |case: &Case, Failure { fault, detail }: &Failure| {
+            let head =
+                describe::comment(&format!("Seed {seed} at {level}: {}\n{detail}", fault.name()));
+            std::fs::create_dir_all(&self.options.findings)
+                .and_then(|()| std::fs::write(&path, format!("{head}\n{}", describe::case(case))))
+                .with_context(|| format!("cannot write {}", path.display()))
+        };
+        save(&case, &failure)?;
+        let fault = failure.fault;
+        println!("Seed {seed} at {level}: {}; see {}", fault.name(), path.display());
+        if self.options.device == Kind::Cpu
+            && self.options.reduce_seconds > 0
+            && let Some((case, failure)) = self.reduced(worker, case, fault)?
+        {
+            save(&case, &failure)?;
+        }
+        Ok(Some(fault))
+    }
+
+    /// `None` if the result does not fail again.
+    fn reduced(
+        &self,
+        worker: &mut Worker,
+        case: Case,
+        fault: Fault,
+    ) -> Result<Option<(Case, Failure)>> {
+        // Most candidates for a hang hang too, so they get less time.
+        let hang = self.hang_limit() / if fault == Fault::Hang { 25 } else { 5 };
+        let limits = Limits { total: Duration::from_secs(self.options.reduce_seconds), hang };
+        let case = reduce(worker, case, fault, limits)?;
+        let expected = oracle::interpret(&case, worker.abilities.sub_group_size)
+            .expect("reduced cases are legal");
+        Ok(judge(worker, &case, &expected, self.hang_limit())?.map(|failure| (case, failure)))
+    }
+}

@@ -1,0 +1,60 @@
+//! The command line.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ferrule_client::Kind;
+
+/// Ferrule's instruction sets, each with the floats in a register. SSE4 runs only if it is asked for.
+pub const LEVELS: [(&str, u32); 4] = [("sse2", 4), ("avx2", 8), ("avx512", 16), ("sse4", 4)];
+
+/// Run generated kernels, and compare their results with an interpreter's
+#[derive(clap::Parser)]
+#[command(bin_name = "cargo xtask fuzz")]
+pub struct Options {
+    /// Stop after this long [default: 60, unless seeds are given]
+    #[arg(long)]
+    pub seconds: Option<u64>,
+    /// The seeds to run, without END [default: from a random one on]
+    #[arg(long, value_name = "FIRST..END", value_parser = seed_range)]
+    pub seeds: Option<Range<u64>>,
+    /// Print this seed's kernel, and run it at each level
+    #[arg(long, conflicts_with_all = ["seeds", "seconds"])]
+    pub seed: Option<u64>,
+    /// Kernels that run at a time [default: one for each core]
+    #[arg(long)]
+    pub jobs: Option<std::num::NonZeroUsize>,
+    /// The instruction sets to take turns [default: those of sse2, avx2 and avx512 that the driver offers]
+    #[arg(long, value_delimiter = ',', value_parser = LEVELS.map(|level| level.0))]
+    pub level: Vec<String>,
+    /// Test the quick code of first launches, not optimised code
+    #[arg(long)]
+    pub quick: bool,
+    /// Test this driver, not the one that the ICD loader offers
+    #[arg(long, value_name = "LIBRARY")]
+    pub driver: Option<PathBuf>,
+    /// cpu, or gpu: one kernel at a time, no reduction, and none after a failure
+    #[arg(long, default_value = "cpu")]
+    pub device: Kind,
+    /// The time for reducing each failure; 0 turns that off
+    #[arg(long, default_value_t = 30, value_name = "SECONDS")]
+    pub reduce_seconds: u64,
+    /// The processor time after which a kernel has hung
+    #[arg(long, default_value_t = 5, value_name = "SECONDS")]
+    pub hang_seconds: u64,
+    /// Where failures are saved
+    #[arg(long, default_value = "target/findings", value_name = "FOLDER")]
+    pub findings: PathBuf,
+    /// Be a worker
+    #[arg(long, hide = true)]
+    pub serve: bool,
+}
+
+fn seed_range(text: &str) -> Result<Range<u64>> {
+    let (first, end) =
+        text.split_once("..").ok_or_else(|| anyhow::anyhow!("expected FIRST..END"))?;
+    let seeds = first.parse()?..end.parse()?;
+    anyhow::ensure!(!seeds.is_empty(), "there is no seed in {text}");
+    Ok(seeds)
+}

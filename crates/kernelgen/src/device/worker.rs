@@ -1,0 +1,158 @@
+//! The parent's side: starts a worker, watches it, and replaces it when it has failed.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use ferrule_client::{Driver, Kind};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::time::ClockId;
+use nix::unistd::Pid;
+use serde::de::DeserializeOwned;
+
+use super::Abilities;
+use super::protocol::{self, Job, Outcome};
+use crate::verdict::{Failure, Fault};
+
+const POLL_MILLISECONDS: u16 = 50;
+
+/// A worker that has been silent this often has hung without using the processor. Polls are counted
+/// because time in which the whole run was stopped must not be.
+const MOST_POLLS: u32 = 12_000;
+
+/// The processor time after which Ferrule's compiler, a process of its own, gives up.
+const COMPILER_SECONDS: &str = "20";
+
+/// What Ferrule logs when it falls back on quick code.
+const UNOPTIMISED: &str = "runs unoptimised";
+
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    /// `None` leaves the choice to the ICD loader.
+    pub driver: Option<&'a Driver>,
+    pub device: Kind,
+    pub level: Option<&'a str>,
+    pub is_quick: bool,
+}
+
+impl<'a> Target<'a> {
+    pub fn name(&self) -> &'a str {
+        self.level.unwrap_or(self.device.name())
+    }
+}
+
+pub struct Worker<'a> {
+    target: Target<'a>,
+    process: Option<Process>,
+    pub abilities: Abilities,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(target: Target<'a>) -> Result<Self> {
+        let (process, abilities) = Process::start(target)?;
+        Ok(Worker { target, process: Some(process), abilities })
+    }
+
+    /// Fails only if no worker can be started. The worker may use `limit` of processor time.
+    pub fn run(&mut self, job: &Job, limit: Duration) -> Result<Outcome> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => Process::start(self.target)?.0,
+        };
+        // If this fails, so does the wait.
+        _ = protocol::send(&process.socket, job);
+        let outcome = process.await_reply::<Outcome>(limit).and_then(|outcome| outcome);
+        let log = process.take_log()?;
+        if log.contains(UNOPTIMISED) && outcome.is_ok() {
+            return Ok(Err(Failure::new(Fault::Unoptimised, log)));
+        }
+        match outcome {
+            Ok(_) => self.process = Some(process),
+            Err(failure) => {
+                return Ok(Err(Failure::new(failure.fault, failure.detail + "\n" + &log)));
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+struct Process {
+    child: Child,
+    socket: UnixStream,
+    /// Its standard output and error.
+    log: File,
+}
+
+impl Process {
+    fn start(target: Target) -> Result<(Process, Abilities)> {
+        let ((socket, other_end), log) = (UnixStream::pair()?, tempfile::tempfile()?);
+        // This stays the running executable even when a build replaces the file.
+        let mut command = Command::new("/proc/self/exe");
+        command.args(["--serve", "--device", target.device.name()]);
+        command.stdin(OwnedFd::from(other_end)).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        command.envs(target.level.map(|level| ("FERRULE_CPU_LEVEL", level))).envs([
+            ("FERRULE_CPU_QUICK", if target.is_quick { "1" } else { "0" }),
+            ("FERRULE_CACHE_SIZE", "0"),
+            ("FERRULE_COMPILER_SECONDS", COMPILER_SECONDS),
+            ("FERRULE_LOG", "warn"),
+        ]);
+        if let Some(driver) = target.driver {
+            driver.select(&mut command);
+        }
+        let mut process =
+            Process { child: command.spawn().context("cannot start a worker")?, socket, log };
+        drop(command);
+        match (process.await_reply(Duration::MAX), process.take_log()?) {
+            (Ok(abilities), _) => Ok((process, abilities)),
+            (Err(failure), log) => bail!("a worker did not start: {}\n{log}", failure.detail),
+        }
+    }
+
+    fn processor_time(&self) -> Duration {
+        let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(self.child.id() as i32));
+        clock.and_then(ClockId::now).map_or(Duration::ZERO, Duration::from)
+    }
+
+    fn await_reply<T: DeserializeOwned>(&mut self, limit: Duration) -> Result<T, Failure> {
+        let start = self.processor_time();
+        for _ in 0..MOST_POLLS {
+            let mut sockets = [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)];
+            if poll(&mut sockets, POLL_MILLISECONDS) == Ok(1) {
+                return protocol::receive(&self.socket)
+                    .map_err(|_| Failure::new(Fault::Crash, self.end()));
+            }
+            if self.processor_time().saturating_sub(start) > limit {
+                return Err(Failure::new(
+                    Fault::Hang,
+                    format!("no result after {limit:?} of processor time"),
+                ));
+            }
+        }
+        Err(Failure::new(Fault::Hang, "no result, and the processor is idle".into()))
+    }
+
+    /// Says how the process ended.
+    fn end(&mut self) -> String {
+        _ = self.child.kill();
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+
+    fn take_log(&mut self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.log.rewind()?;
+        self.log.read_to_end(&mut bytes)?;
+        self.log.set_len(0)?;
+        self.log.rewind()?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

@@ -1,0 +1,90 @@
+//! Makes a failing case smaller, one edit at a time, while it stays legal and fails in the same way.
+
+mod expressions;
+mod launches;
+mod statements;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::case::Case;
+use crate::device::Worker;
+use crate::language::{Block, print};
+use crate::oracle;
+use crate::verdict::{Fault, judge};
+
+/// The ways to simplify a case at its `n`th site, or `None` if it has no more sites.
+type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
+
+const PASSES: [Pass; 5] = [
+    launches::simpler,
+    statements::simpler,
+    launches::without_argument,
+    expressions::simpler,
+    launches::without_argument,
+];
+
+pub struct Limits {
+    pub total: Duration,
+    /// The processor time after which a candidate has hung.
+    pub hang: Duration,
+}
+
+pub fn reduce(worker: &mut Worker, mut case: Case, fault: Fault, limits: Limits) -> Result<Case> {
+    let (start, mut is_shrinking) = (Instant::now(), true);
+    while std::mem::take(&mut is_shrinking) {
+        for pass in PASSES {
+            let mut site = 0;
+            'sites: while let Some(candidates) = pass(&case, site) {
+                let before = (print::source(&case.program), format!("{:?}", case.setup.launches));
+                for candidate in candidates {
+                    if start.elapsed() > limits.total {
+                        return Ok(case);
+                    }
+                    // An edit in a function that nothing calls changes nothing.
+                    if before
+                        == (
+                            print::source(&candidate.program),
+                            format!("{:?}", candidate.setup.launches),
+                        )
+                    {
+                        continue;
+                    }
+                    let Ok(expected) =
+                        oracle::interpret(&candidate, worker.abilities.sub_group_size)
+                    else {
+                        continue;
+                    };
+                    let found = judge(worker, &candidate, &expected, limits.hang)?;
+                    if found.is_some_and(|found| found.fault == fault) {
+                        (case, is_shrinking) = (candidate, true);
+                        continue 'sites;
+                    }
+                }
+                site += 1;
+            }
+        }
+    }
+    Ok(case)
+}
+
+/// The block and the position of the `n`th statement, counting from the kernel's end, and outer
+/// statements before those in them. Uses then go before what they use.
+fn nth_statement(case: &mut Case, mut n: usize) -> Option<(&mut Block, usize)> {
+    let mut blocks: Vec<_> = case.program.functions.iter_mut().map(|it| &mut it.body).collect();
+    while let Some(block) = blocks.pop() {
+        if let Some(index) = block.len().checked_sub(n + 1) {
+            return Some((block, index));
+        }
+        n -= block.len();
+        blocks.extend(block.iter_mut().flat_map(|statement| statement.parts_mut().1));
+    }
+    None
+}
+
+fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
+    let mut copy = case.clone();
+    edit(&mut copy);
+    copy
+}

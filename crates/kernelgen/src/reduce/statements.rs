@@ -1,0 +1,23 @@
+//! Removes a statement, or puts a block of its own in its place.
+
+use super::{edited, nth_statement};
+use crate::case::Case;
+use crate::language::{Block, Stmt};
+
+pub fn simpler(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let statement =
+        nth_statement(&mut case.clone(), site).map(|(block, index)| block[index].clone())?;
+    let mut replacements = vec![Block::new()];
+    replacements.extend(statement.parts().1.into_iter().filter(|it| !it.is_empty()).cloned());
+    if let Stmt::Assign(_, value) = statement {
+        // The oracle refuses this unless the value has effects.
+        replacements.push(vec![Stmt::Evaluate(value)]);
+    }
+    let replace = |replacement: Block| {
+        edited(case, |case| {
+            let (block, index) = nth_statement(case, site).expect("the copy has the same sites");
+            block.splice(index..=index, replacement);
+        })
+    };
+    Some(replacements.into_iter().map(replace).collect())
+}

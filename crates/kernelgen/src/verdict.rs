@@ -1,0 +1,100 @@
+//! Judges what a driver makes of a case.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::case::Case;
+use crate::device::{Job, Snapshots, Worker};
+use crate::language::{Type, print};
+use crate::oracle::{Contents, Expected, State};
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub enum Fault {
+    Wrong,
+    StrayWrite,
+    Crash,
+    Hang,
+    Build,
+    /// An API call returned an error.
+    Refused,
+    Unoptimised,
+}
+
+impl Fault {
+    pub fn name(self) -> &'static str {
+        match self {
+            Fault::Wrong => "wrong result",
+            Fault::StrayWrite => "stray write",
+            Fault::Crash => "crash",
+            Fault::Hang => "hang",
+            Fault::Build => "failed build",
+            Fault::Refused => "failed call",
+            Fault::Unoptimised => "no optimised code",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Failure {
+    pub fault: Fault,
+    pub detail: String,
+}
+
+impl Failure {
+    pub fn new(fault: Fault, detail: String) -> Failure {
+        Failure { fault, detail: detail.trim().into() }
+    }
+}
+
+pub fn judge(
+    worker: &mut Worker,
+    case: &Case,
+    expected: &Expected,
+    limit: Duration,
+) -> Result<Option<Failure>> {
+    let job = Job { source: print::source(&case.program), setup: case.setup.clone() };
+    Ok(match worker.run(&job, limit)? {
+        Ok(snapshots) => {
+            first_difference(case, expected, &snapshots).map(|it| Failure::new(Fault::Wrong, it))
+        }
+        Err(failure) => Some(failure),
+    })
+}
+
+fn first_difference(case: &Case, expected: &Expected, snapshots: &Snapshots) -> Option<String> {
+    for (launch, (expected, snapshot)) in expected.iter().zip(snapshots).enumerate() {
+        for (allocation, element) in case.elements.iter().enumerate() {
+            let (wanted, got, size) =
+                (&expected[allocation], &snapshot[allocation], element.size());
+            if wanted.bytes == **got {
+                continue;
+            }
+            let mut wrong =
+                (0..got.len() / size).filter(|index| differs(element, index * size, wanted, got));
+            if let Some(index) = wrong.next() {
+                let [got, wanted] = [&got[..], &wanted.bytes]
+                    .map(|bytes| print::initialiser(element, &bytes[index * size..]));
+                return Some(format!(
+                    "after launch {launch}, element {index} of allocation {allocation} is {got} and not {wanted}; {} more differ",
+                    wrong.count()
+                ));
+            }
+        }
+    }
+    None
+}
+
+/// All NaNs count as equal. Pointers, which no kernel changes, and padding do not count.
+fn differs(ty: &Type, offset: usize, wanted: &Contents, got: &[u8]) -> bool {
+    let mut differs = false;
+    ty.each_leaf(offset, &mut |at, leaf| {
+        let Type::Number(number) = leaf else { return };
+        let (scalar, states) = (number.scalar, &wanted.states[at..][..number.size()]);
+        let [wanted, got] = [&wanted.bytes[at..], &got[at..]].map(|bytes| scalar.read(bytes));
+        let is_specified = states.iter().all(|&it| it == State::Known || it == State::Nan(scalar));
+        differs |= is_specified && wanted != got && !(scalar.is_nan(wanted) && scalar.is_nan(got));
+    });
+    differs
+}
