@@ -45,6 +45,11 @@ method! {
 }
 
 method! {
+    /// `NVCBC0_INVALIDATE_SKED_CACHES`: the scheduler forgets the descriptors that it has read.
+    InvalidateSchedulerCaches[1] @ Compute 0x0298 {}
+}
+
+method! {
     /// `NVCBC0_SEND_PCAS_A`
     SendPcas[1] @ Compute 0x02b4 { 31:0 qmd: Shifted<8> }
 }

@@ -4,6 +4,7 @@ mod clock;
 mod linux;
 pub mod nvidia;
 mod os;
+mod uninherited;
 
 pub use clock::{Clock, LinuxClock};
 pub use linux::Linux;

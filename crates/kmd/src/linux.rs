@@ -11,20 +11,26 @@ use nix::errno::Errno;
 use nix::fcntl::{self, OFlag};
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::stat::Mode;
+use nix::unistd::{AccessFlags, eaccess};
 
-use crate::{DrmNode, Fd, Os};
+use crate::{DrmNode, Fd, Os, uninherited};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Linux;
 
 impl Os for Linux {
     fn open(&self, path: &Path) -> Result<Fd, Errno> {
-        Ok(fcntl::open(path, OFlag::O_RDWR | OFlag::O_CLOEXEC, Mode::empty())?.into_raw_fd())
+        let flags = OFlag::O_RDWR | OFlag::O_CLOEXEC;
+        uninherited::open(|| Ok(fcntl::open(path, flags, Mode::empty())?.into_raw_fd()))
+    }
+
+    fn may_open(&self, path: &Path) -> bool {
+        // This asks the device cgroup too.
+        eaccess(path, AccessFlags::R_OK | AccessFlags::W_OK).is_ok()
     }
 
     unsafe fn close(&self, fd: Fd) {
-        // The descriptor is gone even if `close` reports an error.
-        let _ = nix::unistd::close(fd);
+        uninherited::close(fd);
     }
 
     unsafe fn ioctl(&self, fd: Fd, request: u32, argument: &mut [u8]) -> Result<(), Errno> {

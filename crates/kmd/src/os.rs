@@ -18,11 +18,14 @@ pub struct DrmNode {
 
 /// All that a GPU device asks of the operating system.
 pub trait Os: Send + Sync {
-    /// Opens a device node to read and write. The descriptor closes on `exec`.
+    /// Opens a device node to read and write. No child process inherits the descriptor.
     fn open(&self, path: &Path) -> Result<Fd, Errno>;
 
+    /// Whether [`Os::open`] would be allowed. Unlike that, it wakes no device.
+    fn may_open(&self, path: &Path) -> bool;
+
     /// # Safety
-    /// `fd` came from [`Os::open`] and is not used again.
+    /// `fd` came from [`Os::open`] in this process, and is not used again.
     unsafe fn close(&self, fd: Fd);
 
     /// Issues an ioctl, again if a signal interrupts it.

@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use ferrule_hw::compute::{InvalidateShaderCaches, SendPcas, SignalPcas, WaitForIdle};
+use ferrule_hw::compute::{
+    InvalidateSchedulerCaches, InvalidateShaderCaches, SendPcas, SignalPcas, WaitForIdle,
+};
 use ferrule_hw::copy::{LaunchDma, Release, SetSemaphore};
 use ferrule_hw::host::{NonStallInterrupt, Semaphore};
 use ferrule_hw::qmd::{self, Qmd, ReleaseSize};
@@ -50,11 +52,21 @@ pub struct Channel {
     code_epoch: u64,
 }
 
+/// Appends all of a launch's constant bank 0 to `bytes`.
+#[inline]
+pub fn append_bank(prologue: &bank::Prologue, parameters: [&[u8]; 2], bytes: &mut Vec<u8>) {
+    let start = bytes.len();
+    bytes.extend_from_slice(prologue.as_bytes());
+    bytes.resize(start + bank::PARAMETERS, 0);
+    parameters.iter().for_each(|part| bytes.extend_from_slice(part));
+}
+
 impl Channel {
     pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
-        let own = session.timeline()?;
+        let (own, ring) = (session.timeline()?, Ring::new(session, group)?);
+        session.health.watch(&ring.channel);
         Ok(Self {
-            ring: Ring::new(session, group)?,
+            ring,
             words: Vec::new(),
             lines: Vec::new(),
             held: None,
@@ -138,8 +150,10 @@ impl Channel {
         let address = self.ring.take(qmd::BYTES + bank_bytes);
         let bank = address + qmd::BYTES as u64;
         qmd.set_bank(0, bank, bank_bytes as u64);
-        self.write_lines(bank, &[prologue.as_bytes()]);
-        self.write_lines(bank + bank::PARAMETERS as u64, &parameters);
+        self.lines.clear();
+        append_bank(prologue, parameters, &mut self.lines);
+        self.lines.resize(bank_bytes, 0);
+        self.ring.write(bank, &self.lines);
         self.start(&qmd, address, is_alone);
     }
 
@@ -163,21 +177,15 @@ impl Channel {
                     self.settle();
                 }
             }
+            // All earlier descriptors are complete here, and their addresses will be used again.
+            if self.ring.has_gone_half_round() {
+                self.push(InvalidateSchedulerCaches {});
+            }
             self.push(SendPcas { qmd: Shifted(address) });
             self.push(SignalPcas::default());
         }
         self.held = Some((*qmd, address));
         (self.engine, self.is_unfenced) = (Engine::Compute, true);
-    }
-
-    /// Writes `parts` one after another, with zeros around them up to whole lines.
-    fn write_lines(&mut self, address: u64, parts: &[&[u8]]) {
-        let gap = address as usize % LINE;
-        self.lines.clear();
-        self.lines.resize(gap, 0);
-        parts.iter().for_each(|part| self.lines.extend_from_slice(part));
-        self.lines.resize(self.lines.len().next_multiple_of(LINE), 0);
-        self.ring.write(address - gap as u64, &self.lines);
     }
 
     /// Starts the transfer that earlier methods described.

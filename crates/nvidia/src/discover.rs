@@ -101,6 +101,14 @@ impl Survey {
                 remedy: "unset the variable",
             }));
         }
+        // Slurm and containers number only the GPUs that they let a job open.
+        let (cards, closed): (Vec<_>, Vec<_>) =
+            cards.into_iter().partition(|card| client.may_open(card));
+        self.refusals.extend(closed.iter().map(|card| Refusal {
+            name: card_name(card),
+            reason: format!("this process may not open /dev/nvidia{}", card.minor),
+            remedy: "give this user, job or container access to it",
+        }));
         // A hidden GPU is opened only if its UUID is needed.
         let gpus = vec![OnceCell::new(); cards.len()];
         let gpu = |index: usize| gpus[index].get_or_init(|| Gpu::open(&client, &cards[index]));
@@ -131,11 +139,14 @@ impl Survey {
         card: &Card,
         gpu: Arc<Gpu>,
     ) -> Result<(), Error> {
-        if gpu.architecture()? == hopper::ARCHITECTURE {
-            self.devices.push(Arc::new(NvidiaDevice::new(os, clock, card, gpu)?));
-        } else {
+        if gpu.architecture()? != hopper::ARCHITECTURE {
             let reason = "only Hopper GPUs (H100, H200) are supported".into();
             self.refusals.push(Refusal { name: gpu.name()?, reason, remedy: OTHER_DRIVER });
+        } else if !gpu.is_shared()? {
+            let reason = "its compute mode is exclusive or prohibited".into();
+            self.refusals.push(Refusal { name: card_name(card), reason, remedy: OTHER_DRIVER });
+        } else {
+            self.devices.push(Arc::new(NvidiaDevice::new(os, clock, card, gpu)?));
         }
         Ok(())
     }

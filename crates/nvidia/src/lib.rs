@@ -10,6 +10,7 @@ mod copies;
 mod device;
 mod discover;
 mod group_size;
+mod health;
 mod kernel;
 mod memory;
 mod movers;

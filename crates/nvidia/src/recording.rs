@@ -5,11 +5,10 @@
 
 use std::sync::Arc;
 
-use ferrule_hw::bank;
 use ferrule_runtime::Result;
 use ferrule_runtime::device::{Op, Placement};
-use zerocopy::IntoBytes;
 
+use crate::channel::append_bank;
 use crate::memory::Buffer;
 use crate::session::Session;
 use crate::work::Work;
@@ -32,9 +31,7 @@ impl Recording {
             work.push(match session.work(op)? {
                 Work::Launch(program, groups, block) => {
                     let (start, shape) = (banks.len(), program.shape(groups, &block));
-                    banks.extend(shape.prologue.as_bytes());
-                    banks.resize(start + bank::PARAMETERS, 0);
-                    shape.parameters(&block).iter().for_each(|part| banks.extend(*part));
+                    append_bank(&shape.prologue, shape.parameters(&block), &mut banks);
                     banks.resize(banks.len().next_multiple_of(BANK_ALIGN), 0);
                     places.push(start as u64..banks.len() as u64);
                     Work::Described(program, Box::new(shape.qmd))

@@ -36,6 +36,8 @@ pub struct Ring {
     head: u64,
     submitted: u64,
     tail: u64,
+    /// The head when [`Self::has_gone_half_round`] was last true.
+    mark: u64,
     /// Each batch's end and fence.
     running: VecDeque<(u64, Fence)>,
 }
@@ -56,6 +58,7 @@ impl Ring {
             head: 0,
             submitted: 0,
             tail: 0,
+            mark: 0,
             running,
         })
     }
@@ -74,6 +77,14 @@ impl Ring {
             self.running.pop_front();
         }
         None
+    }
+
+    /// True once for each half of the memory that is handed out.
+    #[inline]
+    pub fn has_gone_half_round(&mut self) -> bool {
+        let has = self.head - self.mark >= COMMAND_BYTES / 2;
+        self.mark = if has { self.head } else { self.mark };
+        has
     }
 
     pub fn unsubmitted_bytes(&self) -> u64 {

@@ -5,7 +5,7 @@
 //! work that was encoded before, which rules out deadlock on a shared channel.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ferrule_hw::bank::STACK_RESERVE;
@@ -45,8 +45,6 @@ pub struct Job<'a> {
 
 #[derive(Default)]
 pub struct Scheduler {
-    /// Apart from the state, so that a thread which holds that can ask them about a fault.
-    hardware: OnceLock<Vec<Arc<nvidia::Channel>>>,
     state: Mutex<State>,
 }
 
@@ -69,15 +67,16 @@ impl Scheduler {
             session.channel_group(Engine::Compute { copy: session.engines.beside_compute })?;
         let mut state = self.state.lock();
         state.channels.push(Channel::new(session, &group)?);
-        if let Err(error) = group.give_way_between_blocks() {
-            tracing::warn!("long kernels will hold up other processes: {error}");
-        }
+        let unsafe_to_drive = |cause: nvidia::Error| {
+            error!(
+                CL_OUT_OF_RESOURCES,
+                "the GPU is not driven, as it could not be preempted: {cause}"
+            )
+        };
+        group.give_way_between_blocks().map_err(unsafe_to_drive)?;
         let more = (1..CHANNELS).map(|_| Channel::new(session, &group));
         let note = |error: &_| tracing::warn!("fewer queues will overlap: {error}");
         state.channels.extend(more.map_while(|channel| channel.inspect_err(note).ok()));
-        self.hardware.get_or_init(|| {
-            state.channels.iter().map(|channel| channel.ring.channel.clone()).collect()
-        });
 
         // The channels of a group share the engines' state.
         let first = &mut state.channels[0];
@@ -85,7 +84,8 @@ impl Scheduler {
         first.configure(compute::SetObject { class: hopper::COMPUTE_CLASS });
         first.configure(compute::SetSharedMemoryWindow { address: UpperFirst(SHARED_WINDOW) });
         first.configure(compute::SetLocalMemoryWindow { address: UpperFirst(LOCAL_WINDOW) });
-        state.drain(session)
+        state.drain(session)?;
+        state.channels[0].ring.channel.check_preemption().map_err(unsafe_to_drive)
     }
 
     /// After an error nothing was encoded, or the session is lost.
@@ -152,10 +152,6 @@ impl Scheduler {
 
     pub fn interrupt(&self, session: &Session, seat: &Seat) {
         self.state.lock().channels[seat.0.load(Relaxed)].interrupt(session);
-    }
-
-    pub fn memory_fault(&self) -> Option<(u64, String)> {
-        self.hardware.get()?.iter().find_map(|channel| channel.memory_fault())
     }
 }
 

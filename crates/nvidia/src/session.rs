@@ -1,7 +1,7 @@
 //! A GPU that is open for work, from the first use until a fault.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use ferrule_hw::hopper;
@@ -9,14 +9,14 @@ use ferrule_hw::ring::USERMODE_BYTES;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{
     AddressSpace, ChannelGroup, Client, CopyEngines, Description, Doorbell, Engine, Gpu, Interrupt,
-    Notifier,
 };
 use ferrule_kmd::{Clock, Os};
+use ferrule_runtime::Result;
 use ferrule_runtime::sync::Mutex;
-use ferrule_runtime::{Error, Result, error};
 
 use crate::clock::Clocks;
 use crate::from_module;
+use crate::health::Health;
 use crate::memory::{CONTEXT_ADDRESSES, Memory};
 use crate::movers::Movers;
 use crate::scheduler::Scheduler;
@@ -28,9 +28,12 @@ const SPIN: Duration = Duration::from_micros(50);
 const YIELD: Duration = Duration::from_millis(3);
 /// Only a channel's last command raises an interrupt, so sleepers look up now and then.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
+/// A fence that one wait has slept for this long will not be reached.
+const STALL: Duration = Duration::from_secs(120);
 
 /// Channels come first, so that they stop before the memory that they use is freed.
 pub struct Session {
+    pub health: Health,
     pub scheduler: Scheduler,
     pub transfers: Transfers,
     pub movers: Movers,
@@ -42,9 +45,7 @@ pub struct Session {
     /// How many programs have been loaded.
     pub code_epoch: AtomicU64,
     semaphores: Arc<Semaphores>,
-    notifier: Arc<Notifier>,
     idle_interrupts: Mutex<Vec<Interrupt>>,
-    fault: OnceLock<Error>,
 }
 
 /// Returns whether `is_over` came true before it was time to sleep.
@@ -80,6 +81,7 @@ impl Session {
             // A connection of its own works in a forked child, and takes all leftovers with it.
             let gpu = Gpu::open(&Client::open(os)?, card)?;
             Ok(Self {
+                health: Health::default(),
                 scheduler: Scheduler::default(),
                 transfers: Transfers::default(),
                 movers: Movers::default(),
@@ -90,9 +92,7 @@ impl Session {
                 engines: gpu.copy_engines()?,
                 code_epoch: AtomicU64::new(0),
                 semaphores: Arc::default(),
-                notifier: Notifier::new(&gpu)?,
                 idle_interrupts: Mutex::default(),
-                fault: OnceLock::new(),
             })
         };
         let session = Arc::new(open().map_err(from_module)?);
@@ -111,28 +111,18 @@ impl Session {
 
     pub fn channel_group(&self, engine: Engine) -> Result<Arc<ChannelGroup>> {
         let space = &self.memory.blocks.space;
-        ChannelGroup::new(space, engine, CONTEXT_ADDRESSES, &self.notifier).map_err(from_module)
+        ChannelGroup::new(space, engine, CONTEXT_ADDRESSES).map_err(from_module)
     }
 
-    /// Fails once the kernel module has stopped a channel.
+    /// Fails once the GPU has stopped working for this session.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        let Some(fault) = self.notifier.fault() else { return Ok(()) };
-        let describe = || {
-            let place = self.scheduler.memory_fault();
-            let place = place.map(|(address, kind)| format!(": {kind} at {address:#x}"));
-            let place = place.unwrap_or_default();
-            error!(
-                CL_OUT_OF_RESOURCES,
-                "the GPU stopped, because {fault}{place}; a new context will work"
-            )
-        };
-        Err(self.fault.get_or_init(describe).clone())
+        self.health.check()
     }
 
     /// Waits for a fence that was flushed. Before the first sleep it calls `ask_for_interrupt`.
     pub fn wait(&self, fence: Fence, ask_for_interrupt: impl FnOnce()) -> Result<()> {
-        let is_over = || fence.is_reached() || self.notifier.fault().is_some();
+        let is_over = || fence.is_reached() || self.health.has_failed();
         if !spin(is_over) {
             self.sleep(is_over, ask_for_interrupt);
         }
@@ -147,7 +137,16 @@ impl Session {
             interrupt.inspect_err(|error| tracing::debug!("waits will poll: {error}")).ok()
         });
         ask_for_interrupt();
+        let (mut slept, mut before) = (Duration::ZERO, self.clocks.now());
         while !is_over() {
+            let now = self.clocks.now();
+            // A longer gap is time in which this process, or the whole machine, stood still.
+            slept += Duration::from_nanos(now.saturating_sub(before)).min(STALL / 8);
+            before = now;
+            self.health.probe(now);
+            if slept > STALL {
+                self.health.fail(|| format!("the GPU has made no progress for {STALL:?}"));
+            }
             let nap = ((YIELD + start.elapsed()) / 16).min(LONGEST_SLEEP);
             match interrupt.as_mut().map(|interrupt| interrupt.wait(nap)) {
                 Some(Ok(woken)) => tracing::trace!(woken, reached = is_over(), "slept"),

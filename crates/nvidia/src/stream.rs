@@ -26,6 +26,8 @@ pub struct Lane {
     pub encoded: AtomicU64,
     pub backlog: Backlog,
     seat: Seat,
+    /// The point that was reached when the runtime last asked for a fault.
+    last_polled: AtomicU64,
     times: Mutex<TimeRecords>,
     pub session: Arc<Session>,
 }
@@ -52,6 +54,7 @@ impl GpuStream {
             encoded: AtomicU64::new(0),
             backlog: Backlog::default(),
             seat: Seat::default(),
+            last_polled: AtomicU64::new(u64::MAX),
             times: Mutex::default(),
             session: session.clone(),
         }))))
@@ -61,7 +64,7 @@ impl GpuStream {
 impl Stream for GpuStream {
     fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
         let (lane, &Submission { point, ops, timed, awaited, .. }) = (&*self.0, submission);
-        self.fault().map_or(Ok(()), Err)?;
+        lane.fault().map_or(Ok(()), Err)?;
         let waits = submission.waits.iter().map(|&(stream, point)| {
             let stream = (stream as &dyn Any).downcast_ref::<Self>();
             (&*stream.expect("streams wait for their own device").0, point)
@@ -102,6 +105,13 @@ impl Stream for GpuStream {
     }
 
     fn fault(&self) -> Option<Error> {
+        // A program that only polls its events must learn of a lost GPU too.
+        let (session, reached) = (&self.0.session, self.0.timeline.reached());
+        if reached < self.0.encoded.load(Ordering::Relaxed)
+            && self.0.last_polled.swap(reached, Ordering::Relaxed) == reached
+        {
+            session.health.probe(session.clocks.now());
+        }
         self.0.fault()
     }
 

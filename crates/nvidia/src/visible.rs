@@ -7,7 +7,7 @@ fn uuid_text(uuid: &[u8; 16]) -> String {
     format!("gpu-{}", parts.join("-"))
 }
 
-/// The indices that `list` selects, in its order. An entry is an index in PCI order or the start of
+/// The indices that `list` selects, in its order. An entry is an index or the start of
 /// a UUID; as in CUDA, the list ends at the first entry that names no new GPU.
 pub fn select(list: &str, count: usize, uuid_of: impl Fn(usize) -> Option<[u8; 16]>) -> Vec<usize> {
     let mut chosen = Vec::new();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use ferrule_kmd::{DrmNode, Errno, Fd, MmapRaw, Os};
 
 use crate::MockClock;
-use crate::gpu::{Machine, Model, Statistics};
+use crate::gpu::{Condition, Machine, Model, Statistics};
 
 /// How often idle GPUs look at their rings.
 const POLL: Duration = Duration::from_micros(100);
@@ -68,6 +68,10 @@ impl MockOs {
         self.machine().pending_fault = Some(xid);
     }
 
+    pub fn set_condition(&self, condition: Condition) {
+        self.machine().condition = condition;
+    }
+
     pub fn statistics(&self) -> Statistics {
         self.machine().statistics
     }
@@ -94,6 +98,10 @@ fn run_gpus(os: &Weak<MockOs>) {
 impl Os for MockOs {
     fn open(&self, path: &Path) -> Result<Fd, Errno> {
         self.machine().open(path)
+    }
+
+    fn may_open(&self, path: &Path) -> bool {
+        self.machine().may_open(path)
     }
 
     unsafe fn close(&self, fd: Fd) {

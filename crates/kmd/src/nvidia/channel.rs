@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use memmap2::MmapRaw;
 
@@ -11,7 +11,7 @@ use super::abi::{calls, classes, controls};
 use super::client::{CONTROL_NODE, Node, Object, c_text};
 use super::memory::allocation;
 use super::space::Registration;
-use super::{AddressSpace, Binding, Gpu, PAGE, Result};
+use super::{AddressSpace, Binding, Error, Gpu, PAGE, Result};
 
 /// The registers that a process may write.
 pub struct Doorbell {
@@ -25,30 +25,33 @@ impl Doorbell {
     pub fn new(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
         let parameters = classes::Usermode { through_bar1: 1, ..Default::default() };
         let object = gpu.subdevice.allocate(calls::HOPPER_USERMODE_A, parameters)?;
-        let registers = object.map(gpu.fresh_node()?, bytes)?;
+        let registers = object.map(gpu.mapping_node()?, bytes)?;
         Ok(Self { registers, _object: object, _gpu: gpu.clone() })
     }
 }
 
-/// Where the module says why it stopped a channel. Channels may share one.
-pub struct Notifier {
+/// Where the module says why it stopped a channel. It also writes there when a channel is dropped, so
+/// channels cannot share one.
+struct Notifier {
     page: MmapRaw,
     object: Object,
     _gpu: Arc<Gpu>,
 }
 
 impl Notifier {
-    pub fn new(gpu: &Arc<Gpu>) -> Result<Arc<Self>> {
+    fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let mut parameters = allocation(gpu, PAGE, PAGE);
         parameters.attributes = ATTR_PCI | ATTR_CACHED | ATTR_SCATTERED;
         parameters.attributes2 = ATTR2_NO_ZBC | ATTR2_GPU_UNCACHED;
         let object = gpu.device.allocate(calls::NV01_MEMORY_SYSTEM, parameters)?;
         let page = object.map(Node::open(&gpu.node.os, CONTROL_NODE)?, PAGE)?;
-        Ok(Arc::new(Self { page, object, _gpu: gpu.clone() }))
+        // SAFETY: the page is mapped, and no channel has it yet. The module may be set not to clear it.
+        unsafe { page.as_mut_ptr().write_bytes(0, PAGE) };
+        Ok(Self { page, object, _gpu: gpu.clone() })
     }
 
     #[inline]
-    pub fn fault(&self) -> Option<Fault> {
+    fn fault(&self) -> Option<Fault> {
         let notification = self.page.as_ptr().cast::<classes::Notification>();
         // SAFETY: the page is mapped, and starts with the error notification. Its status is
         // written last.
@@ -104,7 +107,6 @@ pub struct ChannelGroup {
     object: Object,
     engine: Engine,
     spare: Range<u64>,
-    notifier: Arc<Notifier>,
     space: Arc<AddressSpace>,
 }
 
@@ -118,12 +120,7 @@ pub struct RingLayout {
 
 impl ChannelGroup {
     /// The context's own buffers take addresses from `spare`.
-    pub fn new(
-        space: &Arc<AddressSpace>,
-        engine: Engine,
-        spare: Range<u64>,
-        notifier: &Arc<Notifier>,
-    ) -> Result<Arc<Self>> {
+    pub fn new(space: &Arc<AddressSpace>, engine: Engine, spare: Range<u64>) -> Result<Arc<Self>> {
         let handle = space.object.handle;
         let group = match engine {
             Engine::Compute { .. } => {
@@ -138,8 +135,7 @@ impl ChannelGroup {
             Engine::Compute { .. } => Some(object.allocate(calls::FERMI_CONTEXT_SHARE_A, share)?),
             Engine::Copy(_) => None,
         };
-        let (notifier, space) = (notifier.clone(), space.clone());
-        Ok(Arc::new(Self { context, object, engine, spare, notifier, space }))
+        Ok(Arc::new(Self { context, object, engine, spare, space: space.clone() }))
     }
 
     /// Lets others have the GPU as soon as the running blocks end. Left alone, a context gives way
@@ -161,8 +157,9 @@ impl ChannelGroup {
     pub fn add_channel(self: &Arc<Self>, memory: &Binding, layout: RingLayout) -> Result<Channel> {
         let (Engine::Compute { copy } | Engine::Copy(copy)) = self.engine;
         let is_compute = self.context.is_some();
+        let notifier = Notifier::new(&self.space.gpu)?;
         let parameters = classes::Channel {
-            notifier: self.notifier.object.handle,
+            notifier: notifier.object.handle,
             ring_memory: memory.memory().object.handle,
             ring_address: memory.address() + layout.ring_offset as u64,
             ring_entries: layout.entries,
@@ -187,28 +184,52 @@ impl ChannelGroup {
         let schedule = controls::Schedule { enable: 1, ..Default::default() };
         self.object.control(calls::NVA06C_CTRL_CMD_GPFIFO_SCHEDULE, schedule)?;
         Ok(Channel {
-            _registration: registration,
+            registration: Mutex::new(Some(registration)),
             _engines: engines,
             object,
             token,
-            _group: self.clone(),
+            notifier,
+            group: self.clone(),
         })
     }
 }
 
 /// Dropping a channel stops it.
 pub struct Channel {
-    _registration: Registration,
+    registration: Mutex<Option<Registration>>,
     _engines: Vec<Object>,
     object: Object,
     token: u32,
-    _group: Arc<ChannelGroup>,
+    notifier: Notifier,
+    group: Arc<ChannelGroup>,
 }
 
 impl Channel {
     /// What to write to the doorbell.
     pub fn token(&self) -> u32 {
         self.token
+    }
+
+    /// Why the module stopped the channel, if it has.
+    #[inline]
+    pub fn fault(&self) -> Option<Fault> {
+        self.notifier.fault()
+    }
+
+    /// Once this returns, the channel touches no memory any more.
+    pub fn stop(&self) {
+        *self.registration.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// Reads back what [`ChannelGroup::give_way_between_blocks`] set. The GPU's firmware answers, so
+    /// this also fails if the GPU is lost.
+    pub fn check_preemption(&self) -> Result<()> {
+        let query = controls::SwitchModes { channel: self.object.handle, ..Default::default() };
+        let subdevice = &self.group.space.gpu.subdevice;
+        match subdevice.control(calls::NV2080_CTRL_CMD_GR_GET_CTXSW_MODES, query)?.compute {
+            NV2080_CTRL_SET_CTXSW_PREEMPTION_MODE_COMPUTE_CTA => Ok(()),
+            other => Err(Error::NotPreemptible(other)),
+        }
     }
 
     /// The address and kind of the memory fault that stopped this channel, if one did.

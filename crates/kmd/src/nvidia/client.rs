@@ -18,6 +18,10 @@ use crate::{Fd, Os};
 
 pub(super) const CONTROL_NODE: &str = "/dev/nvidiactl";
 
+pub(super) fn gpu_node(minor: u32) -> String {
+    format!("/dev/nvidia{minor}")
+}
+
 /// A branch of the kernel module whose interface was checked against its headers.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Release(u32);
@@ -47,7 +51,7 @@ pub(super) fn c_text(bytes: &[u8]) -> String {
 pub(super) struct Node {
     pub os: Arc<dyn Os>,
     pub fd: Fd,
-    /// A forked child shares the descriptor, and must leave its parent's objects alone.
+    /// In a forked child the descriptor is closed, and its number may name another file.
     process: u32,
 }
 
@@ -84,8 +88,10 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        // SAFETY: this is the descriptor's one owner.
-        unsafe { self.os.close(self.fd) }
+        if std::process::id() == self.process {
+            // SAFETY: this is the descriptor's one owner.
+            unsafe { self.os.close(self.fd) }
+        }
     }
 }
 
@@ -116,6 +122,11 @@ impl Client {
         let mut cards: Vec<_> = cards.into_iter().filter(|card| card.valid != 0).collect();
         cards.sort_by_key(|card| (card.pci.domain, card.pci.bus, card.pci.slot));
         Ok(cards)
+    }
+
+    /// Whether this process is allowed to open a card. A job or a container often may not.
+    pub fn may_open(&self, card: &Card) -> bool {
+        self.node.os.may_open(Path::new(&gpu_node(card.minor)))
     }
 
     pub(super) fn new_handle(&self) -> u32 {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use nix::errno::Errno;
 
 use super::Release;
-use super::abi::values::{NV_ERR_INSUFFICIENT_RESOURCES, NV_ERR_NO_MEMORY};
+use super::abi::values::*;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -20,12 +20,27 @@ pub enum Error {
         checked = Release::CHECKED
     )]
     UncheckedRelease(String),
+    #[error("this release of the kernel module has another layout for {0}")]
+    OtherLayout(&'static str),
+    #[error("its context would not give way between blocks (its preemption mode is {0})")]
+    NotPreemptible(u32),
     #[error("the GPU was opened before this process forked")]
     Forked,
 }
 
 impl Error {
     pub const OUT_OF_ADDRESSES: Self = Self::Os("reserving GPU addresses", Errno::ENOMEM);
+
+    /// Whether the GPU will do nothing more until it is reset.
+    pub fn is_gpu_lost(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused(
+                _,
+                NV_ERR_GPU_IS_LOST | NV_ERR_GPU_IN_FULLCHIP_RESET | NV_ERR_RESET_REQUIRED
+            )
+        )
+    }
 
     pub fn is_out_of_memory(&self) -> bool {
         matches!(

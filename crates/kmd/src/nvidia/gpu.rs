@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::abi::escapes::{Card, RegisterFd};
 use super::abi::values::*;
 use super::abi::{calls, classes, controls};
-use super::client::{Node, Object, c_text};
+use super::client::{Node, Object, c_text, gpu_node};
 use super::{Client, Result};
 
 pub struct Gpu {
@@ -39,7 +39,7 @@ pub struct CopyEngines {
 }
 
 fn open_node(client: &Client, minor: u32) -> Result<Node> {
-    let node = Node::open(&client.node.os, &format!("/dev/nvidia{minor}"))?;
+    let node = Node::open(&client.node.os, &gpu_node(minor))?;
     // SAFETY: the argument has no pointers.
     unsafe { node.escape(calls::NV_ESC_REGISTER_FD, RegisterFd { control: client.node.fd }) }?;
     Ok(node)
@@ -72,6 +72,13 @@ impl Gpu {
         open_node(self.client(), self.minor)
     }
 
+    /// A node for one mapping, which keeps it open. It is not registered with the client, or it would
+    /// keep that open too. Then any task that looked at the dying process, another user's as well,
+    /// could be the one to free the client, and the module would refuse to undo its mappings.
+    pub(super) fn mapping_node(&self) -> Result<Node> {
+        Node::open(&self.node.os, &gpu_node(self.minor))
+    }
+
     fn ask<T: super::abi::Struct>(&self, command: calls::Call<calls::Control, T>) -> Result<T> {
         self.subdevice.control(command, T::new_zeroed())
     }
@@ -86,6 +93,12 @@ impl Gpu {
 
     pub fn architecture(&self) -> Result<u32> {
         Ok(self.ask(calls::NV2080_CTRL_CMD_MC_GET_ARCH_INFO)?.architecture)
+    }
+
+    /// Whether its compute mode lets any number of processes use it.
+    pub fn is_shared(&self) -> Result<bool> {
+        let mode = self.ask(calls::NV2080_CTRL_CMD_GPU_QUERY_COMPUTE_MODE_RULES)?;
+        Ok(mode.rules == NV2080_CTRL_GPU_COMPUTE_MODE_RULES_NONE)
     }
 
     /// The nanoseconds that the GPU's timestamps count.

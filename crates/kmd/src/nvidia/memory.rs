@@ -86,6 +86,6 @@ impl Memory {
     /// Maps video memory for the host through BAR1, write-combined. The mapping is of no use once
     /// the memory is dropped.
     pub fn map_video(&self) -> Result<MmapRaw> {
-        self.object.map(self.gpu.fresh_node()?, self.bytes)
+        self.object.map(self.gpu.mapping_node()?, self.bytes)
     }
 }

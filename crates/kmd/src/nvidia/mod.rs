@@ -12,7 +12,7 @@ mod interrupt;
 mod memory;
 mod space;
 
-pub use channel::{Channel, ChannelGroup, Doorbell, Engine, Fault, Notifier, RingLayout};
+pub use channel::{Channel, ChannelGroup, Doorbell, Engine, Fault, RingLayout};
 pub use client::{Client, Release};
 pub use error::{Error, Result};
 pub use gpu::{CopyEngines, Description, Gpu};

@@ -8,7 +8,7 @@ use super::abi::values::*;
 use super::abi::{Struct, classes, uvm};
 use super::client::{Node, Object};
 use super::error::check;
-use super::{Gpu, Memory, Result};
+use super::{Error, Gpu, Memory, Result};
 
 const UVM_NODE: &str = "/dev/nvidia-uvm";
 const ADDRESSES: Range<u64> = 0x1000..0x1_ffff_fb00_1000;
@@ -21,16 +21,28 @@ pub struct AddressSpace {
     pub(super) gpu: Arc<Gpu>,
 }
 
+/// These ioctls carry no size, so a release whose struct has grown would use the bytes after ours.
+const SPARE_BYTES: usize = 4 << 10;
+
+/// No call ends with this status, so it stays only if the module has its status elsewhere.
+const UNANSWERED: u32 = u32::MAX;
+
 fn call<T: Struct>(
     node: &Node,
     call: Call<Uvm, T>,
     mut argument: T,
-    status: fn(&T) -> u32,
+    status: fn(&mut T) -> &mut u32,
 ) -> Result<()> {
+    *status(&mut argument) = UNANSWERED;
+    let mut bytes = [argument.as_bytes(), &[0; SPARE_BYTES]].concat();
     // SAFETY: the list of calls gives each its argument's type; none holds a pointer.
-    unsafe { node.ioctl(call.name(), call.number(), argument.as_mut_bytes()) }?;
-    let status = status(&argument);
-    check(call.name(), if status == NV_WARN_NOTHING_TO_DO { 0 } else { status })
+    unsafe { node.ioctl(call.name(), call.number(), &mut bytes) }?;
+    argument.as_mut_bytes().copy_from_slice(&bytes[..size_of::<T>()]);
+    match *status(&mut argument) {
+        UNANSWERED => Err(Error::OtherLayout(call.name())),
+        NV_WARN_NOTHING_TO_DO => Ok(()),
+        status => check(call.name(), status),
+    }
 }
 
 impl AddressSpace {
@@ -56,11 +68,11 @@ impl AddressSpace {
         // A stray pointer in a kernel then faults, and cannot reach the rest of the process.
         let flags = UVM_INIT_FLAGS_DISABLE_HMM.into();
         let request = uvm::Initialize { flags, ..Default::default() };
-        call(&node, calls::UVM_INITIALIZE, request, |reply| reply.status)?;
+        call(&node, calls::UVM_INITIALIZE, request, |reply| &mut reply.status)?;
         let request = uvm::MmInitialize { fd: node.fd, status: 0 };
-        call(&process_memory, calls::UVM_MM_INITIALIZE, request, |reply| reply.status)?;
+        call(&process_memory, calls::UVM_MM_INITIALIZE, request, |reply| &mut reply.status)?;
         let request = uvm::RegisterGpu { uuid: gpu.uuid, control: -1, ..Default::default() };
-        call(&node, calls::UVM_REGISTER_GPU, request, |reply| reply.status)?;
+        call(&node, calls::UVM_REGISTER_GPU, request, |reply| &mut reply.status)?;
         let request = uvm::RegisterSpace {
             uuid: gpu.uuid,
             control: client.node.fd,
@@ -68,7 +80,7 @@ impl AddressSpace {
             space: object.handle,
             status: 0,
         };
-        call(&node, calls::UVM_REGISTER_GPU_VASPACE, request, |reply| reply.status)?;
+        call(&node, calls::UVM_REGISTER_GPU_VASPACE, request, |reply| &mut reply.status)?;
         Ok(Arc::new(Self { _process_memory: process_memory, node, object, gpu: gpu.clone() }))
     }
 
@@ -80,7 +92,7 @@ impl AddressSpace {
     pub fn bind(self: &Arc<Self>, memory: Memory, address: u64) -> Result<Binding> {
         let length = memory.bytes() as u64;
         let request = uvm::CreateRange { base: address, length, ..Default::default() };
-        call(&self.node, calls::UVM_CREATE_EXTERNAL_RANGE, request, |reply| reply.status)?;
+        call(&self.node, calls::UVM_CREATE_EXTERNAL_RANGE, request, |reply| &mut reply.status)?;
         let binding = Binding { memory, address, space: self.clone() };
         let mut request = uvm::MapAllocation {
             base: address,
@@ -93,7 +105,7 @@ impl AddressSpace {
         };
         request.gpus[0].uuid = self.gpu.uuid;
         request.gpus[0].access = UVM_READ_WRITE_ATOMIC;
-        call(&self.node, calls::UVM_MAP_EXTERNAL_ALLOCATION, request, |reply| reply.status)?;
+        call(&self.node, calls::UVM_MAP_EXTERNAL_ALLOCATION, request, |reply| &mut reply.status)?;
         Ok(binding)
     }
 
@@ -112,7 +124,7 @@ impl AddressSpace {
             length: spare.end - spare.start,
             ..Default::default()
         };
-        call(&self.node, calls::UVM_REGISTER_CHANNEL, request, |reply| reply.status)?;
+        call(&self.node, calls::UVM_REGISTER_CHANNEL, request, |reply| &mut reply.status)?;
         Ok(Registration { channel: channel.handle, space: self.clone() })
     }
 
@@ -149,10 +161,10 @@ impl Drop for Binding {
         let (node, base, length) = (&self.space.node, self.address, self.memory.bytes() as u64);
         note_leftover(if self.space.is_before_590() {
             let request = uvm::FreeRangeBefore590 { base, length, ..Default::default() };
-            call(node, calls::UVM_FREE_BEFORE_590, request, |reply| reply.status)
+            call(node, calls::UVM_FREE_BEFORE_590, request, |reply| &mut reply.status)
         } else {
             let request = uvm::FreeRange { base, ..Default::default() };
-            call(node, calls::UVM_FREE, request, |reply| reply.status)
+            call(node, calls::UVM_FREE, request, |reply| &mut reply.status)
         });
     }
 }
@@ -169,10 +181,10 @@ impl Drop for Registration {
         let (uuid, client, channel) = (gpu.uuid, gpu.client().handle, self.channel);
         note_leftover(if self.space.is_before_590() {
             let request = uvm::UnregisterChannelBefore590 { uuid, client, channel, status: 0 };
-            call(node, calls::UVM_UNREGISTER_CHANNEL_BEFORE_590, request, |reply| reply.status)
+            call(node, calls::UVM_UNREGISTER_CHANNEL_BEFORE_590, request, |reply| &mut reply.status)
         } else {
             let request = uvm::UnregisterChannel { client, channel, status: 0 };
-            call(node, calls::UVM_UNREGISTER_CHANNEL, request, |reply| reply.status)
+            call(node, calls::UVM_UNREGISTER_CHANNEL, request, |reply| &mut reply.status)
         });
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A front end runs ahead of its kernels as far as the hardware would, so a missing wait shows.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
@@ -22,12 +22,14 @@ use super::kernels::{self, Progress};
 use super::memory::Memory;
 use super::resources::Kind;
 use super::unified::{BadAddress, Space};
-use super::{Machine, Model, Statistics};
+use super::{Condition, Machine, Model, Statistics};
 
 /// The state that a group's channels share.
 #[derive(Clone, Copy, Default)]
 pub struct Group {
     has_compute: bool,
+    /// Whether it can be preempted between blocks.
+    pub gives_way: bool,
     shared_window: u64,
     local_window: u64,
     local_memory: u64,
@@ -52,6 +54,8 @@ pub struct Channel {
     /// The descriptor that the next signal starts, and the one that is running.
     named: u64,
     running: Option<u64>,
+    /// The descriptors that the scheduler has read, and may still have in its cache.
+    cached: HashSet<u64>,
     lines: copy::SetLines,
     remap: copy::SetRemap,
     semaphore: copy::SetSemaphore,
@@ -85,7 +89,7 @@ impl Machine {
         channel
     }
 
-    fn group(&mut self, client: u32, handle: u32) -> &mut Group {
+    pub(super) fn group(&mut self, client: u32, handle: u32) -> &mut Group {
         let Kind::Group(group) = &mut self.object(client, handle).kind else { panic!("no group") };
         group
     }
@@ -105,6 +109,9 @@ impl Machine {
 
     /// Gives each channel a turn, the newest first. Returns whether any got on.
     pub fn step(&mut self) -> bool {
+        if self.condition != Condition::Working {
+            return false;
+        }
         let channels =
             self.objects.iter().filter(|(_, object)| matches!(object.kind, Kind::Channel(_)));
         let channels: Vec<_> = channels.rev().map(|(&key, object)| (key, object.parent)).collect();
@@ -174,6 +181,8 @@ impl Surroundings<'_> {
         let (bank, bank_bytes) =
             (qmd.constant_buffer0_addr.0, qmd.constant_buffer0_size.0 as usize);
         self.check_launch(&qmd, &self.space.read(bank, 1)?[0])?;
+        let unused = self.space.read::<u8>(bank, PARAMETERS)?.split_off(size_of::<Prologue>());
+        assert!(unused.iter().all(|&byte| byte == 0), "the bank holds old data");
         let block = self.space.read(bank + PARAMETERS as u64, bank_bytes - PARAMETERS)?;
         if kernels::run(self.space, &qmd, &block)? == Progress::Running {
             return Ok(Some(address));
@@ -196,6 +205,7 @@ impl Surroundings<'_> {
         let Group { shared_window, local_window, local_memory, local_bytes_per_tpc, .. } =
             self.group;
         assert!(shared_window != 0 && local_window != 0, "the windows are not set");
+        assert!(self.group.gives_way, "a kernel ran in a context that cannot be preempted");
         assert_eq!(
             *prologue,
             Prologue {
@@ -235,6 +245,7 @@ impl Channel {
             words: VecDeque::new(),
             named: 0,
             running: None,
+            cached: HashSet::new(),
             lines: Default::default(),
             remap: Default::default(),
             semaphore: Default::default(),
@@ -251,7 +262,7 @@ impl Channel {
         self.running.is_some() || !self.words.is_empty() || self.get != self.put()
     }
 
-    fn stop(&mut self, xid: u32) {
+    pub(super) fn stop(&mut self, xid: u32) {
         self.is_scheduled = false;
         let notification = self.notifier.pointer::<classes::Notification>(0);
         // SAFETY: the notification is mapped and aligned.
@@ -287,7 +298,10 @@ impl Channel {
         }
         if let Some(address) = self.running {
             self.running = around.run_kernel(address)?;
-            progressed |= self.running != Some(address);
+            if self.running != Some(address) {
+                assert!(self.cached.insert(address), "a stale descriptor may have run");
+                progressed = true;
+            }
         }
         Ok(progressed)
     }
@@ -326,6 +340,8 @@ impl Channel {
             self.named = qmd.0;
         } else if let Some(SignalPcas { .. }) = run.decode() {
             assert!(self.running.replace(self.named).is_none(), "a launch overtook the one before");
+        } else if let Some(InvalidateSchedulerCaches {}) = run.decode() {
+            self.cached.clear();
         } else if let Some(SetObject { class }) = run.decode() {
             assert_eq!(class, hopper::COMPUTE_CLASS);
         } else if let Some(SetSharedMemoryWindow { address }) = run.decode() {

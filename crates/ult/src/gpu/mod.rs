@@ -30,6 +30,13 @@ pub struct Model {
     pub architecture: u32,
     pub video_bytes: u64,
     pub bar1_bytes: u64,
+    /// False as for a GPU that belongs to another job.
+    pub may_open: bool,
+    pub compute_mode: u32,
+    /// Whether a context takes the preemption mode that it is given.
+    pub is_preemptible: bool,
+    /// How far the unified-memory driver's structs have grown before their status.
+    pub unified_growth: usize,
 }
 
 impl Model {
@@ -38,6 +45,10 @@ impl Model {
         architecture: hopper::ARCHITECTURE,
         video_bytes: 80 << 30,
         bar1_bytes: 128 << 30,
+        may_open: true,
+        compute_mode: 0,
+        is_preemptible: true,
+        unified_growth: 0,
     };
     pub const A100: Self =
         Self { name: "NVIDIA A100-SXM4-80GB", architecture: 0x170, ..Self::H100 };
@@ -49,6 +60,15 @@ impl Model {
     const CLOCK_OFFSET: u64 = 1 << 60;
 }
 
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Condition {
+    Working,
+    /// The GPUs do nothing, and the module does not know.
+    Stalled,
+    /// The GPUs do nothing, and the module says so when it is asked.
+    Lost,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
     /// Opens, ioctls and mappings.
@@ -57,6 +77,8 @@ pub struct Statistics {
     /// Launches that the one before started.
     pub chained_launches: u64,
     pub interrupts: u64,
+    /// Channels that the driver has stopped.
+    pub stopped_channels: u64,
 }
 
 struct Node {
@@ -64,6 +86,8 @@ struct Node {
     gpu: Option<usize>,
     space: Option<Space>,
     attached: Option<Arc<Memory>>,
+    /// Whether it keeps a client open.
+    is_registered: bool,
     /// `Some` if interrupts are delivered here.
     is_interrupted: Option<bool>,
 }
@@ -75,6 +99,7 @@ pub(crate) struct Machine {
     /// `u64::MAX` if none is to fail.
     pub failing_call: u64,
     pub pending_fault: Option<u32>,
+    pub condition: Condition,
     models: Vec<Model>,
     clock: Arc<MockClock>,
     nodes: BTreeMap<Fd, Node>,
@@ -103,6 +128,7 @@ impl Machine {
             statistics: Statistics::default(),
             failing_call: u64::MAX,
             pending_fault: None,
+            condition: Condition::Working,
             models: models.to_vec(),
             clock,
             nodes: BTreeMap::new(),
@@ -134,14 +160,23 @@ impl Machine {
         self.nodes.get_mut(&fd).expect("the descriptor is open")
     }
 
+    pub fn may_open(&self, path: &Path) -> bool {
+        let closed = self.models.iter().enumerate().filter(|(_, model)| !model.may_open);
+        closed.map(|(gpu, _)| format!("/dev/nvidia{gpu}")).all(|node| path != Path::new(&node))
+    }
+
     pub fn open(&mut self, path: &Path) -> Result<Fd, Errno> {
         let name = path.to_str().and_then(|path| path.strip_prefix("/dev/nvidia"));
         let name = name.filter(|_| !self.models.is_empty()).ok_or(Errno::ENOENT)?;
         let gpu = name.parse().ok().filter(|&gpu| gpu < self.models.len());
         assert!(gpu.is_some() || name == "ctl" || name == "-uvm", "{path:?} does not exist");
         self.count_call()?;
+        self.may_open(path).then_some(()).ok_or(Errno::EPERM)?;
         let (fd, space) = (self.next_serial() as Fd, (name == "-uvm").then(Space::default));
-        self.nodes.insert(fd, Node { gpu, space, attached: None, is_interrupted: None });
+        self.nodes.insert(
+            fd,
+            Node { gpu, space, attached: None, is_registered: false, is_interrupted: None },
+        );
         Ok(fd)
     }
 
@@ -169,6 +204,7 @@ impl Machine {
 
     pub fn map(&mut self, fd: Fd, bytes: usize) -> Result<MmapRaw, Errno> {
         self.count_call()?;
+        assert!(!self.node(fd).is_registered, "a mapping would keep its client open");
         Ok(self.node(fd).attached.as_ref().expect("memory was attached").map(bytes))
     }
 

@@ -11,7 +11,7 @@ use ferrule_kmd::nvidia::abi::{Struct, classes, controls, escapes};
 
 use super::engines::{Channel, Group};
 use super::memory::Memory;
-use super::{Machine, Model, edit, uuid};
+use super::{Condition, Machine, Model, edit, uuid};
 
 pub struct Object {
     pub class: u32,
@@ -91,8 +91,10 @@ impl Machine {
                 *card = escapes::Card { valid: 1, pci, gpu_id: index, minor: index, ..*card };
             }
         });
-        request
-            .on(calls::NV_ESC_REGISTER_FD, |link| assert!(self.node(link.control).gpu.is_none()));
+        request.on(calls::NV_ESC_REGISTER_FD, |link| {
+            assert!(self.node(link.control).gpu.is_none());
+            self.node(fd).is_registered = true;
+        });
         request.on(calls::NV_ESC_ALLOC_OS_EVENT, |event| assert_eq!(event.fd, fd));
         request.on(calls::NV_ESC_RM_ALLOC_MEMORY, |escapes::PinWithFd { pin, .. }| {
             let gpu = self.node(fd).gpu.expect("pinning needs the GPU's node");
@@ -108,6 +110,10 @@ impl Machine {
             self.allocate(fd, alloc, request);
         });
         request.on(calls::NV_ESC_RM_CONTROL, |control| {
+            if self.condition == Condition::Lost {
+                control.status = NV_ERR_GPU_IS_LOST;
+                return;
+            }
             // SAFETY: the caller's promise.
             let request =
                 unsafe { self.request(control.command, control.parameters, control.size) };
@@ -162,7 +168,10 @@ impl Machine {
             kind = Kind::Memory(Memory::new(USERMODE_BYTES as u64, false));
         });
         request.on(calls::NV01_MEMORY_SYSTEM, |memory| {
-            kind = Kind::Memory(Memory::new(memory.size, false))
+            let memory = Memory::new(memory.size, false);
+            // SAFETY: the memory is new and mapped. The module can be set not to clear it.
+            unsafe { memory.pointer::<u8>(0).write_bytes(0xa5, memory.bytes as usize) };
+            kind = Kind::Memory(memory);
         });
         request.on(calls::NV01_MEMORY_LOCAL_USER, |memory| {
             if self.video_bytes_in_use(Some(gpu)) + memory.size > self.models[gpu].video_bytes {
@@ -218,6 +227,14 @@ impl Machine {
         request.on(calls::NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE, |preemption| {
             assert!(self.channels_of(client, preemption.channel).next().is_some());
             assert_eq!(preemption.compute, NV2080_CTRL_SET_CTXSW_PREEMPTION_MODE_COMPUTE_CTA);
+            self.group(client, preemption.channel).gives_way = model.is_preemptible;
+        });
+        request.on(calls::NV2080_CTRL_CMD_GR_GET_CTXSW_MODES, |modes| {
+            let group = self.object(client, modes.channel).parent;
+            modes.compute = self.group(client, group).gives_way.into();
+        });
+        request.on(calls::NV2080_CTRL_CMD_GPU_QUERY_COMPUTE_MODE_RULES, |mode| {
+            mode.rules = model.compute_mode
         });
         request.on(calls::NV2080_CTRL_CMD_CE_GET_ALL_CAPS, |engines| {
             let caps = [CE_CAPS_GRCE, CE_CAPS_GRCE, 0, 0];

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ferrule_kmd::Fd;
-use ferrule_kmd::nvidia::abi::calls;
-use ferrule_kmd::nvidia::abi::values::UVM_INIT_FLAGS_DISABLE_HMM;
+use ferrule_kmd::nvidia::abi::Struct;
+use ferrule_kmd::nvidia::abi::calls::{self, Call};
+use ferrule_kmd::nvidia::abi::values::{
+    ROBUST_CHANNEL_PREEMPTIVE_REMOVAL, UVM_INIT_FLAGS_DISABLE_HMM,
+};
 use ferrule_kmd::nvidia::{HUGE_PAGE, PAGE};
 
 use super::memory::Memory;
-use super::resources::Request;
-use super::{Machine, uuid};
+use super::{Machine, edit, uuid};
 
 const NV_ERR_UVM_ADDRESS_IN_USE: u32 = 0x68;
 
@@ -59,19 +61,30 @@ impl Machine {
     }
 
     pub(super) fn unified_call(&mut self, fd: Fd, number: u32, bytes: &mut [u8]) {
-        let mut request = Request { number, bytes, release: None, is_known: false };
-        request.on(calls::UVM_INITIALIZE, |call| {
-            assert_eq!(call.flags, UVM_INIT_FLAGS_DISABLE_HMM.into())
+        let (before_590, growth) = (self.release().branch() < 590, self.models[0].unified_growth);
+        let mut is_known = false;
+        // These calls carry no size, and always write their status.
+        macro_rules! on {
+            ($name:ident, |$call:ident| $answer:expr) => {
+                if calls::$name.number() == number {
+                    answer(calls::$name, &mut bytes[growth..], |$call| {
+                        $call.status = 0;
+                        if growth == 0 {
+                            $answer;
+                        }
+                    });
+                    is_known = true;
+                }
+            };
+        }
+        on!(UVM_INITIALIZE, |call| assert_eq!(call.flags, UVM_INIT_FLAGS_DISABLE_HMM.into()));
+        on!(UVM_MM_INITIALIZE, |call| assert!(self.ranges(call.fd).is_empty()));
+        on!(UVM_REGISTER_GPU, |call| assert_eq!(call.control, -1));
+        on!(UVM_REGISTER_GPU_VASPACE, |call| {
+            assert_eq!(call.uuid, uuid(self.object(call.client, call.space).gpu))
         });
-        request.on(calls::UVM_MM_INITIALIZE, |call| assert!(self.ranges(call.fd).is_empty()));
-        request.on(calls::UVM_REGISTER_GPU, |_| ());
-        request.on(calls::UVM_REGISTER_GPU_VASPACE, |call| {
-            assert_eq!(call.uuid, uuid(self.object(call.client, call.space).gpu));
-        });
-        request.on(calls::UVM_REGISTER_CHANNEL, |call| {
-            self.channel(call.client, call.channel).space = Some(fd)
-        });
-        request.on(calls::UVM_CREATE_EXTERNAL_RANGE, |call| {
+        on!(UVM_REGISTER_CHANNEL, |call| self.channel(call.client, call.channel).space = Some(fd));
+        on!(UVM_CREATE_EXTERNAL_RANGE, |call| {
             let before = self.ranges(fd).range(..call.base + call.length).next_back();
             if before.is_some_and(|(start, (length, _))| start + length > call.base) {
                 call.status = NV_ERR_UVM_ADDRESS_IN_USE;
@@ -79,23 +92,32 @@ impl Machine {
                 self.ranges(fd).insert(call.base, (call.length, None));
             }
         });
-        request.on(calls::UVM_MAP_EXTERNAL_ALLOCATION, |call| {
+        on!(UVM_MAP_EXTERNAL_ALLOCATION, |call| {
             let memory = self.memory(call.client, call.memory);
             let page = if memory.is_video { HUGE_PAGE } else { PAGE } as u64;
             assert!(call.base.is_multiple_of(page) && call.length == memory.bytes);
             self.ranges(fd).get_mut(&call.base).expect("the range was created").1 = Some(memory);
         });
         let free = |machine: &mut Self, base| assert!(machine.ranges(fd).remove(&base).is_some());
-        let stop =
-            |machine: &mut Self, client, channel| machine.channel(client, channel).space = None;
-        if self.release().branch() < 590 {
-            request.on(calls::UVM_FREE_BEFORE_590, |call| free(self, call.base));
-            request.on(calls::UVM_UNREGISTER_CHANNEL_BEFORE_590, |call| {
-                stop(self, call.client, call.channel)
-            });
+        if before_590 {
+            on!(UVM_FREE_BEFORE_590, |call| free(self, call.base));
+            on!(UVM_UNREGISTER_CHANNEL_BEFORE_590, |call| self
+                .unregister(call.client, call.channel));
         } else {
-            request.on(calls::UVM_FREE, |call| free(self, call.base));
-            request.on(calls::UVM_UNREGISTER_CHANNEL, |call| stop(self, call.client, call.channel));
+            on!(UVM_FREE, |call| free(self, call.base));
+            on!(UVM_UNREGISTER_CHANNEL, |call| self.unregister(call.client, call.channel));
         }
+        assert!(is_known, "unknown call {number:#x}");
     }
+
+    fn unregister(&mut self, client: u32, channel: u32) {
+        self.statistics.stopped_channels += 1;
+        let channel = self.channel(client, channel);
+        channel.space = None;
+        channel.stop(ROBUST_CHANNEL_PREEMPTIVE_REMOVAL);
+    }
+}
+
+fn answer<K, T: Struct>(_: Call<K, T>, bytes: &mut [u8], answer: impl FnOnce(&mut T)) {
+    edit(&mut bytes[..size_of::<T>()], answer);
 }

@@ -75,3 +75,32 @@ fn given_the_device_is_off_then_no_gpu_is_opened_and_the_remedy_is_named() {
     assert!(devices.is_empty() && refusals[0].reason.contains("FERRULE_GPU=0"));
     assert!(os.live_objects().is_empty());
 }
+
+#[test]
+fn given_a_job_that_may_open_one_gpu_then_index_0_names_that_one() {
+    let others = Model { may_open: false, ..Model::H100 };
+    let os = MockOs::with_gpus(&[others, others, Model::H100, others]);
+    let Survey { devices, refusals } = survey_of(&os, Some("0"));
+    let buses: Vec<_> = devices.iter().map(|device| device.info().pci.unwrap().bus).collect();
+    assert_eq!((buses, refusals.len()), (vec![0x12], 3));
+    assert!(refusals[2].reason.contains("may not open /dev/nvidia3"));
+}
+
+#[test]
+fn given_an_exclusive_or_prohibited_compute_mode_then_the_gpu_is_refused() {
+    for compute_mode in 1..=3 {
+        let os = MockOs::with_gpu(Model { compute_mode, ..Model::H100 });
+        let Survey { devices, refusals } = survey_of(&os, None);
+        assert!(devices.is_empty() && refusals[0].reason.contains("compute mode"));
+    }
+}
+
+#[test]
+fn given_a_module_that_cannot_be_trusted_then_the_gpu_does_not_open() {
+    let deaf = Model { is_preemptible: false, ..Model::H100 };
+    let grown = Model { unified_growth: 16, ..Model::H100 };
+    for (model, reason) in [(deaf, "could not be preempted"), (grown, "another layout")] {
+        let error = survey_of(&MockOs::with_gpu(model), None).devices[0].open().err().unwrap();
+        assert!(error.to_string().contains(reason), "{error}");
+    }
+}

@@ -3,6 +3,7 @@ use std::sync::Mutex;
 
 use ferrule_kmd::nvidia::abi::values::ROBUST_CHANNEL_GR_EXCEPTION;
 use ferrule_ult::code;
+use ferrule_ult::gpu::Condition;
 
 use crate::*;
 
@@ -73,6 +74,8 @@ fn given_a_trap_then_all_events_from_there_fail_and_a_new_context_works() {
     assert_eq!(code!(clWaitForEvents(1, &read.0)), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     assert_eq!([&before, &gate.event, &after, &read].map(status), [CL_COMPLETE, -5, -5, -5]);
     assert!(eventually(|| log.lock().unwrap().contains("a kernel trapped")));
+    // The upload's channel is in another group than the four that faulted.
+    assert!(machine.os.statistics().stopped_channels >= 5);
     assert_eq!(rig.try_launch(&advance, &[1], &[]), CL_OUT_OF_RESOURCES);
     assert_new_context_works(&machine);
 }
@@ -86,6 +89,32 @@ fn given_a_stray_pointer_then_the_message_names_the_address() {
     assert_eq!(code!(clFinish(rig.queue.0)), CL_OUT_OF_RESOURCES);
     assert!(eventually(|| log.lock().unwrap().contains("not mapped (Xid 31): FAULT_PDE at 0x0")));
     assert_new_context_works(&machine);
+}
+
+#[test]
+fn given_a_gpu_that_stops_answering_then_waits_and_polls_end_with_an_error() {
+    let cases = [
+        (Condition::Lost, true, "is lost"),
+        (Condition::Lost, false, "is lost"),
+        (Condition::Stalled, true, "no progress"),
+    ];
+    for (condition, waits, message) in cases {
+        let machine = Machine::new(Model::H100);
+        let (rig, log) = rig_with_log(&machine);
+        let gate = Gate::close(&rig);
+        machine.os.set_condition(condition);
+        std::thread::scope(|scope| {
+            if waits {
+                scope
+                    .spawn(|| assert_eq!(code!(clFinish(rig.queue.handle())), CL_OUT_OF_RESOURCES));
+            }
+            assert!(eventually(|| {
+                machine.os.clock().advance(Duration::from_secs(1));
+                (waits || status(&gate.event) < 0) && log.lock().unwrap().contains(message)
+            }));
+        });
+        assert_eq!(status(&gate.event), CL_OUT_OF_RESOURCES);
+    }
 }
 
 /// Opens the GPU, uploads, launches with a stack, and downloads. `None` if a call gave an error.

@@ -80,11 +80,13 @@ calls! {
     Control {
         NV0000_CTRL_CMD_GPU_GET_ID_INFO_V2 = 0x205: controls::IdInfo,
         NV2080_CTRL_CMD_GPU_GET_NAME_STRING = 0x2080_0110: controls::Name,
+        NV2080_CTRL_CMD_GPU_QUERY_COMPUTE_MODE_RULES = 0x2080_0131: controls::ComputeMode,
         NV2080_CTRL_CMD_GPU_QUERY_ECC_CONFIGURATION = 0x2080_0133: controls::Ecc,
         NV2080_CTRL_CMD_GPU_GET_GID_INFO = 0x2080_014a: controls::Gid,
         NV2080_CTRL_CMD_TIMER_GET_TIME = 0x2080_0403: controls::Time,
         NV2080_CTRL_CMD_GR_GET_INFO = 0x2080_1201: controls::GraphicsInfo,
         NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE = 0x2080_1210: controls::Preemption,
+        NV2080_CTRL_CMD_GR_GET_CTXSW_MODES = 0x2080_1235: controls::SwitchModes,
         NV2080_CTRL_CMD_FB_GET_INFO_V2 = 0x2080_1303: controls::MemoryInfo,
         NV2080_CTRL_CMD_MC_GET_ARCH_INFO = 0x2080_1701: controls::Architecture,
         NV2080_CTRL_CMD_CE_GET_ALL_CAPS = 0x2080_2a0a: controls::CopyCaps,

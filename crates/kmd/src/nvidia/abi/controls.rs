@@ -44,6 +44,15 @@ structs! {
         _route: [u64; 2],
     }
 
+    SwitchModes = NV2080_CTRL_GR_GET_CTXSW_MODES_PARAMS {
+        channel = hChannel: u32,
+        _others: [u32; 3],
+        compute = cilpPreemptMode: u32,
+        _graphics: u32,
+    }
+
+    ComputeMode = NV2080_CTRL_GPU_QUERY_COMPUTE_MODE_RULES_PARAMS { rules = rules: u32 }
+
     MemoryInfo = NV2080_CTRL_FB_GET_INFO_V2_PARAMS
     size |branch| 4 + 8 * if branch < 580 { 0x39 } else { 0x80 }, {
         count = fbInfoListSize: u32,
