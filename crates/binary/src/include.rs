@@ -33,9 +33,13 @@ impl Dependency {
         Self { path: path.to_vec(), hash: text.map(|text| blake3::hash(text).into()) }
     }
 
+    pub fn path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.path))
+    }
+
     /// Whether a build in the present working folder would find the same.
     pub fn is_current(&self) -> bool {
-        let text = read(Path::new(OsStr::from_bytes(&self.path))).unwrap_or(None);
+        let text = read(self.path()).unwrap_or(None);
         *self == Self::new(&self.path, text.as_deref())
     }
 }

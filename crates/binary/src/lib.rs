@@ -9,6 +9,7 @@ pub mod printf;
 pub mod program;
 pub mod protocol;
 pub mod spirv;
+pub mod text;
 
 /// The bytes of a value, as the protocol, the cache and saved binaries hold it.
 pub fn encode(value: &impl serde::Serialize) -> Vec<u8> {

@@ -3,18 +3,26 @@
 //! The driver starts `ferrulec serve BUILD SECONDS MEBIBYTES` with a socket as standard input. Each
 //! message is a 64-bit length and a postcard value, and each request gets one reply. A compiler
 //! that cannot reply says why on standard error and exits.
+//!
+//! Options and the names of files are [text for any bytes](crate::text).
 
 use std::borrow::Cow;
 use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::code::{Code, Target, Variant};
+use crate::code::{Target, Variant};
 use crate::include::{Dependency, Header};
 use crate::program::Module;
 
 /// Names the protocol and the kernel ABI. Both ends must have the same.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("SOURCE_FINGERPRINT"));
+
+/// Part of what a compiler says when a request passes one of its limits.
+pub const OVER_LIMIT: &str = "it needs more than";
+
+/// Tells an executable's IR and kernels from any other's.
+pub type ModuleHash = [u8; 32];
 
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Request<'a> {
@@ -24,9 +32,9 @@ pub enum Request<'a> {
         job: Job<'a>,
         folder: &'a [u8],
     },
-    /// Answered by [`Generated`].
+    /// Answered by a [`KernelReply`] with [`Code`](crate::code::Code).
     Generate(KernelJob<'a>),
-    /// Answered by [`Explained`].
+    /// Answered by a [`KernelReply`] with a `String`.
     Explain(KernelJob<'a>, Listing),
 }
 
@@ -94,7 +102,9 @@ pub enum Refusal {
 /// One variant of one kernel of an executable.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct KernelJob<'a> {
-    pub module: Cow<'a, Module>,
+    pub hash: ModuleHash,
+    /// The compiler keeps the last few, so it may be left out.
+    pub module: Option<Cow<'a, Module>>,
     pub kernel: usize,
     pub target: Cow<'a, Target>,
     pub variant: Cow<'a, Variant>,
@@ -111,8 +121,13 @@ pub enum Listing {
     Report,
 }
 
-pub type Generated = Result<Code, String>;
-pub type Explained = Result<String, String>;
+#[derive(Debug, Deserialize, Serialize)]
+pub enum KernelReply<T> {
+    Made(T),
+    Refused(String),
+    /// The request must be repeated with its module.
+    LacksModule,
+}
 
 /// A message with its length in front.
 pub fn frame(message: &impl Serialize) -> Vec<u8> {

@@ -36,6 +36,9 @@ void __ferrule_fence_group(void);
 void __ferrule_fence_device(void);
 void __ferrule_fence_system(void);
 
+// Has the host print the finished record between these words of a printf buffer. Not on a GPU.
+void __ferrule_print(global void* buffer, ulong start, ulong end);
+
 // Which memory a generic pointer names.
 PURE bool __ferrule_is_local(const generic void*);
 PURE bool __ferrule_is_private(const generic void*);

@@ -25,7 +25,11 @@ ulong __printf_begin(ulong words) {
     return __printf_word(atom_add(&buffer()->claimed, words), words);
 }
 
-int __printf_end(ulong at) { return at <= buffer()->capacity ? 0 : -1; }
+// `start` is what `__printf_begin` returned, which is one word into the record.
+int __printf_end(ulong start, ulong at) {
+    if (!__ferrule_is_gpu()) __ferrule_print(buffer(), start - 1, at);
+    return at <= buffer()->capacity ? 0 : -1;
+}
 
 // The words that `__printf_text` writes.
 ulong __printf_text_words(const char* text) { return 1 + (length_of(text) + 7) / 8; }

@@ -3,6 +3,7 @@
 //! A worker thread with a large stack does the compiling. The main thread watches over it, and ends
 //! the process when the driver has gone or a request passes its limits.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::os::fd::{AsFd, FromRawFd};
@@ -14,9 +15,14 @@ use std::time::Duration;
 use std::{fs, io, panic, thread};
 
 use anyhow::{Context as _, Result};
-use ferrule_binary::protocol::{self, Explained, Generated, KernelJob, Request};
+use ferrule_binary::code::{Target, Variant};
+use ferrule_binary::program::Module;
+use ferrule_binary::protocol::{self, KernelJob, KernelReply, OVER_LIMIT, Request};
 use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::SigSet;
 use nix::time::{ClockId, clock_gettime};
+
+use crate::kept::Modules;
 
 /// Bounds how deeply source can nest.
 const STACK_BYTES: usize = 256 << 20;
@@ -50,6 +56,8 @@ pub fn serve(limits: &Limits) -> Result<()> {
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
         UnixStream::from_raw_fd(0)
     };
+    // The driver starts this process with all signals blocked.
+    SigSet::empty().thread_set_mask()?;
     // A working folder that stays in use cannot be unmounted.
     std::env::set_current_dir("/")?;
     socket.set_read_timeout(Some(IDLE_TIME)).context("standard input is not a socket")?;
@@ -65,10 +73,11 @@ pub fn serve(limits: &Limits) -> Result<()> {
 }
 
 fn answer_all(mut socket: &UnixStream) -> Result<()> {
+    let mut modules = Modules::default();
     while let Ok(message) = protocol::read_frame(socket) {
         *REQUEST_START.lock().expect("a panic ends the process") = processor_time();
         let request = ferrule_binary::decode(&message).context("the request is unreadable")?;
-        socket.write_all(&answer(request))?;
+        socket.write_all(&answer(request, &mut modules))?;
         if resident_mebibytes() > RETIRE_MEBIBYTES {
             break;
         }
@@ -76,20 +85,32 @@ fn answer_all(mut socket: &UnixStream) -> Result<()> {
     Ok(())
 }
 
-fn answer(request: Request) -> Vec<u8> {
-    let explain_error = |error: anyhow::Error| format!("{error:#}");
+fn answer(request: Request, modules: &mut Modules) -> Vec<u8> {
     match request {
         Request::Build { job, folder } => {
             protocol::frame(&crate::front::build(&job, Path::new(OsStr::from_bytes(folder))))
         }
-        Request::Generate(KernelJob { module, kernel, target, variant }) => {
-            let code = crate::generate(&module, kernel, &target, &variant);
-            protocol::frame(&(code.map_err(explain_error) as Generated))
+        Request::Generate(job) => protocol::frame(&for_kernel(job, modules, crate::generate)),
+        Request::Explain(job, listing) => {
+            protocol::frame(&for_kernel(job, modules, |module, kernel, target, variant| {
+                crate::explain(module, kernel, target, variant, listing)
+            }))
         }
-        Request::Explain(KernelJob { module, kernel, target, variant }, listing) => {
-            let text = crate::explain(&module, kernel, &target, &variant, listing);
-            protocol::frame(&(text.map_err(explain_error) as Explained))
-        }
+    }
+}
+
+fn for_kernel<T>(
+    job: KernelJob,
+    modules: &mut Modules,
+    make: impl Fn(&Module, usize, &Target, &Variant) -> Result<T>,
+) -> KernelReply<T> {
+    let Some(tree) = modules.find(job.hash, job.module.map(Cow::into_owned)) else {
+        return KernelReply::LacksModule;
+    };
+    let made = tree.around(job.kernel);
+    match made.and_then(|(module, kernel)| make(module, kernel, &job.target, &job.variant)) {
+        Ok(made) => KernelReply::Made(made),
+        Err(error) => KernelReply::Refused(format!("{error:#}")),
     }
 }
 
@@ -103,10 +124,10 @@ fn watch(socket: &UnixStream, limits: &Limits) -> ! {
         let start = *REQUEST_START.lock().expect("a panic ends the process");
         let Limits { seconds, mebibytes } = *limits;
         if processor_time().saturating_sub(start).as_secs() >= seconds {
-            quit(1, &format!("it needs more than {seconds} s (FERRULE_COMPILER_SECONDS)"));
+            quit(1, &format!("{OVER_LIMIT} {seconds} s (FERRULE_COMPILER_SECONDS)"));
         }
         if resident_mebibytes() > mebibytes {
-            quit(1, &format!("it needs more than {mebibytes} MiB (FERRULE_COMPILER_MEMORY)"));
+            quit(1, &format!("{OVER_LIMIT} {mebibytes} MiB (FERRULE_COMPILER_MEMORY)"));
         }
     }
 }

@@ -1,13 +1,17 @@
 //! What the machine offers to this process.
 
+mod cgroup;
+
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::{Target, X86Level, X86Target};
 use ferrule_runtime::device::{DeviceInfo, DeviceKind};
+use ferrule_runtime::process::Cores;
 use ferrule_runtime::settings::settings;
+
+use self::cgroup::Cgroups;
 
 pub fn describe(timer_resolution: u64) -> DeviceInfo {
     let processor = first_processor();
@@ -23,7 +27,8 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
     };
     let mut uuid = *b"Ferrule CPU\0\0\0\0\0";
     uuid[12..].copy_from_slice(&std::arch::x86_64::__cpuid(1).eax.to_le_bytes());
-    let (level, threads, memory) = (level(), threads(), memory());
+    let groups = Cgroups::of_process();
+    let (level, threads, memory) = (level(), threads(&groups), memory(&groups));
     let lanes = level.vector_bytes() / 4;
     DeviceInfo {
         kind: DeviceKind::Cpu,
@@ -67,27 +72,15 @@ fn level() -> X86Level {
     X86Level::host().min(settings().cpu_level.unwrap_or(X86Level::Avx512))
 }
 
-/// Follows the affinity mask and the cgroup's quota.
-fn threads() -> u32 {
-    let allowed = std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-    allowed.min(settings().cpu_threads.unwrap_or(u32::MAX))
+fn threads(groups: &Cgroups) -> u32 {
+    let limits = [groups.cores(), settings().cpu_threads.map(u64::from)].into_iter().flatten();
+    limits.fold(Cores::of_process().count().max(1).into(), u64::min) as u32
 }
 
-fn memory() -> u64 {
+fn memory(groups: &Cgroups) -> u64 {
     let installed = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
     let asked = settings().cpu_memory.map(|mebibytes| mebibytes.saturating_mul(1 << 20));
-    [cgroup_memory(), asked].into_iter().flatten().fold(installed, u64::min)
-}
-
-/// The tightest `memory.max` from the process's cgroup up.
-fn cgroup_memory() -> Option<u64> {
-    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let own = groups.lines().find_map(|line| line.strip_prefix("0::/"))?;
-    let limit = |group: &Path| {
-        let file = Path::new("/sys/fs/cgroup").join(group).join("memory.max");
-        fs::read_to_string(file).ok()?.trim().parse().ok()
-    };
-    Path::new(own).ancestors().filter_map(limit).min()
+    [groups.memory(), asked].into_iter().flatten().fold(installed, u64::min)
 }
 
 /// The last-level caches that `threads` cores fill. The C library counts those of a whole socket, of

@@ -1,6 +1,8 @@
 //! The device's memory: small blocks from the heap, large ones in huge pages that are reused.
 
 use std::alloc::{self, Layout};
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrule_binary::abi::MAX_ALIGN;
@@ -8,7 +10,8 @@ use ferrule_runtime::device::Allocation;
 use ferrule_runtime::process::PerProcess;
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Result, error};
-use memmap2::{Advice, MmapMut};
+use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
 const ALIGN: usize = MAX_ALIGN as usize;
 const PAGE: usize = 4 << 10;
@@ -24,7 +27,7 @@ const MOST_SPARE_BYTES: usize = 256 << 20;
 const MOST_SPARES: usize = 32;
 
 /// The oldest first.
-static SPARES: PerProcess<Mutex<Vec<MmapMut>>> = PerProcess::new();
+static SPARES: PerProcess<Mutex<Vec<Mapping>>> = PerProcess::new();
 
 pub fn allocate(size: usize) -> Result<Box<dyn Allocation>> {
     let allocation =
@@ -61,45 +64,80 @@ impl Drop for Small {
     }
 }
 
+/// Pages that begin on a huge page's boundary, if they can fill one. Nothing is mapped around them,
+/// so the part at their end that fills no huge page gets none.
+struct Mapping {
+    start: usize,
+    length: usize,
+}
+
+impl Mapping {
+    /// `length` is a multiple of the page size.
+    fn new(length: usize) -> Option<Self> {
+        let alignment = if length >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
+        let padded = NonZeroUsize::new(length.checked_add(alignment - PAGE)?)?;
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+        // SAFETY: the kernel chooses the place.
+        let base = unsafe { mmap_anonymous(None, padded, access, MapFlags::MAP_PRIVATE) }.ok()?;
+        let base = base.as_ptr() as usize;
+        let (start, end) = (base.next_multiple_of(alignment), base + padded.get());
+        drop(Self { start: base, length: start - base });
+        drop(Self { start: start + length, length: end - start - length });
+        if let Some(pages) = NonNull::new(start as *mut _).filter(|_| alignment == HUGE_PAGE) {
+            // SAFETY: the advice changes no content. Small pages work as well, only slower.
+            _ = unsafe { madvise(pages, length, MmapAdvise::MADV_HUGEPAGE) };
+        }
+        Some(Self { start, length })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        if self.length > 0 {
+            // SAFETY: the pages are this value's own.
+            unsafe { libc::munmap(self.start as *mut _, self.length) };
+        }
+    }
+}
+
 struct Large {
     /// Taken on drop.
-    mapping: Option<MmapMut>,
+    mapping: Option<Mapping>,
     address: usize,
 }
 
 impl Large {
     fn allocate(size: usize) -> Option<Box<dyn Allocation>> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
-        let length = size.checked_add(STAGGERS * STAGGER_STEP + 2 * alignment)? / PAGE * PAGE;
-        let mapping = take_spare(length).or_else(|| map(length))?;
-        let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_STEP;
-        let address = (mapping.as_ptr() as usize).next_multiple_of(alignment) + stagger;
+        let length = size.checked_add((STAGGERS - 1) * STAGGER_STEP)?;
+        let length = length.checked_next_multiple_of(PAGE)?;
+        let without_spares = || {
+            drop(std::mem::take(&mut *spares().lock()));
+            Mapping::new(length)
+        };
+        let mapping =
+            take_spare(length).or_else(|| Mapping::new(length)).or_else(without_spares)?;
+        let address =
+            mapping.start + COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_STEP;
         Some(Box::new(Self { mapping: Some(mapping), address }))
     }
 }
 
-fn spares() -> &'static Mutex<Vec<MmapMut>> {
+fn spares() -> &'static Mutex<Vec<Mapping>> {
     SPARES.get(Mutex::default)
 }
 
-fn take_spare(length: usize) -> Option<MmapMut> {
+fn take_spare(length: usize) -> Option<Mapping> {
     let mut spares = spares().lock();
-    let suits = |spare: &MmapMut| (length..=length + length / 4).contains(&spare.len());
+    let suits = |spare: &Mapping| spare.length >= length && spare.length - length <= length / 8;
     spares.iter().rposition(suits).map(|index| spares.remove(index))
 }
 
-fn map(length: usize) -> Option<MmapMut> {
-    let without_spares = |_| {
-        spares().lock().clear();
-        MmapMut::map_anon(length)
-    };
-    let mapping = MmapMut::map_anon(length).or_else(without_spares).ok()?;
-    if length > HUGE_PAGE {
-        // Small pages work as well, only slower.
-        _ = mapping.advise(Advice::HugePage);
-    }
-    Some(mapping)
+/// Under a limit on its address space, what the driver keeps is lacking to the application.
+fn room_for_spares() -> usize {
+    let is_unlimited = |resource| getrlimit(resource).is_ok_and(|limit| limit.0 == RLIM_INFINITY);
+    let has_room = is_unlimited(Resource::RLIMIT_AS) && is_unlimited(Resource::RLIMIT_DATA);
+    if has_room { MOST_SPARE_BYTES } else { 0 }
 }
 
 impl Allocation for Large {
@@ -110,14 +148,13 @@ impl Allocation for Large {
 
 impl Drop for Large {
     fn drop(&mut self) {
-        let Some(mapping) = self.mapping.take().filter(|own| own.len() <= MOST_SPARE_BYTES) else {
-            return;
-        };
+        let room = room_for_spares();
+        let mapping = self.mapping.take().filter(|own| own.length <= room);
         let mut evicted = Vec::new();
         let mut spares = spares().lock();
-        spares.push(mapping);
+        spares.extend(mapping);
         while spares.len() > MOST_SPARES
-            || spares.iter().map(|spare| spare.len()).sum::<usize>() > MOST_SPARE_BYTES
+            || spares.iter().map(|spare| spare.length).sum::<usize>() > room
         {
             evicted.push(spares.remove(0));
         }

@@ -16,7 +16,9 @@ use crossbeam::utils::CachePadded;
 use self::job::Board;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
-use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Spin, current_core, leave_core, spawn};
+use crate::sync::{
+    Condvar, Instant, Mutex, MutexGuard, Runner, Spin, catch_up, current_core, leave_core, spawn,
+};
 
 /// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
 const SHARE_NANOS: f32 = 1500.0;
@@ -207,20 +209,32 @@ impl Pool {
                 continue;
             }
             let pool = self.clone();
-            if let Err(error) = spawn("ferrule-cpu", move || pool.work()) {
-                tracing::warn!("cannot start a worker: {error}");
-                let missing = 1 + std::mem::take(&mut state.owed);
-                state.awake -= missing;
-                self.present.fetch_sub(missing, Relaxed);
-                return;
-            }
+            spawn(c"ferrule-cpu", move |runner| match runner {
+                Runner::OwnThread => pool.work(),
+                Runner::StandIn => pool.stand_in(),
+            });
         }
+    }
+
+    /// Does what cannot wait of the work of a thread that could not start.
+    fn stand_in(&self) {
+        let mut state = self.state.lock();
+        while let Some(errand) = state.errands.pop_front() {
+            self.errands.fetch_sub(1, Relaxed);
+            drop(state);
+            errand.run();
+            state = self.state.lock();
+        }
+        let missing = 1 + std::mem::take(&mut state.owed);
+        state.awake -= missing;
+        self.present.fetch_sub(missing, Relaxed);
     }
 
     fn work(self: &Arc<Self>) {
         self.rouse(&mut self.state.lock(), 2);
         let mut moved = None;
         loop {
+            catch_up();
             self.avoid_caller(&mut moved);
             self.searching.fetch_add(1, Relaxed);
             let mut spin =

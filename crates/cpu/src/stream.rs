@@ -4,20 +4,24 @@
 //! help where that pays. A thread that waits for the stream drives it if nobody else does, so a
 //! launch and its wait need no other thread. A flush hands the stream to a worker instead.
 
+mod failures;
+
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrule_runtime::device::{Device, Stream, Submission, Submitted};
+use ferrule_runtime::callback::Callback;
+use ferrule_runtime::device::{Alarms, Device, Stream, Submission, Submitted};
 use ferrule_runtime::process::generation;
 use ferrule_runtime::{Error, Result, error};
 use smallvec::SmallVec;
 
+use self::failures::Failures;
 use crate::Cpu;
 use crate::pool::{Divisible, Errand};
 use crate::step::Step;
-use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use crate::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use crate::sync::{Condvar, Mutex, MutexGuard, Spin};
 
 /// This much unflushed work starts by itself, to overlap with the application's own.
@@ -34,7 +38,7 @@ struct Timeline {
     reached: AtomicU64,
     /// The process generation whose thread drives, or 0. Written under `state`.
     driver: AtomicU32,
-    has_failed: AtomicBool,
+    failures: Failures,
     state: Mutex<State>,
     progress: Condvar,
 }
@@ -42,6 +46,8 @@ struct Timeline {
 #[derive(Default)]
 struct State {
     tasks: VecDeque<Task>,
+    /// The point of the newest task so far.
+    last_task: u64,
     unstarted_nanos: f32,
     /// The process generation in which a worker will come, or another stream will send one; or 0.
     expected_in: u32,
@@ -49,8 +55,8 @@ struct State {
     wake_at: Option<u64>,
     /// Streams that are blocked until this one reaches a point.
     followers: Vec<Point>,
+    alarms: Vec<(u64, Callback)>,
     times: VecDeque<(u64, u64)>,
-    failures: VecDeque<(u64, Error)>,
 }
 
 type Point = (Arc<Timeline>, u64);
@@ -62,11 +68,6 @@ struct Task {
     timed: bool,
 }
 
-struct Outcome {
-    times: Option<(u64, u64)>,
-    failure: Option<Error>,
-}
-
 /// Why a thread no longer drives.
 enum Stop {
     Finished,
@@ -76,8 +77,8 @@ enum Stop {
 
 impl CpuStream {
     pub fn new(cpu: Cpu) -> Self {
-        let (reached, driver, has_failed, state, progress) = Default::default();
-        Self(Arc::new(Timeline { cpu, reached, driver, has_failed, state, progress }))
+        let (reached, driver, failures, state, progress) = Default::default();
+        Self(Arc::new(Timeline { cpu, reached, driver, failures, state, progress }))
     }
 }
 
@@ -91,9 +92,9 @@ impl Stream for CpuStream {
         }
         let is_next = submission.waits.is_empty() && timeline.has_reached(point - 1);
         if is_next && steps.len() <= 8 && steps.iter().all(Step::is_short) {
-            let outcome = timeline.perform(&steps, timed, |step| step.run(0..step.units()));
-            if outcome.times.is_some() || outcome.failure.is_some() {
-                timeline.keep(&mut timeline.state.lock(), point, outcome);
+            let run = |step: &Step| step.run(0..step.units());
+            if let Some(times) = timeline.perform(point, &steps, &[], timed, run) {
+                timeline.state.lock().times.push_back(times);
             }
             timeline.reached.store(point, Ordering::Release);
             return Ok(Submitted::Done);
@@ -107,6 +108,7 @@ impl Stream for CpuStream {
         let nanos: f32 = steps.iter().map(|step| step.nanos().unwrap_or(START_NANOS)).sum();
         let mut state = timeline.state.lock();
         state.tasks.push_back(Task { point, steps, waits, timed });
+        state.last_task = point;
         state.unstarted_nanos += nanos;
         if !awaited && state.unstarted_nanos >= START_NANOS {
             timeline.start(state);
@@ -155,15 +157,22 @@ impl Stream for CpuStream {
     }
 
     fn take_failure(&self, point: u64) -> Option<Error> {
-        if !self.0.has_failed.load(Ordering::Relaxed) {
-            return None;
-        }
-        self.0
-            .state
-            .lock()
-            .failures
-            .pop_front_if(|failure| failure.0 == point)
-            .map(|failure| failure.1)
+        self.0.failures.take(point, || self.reached().max(self.0.state.lock().last_task))
+    }
+
+    fn has_failed(&self, point: u64) -> bool {
+        self.0.failures.cause_at(point).is_some()
+    }
+
+    fn alarms(&self) -> Option<&dyn Alarms> {
+        Some(self)
+    }
+}
+
+impl Alarms for CpuStream {
+    fn set(&self, point: u64, ring: Callback) {
+        let mut state = self.0.state.lock();
+        if self.0.has_reached(point) { ring() } else { state.alarms.push((point, ring)) }
     }
 }
 
@@ -200,22 +209,29 @@ impl Timeline {
         std::ptr::from_ref(self) as usize
     }
 
-    fn perform(&self, steps: &[Step], timed: bool, run: impl Fn(&Step)) -> Outcome {
+    /// Runs a point's steps, unless a failure has cancelled it. Returns its times if it is `timed`.
+    #[inline]
+    fn perform(
+        &self,
+        point: u64,
+        steps: &[Step],
+        waits: &[Point],
+        timed: bool,
+        run: impl Fn(&Step),
+    ) -> Option<(u64, u64)> {
         let now = || self.cpu.now().unwrap_or(0);
         let start = timed.then(now);
-        let failure = steps.iter().find_map(|step| {
-            run(step);
-            step.failure().cloned()
-        });
-        Outcome { times: start.map(|start| (start, now())), failure }
-    }
-
-    fn keep(&self, state: &mut State, point: u64, outcome: Outcome) {
-        state.times.extend(outcome.times);
-        if let Some(failure) = outcome.failure {
-            state.failures.push_back((point, failure));
-            self.has_failed.store(true, Ordering::Relaxed);
+        if self.failures.cause_at(point).is_none() {
+            let inherited = waits.iter().find_map(|wait| wait.0.failures.cause_at(wait.1));
+            let own = |step: &Step| {
+                run(step);
+                step.failure().cloned()
+            };
+            if let Some(failure) = inherited.or_else(|| steps.iter().find_map(own)) {
+                self.failures.begin(point, failure);
+            }
         }
+        start.map(|start| (start, now()))
     }
 
     /// Makes sure that every task will run.
@@ -261,10 +277,11 @@ impl Timeline {
             let task = state.tasks.pop_front().expect("seen above");
             drop(state);
             let run = |step: &Step| self.cpu.pool().run(step, self.id());
-            let (point, outcome) = (task.point, self.perform(&task.steps, task.timed, run));
+            let point = task.point;
+            let times = self.perform(point, &task.steps, &task.waits, task.timed, run);
             drop(task);
             state = self.state.lock();
-            self.keep(&mut state, point, outcome);
+            state.times.extend(times);
             self.reach(&mut state, point);
         }
         self.driver.store(0, Ordering::Relaxed);
@@ -286,6 +303,7 @@ impl Timeline {
         for (follower, _) in state.followers.extract_if(.., |follower| follower.1 <= point) {
             self.cpu.pool().send(follower);
         }
+        state.alarms.extract_if(.., |alarm| alarm.0 <= point).for_each(|(_, ring)| ring());
     }
 
     /// Helps the thread that drives, or sleeps, until that reaches `point` or stops.

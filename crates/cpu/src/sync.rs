@@ -3,10 +3,10 @@
 use std::time::Duration;
 pub use std::time::Instant;
 
-pub use ferrule_runtime::process::spawn;
+use ferrule_runtime::process::Cores;
+pub use ferrule_runtime::process::{Runner, catch_up, spawn};
 pub use ferrule_runtime::sync::{Condvar, Mutex, MutexGuard, atomic};
-use nix::sched::{sched_getaffinity, sched_getcpu, sched_setaffinity};
-use nix::unistd::Pid;
+use nix::sched::sched_getcpu;
 
 /// The core that the thread runs on just now.
 pub fn current_core() -> Option<usize> {
@@ -15,11 +15,8 @@ pub fn current_core() -> Option<usize> {
 
 /// Moves the thread to another of its allowed cores, if it has one, and leaves it free to return.
 pub fn leave_core(core: usize) {
-    let this_thread = Pid::from_raw(0);
-    let Ok(allowed) = sched_getaffinity(this_thread) else { return };
-    let mut others = allowed;
-    if others.unset(core).and_then(|()| sched_setaffinity(this_thread, &others)).is_ok() {
-        _ = sched_setaffinity(this_thread, &allowed);
+    if let Some(allowed) = Cores::of_thread(0).filter(|allowed| allowed.without(core).apply()) {
+        allowed.apply();
     }
 }
 

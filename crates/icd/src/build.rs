@@ -55,7 +55,7 @@ entry!(
             let names = list(names, header_count, CL_INVALID_VALUE)?;
             let headers = borrow_all::<Program>(list(headers, header_count, CL_INVALID_VALUE)?)?;
             let headers = names.iter().zip(headers).map(|(&name, header)| match text(name) {
-                Some(name) => Ok((String::from_utf8_lossy(name).into_owned(), header)),
+                Some(name) => Ok((ferrule_binary::text::from_bytes(name), header)),
                 None => bail!(CL_INVALID_VALUE, "a header's name is null"),
             });
             (program, request, headers.collect::<Result<Vec<_>>>()?)

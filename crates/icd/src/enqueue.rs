@@ -52,7 +52,7 @@ impl Enqueue {
 
     /// Enqueues what `make` returns for the queue.
     #[inline]
-    pub fn command(self, make: impl FnOnce(&Queue) -> Result<Command>) -> Result<()> {
+    pub fn command(self, make: impl FnOnce(&Arc<Queue>) -> Result<Command>) -> Result<()> {
         self.with(|queue, request| queue.enqueue(make(queue)?, request))
     }
 

@@ -59,6 +59,7 @@ pub fn guard<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<
     let _span = ferrule_runtime::trace::span("api", name);
     let result = catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "the driver has an internal fault")));
+    ferrule_runtime::process::catch_up();
     result.inspect_err(|error| log_refusal(name, error))
 }
 

@@ -26,10 +26,14 @@ pub fn system_platform() -> &'static Arc<Platform> {
             let log = tracing_subscriber::fmt()
                 .with_max_level(level)
                 .with_ansi(false)
+                // Else a closed standard error would be reported on standard error, with a panic.
+                .log_internal_errors(false)
                 .with_writer(std::io::stderr);
             // A program that links the driver directly may have its own subscriber.
             _ = log.finish().try_init();
         }
+        // From here on, an upgrade of the package leaves this process its own compiler.
+        ferrule_runtime::compiler::compiler();
         OwnPlatform::with_policy(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured())
     });
     &PLATFORM.0

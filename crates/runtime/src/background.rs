@@ -1,109 +1,82 @@
 //! Threads that exist only while there is something to watch or somebody to call back.
 
-use std::cell::Cell;
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+mod callbacks;
+mod crew;
 
+use std::time::Duration;
+
+pub use self::callbacks::Callbacks;
+use self::crew::{Crew, NO_STRAND};
 use crate::callback::Callback;
-use crate::process::{self, PerProcess};
-use crate::sync::{Condvar, Mutex};
+use crate::process::PerProcess;
+use crate::sync::Mutex;
 
-const IDLE_LIMIT: Duration = Duration::from_secs(2);
+/// With more waits than this at once, one thread polls for the rest.
+const MOST_BLOCKING_WAITS: usize = 4;
+const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
-/// How long a wait in the API gives callbacks to catch up. It cannot wait for ever, since the
-/// caller may hold a lock that a callback wants.
-const CALLBACK_GRACE: Duration = Duration::from_millis(20);
-
-static WATCHERS: PerProcess<Crew> = PerProcess::new();
-static CALLER: PerProcess<Crew> = PerProcess::new();
-
-thread_local!(static IN_BACKGROUND: Cell<bool> = const { Cell::new(false) });
-
-/// Runs a job that may block for long, beside all others.
+/// Runs a job that waits for a device or copies much data, beside the others of its kind.
 pub fn run(job: Callback) {
-    WATCHERS.get(|| Crew::new("ferrule-watch", usize::MAX)).give(job);
+    static CREW: PerProcess<Crew> = PerProcess::new();
+    CREW.get(|| Crew::new(c"ferrule-device", 32, Duration::ZERO)).give(NO_STRAND, job);
 }
 
-/// Runs a callback of the application after those given before, and under none of its locks.
-pub fn call_back(callback: Callback) {
-    caller().give(callback);
+/// Runs a job that is usually brief, and that waits for no event callback.
+pub fn run_brief(job: Callback) {
+    static CREW: PerProcess<Crew> = PerProcess::new();
+    CREW.get(|| Crew::new(c"ferrule-retire", 6, Duration::from_millis(2))).give(NO_STRAND, job);
 }
 
-/// Lets the callbacks given so far finish, as applications tend to expect after a wait.
-pub fn let_callbacks_finish() {
-    if IN_BACKGROUND.get() {
-        return;
-    }
-    let crew = caller();
-    let mut state = crew.state.lock();
-    let (target, mut deadline) = (state.given, None);
-    while state.finished < target {
-        let deadline = *deadline.get_or_insert_with(|| Instant::now() + CALLBACK_GRACE);
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return };
-        state = crew.job_finished.wait_for(state, left).0;
-    }
-}
-
-fn caller() -> &'static Crew {
-    CALLER.get(|| Crew::new("ferrule-callback", 1))
-}
-
-struct Crew {
-    name: &'static str,
-    most_threads: usize,
-    state: Mutex<CrewState>,
-    job_given: Condvar,
-    job_finished: Condvar,
+/// Work on a device that cannot announce its end.
+pub trait Awaited: Send {
+    fn has_ended(&self) -> bool;
+    fn block(&self);
+    /// Called once the work has ended.
+    fn resume(self: Box<Self>);
 }
 
 #[derive(Default)]
-struct CrewState {
-    jobs: VecDeque<Callback>,
-    threads: usize,
-    idle: usize,
-    given: u64,
-    finished: u64,
+struct Waits {
+    blocking: usize,
+    polled: Vec<Box<dyn Awaited>>,
+    has_poller: bool,
 }
 
-impl Crew {
-    fn new(name: &'static str, most_threads: usize) -> Self {
-        let (job_given, job_finished) = Default::default();
-        Self { name, most_threads, state: Mutex::default(), job_given, job_finished }
-    }
+fn waits() -> &'static Mutex<Waits> {
+    static WAITS: PerProcess<Mutex<Waits>> = PerProcess::new();
+    WAITS.get(Mutex::default)
+}
 
-    fn give(&'static self, job: Callback) {
-        let mut state = self.state.lock();
-        state.jobs.push_back(job);
-        state.given += 1;
-        if state.jobs.len() <= state.idle {
-            self.job_given.notify_one();
-        } else if state.threads < self.most_threads {
-            match process::spawn(self.name, || self.work()) {
-                Ok(()) => state.threads += 1,
-                Err(error) => tracing::error!("cannot start the thread {}: {error}", self.name),
-            }
+pub fn await_end(work: Box<dyn Awaited>) {
+    let mut state = waits().lock();
+    if state.blocking < MOST_BLOCKING_WAITS {
+        state.blocking += 1;
+        run(Box::new(move || {
+            work.block();
+            waits().lock().blocking -= 1;
+            work.resume();
+        }));
+    } else {
+        state.polled.push(work);
+        if !std::mem::replace(&mut state.has_poller, true) {
+            run(Box::new(poll));
         }
     }
+}
 
-    fn work(&self) {
-        IN_BACKGROUND.set(true);
-        let mut state = self.state.lock();
-        loop {
-            while let Some(job) = state.jobs.pop_front() {
-                drop(state);
-                job();
-                state = self.state.lock();
-                state.finished += 1;
-                self.job_finished.notify_all();
-            }
-            state.idle += 1;
-            let timed_out;
-            (state, timed_out) = self.job_given.wait_for(state, IDLE_LIMIT);
-            state.idle -= 1;
-            if timed_out && state.jobs.is_empty() {
-                state.threads -= 1;
-                return;
-            }
+fn poll() {
+    let mut unfinished = Vec::<Box<dyn Awaited>>::new();
+    loop {
+        let mut state = waits().lock();
+        unfinished.append(&mut state.polled);
+        if unfinished.is_empty() {
+            return state.has_poller = false;
         }
+        drop(state);
+        for work in unfinished.extract_if(.., |work| work.has_ended()) {
+            run_brief(Box::new(|| work.resume()));
+        }
+        crate::process::catch_up();
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -20,8 +20,8 @@ use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::memory::{Access, Memory};
-use crate::program::Loaded;
-use crate::queue::Placing;
+use crate::program::{Executable, Loaded};
+use crate::queue::{Placing, Queue};
 use crate::{Result, printf};
 
 pub struct Command {
@@ -59,7 +59,17 @@ impl Ops {
 pub(crate) struct Resources {
     uses: SmallVec<[Use; 3]>,
     others: SmallVec<[Arc<dyn Any + Send + Sync>; 1]>,
-    printed: Vec<Arc<printf::Output>>,
+    printers: Vec<Printer>,
+}
+
+/// A launch whose kernel leaves its output to the host.
+#[derive(Clone)]
+struct Printer {
+    /// Its pieces among the command's ops.
+    ops: Range<usize>,
+    executable: Arc<Executable>,
+    /// Made only when the command goes to its stream.
+    output: Option<Arc<printf::Output>>,
 }
 
 #[derive(Clone)]
@@ -94,15 +104,47 @@ impl Resources {
         self.others.iter().find_map(|it| Some(it.downcast_ref::<Loaded>()?.info().name.as_str()))
     }
 
-    fn include(&mut self, other: &Self) {
+    /// Adds those of a command whose ops follow `ops_before` others.
+    fn include(&mut self, other: &Self, ops_before: usize) {
         self.uses.extend(other.uses.iter().cloned());
         self.others.extend(other.others.iter().cloned());
-        self.printed.extend(other.printed.iter().cloned());
+        self.printers.extend(other.printers.iter().map(|printer| Printer {
+            ops: printer.ops.start + ops_before..printer.ops.end + ops_before,
+            ..printer.clone()
+        }));
+    }
+
+    /// Lets the memory objects find the queue if they are released before the command ends.
+    #[inline]
+    pub fn note_user(&self, queue: &Arc<Queue>) {
+        self.uses.iter().for_each(|it| _ = it.memory.users().add(queue));
+    }
+
+    /// Whether the host has output to print when the command ends.
+    #[inline]
+    pub fn prints(&self) -> bool {
+        !self.printers.is_empty()
+    }
+
+    /// Gives each printing launch among `ops` its buffer.
+    pub fn open_outputs(&mut self, member: &Member, ops: &mut Ops) -> Result<()> {
+        let mut own: SmallVec<_> = ops.as_slice().into();
+        for printer in &mut self.printers {
+            let output = printf::Output::new(member.open()?, &printer.executable)?;
+            for op in &mut own[printer.ops.clone()] {
+                if let Op::Launch(launch) = op {
+                    launch.block.header_mut().printf_buffer = output.address();
+                }
+            }
+            printer.output = Some(Arc::new(output));
+        }
+        *ops = Ops::Own(own);
+        Ok(())
     }
 
     /// The host's share of the command, after the device's and before its event completes.
     pub fn complete(&self) {
-        self.printed.iter().for_each(|output| output.flush());
+        self.printers.iter().flat_map(|printer| &printer.output).for_each(|output| output.flush());
     }
 }
 
@@ -130,6 +172,12 @@ impl Command {
 
     fn uses(&mut self, memory: Arc<Memory>, bytes: Range<usize>, access: Access) {
         self.resources.uses.push(Use { memory, bytes, access });
+    }
+
+    /// For a command that is one launch, with all its pieces pushed.
+    fn prints_on_host(&mut self, executable: &Arc<Executable>) {
+        let (ops, executable) = (0..self.ops.as_slice().len(), executable.clone());
+        self.resources.printers.push(Printer { ops, executable, output: None });
     }
 
     fn keeps(&mut self, object: Arc<dyn Any + Send + Sync>) {

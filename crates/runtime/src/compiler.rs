@@ -2,7 +2,7 @@
 //! process.
 
 pub mod cache;
-mod locate;
+mod image;
 mod process;
 
 use std::os::unix::ffi::OsStrExt;
@@ -16,20 +16,34 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::cache::{Cache, Key};
+use self::image::Image;
 use self::process::Processes;
 use crate::settings::settings;
 
 pub struct Compiler {
-    path: PathBuf,
-    id: CompilerId,
+    image: Image,
     cache: Option<Cache>,
     processes: Processes,
+}
+
+/// Why the compiler gave no result.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub reason: String,
+    /// Whether the request is the cause, so that asking again is no use.
+    pub is_lasting: bool,
+}
+
+impl Failure {
+    fn passing(reason: String) -> Self {
+        Self { reason, is_lasting: false }
+    }
 }
 
 /// The compiler that lies beside this library.
 pub fn compiler() -> &'static Compiler {
     static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
-        let path = settings().compiler.clone().unwrap_or_else(locate::beside_library);
+        let path = settings().compiler.clone().unwrap_or_else(image::beside_library);
         Compiler::new(path, Cache::configured())
     });
     &COMPILER
@@ -37,15 +51,16 @@ pub fn compiler() -> &'static Compiler {
 
 impl Compiler {
     pub fn new(path: PathBuf, cache: Option<Cache>) -> Self {
-        Self { id: locate::identify(&path), path, cache, processes: Processes::default() }
+        Self { image: Image::new(path), cache, processes: Processes::default() }
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.image.path
     }
 
     pub fn id(&self) -> &CompilerId {
-        &self.id
+        // It matches neither a compiler nor the zeros in a binary that has no native part.
+        self.image.id().unwrap_or(&[0xff; 32])
     }
 
     /// Runs the front end. A compiler that is missing or dies gives a failed build, with a log.
@@ -59,8 +74,8 @@ impl Compiler {
         // A working folder that was deleted holds no headers, and neither does this.
         let folder = std::env::current_dir().unwrap_or_else(|_| "/dev/null".into());
         let request = Request::Build { job, folder: folder.as_os_str().as_bytes() };
-        let build: Build =
-            (self.ask(&request)).unwrap_or_else(|reason| Build::refused(Refusal::Failed, &reason));
+        let build: Build = (self.ask(&request))
+            .unwrap_or_else(|failure| Build::refused(Refusal::Failed, &failure.reason));
         if build.module.is_ok() {
             self.store(&key, &build);
         }
@@ -69,27 +84,28 @@ impl Compiler {
 
     /// Ends the idle processes.
     pub fn unload(&self) {
-        self.processes.end_idle();
+        self.processes.end_idle_if(|_| true);
     }
 
-    /// An error says why there is no answer.
-    pub(crate) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, String> {
-        let reply = self.processes.exchange(&self.path, request)?;
-        ferrule_binary::decode(&reply)
-            .ok_or_else(|| format!("the compiler {} gave an unreadable reply", self.path.display()))
+    pub(crate) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+        let reply = self.processes.exchange(&self.image, request)?;
+        ferrule_binary::decode(&reply).ok_or_else(|| {
+            let path = self.path().display();
+            Failure::passing(format!("the compiler {path} gave an unreadable reply"))
+        })
     }
 
-    /// Names what this compiler makes of `subject`.
-    pub(crate) fn key(&self, subject: &impl Serialize) -> Key {
-        blake3::keyed_hash(&self.id, &ferrule_binary::encode(subject))
+    /// Names what this compiler makes of `subject`, if it is known which compiler this is.
+    pub(crate) fn key(&self, subject: &impl Serialize) -> Option<Key> {
+        Some(blake3::keyed_hash(self.image.id()?, &ferrule_binary::encode(subject)))
     }
 
-    pub(crate) fn fetch<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
-        ferrule_binary::decode(&self.cache.as_ref()?.read(key)?)
+    pub(crate) fn fetch<T: DeserializeOwned>(&self, key: &Option<Key>) -> Option<T> {
+        ferrule_binary::decode(&self.cache.as_ref()?.read(key.as_ref()?)?)
     }
 
-    pub(crate) fn store(&self, key: &Key, value: &impl Serialize) {
-        if let Some(cache) = &self.cache {
+    pub(crate) fn store(&self, key: &Option<Key>, value: &impl Serialize) {
+        if let (Some(cache), Some(key)) = (&self.cache, key) {
             cache.write(key, &ferrule_binary::encode(value));
         }
     }

@@ -1,8 +1,8 @@
 //! A context, and its use of each device.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
+use crate::background::Callbacks;
 use crate::callback::Destructors;
 use crate::device::{CopyOp, Op, OpenDevice, Rows, Space, Stream, Submission};
 use crate::memory::{Addressed, Blocks};
@@ -10,7 +10,7 @@ use crate::object::{Header, Kind};
 use crate::platform::{LogicalDevice, Platform};
 use crate::queue::Queue;
 use crate::sync::Mutex;
-use crate::{Error, Result, background, ensure, error, object, process};
+use crate::{Error, Result, ensure, error, object, process};
 
 /// Receives the reasons for errors that no return value can carry.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
@@ -28,7 +28,8 @@ pub struct Context {
     spare_host: Option<Member>,
     memory_count: usize,
     queues: Mutex<Vec<Weak<Queue>>>,
-    has_callbacks: AtomicBool,
+    /// Those of user events.
+    pub(crate) callbacks: Callbacks,
     /// As the application gave them: empty, or with the closing zero.
     pub properties: Vec<isize>,
     notify: Option<Notify>,
@@ -63,7 +64,7 @@ impl Context {
             members,
             memory_count: 1 + gpus,
             queues: Mutex::default(),
-            has_callbacks: AtomicBool::new(false),
+            callbacks: Callbacks::default(),
             properties,
             notify,
             destructors: Destructors::default(),
@@ -107,16 +108,6 @@ impl Context {
 
     pub fn queues(&self) -> Vec<Arc<Queue>> {
         self.queues.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-
-    pub(crate) fn note_callback(&self) {
-        self.has_callbacks.store(true, Relaxed);
-    }
-
-    pub(crate) fn let_callbacks_finish(&self) {
-        if self.has_callbacks.load(Relaxed) {
-            background::let_callbacks_finish();
-        }
     }
 
     pub fn members(&self) -> &[Member] {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub use self::info::*;
 pub use self::op::*;
+use crate::callback::Callback;
 use crate::program::Executable;
 use crate::{Result, bail};
 
@@ -122,9 +123,28 @@ pub trait Stream: Any + Send + Sync {
     fn take_times(&self, point: u64) -> (u64, u64);
 
     /// Why the work of a reached point failed, although the stream goes on. Asked once for each.
+    ///
+    /// Such a failure also cancels the points that wait for it, and the stream's own that are
+    /// submitted before it is asked for. Those fail with
+    /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`, but for the first on each stream.
     fn take_failure(&self, _point: u64) -> Option<crate::Error> {
         None
     }
+
+    /// Whether [`Self::take_failure`] gives, or gave, an error for this reached point.
+    fn has_failed(&self, _point: u64) -> bool {
+        false
+    }
+
+    /// Without alarms, a thread of the runtime waits for the stream or polls it.
+    fn alarms(&self) -> Option<&dyn Alarms> {
+        None
+    }
+}
+
+pub trait Alarms {
+    /// Calls `ring` once a flushed point is reached. It takes any thread, and any locks held.
+    fn set(&self, point: u64, ring: Callback);
 }
 
 pub struct Submission<'a> {

@@ -5,13 +5,14 @@
 
 use std::sync::Arc;
 
+use crate::background::{self, Callbacks};
 use crate::cl::*;
 use crate::context::Context;
 use crate::object::{Header, Kind};
 use crate::queue::{Held, Place, Queue, Woken};
 use crate::sync::atomic::{AtomicI32, Ordering};
 use crate::sync::{Condvar, Mutex, OnceLock};
-use crate::{Result, background, bail, ensure, object};
+use crate::{Error, Result, bail, ensure, object, process};
 
 /// Receives the status that it waited for, or the event's error.
 pub type StatusCallback = Box<dyn FnOnce(i32) + Send>;
@@ -41,9 +42,20 @@ struct State {
     held: Option<Box<Held>>,
     /// Held events to look at again when this one changes.
     dependents: Vec<Arc<Event>>,
-    callbacks: Vec<(i32, StatusCallback)>,
+    callbacks: Vec<Registered>,
+    /// Why the command failed, unless the application cancelled it with a user event.
+    cause: Option<Error>,
+    /// Whether the application has learnt of `cause` from this event.
+    is_cause_told: bool,
     has_sleepers: bool,
     times: Times,
+}
+
+struct Registered {
+    trigger: i32,
+    /// Whether it is the driver's own, and so must not wait behind the application's.
+    is_internal: bool,
+    callback: StatusCallback,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,6 +102,13 @@ impl Event {
         }
     }
 
+    fn callbacks(&self) -> &Callbacks {
+        match &self.owner {
+            Owner::User(context) => &context.callbacks,
+            Owner::Queue(queue) => &queue.callbacks,
+        }
+    }
+
     /// The status as last observed.
     pub(crate) fn known_status(&self) -> i32 {
         self.status.load(Ordering::Acquire)
@@ -106,7 +125,24 @@ impl Event {
         if let Some((queue, place)) = self.running_at() {
             queue.poll(place);
         }
-        self.known_status()
+        self.tell(self.known_status())
+    }
+
+    /// Passes on a status that the application is about to get. The queue then need not repeat it.
+    #[inline]
+    pub(crate) fn tell(&self, status: i32) -> i32 {
+        if status < CL_COMPLETE {
+            let mut state = self.state.lock();
+            let is_news =
+                state.cause.is_some() && !std::mem::replace(&mut state.is_cause_told, true);
+            drop(state);
+            self.queue().filter(|_| is_news).inspect(|queue| queue.forget_failure());
+        }
+        status
+    }
+
+    pub(crate) fn cause(&self) -> Option<Error> {
+        self.state.lock().cause.clone()
     }
 
     /// Returns the final status.
@@ -114,6 +150,7 @@ impl Event {
         if self.known_status() > CL_COMPLETE && self.place.get().is_none() {
             // What stands before a held command may be what the application needs to release it.
             self.queue().inspect(|queue| _ = queue.flush());
+            process::catch_up();
             let mut state = self.state.lock();
             while self.known_status() > CL_COMPLETE && self.place.get().is_none() {
                 state.has_sleepers = true;
@@ -134,8 +171,13 @@ impl Event {
         for (queue, place) in events[1..].iter().filter_map(|event| event.running_at()) {
             queue.poll(place);
         }
-        let worst = events.iter().map(|event| event.wait()).min().unwrap_or(CL_COMPLETE);
-        context.let_callbacks_finish();
+        let worst =
+            events.iter().map(|event| event.tell(event.wait())).min().unwrap_or(CL_COMPLETE);
+        for event in events.iter().filter(|event| event.callbacks().are_expected()) {
+            // Whoever finished the event hands its callbacks on under this lock.
+            drop(event.state.lock());
+            event.callbacks().let_finish();
+        }
         ensure!(
             worst == CL_COMPLETE,
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
@@ -154,22 +196,38 @@ impl Event {
         Ok(())
     }
 
-    /// Has `callback` called once the status has fallen to `trigger`.
-    pub fn on_status(&self, trigger: i32, callback: StatusCallback) -> Result<()> {
+    /// Has `callback` called once the status has fallen to `trigger`. Never calls it itself: the
+    /// caller may hold a lock that it wants, or be a callback in a chain of any length.
+    pub fn on_status(self: &Arc<Self>, trigger: i32, callback: StatusCallback) -> Result<()> {
         let known = matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(known, CL_INVALID_VALUE, "there are no callbacks for the status {trigger}");
-        self.context().note_callback();
+        self.callbacks().expect();
+        let event = self.clone();
+        let callback = Box::new(move |status| callback(event.tell(status)));
+        self.register(Registered { trigger, is_internal: false, callback });
+        Ok(())
+    }
+
+    /// Has a thread of the driver run `action` once the event has finished.
+    pub(crate) fn then(&self, action: StatusCallback) {
+        self.register(Registered { trigger: CL_COMPLETE, is_internal: true, callback: action });
+    }
+
+    fn register(&self, registered: Registered) {
         let mut state = self.state.lock();
         let status = self.known_status();
-        if status <= trigger {
-            drop(state);
-            callback(status_for_callback(status, trigger));
+        if status <= registered.trigger {
+            self.hand_on(registered, status);
         } else {
-            state.callbacks.push((trigger, callback));
+            state.callbacks.push(registered);
             drop(state);
             self.watch();
         }
-        Ok(())
+    }
+
+    fn hand_on(&self, Registered { trigger, is_internal, callback }: Registered, status: i32) {
+        let job = Box::new(move || callback(if status < CL_COMPLETE { status } else { trigger }));
+        if is_internal { background::run_brief(job) } else { self.callbacks().call(job) }
     }
 
     pub fn times(&self) -> Result<Times> {
@@ -206,43 +264,42 @@ impl Event {
 
     pub(crate) fn set_placed(&self, place: Place, now: u64, woken: &mut Woken) {
         self.place.get_or_init(|| place);
-        self.lower_status(CL_SUBMITTED, |times| times.submitted = now, woken);
+        self.lower_status(CL_SUBMITTED, |state| state.times.submitted = now, woken);
     }
 
     pub(crate) fn set_complete(&self, (started, ended): (u64, u64), woken: &mut Woken) {
         // A device's clock is only calibrated against the host's, but the order must hold.
-        let record = |times: &mut Times| {
+        let record = |State { times, .. }: &mut State| {
             times.started = started.max(times.submitted);
             times.ended = times.started + ended.saturating_sub(started);
         };
         self.lower_status(CL_COMPLETE, record, woken);
     }
 
-    pub(crate) fn set_failed(&self, code: i32, woken: &mut Woken) {
-        self.lower_status(code, |_| {}, woken);
+    pub(crate) fn set_failed(&self, code: i32, cause: Option<&Error>, woken: &mut Woken) {
+        self.lower_status(code, |state| state.cause = cause.cloned(), woken);
     }
 
     /// Does nothing, and says so, if the event has finished.
     fn lower_status(
         &self,
         status: i32,
-        record: impl FnOnce(&mut Times),
+        record: impl FnOnce(&mut State),
         woken: &mut Woken,
     ) -> bool {
         let mut state = self.state.lock();
         if self.known_status() <= CL_COMPLETE {
             return false;
         }
-        record(&mut state.times);
+        record(&mut state);
         self.status.store(status, Ordering::Release);
         if !state.dependents.is_empty() {
             woken.extend(std::mem::take(&mut state.dependents));
         }
         if !state.callbacks.is_empty() {
-            state.callbacks.sort_by_key(|(trigger, _)| -trigger);
-            for (trigger, callback) in state.callbacks.extract_if(.., |due| status <= due.0) {
-                let status = status_for_callback(status, trigger);
-                background::call_back(Box::new(move || callback(status)));
+            state.callbacks.sort_by_key(|registered| -registered.trigger);
+            for due in state.callbacks.extract_if(.., |registered| status <= registered.trigger) {
+                self.hand_on(due, status);
             }
         }
         if std::mem::take(&mut state.has_sleepers) {
@@ -250,8 +307,4 @@ impl Event {
         }
         true
     }
-}
-
-fn status_for_callback(status: i32, trigger: i32) -> i32 {
-    if status < CL_COMPLETE { status } else { trigger }
 }

@@ -46,8 +46,7 @@ impl Kernel {
         ensure!(built > 0, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built");
 
         let find = |installed: Option<Arc<Installed>>| {
-            let kernels = &installed.as_ref()?.executable.module().kernels;
-            let index = kernels.iter().position(|kernel| kernel.name.as_bytes() == name)?;
+            let index = installed.as_ref()?.executable.kernel_index(name)?;
             Some((installed?, index))
         };
         let places: Vec<_> = executables.into_iter().map(find).collect();

@@ -7,11 +7,14 @@ use std::path::PathBuf;
 
 /// With links resolved.
 pub fn path() -> PathBuf {
-    let library = path_from_loader().or_else(path_from_kernel).unwrap_or_else(|| "/".into());
+    let mut library = path_from_loader().unwrap_or_else(|| "/".into());
+    // Such a name depends on a working folder that may have changed.
+    if library.file_name().is_none() || library.is_relative() {
+        library = path_from_kernel().unwrap_or(library);
+    }
     library.canonicalize().unwrap_or(library)
 }
 
-/// The loader's name for this library, unless it depends on a working folder that may have changed.
 fn path_from_loader() -> Option<PathBuf> {
     // SAFETY: all zeros are a valid `Dl_info`, and the loader keeps the name that it puts there.
     let name = unsafe {
@@ -19,7 +22,7 @@ fn path_from_loader() -> Option<PathBuf> {
         let found = libc::dladdr(path as *const _, &mut info) != 0;
         (found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))?
     };
-    Some(PathBuf::from(OsStr::from_bytes(name.to_bytes()))).filter(|path| path.is_absolute())
+    Some(PathBuf::from(OsStr::from_bytes(name.to_bytes())))
 }
 
 fn path_from_kernel() -> Option<PathBuf> {

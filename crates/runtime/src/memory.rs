@@ -8,6 +8,7 @@ mod image;
 mod layout;
 mod mappings;
 mod store;
+mod users;
 mod validity;
 
 use std::ffi::c_void;
@@ -24,6 +25,7 @@ pub use self::layout::Layout;
 pub(crate) use self::mappings::Mapping;
 pub use self::mappings::Mappings;
 use self::store::Store;
+pub(crate) use self::users::Users;
 pub(crate) use self::validity::Access;
 use crate::callback::Destructors;
 use crate::cl::*;
@@ -190,6 +192,10 @@ impl Memory {
             && here.shifted(self.start).overlaps(there.shifted(other.start))
     }
 
+    pub(crate) fn users(&self) -> &Users {
+        &self.store.users
+    }
+
     /// The application has let go. If commands have not, their end must be noticed.
     pub fn released(self: Arc<Self>) {
         const WORTH_RECLAIMING: usize = 16 << 20;
@@ -198,7 +204,7 @@ impl Memory {
             && (self.size >= WORTH_RECLAIMING
                 || lineage.any(|memory| !memory.destructors.is_empty()))
         {
-            self.context.queues().iter().for_each(|queue| queue.watch_all());
+            self.users().queues().iter().for_each(|queue| queue.watch_all());
         }
     }
 }

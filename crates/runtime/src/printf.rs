@@ -1,7 +1,11 @@
 //! Prints what kernels pass to `printf`. [`ferrule_binary::printf`] describes the buffer.
+//!
+//! A GPU's launch fills an [`Output`], which is printed when it ends. A thread that runs a kernel on
+//! the CPU has a [`Printer`], which prints each call at once, so that a crash loses nothing.
 
 mod format;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use ferrule_binary::printf::HEADER_WORDS;
@@ -16,6 +20,8 @@ pub const BUFFER_SIZE: usize = 8 << 20;
 /// The header and the spare word take their room from the buffer.
 const CAPACITY: usize = BUFFER_SIZE / 8 - HEADER_WORDS - 1;
 
+const EMPTY: [u64; HEADER_WORDS] = [0, CAPACITY as u64];
+
 /// The printf buffer of one launch.
 pub struct Output {
     memory: Box<dyn Allocation>,
@@ -25,9 +31,9 @@ pub struct Output {
 impl Output {
     pub fn new(device: &dyn OpenDevice, executable: &Arc<Executable>) -> Result<Self> {
         let memory = device.allocate(BUFFER_SIZE, Placement::Shared)?;
-        let output = Self { memory, executable: executable.clone() };
-        output.empty();
-        Ok(output)
+        // SAFETY: the host reaches shared memory, and nothing else uses it yet.
+        unsafe { (memory.address() as *mut [u64; HEADER_WORDS]).write(EMPTY) };
+        Ok(Self { memory, executable: executable.clone() })
     }
 
     /// For the launch header's `printf_buffer`.
@@ -35,7 +41,7 @@ impl Output {
         self.memory.address()
     }
 
-    /// Writes the records to standard output and empties the buffer. No kernel may be using it.
+    /// Writes the records to standard output. No kernel may be using the buffer.
     pub fn flush(&self) {
         // SAFETY: the host reaches shared memory, and nothing else uses it now.
         let claimed = unsafe { self.words().read() } as usize;
@@ -43,24 +49,74 @@ impl Output {
         let records = unsafe {
             std::slice::from_raw_parts(self.words().add(HEADER_WORDS), claimed.min(CAPACITY))
         };
-        print(&format::records(records, &self.executable.module().printf_strings));
+        let mut text = Vec::new();
+        format::records(records, &self.executable.module().printf_strings, &mut text);
+        print(&text);
         if claimed > CAPACITY {
-            tracing::warn!(
-                "a kernel printed more than fits in {BUFFER_SIZE} bytes; the rest is lost"
-            );
+            warn_of_loss();
         }
-        self.empty();
-    }
-
-    fn empty(&self) {
-        let header: [u64; HEADER_WORDS] = [0, CAPACITY as u64];
-        // SAFETY: the host reaches shared memory, and nothing else uses it now.
-        unsafe { self.words().cast::<[u64; HEADER_WORDS]>().write(header) };
     }
 
     fn words(&self) -> *mut u64 {
         self.address() as *mut u64
     }
+}
+
+/// Collects the calls that the lanes of a vector make together, and writes their text in one piece.
+pub struct Printer<'a> {
+    strings: &'a [Vec<u8>],
+    /// How many of the claimed words belong to finished records.
+    finished: u64,
+    text: Vec<u8>,
+}
+
+thread_local! {
+    static PRINTER: Cell<*mut Printer<'static>> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+impl Printer<'_> {
+    /// Prints what `run` has a kernel write to `buffer`, on this thread.
+    ///
+    /// # Safety
+    /// `buffer` is aligned, has [`BUFFER_SIZE`] bytes, and is this thread's alone.
+    pub unsafe fn during(buffer: *mut u64, strings: &[Vec<u8>], run: impl FnOnce()) {
+        // SAFETY: the caller's promise.
+        unsafe { buffer.cast::<[u64; HEADER_WORDS]>().write(EMPTY) };
+        let mut printer = Printer { strings, finished: 0, text: Vec::new() };
+        let outer = PRINTER.replace((&raw mut printer).cast());
+        run();
+        PRINTER.set(outer);
+        print(&printer.text);
+    }
+}
+
+/// The [`PRINT_FUNCTION`](ferrule_binary::code::x86::PRINT_FUNCTION).
+///
+/// # Safety
+/// It is called within [`Printer::during`], with that buffer and a record that was claimed there.
+pub unsafe extern "C" fn print_record(buffer: *mut u64, start: u64, end: u64) {
+    // SAFETY: as the caller promises. The kernel has written the record if it fits.
+    unsafe {
+        let printer = &mut *PRINTER.get();
+        if start < end && end <= CAPACITY as u64 {
+            let first = buffer.add(HEADER_WORDS + start as usize);
+            let record = std::slice::from_raw_parts(first, (end - start) as usize);
+            format::records(record, printer.strings, &mut printer.text);
+        } else {
+            warn_of_loss();
+        }
+        printer.finished += end.saturating_sub(start);
+        if printer.finished == buffer.read() {
+            print(&printer.text);
+            printer.text.clear();
+            printer.finished = 0;
+            buffer.write(0);
+        }
+    }
+}
+
+fn warn_of_loss() {
+    tracing::warn!("a kernel printed more than fits in {BUFFER_SIZE} bytes; the rest is lost");
 }
 
 /// Goes through C's `stdout`, so that the text keeps its place among the application's own.

@@ -1,43 +1,28 @@
-//! Living in somebody else's process: threads and `fork`.
+//! Living in somebody else's process: its threads, cores, descriptors and forks.
+
+mod cores;
+mod descriptor;
+mod detached;
+mod fork;
+mod threads;
 
 use std::marker::PhantomData;
-use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+pub use self::cores::Cores;
+pub use self::descriptor::{KeptFile, memory_file};
+pub(crate) use self::descriptor::{check_file_size, past_standard_streams};
+pub(crate) use self::detached::Detached;
+pub use self::fork::generation;
+pub(crate) use self::fork::{NoFork, follow_forks};
+pub use self::threads::{Runner, asynchronous_signals, catch_up, spawn, with_signals_blocked};
 
-static GENERATION: AtomicU32 = AtomicU32::new(1);
-
-/// A nonzero number that differs in a forked child, where none of the driver's threads exist.
-#[inline]
-pub fn generation() -> u32 {
-    GENERATION.load(Ordering::Relaxed)
-}
-
-/// Makes [`generation`] follow forks from now on.
-pub(crate) fn follow_forks() {
-    extern "C" fn in_child() {
-        GENERATION.fetch_add(1, Ordering::Relaxed);
-    }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
-    REGISTERED.call_once(|| unsafe {
-        nix::libc::pthread_atfork(None, None, Some(in_child));
-    });
-}
-
-/// Starts a thread that takes none of the signals sent to the process.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-    let mut blocked = SigSet::all();
-    // The application's handlers for faults must still run on the faulting thread.
-    for fault in [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGFPE, Signal::SIGILL, Signal::SIGTRAP]
-    {
-        blocked.remove(fault);
-    }
-    let before = blocked.thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
-    let spawned = std::thread::Builder::new().name(name.to_owned()).stack_size(8 << 20).spawn(body);
-    before.thread_set_mask()?;
-    spawned.map(drop)
+/// Writes a line to standard error. Unlike `eprintln!`, it takes a closed one for no fault.
+pub fn complain(message: std::fmt::Arguments) {
+    _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("ferrule: {message}\n").as_bytes(),
+    );
 }
 
 /// A value that is made on first use, and again in a forked child. The parent's is abandoned there,

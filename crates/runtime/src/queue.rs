@@ -5,16 +5,21 @@
 //! command is held on the host (see `held`). A queue has one stream, or several if it is out of
 //! order (see `lane`).
 //!
+//! A command that fails after its call has returned cancels those behind it. The queue keeps the
+//! failure until the application has learnt of it: from a failed event, or else as the result of
+//! the next call that enqueues or finishes.
+//!
 //! Locks are taken in this order: one queue's `order`, one store's validity, one event's state.
 //! No function of the application runs under any of them.
 
 mod held;
 mod lane;
 mod placing;
+mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
@@ -22,6 +27,7 @@ pub(crate) use self::held::{Held, Woken};
 pub(crate) use self::lane::Place;
 use self::lane::{Aftermath, Lane};
 pub(crate) use self::placing::Placing;
+use crate::background::Callbacks;
 use crate::cl::*;
 use crate::command::Command;
 use crate::context::{Context, Member};
@@ -35,12 +41,18 @@ use crate::{Error, Result, ensure, object};
 pub const SUPPORTED_PROPERTIES: u64 =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
+/// Each printing command on a stream has a printf buffer, so further ones are held.
+const MOST_PRINTING: usize = 4;
+
 #[repr(C)]
 pub struct Queue {
     header: Header,
     /// Each is made for the first command that needs it.
     streams: Box<[OnceLock<Box<dyn Stream>>]>,
     order: Mutex<Order>,
+    /// Whether [`Order::printing`] is above zero.
+    is_printing: AtomicBool,
+    pub(crate) callbacks: Callbacks,
     pub context: Arc<Context>,
     member: usize,
     properties: AtomicU64,
@@ -66,8 +78,18 @@ struct Order {
     barrier: Option<Place>,
     /// Why no command can run any more.
     fault: Option<Error>,
-    /// A command's failure, which the next blocking call returns.
+    /// A command's failure that the application has not learnt of.
     failure: Option<Error>,
+    /// The placed commands whose output the host has yet to print.
+    printing: usize,
+    /// Held commands that lack only a printf buffer.
+    waiting_to_print: VecDeque<Arc<Event>>,
+}
+
+impl Order {
+    fn has_room_for(&self, command: &Command) -> bool {
+        self.printing < MOST_PRINTING || !command.resources.prints()
+    }
 }
 
 /// What the caller of [`Queue::enqueue`] asks for beside the command itself.
@@ -92,6 +114,8 @@ impl Queue {
             header: Header::new(Kind::Queue),
             streams: (0..streams).map(|_| OnceLock::new()).collect(),
             order: Mutex::default(),
+            is_printing: AtomicBool::new(false),
+            callbacks: Callbacks::default(),
             context: context.clone(),
             member,
             properties: AtomicU64::new(properties),
@@ -159,9 +183,13 @@ impl Queue {
         let ready = request.waits.iter().all(|wait| self.can_follow(wait))
             && (request.blocking || !command.resources.are_far_from(&self.context, self.member()));
         let mut order = self.order.lock();
+        if let Some(failure) = order.failure.take() {
+            return Err(failure);
+        }
         let earlier = self.held_predecessors(&order, command.placing);
 
-        if ready && earlier.is_empty() {
+        if ready && earlier.is_empty() && order.has_room_for(&command) {
+            let prints = command.resources.prints();
             let mut aftermath = Aftermath::default();
             let placed = self.place(&mut order, command, &request, event.as_ref(), &mut aftermath);
             drop(order);
@@ -170,7 +198,11 @@ impl Queue {
                 Some(place) if request.blocking => {
                     self.wait_for(place);
                     self.check_health()?;
+                    // Another thread may have been told the reason.
+                    let failed = self.stream(place).has_failed(place.point);
+                    ensure!(!failed, CL_OUT_OF_RESOURCES, "the command was terminated");
                 }
+                Some(place) if prints => self.watch(place),
                 None if request.blocking => self.flush_beside(None),
                 _ => {}
             }
@@ -192,9 +224,12 @@ impl Queue {
         event.hold(Held::new(serial, command, waits.collect()));
         Woken::from(event.clone()).advance();
         if request.blocking {
-            match event.wait() {
+            match event.tell(event.wait()) {
                 CL_COMPLETE => {}
-                status => return Err(Error::new(status, "the command was terminated")),
+                status => {
+                    let cancelled = || Error::new(status, "the command was terminated");
+                    return Err(event.cause().unwrap_or_else(cancelled));
+                }
             }
         }
         Ok(request.wants_event.then_some(event))
@@ -203,6 +238,10 @@ impl Queue {
     /// Whether a command that waits for `event` can go to the device now.
     fn can_follow(&self, event: &Event) -> bool {
         match event.running_at() {
+            // Output keeps its order only if the host has printed it before others go on.
+            Some((queue, _)) if queue.is_printing.load(Ordering::Acquire) => {
+                std::ptr::eq(&**queue, self) && !self.is_out_of_order()
+            }
             Some((queue, _)) => queue.member == self.member,
             None => event.known_status() == CL_COMPLETE,
         }
@@ -243,13 +282,17 @@ impl Queue {
         let (tails, healthy) = (order.tails(), order.fault.is_none() && order.failure.is_none());
         drop(order);
         tails.iter().for_each(|&tail| self.wait_for(tail));
-        self.context.let_callbacks_finish();
+        self.callbacks.let_finish();
         if healthy && tails.is_empty() { Ok(()) } else { self.check_health() }
     }
 
     fn check_health(&self) -> Result<()> {
         let mut order = self.order.lock();
         order.fault.clone().or(order.failure.take()).map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn forget_failure(&self) {
+        self.order.lock().failure = None;
     }
 
     /// Once the application has no reference, it will not wait for the queue either.

@@ -87,7 +87,10 @@ fn parsed<T: FromStr>(name: &str) -> Option<T> {
     let text = variable(name)?;
     let value = text.to_str().and_then(|text| text.trim().parse().ok());
     if value.is_none() {
-        eprintln!("ferrule: ignoring {name}={}, which is not a valid value", text.display());
+        let text = text.display();
+        crate::process::complain(format_args!(
+            "ignoring {name}={text}, which is not a valid value"
+        ));
     }
     value
 }

@@ -5,8 +5,7 @@
 
 use std::fmt::{self, Display, Write as _};
 use std::fs::File;
-use std::io::Write;
-
+use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -15,19 +14,27 @@ use nix::unistd::gettid;
 
 use crate::cl::*;
 use crate::device::Stream;
+use crate::process::{self, KeptFile};
 use crate::settings::settings;
+use crate::sync::Mutex;
 
-static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+/// Holds `None` while the file cannot be opened.
+static FILE: LazyLock<Option<Mutex<Option<KeptFile>>>> = LazyLock::new(|| {
     let path = settings().trace.as_ref()?;
-    let open = || {
-        let mut file = File::options().append(true).create(true).open(path)?;
-        if file.metadata()?.len() == 0 {
-            file.write_all(b"[\n")?;
-        }
-        std::io::Result::Ok(file)
-    };
-    open().inspect_err(|error| eprintln!("ferrule: cannot write {}: {error}", path.display())).ok()
+    let file = open().inspect_err(|error| {
+        process::complain(format_args!("cannot write {}: {error}", path.display()))
+    });
+    Some(Mutex::new(file.ok()))
 });
+
+fn open() -> io::Result<KeptFile> {
+    let path = settings().trace.as_ref().ok_or(io::ErrorKind::NotFound)?;
+    let mut file = File::options().append(true).create(true).open(path)?;
+    if file.metadata()?.len() == 0 {
+        file.write_all(b"[\n")?;
+    }
+    KeptFile::new(file)
+}
 
 #[inline]
 pub fn is_on() -> bool {
@@ -116,11 +123,19 @@ fn record(row: u32, category: &str, name: &str, (start, end): (u64, u64)) {
 }
 
 fn append(phase: char, row: u32, fields: fmt::Arguments) {
-    let Some(mut file) = FILE.as_ref() else { return };
+    let Some(file) = FILE.as_ref() else { return };
     let process = std::process::id();
     let line = format!("{{\"ph\":\"{phase}\",\"pid\":{process},\"tid\":{row},{fields}}},\n");
-    // A full disk costs the trace, not the program.
-    _ = file.write_all(line.as_bytes());
+    let write = |file: &KeptFile| {
+        // A full disk costs the trace, not the program.
+        file.get().map(|mut file| _ = file.write_all(line.as_bytes()))
+    };
+    let mut file = file.lock();
+    if file.as_ref().is_none_or(|file| write(file).is_err()) {
+        // The old one goes first, or it would take a new one of the same number for itself.
+        *file = None;
+        *file = open().ok().inspect(|file| _ = write(file));
+    }
 }
 
 /// A JSON string.

@@ -15,6 +15,7 @@ use zerocopy::FromBytes;
 
 use crate::Result;
 use crate::device::Launch;
+use crate::process::PerProcess;
 use crate::program::Executable;
 use crate::sync::Mutex;
 
@@ -38,9 +39,17 @@ pub struct Variants<T> {
     target: Target,
     /// What all requests have in common.
     base: Variant,
-    /// Held during a build, so that threads which need the same variant build it once.
     optimised: Mutex<Option<Vec<Record<T>>>>,
     quick: Mutex<Vec<Record<T>>>,
+    turns: PerProcess<Turns>,
+}
+
+/// Held during a build, so that threads which need the same variant build it once. They guard no
+/// data, so a `fork` does not wait for them, and the child gets its own.
+#[derive(Default)]
+struct Turns {
+    optimised: std::sync::Mutex<()>,
+    quick: std::sync::Mutex<()>,
 }
 
 struct Record<T> {
@@ -59,12 +68,17 @@ impl<T> Variants<T> {
             base: Variant::default(),
             optimised: Mutex::new(None),
             quick: Mutex::new(Vec::new()),
+            turns: PerProcess::new(),
         }
     }
 
     /// Takes `checked` and `cache_mebibytes` from `base`.
     pub fn starting_from(self, base: Variant) -> Self {
         Self { base, ..self }
+    }
+
+    pub fn executable(&self) -> &Arc<Executable> {
+        &self.executable
     }
 
     pub fn info(&self) -> &KernelInfo {
@@ -103,51 +117,66 @@ impl<T> Variants<T> {
         if let Some(loaded) = self.find(launch, &load)? {
             return Ok(loaded);
         }
-        let mut records = self.optimised.lock();
-        let records = records.get_or_insert_default();
-        if let Some(loaded) = first_match(records, launch) {
-            return Ok(loaded);
-        }
-        let request = Variant {
-            checked: self.base.checked,
-            cache_mebibytes: self.base.cache_mebibytes,
-            ..next_request(self.info(), records, launch)
+        let _turn = self.turns.get(Turns::default).optimised.lock();
+        let request = {
+            let mut records = self.optimised.lock();
+            let records = records.get_or_insert_default();
+            if let Some(loaded) = first_match(records, launch) {
+                return Ok(loaded);
+            }
+            Variant {
+                checked: self.base.checked,
+                cache_mebibytes: self.base.cache_mebibytes,
+                ..next_request(self.info(), records, launch)
+            }
         };
-        let loaded = self.build(records, request, load)?;
-        let latest = records.iter().skip(records.len().saturating_sub(MAX_NOTED));
-        let note: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
-        self.executable.set_note(self.index, &self.target, &ferrule_binary::encode(&note));
+        let (record, loaded) = self.build(request, load)?;
+        let note = {
+            let mut records = self.optimised.lock();
+            let records = records.get_or_insert_default();
+            records.push(record);
+            let latest = records.iter().skip(records.len().saturating_sub(MAX_NOTED));
+            let note: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
+            ferrule_binary::encode(&note)
+        };
+        self.executable.set_note(self.index, &self.target, &note);
         Ok(loaded)
     }
 
     /// Code that builds fast and runs slowly. It knows only image formats, which shrink it.
     pub fn quick(&self, launch: &Launch, load: impl FnOnce(Code) -> Result<T>) -> Result<Arc<T>> {
-        let mut records = self.quick.lock();
-        if let Some(loaded) = first_match(&records, launch) {
+        let find = || first_match(&self.quick.lock(), launch);
+        if let Some(loaded) = find() {
+            return Ok(loaded);
+        }
+        let _turn = self.turns.get(Turns::default).quick.lock();
+        if let Some(loaded) = find() {
             return Ok(loaded);
         }
         // A program that was built ahead of time brings general code, which is ready at no cost.
         let general =
             Variant { narrow: launch.narrow, checked: self.base.checked, ..Variant::default() };
-        if self.executable.cached_code(self.index, &self.target, &general).is_some() {
-            return self.build(&mut records, general, load);
-        }
-        let offsets = image_words(self.info()).filter(|_| records.len() < MAX_FORMS);
-        let request = Variant { quick: true, known_words: words(launch, offsets), ..general };
-        self.build(&mut records, request, load)
+        let request = if self.executable.cached_code(self.index, &self.target, &general).is_some() {
+            general
+        } else {
+            let has_room = self.quick.lock().len() < MAX_FORMS;
+            let offsets = image_words(self.info()).filter(|_| has_room);
+            Variant { quick: true, known_words: words(launch, offsets), ..general }
+        };
+        let (record, loaded) = self.build(request, load)?;
+        self.quick.lock().push(record);
+        Ok(loaded)
     }
 
     fn build(
         &self,
-        records: &mut Vec<Record<T>>,
         request: Variant,
         load: impl FnOnce(Code) -> Result<T>,
-    ) -> Result<Arc<T>> {
+    ) -> Result<(Record<T>, Arc<T>)> {
         let code = self.executable.code(self.index, &self.target, &request)?;
         let assumes = code.assumes.clone();
         let loaded = Arc::new(load(code)?);
-        records.push(Record { request, assumes, loaded: Some(loaded.clone()) });
-        Ok(loaded)
+        Ok((Record { request, assumes, loaded: Some(loaded.clone()) }, loaded))
     }
 
     fn noted(&self) -> Vec<Record<T>> {

@@ -30,6 +30,9 @@ pub enum Memory {
     Private,
 }
 
+/// The import that prints the record between two words of a printf buffer.
+pub const PRINT_FUNCTION: &str = "__ferrule_print";
+
 /// The import through which checked code reports a fault.
 pub const REPORT_FUNCTION: &str = "__ferrule_report";
 
@@ -62,6 +65,8 @@ pub struct X86Code {
     pub static_local_bytes: u64,
     /// Private memory holds this many bytes for each slot.
     pub slot_bytes: u64,
+    /// The stack frames of all its functions together.
+    pub frame_bytes: u64,
     /// The number of slots; `None` for [`group_slots`].
     pub slots: Option<u32>,
     /// The dimension in which neighbouring work-items touch neighbouring memory.

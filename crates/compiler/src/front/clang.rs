@@ -4,11 +4,12 @@ use std::ffi::{OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use ferrule_binary::text;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
 use super::files::{DECLARATIONS, Files, PRELUDE};
 use super::options::CompileOptions;
-use crate::llvm::{Context, Module, c_string};
+use crate::llvm::{Context, Module};
 
 /// Diagnostics past this size are dropped.
 const MAX_LOG_BYTES: usize = 1 << 20;
@@ -72,9 +73,10 @@ fn run(
     let search = files.has_headers.then_some("-I.");
     let own =
         ["-include", PRELUDE, "-x", options.language(), &files.main].into_iter().chain(search);
-    let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(c_string).collect();
-    arguments.extend(options.clang_arguments().iter().map(|argument| c_string(argument)));
-    let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
+    let terminated = |argument: &str| [text::to_bytes(argument), vec![0]].concat();
+    let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(terminated).collect();
+    arguments.extend(options.clang_arguments().iter().map(|argument| terminated(argument)));
+    let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr().cast()).collect();
 
     let mut state = State { files, log: Vec::new() };
     let host = Host { state: (&raw mut state).cast(), read: read_file, log: write_log };

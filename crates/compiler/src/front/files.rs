@@ -1,10 +1,12 @@
 //! The files that one compilation sees: its source, embedded headers, and headers on disk.
 
+use std::ffi::OsStr;
 use std::hash::BuildHasher;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use ferrule_binary::include::{self, Dependency, Header};
+use ferrule_binary::text::to_bytes;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The name in diagnostics of a source that is no file.
@@ -63,7 +65,7 @@ impl Files {
         let headers = headers.iter().rev().map(|header| (header.name.as_str(), &header.text[..]));
         let embedded = headers.chain(own);
         let embedded = embedded
-            .map(|(name, text)| (simplify(Path::new(name)), text))
+            .map(|(name, text)| (simplify(OsStr::from_bytes(&to_bytes(name)).as_ref()), text))
             .map(|(name, text)| (name.clone(), File::new(text, &name)))
             .collect();
         let (on_disk, dependencies, problems) = Default::default();

@@ -122,7 +122,7 @@ impl Record<'_> {
             Part::Word(word) => self.call("__printf_word", Type::i64(), &[at, word]),
             Part::Text(text) => self.call("__printf_text", Type::i64(), &[at, text]),
         });
-        self.call("__printf_end", Type::i32(), &[end])
+        self.call("__printf_end", Type::i32(), &[start, end])
     }
 
     fn call(&self, name: &str, result: Type, arguments: &[Value]) -> Value {

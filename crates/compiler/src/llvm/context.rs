@@ -12,6 +12,7 @@ use super::{ffi, take_message};
 thread_local! {
     static CURRENT: Cell<LLVMContextRef> = const { Cell::new(std::ptr::null_mut()) };
     static ERRORS: RefCell<String> = const { RefCell::new(String::new()) };
+    static FRAME_BYTES: Cell<u64> = const { Cell::new(0) };
 }
 
 /// While this lives, it is the thread's context. Declare it before any module or builder.
@@ -41,6 +42,12 @@ impl Context {
     pub fn take_errors() -> String {
         ERRORS.take()
     }
+
+    /// The stack frames of the functions with `"warn-stack-size"="0"` that were emitted since the
+    /// last call. LLVM's C API has no other way to learn their size.
+    pub fn take_frame_bytes() -> u64 {
+        FRAME_BYTES.take()
+    }
 }
 
 impl Drop for Context {
@@ -51,8 +58,18 @@ impl Drop for Context {
 
 /// Without a handler, LLVM exits on an error.
 extern "C" fn record_error(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
-    if ffi!(LLVMGetDiagInfoSeverity(info)) == LLVMDiagnosticSeverity::LLVMDSError {
-        let text = take_message(ffi!(LLVMGetDiagInfoDescription(info)));
-        ERRORS.with_borrow_mut(|errors| errors.extend([&text, "\n"]));
+    let text = || take_message(ffi!(LLVMGetDiagInfoDescription(info)));
+    match ffi!(LLVMGetDiagInfoSeverity(info)) {
+        LLVMDiagnosticSeverity::LLVMDSError => {
+            ERRORS.with_borrow_mut(|errors| errors.extend([&text(), "\n"]))
+        }
+        LLVMDiagnosticSeverity::LLVMDSWarning => {
+            FRAME_BYTES.set(FRAME_BYTES.get() + frame_bytes_in(&text()).unwrap_or(0))
+        }
+        _ => {}
     }
+}
+
+fn frame_bytes_in(warning: &str) -> Option<u64> {
+    warning.split_once("stack frame size (")?.1.split_once(')')?.0.parse().ok()
 }

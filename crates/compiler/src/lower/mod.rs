@@ -71,7 +71,7 @@ pub fn kernel<'a>(
     variant: &'a Variant,
 ) -> Result<Lowered<'a>> {
     let info = program.kernels.get(index).context("the program has no such kernel")?;
-    let module = extract(&program.ir, &info.name)?;
+    let module = extract(&program.ir, |name| name == info.name)?;
     let body = module.function(&info.name).context("the kernel has no code")?;
     body.set_name("");
     let relaxed = module.functions().all(|function| {
@@ -122,13 +122,13 @@ pub fn kernel<'a>(
     Ok(Lowered { module, function, assumptions, is_flat })
 }
 
-/// Reads one kernel and what it needs, so that the rest of a large program costs little.
-fn extract(ir: &[u8], kernel: &str) -> Result<Module> {
+/// Reads some kernels and what they need, so that the rest of a large program costs little.
+pub(crate) fn extract(ir: &[u8], is_wanted: impl Fn(&str) -> bool) -> Result<Module> {
     let program = Module::from_bitcode_lazily(ir)?;
     for global in program.functions().chain(program.variables()) {
         let is_private =
             matches!(global.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage);
-        if !global.is_declaration() && !is_private && global.name() != kernel {
+        if !global.is_declaration() && !is_private && !is_wanted(&global.name()) {
             global.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
     }

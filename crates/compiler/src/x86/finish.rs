@@ -71,6 +71,7 @@ fn tune(function: Value, level: X86Level) {
     function.set_string_attribute("prefer-vector-width", &(level.vector_bytes() * 8).to_string());
     // A frame larger than the guard page must not step over it.
     function.set_string_attribute("probe-stack", "inline-asm");
+    function.set_string_attribute("warn-stack-size", "0");
     function.set_string_attribute("frame-pointer", "none");
     function.remove_attribute("uwtable");
 }

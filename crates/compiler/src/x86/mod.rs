@@ -37,7 +37,7 @@ use ferrule_binary::code::{Body, Code, Variant, X86Level, X86Target};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
-use crate::llvm::{Effort, Machine, Module, Output};
+use crate::llvm::{Context, Effort, Machine, Module, Output};
 use crate::lower::{self, Lowered};
 use driver::Driver;
 use regions::Partition;
@@ -156,10 +156,12 @@ impl Compiled {
     }
 
     fn emit(self) -> Result<X86Code> {
+        Context::take_frame_bytes();
         let image = link::link(&self.machine.emit(&self.module, Output::Object)?, driver::ENTRY)?;
+        let frame_bytes = Context::take_frame_bytes();
         let link::Image { bytes: image, entry, relocations, imports } = image;
         let rival = self.rival.map(|rival| rival.emit().map(Box::new)).transpose()?;
-        Ok(X86Code { image, entry, relocations, imports, rival, ..self.description })
+        Ok(X86Code { image, entry, relocations, imports, frame_bytes, rival, ..self.description })
     }
 
     pub fn listing(self, listing: Listing) -> Result<String> {

@@ -42,6 +42,17 @@ fn generate(source: &str, variant: &Variant) -> Code {
 }
 
 #[test]
+fn given_values_that_spill_then_the_stack_frame_is_reported() {
+    let loads: String = (0..100).map(|n| format!("int16 x{n} = a[{n}];")).collect();
+    let stores: String = (0..100).rev().map(|n| format!("a[{n}] = x{};", 99 - n)).collect();
+    let source = format!("kernel void k(volatile global int16* a) {{ {loads} {stores} }}");
+    for quick in [false, true] {
+        let code = generate(&source, &Variant { quick, ..variant([1; 3]) });
+        assert!(matches!(code.body, Body::X86(code) if code.frame_bytes >= 90 * 64));
+    }
+}
+
+#[test]
 fn given_each_level_then_its_widest_registers_are_used() {
     for (level, register) in LEVELS.into_iter().zip(["%xmm", "%xmm", "%ymm", "%zmm"]) {
         let assembly = listing("a[get_global_id(0)] *= 3;", level, [64, 1, 1], Listing::Assembly);

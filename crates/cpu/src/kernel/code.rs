@@ -1,35 +1,43 @@
 //! Puts a kernel's machine code into executable memory.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use ferrule_binary::code::x86::{GroupFn, X86Code};
+use ferrule_binary::code::x86::{GroupFn, PRINT_FUNCTION, X86Code};
 use ferrule_binary::code::{Body, Code};
+use ferrule_runtime::process::memory_file;
+use ferrule_runtime::program::Executable;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::{Result, bail, error};
-use memmap2::{Mmap, MmapMut};
+use memmap2::MmapMut;
 
 use super::race::Race;
 
 pub struct LoadedCode {
-    memory: Mmap,
+    /// No longer writable.
+    memory: MmapMut,
     /// Without its image and its rival.
     pub facts: X86Code,
     /// The bits of an `f32`; zero until it has been measured.
     nanos_per_item: AtomicU32,
+    /// The program with the formats, if the kernel calls `printf`.
+    pub prints_for: Option<Arc<Executable>>,
     pub rival: Option<(Box<LoadedCode>, Race)>,
 }
 
 impl LoadedCode {
-    pub fn new(code: Code, name: &str) -> Result<Self> {
+    pub fn new(code: Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
         let Body::X86(facts) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
-        Self::load(facts, name)
+        Self::load(facts, name, program)
     }
 
-    fn load(mut facts: X86Code, name: &str) -> Result<Self> {
-        let rival = facts.rival.take().map(|rival| Self::load(*rival, name)).transpose()?;
+    fn load(mut facts: X86Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
+        let rival =
+            facts.rival.take().map(|rival| Self::load(*rival, name, program)).transpose()?;
         let no_memory = |cause| {
             error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
         };
@@ -58,8 +66,11 @@ impl LoadedCode {
         if settings().perf_map {
             name_for_perf(base, memory.len(), name);
         }
+        make_executable(&mut memory).map_err(no_memory)?;
+        let prints = facts.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
         Ok(Self {
-            memory: memory.make_exec().map_err(no_memory)?,
+            memory,
+            prints_for: prints.then(|| program.clone()),
             facts,
             nanos_per_item: AtomicU32::new(0),
             rival: rival.map(|rival| (Box::new(rival), Race::default())),
@@ -83,6 +94,23 @@ impl LoadedCode {
 
     pub fn set_nanos_per_item(&self, nanos: f32) {
         self.nanos_per_item.store(nanos.to_bits(), Relaxed);
+    }
+}
+
+/// A process may be forbidden to run what it could once write, as under systemd's
+/// `MemoryDenyWriteExecute`. It may still map a file's content in the same place.
+fn make_executable(memory: &mut MmapMut) -> io::Result<()> {
+    let (start, access) = (memory.as_mut_ptr().cast(), libc::PROT_READ | libc::PROT_EXEC);
+    // SAFETY: the pages are those of `memory`, which is not written again.
+    if unsafe { libc::mprotect(start, memory.len(), access) } == 0 {
+        return Ok(());
+    }
+    let (file, flags) =
+        (memory_file(c"ferrule-kernel", memory)?, libc::MAP_PRIVATE | libc::MAP_FIXED);
+    // SAFETY: likewise, and the file has the same content.
+    match unsafe { libc::mmap(start, memory.len(), access, flags, file.as_raw_fd(), 0) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        _ => Ok(()),
     }
 }
 

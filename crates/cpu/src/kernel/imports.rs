@@ -1,6 +1,6 @@
 //! The functions that LLVM calls for operations which a processor lacks.
 
-use ferrule_binary::code::x86::{MEMORY_FUNCTION, REPORT_FUNCTION, ReportFn};
+use ferrule_binary::code::x86::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
 use half::f16;
 
 /// Defines `math(name)` over functions of the `libm` crate, which have C's names.
@@ -50,6 +50,7 @@ pub fn address(name: &str) -> Option<u64> {
     let function = match name {
         REPORT_FUNCTION => super::faults::report as ReportFn as *const (),
         MEMORY_FUNCTION => super::directory::memory_at as *const (),
+        PRINT_FUNCTION => ferrule_runtime::printf::print_record as *const (),
         "memcpy" => libc::memcpy as *const (),
         "memmove" => libc::memmove as *const (),
         "memset" => libc::memset as *const (),

@@ -6,12 +6,14 @@ mod faults;
 mod imports;
 mod local_size;
 mod race;
+mod retry;
+mod stack;
 mod tour;
 mod work;
 mod workspace;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::{Code, Target, Variant, X86Target};
@@ -22,6 +24,7 @@ use ferrule_runtime::settings::settings;
 use ferrule_runtime::variants::Variants;
 
 use self::code::LoadedCode;
+use self::retry::Retry;
 pub use self::work::Work;
 
 /// A range this large is worth optimised code at once, even if it runs only once.
@@ -44,35 +47,30 @@ pub struct CpuKernel {
 struct Tiers {
     variants: Variants<LoadedCode>,
     quick_nanos: AtomicU64,
-    /// An optimised build has failed, as at the compiler's limits, so quick code must do.
-    stays_quick: AtomicBool,
+    /// While optimised builds fail, quick code must do.
+    retry: Retry,
 }
 
 impl Tiers {
     fn load(&self, code: Code) -> Result<LoadedCode> {
-        LoadedCode::new(code, &self.variants.info().name)
+        LoadedCode::new(code, &self.variants.info().name, self.variants.executable())
     }
 
     /// Optimised code, if it is at hand or worth building.
-    fn if_due(&self, launch: &Launch) -> Result<Option<Arc<LoadedCode>>> {
+    fn if_due(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
         let is_hot = work::item_count(launch) >= LARGE_RANGE
             || self.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
-        match self.variants.find(launch, |code| self.load(code))? {
-            None if is_hot || !settings().cpu_quick => Ok(self.optimised(launch)),
-            found => Ok(found),
+        match self.variants.find(launch, |code| self.load(code)).unwrap_or(None) {
+            None if is_hot || !settings().cpu_quick => self.optimised(launch),
+            found => found,
         }
     }
 
     fn optimised(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
-        if self.stays_quick.load(Relaxed) {
-            return None;
-        }
-        self.quick_nanos.store(0, Relaxed);
-        let code = self.variants.optimised(launch, |code| self.load(code)).inspect_err(|error| {
-            tracing::warn!("the kernel runs unoptimised: {error}");
-            self.stays_quick.store(true, Relaxed);
-        });
-        code.ok()
+        self.retry.attempt(|| {
+            self.quick_nanos.store(0, Relaxed);
+            self.variants.optimised(launch, |code| self.load(code))
+        })
     }
 }
 
@@ -93,7 +91,7 @@ impl CpuKernel {
             tiers: Arc::new(Tiers {
                 variants,
                 quick_nanos: AtomicU64::new(0),
-                stays_quick: AtomicBool::new(false),
+                retry: Retry::default(),
             }),
             target,
             threads: device.compute_units,
@@ -103,7 +101,7 @@ impl CpuKernel {
     /// Finds or builds code for a launch.
     pub fn prepare(&self, launch: &Launch) -> Result<Work> {
         let tiers = &self.tiers;
-        if let Some(code) = tiers.if_due(launch)? {
+        if let Some(code) = tiers.if_due(launch) {
             return Ok(Work::new(launch, code, None, self.threads));
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;

@@ -8,7 +8,8 @@ use std::time::Instant;
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
 use ferrule_runtime::Result;
-use ferrule_runtime::device::Launch;
+use ferrule_runtime::device::{Launch, LaunchBlock};
+use ferrule_runtime::printf::{self, Printer};
 
 use super::Tiers;
 use super::code::LoadedCode;
@@ -100,7 +101,7 @@ impl Work {
         let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
         // Many launches may have been queued before the first of them showed the kernel to be hot.
         if !self.has_started.swap(true, Relaxed) {
-            tiers.if_due(&self.launch)?.map(|better| self.better_code.set(better));
+            tiers.if_due(&self.launch).map(|better| self.better_code.set(better));
         }
         let (start, mut done) = (thread_nanos(), 0);
         while !units.is_empty() {
@@ -142,13 +143,25 @@ impl Work {
         let data_bytes =
             facts.slot_bytes.saturating_mul(slots.into()).saturating_add(local_bytes + SPARE_BYTES);
 
-        Workspace::with(data_bytes as usize, |workspace| {
-            let (block, local_bytes) = (launch.block.bytes(), local_bytes as usize);
+        let run = |workspace: &mut Workspace, block: &LaunchBlock| {
             // SAFETY: the code was chosen for this launch, the groups lie within it, and the data has
             // the size that the compiler asked for.
             self.tour.each_line(units, facts.leading, |groups| unsafe {
-                workspace.call(code.entry(), block, local_bytes, groups, slots)
+                workspace.call(code.entry(), block.bytes(), local_bytes as usize, groups, slots)
             });
+        };
+        let (data_bytes, frame_bytes) = (data_bytes as usize, facts.frame_bytes);
+        let Some(program) = &code.prints_for else {
+            return Workspace::with(data_bytes, frame_bytes, |it| run(it, &launch.block));
+        };
+        // Each thread has a printf buffer of its own, after the private memory.
+        let offset = data_bytes.saturating_add(7) & !7;
+        Workspace::with(offset.saturating_add(printf::BUFFER_SIZE), frame_bytes, |workspace| {
+            let (mut block, buffer) = (launch.block.clone(), workspace.data().wrapping_add(offset));
+            block.header_mut().printf_buffer = buffer as u64;
+            let strings = &program.module().printf_strings;
+            // SAFETY: the workspace has room for the buffer there.
+            unsafe { Printer::during(buffer.cast(), strings, || run(workspace, &block)) }
         })
     }
 }

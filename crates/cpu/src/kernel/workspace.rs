@@ -1,7 +1,5 @@
-//! What a thread needs to run groups: a stack, and local and private memory.
-//!
-//! The application's threads run kernels too. Their stacks may be tiny and their floating-point state
-//! is theirs, so kernels use neither.
+//! What a thread needs to run groups: local and private memory, a stack, and a floating-point state
+//! that is not the application's.
 
 use std::arch::asm;
 use std::cell::Cell;
@@ -9,14 +7,10 @@ use std::ops::Range;
 
 use ferrule_binary::code::x86::GroupFn;
 use ferrule_runtime::{Result, error};
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 
 use super::directory::Entry;
-
-const PAGE: usize = 4096;
-
-/// Holds spilled registers only, and is not resident until it is touched.
-const STACK_BYTES: usize = 16 << 20;
+use super::stack::{SpareStack, Stack};
 
 const LEAST_DATA_BYTES: usize = 1 << 20;
 
@@ -26,58 +20,68 @@ const KEPT_DATA_BYTES: usize = 64 << 20;
 /// Round to nearest, keep denormals, mask all exceptions.
 const KERNEL_MXCSR: u32 = 0x1f80;
 
-/// A guard page, the stack, then the data.
-pub struct Workspace {
+struct Memory {
     /// Is dropped first, so that no address stays listed once another mapping may have it.
     entry: Entry,
-    memory: MmapMut,
+    data: MmapMut,
+    spare_stack: SpareStack,
 }
 
 thread_local! {
-    static KEPT: Cell<Option<Workspace>> = const { Cell::new(None) };
+    static KEPT: Cell<Option<Memory>> = const { Cell::new(None) };
 }
 
-impl Workspace {
-    /// Lends the thread's workspace, with at least this much data.
-    pub fn with<R>(data_bytes: usize, run: impl FnOnce(&mut Self) -> R) -> Result<R> {
-        // While a thread ends, it has nowhere to keep one.
-        let kept =
-            KEPT.try_with(Cell::take).ok().flatten().filter(|kept| kept.data_bytes() >= data_bytes);
-        let mut workspace = kept.map_or_else(|| Self::new(data_bytes.max(LEAST_DATA_BYTES)), Ok)?;
-        let result = run(&mut workspace);
-        if workspace.data_bytes() <= KEPT_DATA_BYTES {
-            KEPT.try_with(|kept| kept.set(Some(workspace))).ok();
-        }
-        Ok(result)
+impl Memory {
+    fn new(data_bytes: usize) -> std::io::Result<Self> {
+        let data = MmapMut::map_anon(data_bytes.max(LEAST_DATA_BYTES))?;
+        let Range { start, end } = data.as_ptr_range();
+        let entry = Entry::new(start.addr()..end.addr());
+        Ok(Self { entry, data, spare_stack: SpareStack::default() })
     }
+}
 
-    fn new(data_bytes: usize) -> Result<Self> {
+pub struct Workspace<'a> {
+    entry: &'a Entry,
+    data: *mut u8,
+    stack: Stack,
+}
+
+impl Workspace<'_> {
+    /// Lends the thread's workspace, with at least this much data and stack.
+    pub fn with<R>(
+        data_bytes: usize,
+        frame_bytes: u64,
+        run: impl FnOnce(&mut Workspace) -> R,
+    ) -> Result<R> {
         let no_memory = |cause| {
             error!(
                 CL_OUT_OF_RESOURCES,
                 "no room for {data_bytes} bytes of local and private memory: {cause}"
             )
         };
-        let size = data_bytes.saturating_add(PAGE + STACK_BYTES);
-        let mut memory = MmapOptions::new().len(size).stack().map_anon().map_err(no_memory)?;
-        // SAFETY: the page is the mapping's first, and nothing refers to it.
-        if unsafe { libc::mprotect(memory.as_mut_ptr().cast(), PAGE, libc::PROT_NONE) } != 0 {
-            return Err(no_memory(std::io::Error::last_os_error()));
+        // While a thread ends, it has nowhere to keep one.
+        let kept =
+            KEPT.try_with(Cell::take).ok().flatten().filter(|kept| kept.data.len() >= data_bytes);
+        let mut memory = kept.map_or_else(|| Memory::new(data_bytes), Ok).map_err(no_memory)?;
+        let (entry, data) = (&memory.entry, memory.data.as_mut_ptr());
+        let result = memory
+            .spare_stack
+            .with(frame_bytes, |stack| run(&mut Workspace { entry, data, stack }));
+        if memory.data.len() <= KEPT_DATA_BYTES {
+            KEPT.try_with(|kept| kept.set(Some(memory))).ok();
         }
-        let Range { start, end } = memory.as_ptr_range();
-        let entry = Entry::new(start.addr()..end.addr());
-        Ok(Self { entry, memory })
+        result.map_err(no_memory)
     }
 
-    fn data_bytes(&self) -> usize {
-        self.memory.len() - PAGE - STACK_BYTES
+    pub fn data(&self) -> *mut u8 {
+        self.data
     }
 
     /// Calls `function` with local memory at the start of the data, and private memory after
     /// `local_bytes`. `groups` and `slots` are its last arguments.
     ///
     /// # Safety
-    /// `block` and `groups` must suit the function, and the data must hold what it uses.
+    /// `block` and `groups` must suit the function, and the workspace must hold what it uses.
     pub unsafe fn call(
         &mut self,
         function: GroupFn,
@@ -86,14 +90,16 @@ impl Workspace {
         groups: [u32; 4],
         slots: u32,
     ) {
-        let data = self.memory.as_mut_ptr().wrapping_add(PAGE + STACK_BYTES);
+        let data = self.data;
         self.entry.set_local(data.addr()..data.addr() + local_bytes);
-        // SAFETY: the stack ends where the data starts, on a page boundary. The call follows the C ABI,
-        // in which r12 survives, and both the stack pointer and MXCSR are put back.
+        // SAFETY: either stack is aligned for a call. The call follows the C ABI, in which r12
+        // survives, and both the stack pointer and MXCSR are put back.
         unsafe {
             asm!(
                 "mov r12, rsp",
-                "lea rsp, [rsi - 32]",
+                "test r13, r13",
+                "cmovnz rsp, r13",
+                "sub rsp, 32",
                 "stmxcsr [rsp + 16]",
                 "mov dword ptr [rsp + 20], {mxcsr}",
                 "ldmxcsr [rsp + 20]",
@@ -112,6 +118,7 @@ impl Workspace {
                 in("r9d") groups[2],
                 in("r10") u64::from(groups[3]),
                 in("r11") u64::from(slots),
+                in("r13") self.stack.top.unwrap_or_default(),
                 out("r12") _,
                 clobber_abi("C"),
             );

@@ -1,20 +1,23 @@
 //! Stand-ins for what surrounds the pool and the streams.
 
+use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ferrule_runtime::device::Op;
+pub use ferrule_runtime::process::Runner;
 use ferrule_runtime::{Error, Result};
 use loom::cell::UnsafeCell;
 
 pub use crate::locks::{Condvar, Mutex, MutexGuard, atomic};
 use crate::pool::{Divisible, Pool};
 
-pub fn spawn(_: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-    loom::thread::spawn(body);
-    Ok(())
+pub fn spawn(_: &CStr, body: impl FnOnce(Runner) + Send + 'static) {
+    loom::thread::spawn(|| body(Runner::OwnThread));
 }
+
+pub fn catch_up() {}
 
 pub fn current_core() -> Option<usize> {
     None

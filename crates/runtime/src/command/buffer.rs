@@ -7,6 +7,7 @@ use super::{Command, NdRange, Ops, Resources};
 use crate::cl::*;
 use crate::device::Op;
 use crate::kernel::{Arguments, Kernel};
+use crate::memory::Users;
 use crate::object::{Header, Kind};
 use crate::queue::Queue;
 use crate::sync::{Mutex, MutexGuard};
@@ -42,7 +43,8 @@ struct State {
 struct Entry {
     /// `None` for a launch that still lacks arguments.
     command: Option<Command>,
-    dispatch: Option<Arc<Dispatch>>,
+    /// Keeps the application's handle valid.
+    _dispatch: Option<Arc<Dispatch>>,
 }
 
 /// All commands as they were at one time. An update leaves replays in flight as they are.
@@ -51,10 +53,16 @@ struct Replay {
     /// What the device made of the ops. Only a second run shows that this is worth its cost.
     recorded: OnceLock<Arc<[Op]>>,
     resources: Resources,
+    /// The queues that the memory objects in `resources` have been told of.
+    users: Users,
 }
 
 impl Replay {
     fn recorded(&self, queue: &Queue) -> Result<Arc<[Op]>> {
+        // Each run gives its launches other printf buffers.
+        if self.resources.prints() {
+            return Ok(self.ops.clone());
+        }
         if let Some(ops) = self.recorded.get() {
             return Ok(ops.clone());
         }
@@ -146,7 +154,7 @@ impl CommandBuffer {
     ) -> Result<u32> {
         let mut state = self.state.lock();
         state.check_recording(waits)?;
-        state.entries.push(Entry { command: Some(make(&self.queue)?), dispatch: None });
+        state.entries.push(Entry { command: Some(make(&self.queue)?), _dispatch: None });
         Ok(state.entries.len() as u32)
     }
 
@@ -182,7 +190,7 @@ impl CommandBuffer {
             setup: Mutex::new(Setup { arguments: kernel.arguments().clone(), range }),
         });
         let command = dispatch.command(&self.queue, &dispatch.setup())?;
-        state.entries.push(Entry { command, dispatch: Some(dispatch.clone()) });
+        state.entries.push(Entry { command, _dispatch: Some(dispatch.clone()) });
         Ok((state.entries.len() as u32, dispatch))
     }
 
@@ -222,7 +230,7 @@ impl CommandBuffer {
     }
 
     /// The command that runs the buffer on `queue`.
-    pub fn command(&self, queue: &Queue) -> Result<Command> {
+    pub fn command(&self, queue: &Arc<Queue>) -> Result<Command> {
         queue.check_context(&self.queue.context, "command buffer")?;
         let same_device = Arc::ptr_eq(queue.device(), self.queue.device());
         ensure!(same_device, CL_INVALID_DEVICE, "the commands were recorded for another device");
@@ -237,7 +245,10 @@ impl CommandBuffer {
         if queue.context.has_separate_memories() {
             command.resources.uses = replay.resources.uses.clone();
         }
-        command.resources.printed = replay.resources.printed.clone();
+        if replay.users.add(queue) {
+            replay.resources.note_user(queue);
+        }
+        command.resources.printers = replay.resources.printers.clone();
         command.keeps(replay);
         Ok(command)
     }
@@ -246,22 +257,13 @@ impl CommandBuffer {
         let ready = state.finalized && state.is_complete();
         ensure!(ready, CL_INVALID_OPERATION, "the command buffer is recording or lacks arguments");
         let (mut ops, mut resources) = (Vec::new(), Resources::default());
-        for Entry { command, dispatch } in &state.entries {
-            let prints =
-                command.as_ref().is_some_and(|command| !command.resources.printed.is_empty());
-            // Replays may overlap, so each needs its own printf buffers.
-            let fresh = dispatch.as_ref().filter(|_| prints);
-            let fresh = fresh.map(|dispatch| dispatch.command(&self.queue, &dispatch.setup()));
-            let fresh = fresh.transpose()?.flatten();
-            if let Some(command) = fresh.as_ref().or(command.as_ref()) {
-                ops.extend_from_slice(command.ops.as_slice());
-                resources.include(&command.resources);
-            }
+        for command in state.entries.iter().filter_map(|entry| entry.command.as_ref()) {
+            resources.include(&command.resources, ops.len());
+            ops.extend_from_slice(command.ops.as_slice());
         }
-        let reusable = resources.printed.is_empty();
-        let replay = Arc::new(Replay { ops: ops.into(), recorded: OnceLock::new(), resources });
-        state.replay = reusable.then(|| replay.clone());
-        Ok(replay)
+        let (recorded, users) = Default::default();
+        let replay = Arc::new(Replay { ops: ops.into(), recorded, resources, users });
+        Ok(state.replay.insert(replay).clone())
     }
 }
 

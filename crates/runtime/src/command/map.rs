@@ -36,11 +36,7 @@ impl Queue {
         check_map_flags(flags)?;
         memory.check_host_access(flags)?;
 
-        let base = memory.host_address()?;
-        if flags != CL_MAP_READ {
-            memory.mappings.check_writable(base, layout, memory.image().is_some())?;
-        }
-        let host = layout.rows(Space::Host, base);
+        let host = layout.rows(Space::Host, memory.host_address()?);
         let mut command = Command::new(kind);
         if flags != CL_MAP_WRITE_INVALIDATE_REGION {
             let device = command.reads(self, window)?;
@@ -48,8 +44,16 @@ impl Queue {
                 command.push_copy(device, host, layout.extent);
             }
         }
-        let event = self.enqueue(command, request)?;
-        memory.mappings.add(host.address, Mapping { layout, writable: flags != CL_MAP_READ });
+        let (mappings, writable) = (&memory.mappings, flags != CL_MAP_READ);
+        if writable {
+            mappings.claim(layout)?;
+        }
+        let event = self.enqueue(command, request);
+        if writable && event.is_err() {
+            mappings.unclaim(layout);
+        }
+        let event = event?;
+        mappings.add(host.address, Mapping { layout, writable });
         Ok(Mapped { address: host.address, event })
     }
 
@@ -60,9 +64,13 @@ impl Queue {
         request: Request<'_>,
     ) -> Result<Option<Arc<Event>>> {
         self.check_context(&memory.context, "memory object")?;
-        memory
-            .mappings
-            .end(address, |mapping| self.enqueue(self.write_back(memory, mapping)?, request))
+        memory.mappings.end(address, |mapping| {
+            let event = self.enqueue(self.write_back(memory, mapping)?, request)?;
+            if mapping.writable {
+                memory.mappings.unclaim(mapping.layout);
+            }
+            Ok(event)
+        })
     }
 
     fn write_back(&self, memory: &Arc<Memory>, mapping: Mapping) -> Result<Command> {

@@ -16,7 +16,7 @@ use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
 use crate::settings::settings;
-use crate::{Result, bail, ensure, error, printf};
+use crate::{Result, bail, ensure, error};
 
 /// A range that needs more pieces than this would take years.
 const MOST_PIECES: u64 = 1 << 14;
@@ -160,12 +160,6 @@ impl Command {
             "the kernel needs {needed} of {most} local bytes"
         );
         command.keeps(loaded.clone());
-        let mut printf_buffer = 0;
-        if info.uses_printf {
-            let output = printf::Output::new(queue.member().open()?, &loaded.executable)?;
-            printf_buffer = output.address();
-            command.resources.printed.push(Arc::new(output));
-        }
 
         *block.header_mut() = LaunchHeader {
             global_offset: range.offset,
@@ -177,7 +171,7 @@ impl Command {
             work_dim: range.dimensions,
             dynamic_local_bytes: reach.local_bytes as u32,
             globals: loaded.globals,
-            printf_buffer,
+            printf_buffer: 0,
         };
         let narrow_ids =
             (0..3).all(|axis| range.offset[axis] + range.global[axis] < Variant::NARROW_LIMIT);
@@ -190,6 +184,10 @@ impl Command {
             aligned: reach.address_bits.is_multiple_of(Variant::ALIGN),
         };
         command.push_pieces(launch, device.max_groups)?;
+        // The CPU prints as its kernels run.
+        if info.uses_printf && device.kind != DeviceKind::Cpu {
+            command.prints_on_host(&loaded.executable);
+        }
         Ok(command)
     }
 

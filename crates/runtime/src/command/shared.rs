@@ -131,14 +131,14 @@ impl Queue {
         let turn = self.enqueue(Command::new(kind), Request { wants_event: true, ..request })?;
         let turn = turn.expect("an event was wanted");
         let done = Event::user(self.context.clone());
-        let event = self.enqueue(Command::new(kind), Request { waits: &[&done], ..request });
+        let event = self.enqueue(Command::new(kind), Request { waits: &[&done], ..request })?;
         let act = move |status| {
             if status == CL_COMPLETE {
                 action();
             }
             done.set_user_status(status).expect("nobody else knows this event");
         };
-        turn.on_status(CL_COMPLETE, Box::new(act))?;
-        event
+        turn.then(Box::new(act));
+        Ok(event)
     }
 }

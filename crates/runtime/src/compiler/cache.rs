@@ -4,24 +4,30 @@
 //! rename, so a reader sees all of it or none; what a power cut damages fails the checksum. No
 //! fault here is an error for the caller: the work is just done again.
 //!
-//! The length of the file `usage` counts the blocks written. Appending to it is atomic and gives
+//! The folder may hold other people's files, which the prefix of our names keeps apart. An entry's
+//! modification time is that of its last use, since few disks keep access times exactly.
+//!
+//! The length of the ledger counts the blocks written. Appending to it is atomic and gives
 //! the new total, so a write costs no scan until the total passes the limit.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, geteuid, gettid, unlinkat};
 
+use crate::process::check_file_size;
 use crate::settings::settings;
 
 pub type Key = blake3::Hash;
 
 const BLOCK: u64 = 4096;
-const LEDGER: &str = "usage";
+const PREFIX: &str = "ferrule-";
+const LEDGER: &str = "ferrule-usage";
 
 #[derive(Debug)]
 pub struct Cache {
@@ -72,7 +78,7 @@ impl Cache {
     }
 
     pub fn read(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = open_in(&self.open().ok()?, &key.to_hex(), OFlag::O_RDONLY).ok()?;
+        let mut file = open_in(&self.open().ok()?, &name_of(key), OFlag::O_RDONLY).ok()?;
         let found = file.metadata().ok()?;
         if !found.is_file() || !is_private(&found) || found.len() > self.limit {
             return None;
@@ -80,6 +86,8 @@ impl Cache {
         let mut data = vec![0; found.len() as usize];
         file.read_exact(&mut data).ok()?;
         let stored = data.split_off(data.len().checked_sub(blake3::OUT_LEN)?);
+        // On a read-only disk nothing is evicted either.
+        _ = file.set_modified(SystemTime::now());
         (checksum(key, &data) == *stored).then_some(data)
     }
 
@@ -92,10 +100,8 @@ impl Cache {
     fn try_write(&self, key: &Key, data: &[u8]) -> io::Result<()> {
         let entry = [data, checksum(key, data).as_bytes()].concat();
         let size = entry.len() as u64;
-        // Writing past the process's limit for files would raise SIGXFSZ.
-        let (file_limit, _) =
-            nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_FSIZE)?;
-        if size > self.limit / 2 || size.max(2 * self.limit / BLOCK) > file_limit {
+        check_file_size(size.max(2 * self.limit / BLOCK))?;
+        if size > self.limit / 2 {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let folder = self.open().or_else(|_| {
@@ -108,10 +114,12 @@ impl Cache {
         ledger.write_all(&vec![0; blocks(size) as usize])?;
         let is_full = ledger.stream_position()? * BLOCK > self.limit;
 
-        let name = key.to_hex();
+        let name = name_of(key);
         let draft = format!("{name}.{}", gettid());
         let mut file = open_in(&folder, &draft, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_TRUNC)?;
         let written = (file.write_all(&entry))
+            // The disk's own clock is coarser than the one that reads use.
+            .map(|()| _ = file.set_modified(SystemTime::now()))
             .and_then(|()| Ok(renameat(&folder, draft.as_str(), &folder, name.as_str())?));
         if written.is_err() {
             _ = unlinkat(&folder, draft.as_str(), UnlinkatFlags::NoRemoveDir);
@@ -127,9 +135,7 @@ impl Cache {
     /// Removes the entries that were used longest ago until at most `goal` bytes remain.
     fn shrink(&self, folder: &File, ledger: &File, goal: u64) -> io::Result<()> {
         let mut entries = self.entries()?;
-        entries.sort_by_key(|(_, entry)| {
-            (entry.atime(), entry.atime_nsec()).max((entry.mtime(), entry.mtime_nsec()))
-        });
+        entries.sort_by_key(|(_, entry)| (entry.mtime(), entry.mtime_nsec()));
         let mut total: u64 = entries.iter().map(|(_, entry)| blocks(entry.len())).sum();
         for (name, entry) in entries {
             if total * BLOCK <= goal {
@@ -150,7 +156,9 @@ impl Cache {
         };
         let ours = listing.flatten().filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
-            Key::from_hex(name.split('.').next()?).ok()?;
+            let rest = name.strip_prefix(PREFIX)?;
+            let (key, writer) = rest.split_once('.').unwrap_or((rest, "0"));
+            Key::from_hex(key).ok().and(writer.parse::<u32>().ok())?;
             Some((name, entry.metadata().ok().filter(Metadata::is_file)?))
         });
         Ok(ours.collect())
@@ -165,6 +173,10 @@ impl Cache {
         }
         Ok(folder)
     }
+}
+
+fn name_of(key: &Key) -> String {
+    format!("{PREFIX}{key}")
 }
 
 fn is_private(found: &Metadata) -> bool {
@@ -205,7 +217,7 @@ mod tests {
     }
 
     fn path_of(cache: &Cache, number: u32) -> PathBuf {
-        cache.folder().join(key(number).to_string())
+        cache.folder().join(name_of(&key(number)))
     }
 
     #[test]
@@ -268,10 +280,24 @@ mod tests {
         cache.clear().unwrap();
         cache.write(&key(1), b"code");
         fs::write(path_of(&cache, 2).with_extension("77"), "left by a killed writer").unwrap();
-        fs::write(cache.folder().join("notes.txt"), "someone's own").unwrap();
+        let (hash, named) = (key(3).to_string(), name_of(&key(3)));
+        let others = ["notes.txt", "usage", &hash, &format!("{hash}.1"), &format!("{named}.tar")];
+        let others = others.map(|name| cache.folder().join(name));
+        others.iter().for_each(|path| fs::write(path, "someone's own").unwrap());
         assert_eq!(cache.usage().unwrap(), Usage { entries: 2, bytes: 2 * BLOCK });
         cache.clear().unwrap();
         assert_eq!(cache.usage().unwrap(), Usage::default());
-        assert!(cache.folder().join("notes.txt").exists());
+        assert!(others.iter().all(|path| fs::read(path).unwrap() == b"someone's own"));
+    }
+
+    #[test]
+    fn an_entry_that_is_read_again_and_again_outlives_newer_ones() {
+        let (_home, cache) = fresh(16 * BLOCK);
+        cache.write(&key(0), b"in use");
+        for number in 1..100 {
+            cache.write(&key(number), b"used once");
+            assert!(cache.read(&key(0)).is_some(), "evicted by write {number}");
+        }
+        assert_eq!(cache.read(&key(1)), None);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::validity::{Access, Validity};
-use super::{Block, Layout};
+use super::{Block, Layout, Users};
 use crate::cl::*;
 use crate::context::{Context, HOST_MEMORY, Member};
 use crate::device::{Allocation, CopyOp, Op, Placement, Rows, Space};
@@ -26,6 +26,7 @@ pub struct Store {
     copies: SmallVec<[OnceLock<Box<dyn Allocation>>; 2]>,
     /// Only where commands can run in more than one memory.
     validity: Option<Mutex<Validity>>,
+    pub(super) users: Users,
 }
 
 impl Store {
@@ -52,6 +53,7 @@ impl Store {
             pinned: flags & CL_MEM_ALLOC_HOST_PTR != 0,
             copies: (0..context.memory_count()).map(|_| OnceLock::new()).collect(),
             validity: tracked.then(|| Mutex::new(Validity::new(holders))),
+            users: Users::default(),
         };
         let home = if tracked { context.host() } else { &context.members()[0] };
         if host != 0 {

@@ -8,9 +8,8 @@ use zerocopy::IntoBytes;
 /// Larger widths and precisions are taken as this.
 const MAX_AMOUNT: u32 = 1 << 16;
 
-/// The text of all complete records in `words`.
-pub fn records(mut words: &[u64], strings: &[Vec<u8>]) -> Vec<u8> {
-    let mut text = Vec::new();
+/// Appends the text of all complete records in `words`.
+pub fn records(mut words: &[u64], strings: &[Vec<u8>], text: &mut Vec<u8>) {
     while let Some(([_, record @ ..], rest)) =
         words.first().and_then(|&length| words.split_at_checked(length as usize))
     {
@@ -19,13 +18,12 @@ pub fn records(mut words: &[u64], strings: &[Vec<u8>]) -> Vec<u8> {
             for piece in pieces(format) {
                 match piece {
                     Piece::Literal(literal) => text.extend(literal),
-                    Piece::Conversion(conversion) => convert(&conversion, &mut items, &mut text),
+                    Piece::Conversion(conversion) => convert(&conversion, &mut items, text),
                 }
             }
         }
         words = rest;
     }
-    text
 }
 
 enum Item<'a> {
@@ -167,7 +165,9 @@ mod tests {
     }
 
     fn text(format: &str, words: &[u64]) -> String {
-        String::from_utf8(records(words, &[format.into()])).unwrap()
+        let mut text = Vec::new();
+        records(words, &[format.into()], &mut text);
+        String::from_utf8(text).unwrap()
     }
 
     #[test]

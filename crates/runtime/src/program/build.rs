@@ -6,6 +6,7 @@ use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::include::Header;
 use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
 use ferrule_binary::protocol::{Input, Job, Listing, Refusal};
+use ferrule_binary::text;
 
 use super::{DeviceBuild, Executable, Origin, Product, Program};
 use crate::cl::*;
@@ -139,7 +140,7 @@ impl Program {
         let indices = members.iter().map(|member| member.index).collect();
         let program = Self::new(context, indices, Origin::Link);
         program.begin(&jobs.iter().map(|job| job.0).collect::<Vec<_>>(), options)?;
-        let options = String::from_utf8_lossy(options);
+        let options = text::from_bytes(options);
         let mut outcomes: Vec<(usize, Outcome)> = Vec::new();
         for (place, modules) in &jobs {
             let same_as_first = outcomes.first().filter(|_| *modules == jobs[0].1);
@@ -173,7 +174,7 @@ impl Program {
         self.begin(places, options)?;
         let line_tables =
             if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
-        let options = &format!("{line_tables}{}", String::from_utf8_lossy(options));
+        let options = &format!("{line_tables}{}", text::from_bytes(options));
         let outcome = Outcome::of(Job::Compile { input, options, link });
         let is_verbose = options.split_whitespace().any(|word| word == "-cl-nv-verbose");
         let outcomes = places.iter().map(|&place| {

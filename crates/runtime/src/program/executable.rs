@@ -6,20 +6,33 @@ use std::collections::HashMap;
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::container::{self, CodeKey};
 use ferrule_binary::program::Module;
-use ferrule_binary::protocol::{Explained, Generated, KernelJob, Listing, Request};
+use ferrule_binary::protocol::{KernelJob, KernelReply, Listing, ModuleHash, Request};
+use serde::de::DeserializeOwned;
 
 use crate::compiler::cache::Key;
-use crate::compiler::compiler;
+use crate::compiler::{Failure, compiler};
 use crate::sync::Mutex;
 use crate::{Error, Result, error};
+
+/// Sending this much IR costs less than asking whether the compiler still has it.
+const ALWAYS_SENT_BYTES: usize = 32 << 10;
 
 /// Belongs to no device. All methods may be called from any number of threads.
 pub struct Executable {
     module: Module,
-    /// Of the module, for cache keys.
-    hash: [u8; 32],
+    hash: ModuleHash,
+    /// The index of each kernel, by its name.
+    indices: HashMap<Vec<u8>, usize>,
+    /// For each kernel.
+    known: Vec<Mutex<Known>>,
+}
+
+#[derive(Default)]
+struct Known {
     /// All that has been used or came with a binary. Saved binaries carry it.
-    codes: Mutex<HashMap<CodeKey, Code>>,
+    codes: HashMap<CodeKey, Code>,
+    /// What the compiler cannot make, so that it is not asked again.
+    refusals: HashMap<CodeKey, Error>,
 }
 
 impl Executable {
@@ -27,7 +40,17 @@ impl Executable {
     pub fn new(module: Module, codes: Vec<(CodeKey, Code)>) -> Self {
         let kernels = ferrule_binary::encode(&module.kernels);
         let hash = blake3::Hasher::new().update(&module.ir).update(&kernels).finalize().into();
-        Self { module, hash, codes: Mutex::new(codes.into_iter().collect()) }
+        let indices =
+            module.kernels.iter().map(|kernel| kernel.name.clone().into()).zip(0..).collect();
+        let known: Vec<Mutex<Known>> = module.kernels.iter().map(|_| Mutex::default()).collect();
+        for (key, code) in codes {
+            known.get(key.kernel).map(|known| known.lock().codes.insert(key, code));
+        }
+        Self { module, hash, indices, known }
+    }
+
+    pub fn kernel_index(&self, name: &[u8]) -> Option<usize> {
+        self.indices.get(name).copied()
     }
 
     pub fn module(&self) -> &Module {
@@ -40,10 +63,18 @@ impl Executable {
         if let Some(code) = self.find(&key) {
             return Ok(code);
         }
-        let name = &self.module.kernels[key.kernel].name;
+        if let Some(refusal) = self.known[kernel].lock().refusals.get(&key) {
+            return Err(refusal.clone());
+        }
+        let name = &self.module.kernels[kernel].name;
         let _span = crate::trace::span("machine code", name);
-        let code = compiler().ask::<Generated>(&Request::Generate(self.job(&key))).flatten();
-        let code = code.map_err(|reason| self.failure(key.kernel, &reason))?;
+        let code = self.ask(&key, Request::Generate).map_err(|failure| {
+            let error = self.failure(kernel, &failure.reason);
+            if failure.is_lasting {
+                self.known[kernel].lock().refusals.insert(key.clone(), error.clone());
+            }
+            error
+        })?;
         compiler().store(&self.cache_key(&key), &code);
         self.remember(&key, &code);
         Ok(code)
@@ -56,8 +87,8 @@ impl Executable {
 
     /// The variants whose code is in memory: each request, and what its code assumes.
     pub fn variants_at_hand(&self, kernel: usize, target: &Target) -> Vec<(Variant, Variant)> {
-        let codes = self.codes.lock();
-        let own = codes.iter().filter(|(key, _)| key.kernel == kernel && key.target == *target);
+        let known = self.known[kernel].lock();
+        let own = known.codes.iter().filter(|(key, _)| key.target == *target);
         own.map(|(key, code)| (key.variant.clone(), code.assumes.clone())).collect()
     }
 
@@ -79,43 +110,59 @@ impl Executable {
         listing: Listing,
     ) -> Result<String> {
         let key = code_key(kernel, target, variant);
-        let request = Request::Explain(self.job(&key), listing);
-        let text = compiler().ask::<Explained>(&request).flatten();
-        text.map_err(|reason| self.failure(kernel, &reason))
+        let text = self.ask(&key, |job| Request::Explain(job, listing));
+        text.map_err(|failure| self.failure(kernel, &failure.reason))
     }
 
     /// A program binary, with the machine code that has been used so far.
     pub fn save(&self) -> Vec<u8> {
-        let mut codes: Vec<_> = self.codes.lock().clone().into_iter().collect();
+        let mut codes: Vec<_> =
+            self.known.iter().flat_map(|known| known.lock().codes.clone()).collect();
         codes.sort_by_cached_key(|(key, _)| ferrule_binary::encode(key));
         container::save(&self.module, &codes, compiler().id())
     }
 
     fn find(&self, key: &CodeKey) -> Option<Code> {
-        let known = self.codes.lock().get(key).cloned();
+        let known = self.known[key.kernel].lock().codes.get(key).cloned();
         known.or_else(|| {
             compiler().fetch(&self.cache_key(key)).inspect(|code| self.remember(key, code))
         })
     }
 
     fn remember(&self, key: &CodeKey, code: &Code) {
-        self.codes.lock().insert(key.clone(), code.clone());
+        self.known[key.kernel].lock().codes.insert(key.clone(), code.clone());
     }
 
-    fn job<'a>(&'a self, key: &'a CodeKey) -> KernelJob<'a> {
-        KernelJob {
-            module: Cow::Borrowed(&self.module),
-            kernel: key.kernel,
-            target: Cow::Borrowed(&key.target),
-            variant: Cow::Borrowed(&key.variant),
+    /// Sends a large module only to a compiler that does not have it.
+    fn ask<'a, T: DeserializeOwned>(
+        &'a self,
+        key: &'a CodeKey,
+        request: impl Fn(KernelJob<'a>) -> Request<'a>,
+    ) -> Result<T, Failure> {
+        let mut sends = self.module.ir.len() <= ALWAYS_SENT_BYTES;
+        loop {
+            let job = KernelJob {
+                hash: self.hash,
+                module: sends.then_some(Cow::Borrowed(&self.module)),
+                kernel: key.kernel,
+                target: Cow::Borrowed(&key.target),
+                variant: Cow::Borrowed(&key.variant),
+            };
+            let reason = match compiler().ask(&request(job))? {
+                KernelReply::Made(result) => return Ok(result),
+                KernelReply::Refused(reason) => reason,
+                KernelReply::LacksModule if !std::mem::replace(&mut sends, true) => continue,
+                KernelReply::LacksModule => "the compiler has lost the module".into(),
+            };
+            return Err(Failure { reason, is_lasting: true });
         }
     }
 
-    fn cache_key(&self, key: &CodeKey) -> Key {
+    fn cache_key(&self, key: &CodeKey) -> Option<Key> {
         compiler().key(&("code", self.hash, key))
     }
 
-    fn note_key(&self, kernel: usize, target: &Target) -> Key {
+    fn note_key(&self, kernel: usize, target: &Target) -> Option<Key> {
         compiler().key(&("note", self.hash, kernel, target))
     }
 

@@ -6,11 +6,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Aftermath, Queue, Request};
+use super::{Aftermath, MOST_PRINTING, Order, Queue, Request};
 use crate::background;
 use crate::cl::*;
 use crate::command::Command;
 use crate::event::Event;
+
+pub(super) const CANCELLED: i32 = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
 pub(crate) struct Held {
     serial: u64,
@@ -52,14 +54,29 @@ impl Woken {
     }
 }
 
+impl Order {
+    /// Wakes the next command that waits for a printf buffer, if there is room for one.
+    pub(super) fn admit_printer(&mut self, woken: &mut Woken) {
+        if self.printing < MOST_PRINTING {
+            woken.0.extend(self.waiting_to_print.pop_front());
+        }
+    }
+}
+
 impl Queue {
     fn advance(self: &Arc<Self>, event: &Arc<Event>, mut held: Box<Held>, woken: &mut Woken) {
         while let Some(wait) = held.waits.get(held.passed) {
             let status = wait.known_status();
             if status < CL_COMPLETE {
+                let cause = wait.cause();
                 let mut order = self.order.lock();
                 order.held.remove(&held.serial);
-                event.set_failed(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, woken);
+                // Whoever finishes this queue must learn of another queue's failure too.
+                if order.failure.is_none() && wait.queue().is_some_and(|it| !Arc::ptr_eq(it, self))
+                {
+                    order.failure = cause.clone();
+                }
+                event.set_failed(CANCELLED, cause.as_ref(), woken);
                 return;
             }
             if status == CL_COMPLETE || self.can_follow(wait) {
@@ -95,16 +112,26 @@ impl Queue {
     }
 
     fn release(self: &Arc<Self>, event: &Arc<Event>, held: Held, woken: &mut Woken) {
-        let waits: Vec<_> = held.waits.iter().collect();
-        let request = Request { waits: &waits, ..Request::default() };
-        let mut aftermath = Aftermath::default();
         let mut order = self.order.lock();
-        order.held.remove(&held.serial);
-        let placed = self.place(&mut order, held.command, &request, Some(event), &mut aftermath);
-        if let Err(error) = placed {
-            event.set_failed(error.code(), woken);
-            aftermath.errors.push(error);
+        if !order.has_room_for(&held.command) {
+            event.hold(Box::new(held));
+            return order.waiting_to_print.push_back(event.clone());
         }
+        order.held.remove(&held.serial);
+        let waits: Vec<_> = held.waits.iter().collect();
+        let mut aftermath = Aftermath::default();
+        if let Some(failure) = order.failure.as_ref().filter(|_| !self.is_out_of_order()) {
+            event.set_failed(CANCELLED, Some(failure), woken);
+        } else {
+            let request = Request { waits: &waits, ..Request::default() };
+            let placed =
+                self.place(&mut order, held.command, &request, Some(event), &mut aftermath);
+            if let Err(error) = placed {
+                event.set_failed(error.code(), Some(&error), woken);
+                order.note(error, &mut aftermath);
+            }
+        }
+        order.admit_printer(woken);
         drop(order);
         // Any flush or callback that the application asked for came while the command was held.
         event.watch();

@@ -2,14 +2,17 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
+use super::held::CANCELLED;
 use super::{Order, Queue, Request, Woken};
+use crate::cl::CL_COMPLETE;
 use crate::command::{Command, Resources};
 use crate::device::{Stream, Submission, Submitted};
 use crate::event::Event;
-use crate::{Error, Result, background, process, trace};
+use crate::{Error, Result, ensure, trace};
 
 /// A queue that is never waited for still retires commands, once in this many.
 const RETIRE_PERIOD: u64 = 32;
@@ -17,8 +20,8 @@ const RETIRE_PERIOD: u64 = 32;
 /// A point on one of a queue's streams.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Place {
-    lane: usize,
-    point: u64,
+    pub(super) lane: usize,
+    pub(super) point: u64,
 }
 
 /// The queue's records for one stream.
@@ -27,8 +30,24 @@ pub(super) struct Lane {
     last_point: u64,
     in_flight: VecDeque<InFlight>,
     /// The process generation that has a watcher for this lane, or 0.
-    watched_in: u32,
-    watched_until: u64,
+    pub watched_in: u32,
+    pub watched_until: u64,
+}
+
+impl Lane {
+    /// The next point that somebody could care about. With `None` the watch has ended.
+    pub fn next_to_watch(&mut self) -> Option<u64> {
+        let until = self.watched_until;
+        let is_notable = |record: &&InFlight| {
+            record.event.is_some() || record.resources.prints() || record.point == until
+        };
+        let mut watched = self.in_flight.iter().take_while(|record| record.point <= until);
+        let next = watched.find(is_notable).map(|record| record.point);
+        if next.is_none() {
+            self.watched_in = 0;
+        }
+        next
+    }
 }
 
 struct InFlight {
@@ -36,7 +55,6 @@ struct InFlight {
     /// A `cl_command_type`.
     kind: u32,
     timed: bool,
-
     event: Option<Arc<Event>>,
     resources: Resources,
 }
@@ -59,10 +77,15 @@ impl Aftermath {
 }
 
 impl Order {
-    fn note(&mut self, failure: Option<Error>, aftermath: &mut Aftermath) {
-        if let Some(failure) = failure {
-            self.failure.get_or_insert_with(|| failure.clone());
-            aftermath.errors.push(failure);
+    pub(super) fn note(&mut self, failure: Error, aftermath: &mut Aftermath) {
+        self.failure.get_or_insert_with(|| failure.clone());
+        aftermath.errors.push(failure);
+    }
+
+    /// Notes a failure of a placed command, unless it only follows from one that has been noted.
+    fn note_outcome(&mut self, failure: Option<Error>, aftermath: &mut Aftermath) {
+        if let Some(failure) = failure.filter(|failure| failure.code() != CANCELLED) {
+            self.note(failure, aftermath);
         }
     }
 
@@ -83,14 +106,15 @@ impl Queue {
     /// Gives a command to the device, which can follow all of `request.waits`. Returns its place,
     /// unless it is done already.
     pub(super) fn place(
-        &self,
+        self: &Arc<Self>,
         order: &mut Order,
         command: Command,
         request: &Request<'_>,
         event: Option<&Arc<Event>>,
         aftermath: &mut Aftermath,
     ) -> Result<Option<Place>> {
-        let Command { kind, ops, resources, placing } = command;
+        let Command { kind, mut ops, resources, placing } = command;
+        let prints = resources.prints();
         let timed = (event.is_some() && self.is_profiling()) || trace::is_on();
         // From here on the resources are dropped outside the lock, whatever happens.
         aftermath.retired.push(InFlight {
@@ -107,11 +131,16 @@ impl Queue {
         let mut after: SmallVec<[(&Queue, Place); 4]> = SmallVec::new();
         let running = request.waits.iter().filter_map(|wait| wait.running_at());
         after.extend(running.map(|(queue, place)| (&**queue, place)));
+        let has_failed = request.waits.iter().any(|wait| wait.known_status() < CL_COMPLETE);
+        ensure!(!has_failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed");
         let mut lane = 0;
         if self.is_out_of_order() {
             let tails = if placing.joins() { order.tails() } else { SmallVec::new() };
-            after.extend(tails.into_iter().chain(order.barrier).map(|place| (self, place)));
-            lane = self.choose_lane(order, &after);
+            after.extend(tails.into_iter().chain(order.barrier).map(|place| (&**self, place)));
+            // One lane is retired in order, and so is what its commands print.
+            if !prints {
+                lane = self.choose_lane(order, &after);
+            }
         }
         if lane == order.lanes.len() {
             let stream = self.member().open()?.create_stream()?;
@@ -123,6 +152,9 @@ impl Queue {
 
         let record = aftermath.retired.last_mut().expect("pushed above");
         record.resources.bring_to(&self.context, self.member())?;
+        if prints {
+            record.resources.open_outputs(self.member(), &mut ops)?;
+        }
         let place = Place { lane, point: order.lanes[lane].last_point + 1 };
         record.point = place.point;
         let now = if timed { self.profile_time() } else { 0 };
@@ -133,6 +165,10 @@ impl Queue {
             timed,
             awaited: request.blocking,
         })?;
+        if prints {
+            order.printing += 1;
+            self.is_printing.store(true, Ordering::Release);
+        }
         if let Some(event) = event {
             event.set_placed(place, now, &mut aftermath.woken);
         }
@@ -143,10 +179,11 @@ impl Queue {
         let records = &mut order.lanes[lane];
         records.last_point = place.point;
         let done = submitted == Submitted::Done;
-        if done && records.in_flight.is_empty() {
+        if done && !prints && records.in_flight.is_empty() {
             let failure = record.complete(self.stream(place), &mut aftermath.woken);
-            order.note(failure, aftermath);
+            order.note_outcome(failure, aftermath);
         } else {
+            record.resources.note_user(self);
             records.in_flight.extend(aftermath.retired.pop());
             if done || place.point.is_multiple_of(RETIRE_PERIOD) {
                 self.retire_lane(order, lane, aftermath);
@@ -175,17 +212,22 @@ impl Queue {
         }
     }
 
-    /// The latest unreached point of each other stream, flushed.
+    /// The latest unreached point of each other stream, flushed; and the points that have failed
+    /// without their events showing it yet.
     fn stream_waits<'a>(
         &self,
         lane: usize,
         after: &[(&'a Queue, Place)],
     ) -> SmallVec<[(&'a dyn Stream, u64); 4]> {
         let mut waits: SmallVec<[(&dyn Stream, u64); 4]> = SmallVec::new();
+        let mut failed = Vec::new();
         for &(queue, place) in after {
             let stream = queue.stream(place);
-            if (std::ptr::eq(queue, self) && place.lane == lane) || stream.reached() >= place.point
-            {
+            if std::ptr::eq(queue, self) && place.lane == lane {
+                continue;
+            }
+            if stream.reached() >= place.point {
+                failed.extend(stream.has_failed(place.point).then_some((stream, place.point)));
                 continue;
             }
             match waits.iter_mut().find(|wait| std::ptr::addr_eq(wait.0, stream)) {
@@ -196,6 +238,7 @@ impl Queue {
                 }
             }
         }
+        waits.extend(failed);
         waits
     }
 
@@ -248,16 +291,18 @@ impl Queue {
         while let Some(record) =
             order.lanes[lane].in_flight.pop_front_if(|record| record.point <= reached)
         {
-            order.note(record.complete(stream, &mut aftermath.woken), aftermath);
-            aftermath.retired.push(record);
+            order.note_outcome(record.complete(stream, &mut aftermath.woken), aftermath);
+            // Were it kept, a barrier that failed would cancel every later command.
+            order.barrier.take_if(|barrier| *barrier == Place { lane, point: record.point });
+            self.let_go(order, record, aftermath);
         }
         let in_flight = &mut order.lanes[lane].in_flight;
         let Some(fault) = fault.filter(|_| !in_flight.is_empty()) else { return };
-        for record in in_flight.drain(..) {
+        for record in std::mem::take(in_flight) {
             if let Some(event) = &record.event {
-                event.set_failed(fault.code(), &mut aftermath.woken);
+                event.set_failed(fault.code(), Some(&fault), &mut aftermath.woken);
             }
-            aftermath.retired.push(record);
+            self.let_go(order, record, aftermath);
         }
         if order.fault.is_none() {
             aftermath.errors.push(fault.clone());
@@ -265,35 +310,13 @@ impl Queue {
         }
     }
 
-    /// Has a background thread retire the lane up to `place`.
-    pub(crate) fn watch(self: &Arc<Self>, place: Place) {
-        let mut order = self.order.lock();
-        let records = &mut order.lanes[place.lane];
-        records.watched_until = records.watched_until.max(place.point);
-        if std::mem::replace(&mut records.watched_in, process::generation())
-            != process::generation()
-        {
-            let queue = self.clone();
-            background::run(Box::new(move || {
-                while let Some(next) = queue.next_to_watch(place.lane) {
-                    queue.wait_for(next);
-                }
-            }));
+    fn let_go(&self, order: &mut Order, record: InFlight, aftermath: &mut Aftermath) {
+        if record.resources.prints() {
+            order.printing -= 1;
+            self.is_printing.store(order.printing > 0, Ordering::Release);
+            order.admit_printer(&mut aftermath.woken);
         }
-    }
-
-    /// The next point that somebody could care about. With `None` the watch has ended.
-    fn next_to_watch(&self, lane: usize) -> Option<Place> {
-        let mut order = self.order.lock();
-        let records = &mut order.lanes[lane];
-        let until = records.watched_until;
-        let watched = records.in_flight.iter().take_while(|record| record.point <= until);
-        let mut notable = watched.filter(|record| record.event.is_some() || record.point == until);
-        let next = notable.next().map(|record| Place { lane, point: record.point });
-        if next.is_none() {
-            records.watched_in = 0;
-        }
-        next
+        aftermath.retired.push(record);
     }
 }
 
@@ -308,7 +331,7 @@ impl InFlight {
         let failure = stream.take_failure(self.point);
         match (&self.event, &failure) {
             (Some(event), None) => event.set_complete(times, woken),
-            (Some(event), Some(failure)) => event.set_failed(failure.code(), woken),
+            (Some(event), Some(failure)) => event.set_failed(failure.code(), Some(failure), woken),
             (None, _) => {}
         }
         failure

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use ferrule_runtime::background::Awaited;
 use ferrule_runtime::device::{Op, Stream, Submission, Submitted};
 use ferrule_runtime::{Error, Result};
 
@@ -12,8 +13,29 @@ pub fn run(job: Box<dyn FnOnce() + Send>) {
     loom::thread::spawn(job);
 }
 
-pub fn call_back(callback: Box<dyn FnOnce() + Send>) {
-    callback();
+pub use self::run as run_brief;
+
+pub fn await_end(work: Box<dyn Awaited>) {
+    run(Box::new(|| {
+        work.block();
+        work.resume();
+    }));
+}
+
+#[derive(Default)]
+pub struct Callbacks;
+
+impl Callbacks {
+    pub fn expect(&self) {}
+    pub fn let_finish(&self) {}
+
+    pub fn are_expected(&self) -> bool {
+        false
+    }
+
+    pub fn call(&self, callback: Box<dyn FnOnce() + Send>) {
+        callback();
+    }
 }
 
 pub struct Command {
@@ -48,6 +70,15 @@ impl Resources {
         None
     }
 
+    pub fn prints(&self) -> bool {
+        false
+    }
+
+    pub fn open_outputs(&mut self, _: &Member, _: &mut Vec<Op>) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn note_user(&self, _: &Arc<Queue>) {}
     pub fn complete(&self) {}
 }
 
@@ -55,6 +86,7 @@ impl Resources {
 type Log = Arc<std::sync::Mutex<String>>;
 
 pub struct Context {
+    pub callbacks: Callbacks,
     members: [Member; 2],
     log: Log,
 }
@@ -66,7 +98,7 @@ impl Context {
             let device = LogicalDevice { index, name: String::new(), concurrent_streams: 2 };
             Member { index, device: Arc::new(device), log: log.clone() }
         };
-        Arc::new(Self { members: [0, 1].map(member), log })
+        Arc::new(Self { callbacks: Callbacks, members: [0, 1].map(member), log })
     }
 
     pub fn submitted(&self) -> String {
@@ -86,8 +118,6 @@ impl Context {
     }
 
     pub fn add_queue(&self, _: &Arc<Queue>) {}
-    pub fn note_callback(&self) {}
-    pub fn let_callbacks_finish(&self) {}
 }
 
 pub struct Member {

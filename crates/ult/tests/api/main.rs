@@ -1,9 +1,11 @@
 //! The API's own rules, on the CPU and on mock GPUs.
 
+mod callbacks;
 mod command_buffers;
 mod devices;
 mod errors;
 mod events;
+mod footprint;
 mod host_process;
 mod lifetimes;
 mod memory;

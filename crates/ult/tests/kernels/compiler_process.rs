@@ -85,14 +85,34 @@ fn one_process_serves_many_builds_and_a_killed_one_is_replaced() {
 }
 
 #[test]
-fn a_compiler_that_ends_while_idle_leaves_no_zombie() {
-    let wrapper = Wrapper::new("$2 $3 $4");
-    let client = wrapper.client();
-    kernel_name(build(&client, "kernel void a() {}", ""));
-    let script = "kill -9 $0; while [ -e /proc/$0 ]; do sleep 0.01; done";
-    let gone =
-        Command::new("timeout").args(["120", "sh", "-c", script, &wrapper.starts()[0]]).status();
-    assert!(gone.unwrap().success());
+fn a_running_program_keeps_its_compiler_when_the_file_is_replaced_or_removed() {
+    let wrapper = Wrapper::new("another-build $3 $4");
+    let installed = wrapper.path("installed");
+    std::os::unix::fs::symlink(compiler().path(), &installed).unwrap();
+    let client = Compiler::new(installed.clone(), None);
+    fs::rename(wrapper.path("cc"), &installed).unwrap();
+    assert_eq!(kernel_name(build(&client, "kernel void a() {}", "")), "a");
+    client.unload();
+    fs::remove_file(&installed).unwrap();
+    assert_eq!(kernel_name(build(&client, "kernel void b() {}", "")), "b");
+}
+
+#[test]
+fn each_kernel_of_a_large_program_runs_although_the_compiler_changes_between_them() {
+    // Another source on each run, so that the cache does not answer.
+    let salt = fastrand::u32(..1 << 30);
+    let kernel = |n| format!("kernel void k{n}(global uint* o) {{ *o = table[{n} % 2] + {n}; }}\n");
+    let source = format!("constant uint table[] = {{{salt}, 1}};")
+        + &(0..1200).map(kernel).collect::<String>();
+    let rig = ferrule_ult::rig::Rig::cpu();
+    let (program, out) = (rig.build(&source, ""), rig.zeros::<u32>(1));
+    for number in [0, 1, 74, 75, 600, 1199] {
+        rig.launch(&program.kernel(&format!("k{number}"), &[&out]), &[1], &[]);
+        assert_eq!(rig.read(&out), [[salt, 1][number as usize % 2] + number]);
+        if number == 74 {
+            compiler().unload();
+        }
+    }
 }
 
 #[test]

@@ -1,36 +1,49 @@
 //! What kernels print reaches the process's standard output.
 
-use std::process::Command;
+use std::process::{Command, Output};
+use std::ptr::{null, null_mut};
 
+use ferrule_ult::ok;
 use ferrule_ult::rig::Rig;
 
 /// Set for the child process whose output a test reads.
 const CHILD: &str = "FERRULE_TEST_PRINTS";
 
-/// The lines that start with `>` when the test `name` runs `source` over `items`, on each device.
-fn printed(name: &str, source: &str, items: usize) -> Vec<Vec<String>> {
+/// Runs `body` in a child process, as the test `name`.
+fn output_of(name: &str, body: impl FnOnce()) -> Output {
     if std::env::var_os(CHILD).is_some() {
-        Rig::each(|rig| {
-            println!("\n=====");
-            rig.launch(&rig.build(source, "").kernel("k", &[]), &[items], &[]);
-            rig.finish();
-        });
+        body();
         std::process::exit(0);
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child
-        .args(["--exact", &format!("printf::{name}"), "--nocapture"])
-        .env(CHILD, "1")
-        .output()
-        .unwrap();
+    child.args(["--exact", &format!("printf::{name}"), "--nocapture"]).env(CHILD, "1");
+    child.output().unwrap()
+}
+
+fn marked_lines(text: &str) -> Vec<String> {
+    text.lines().filter_map(|line| line.strip_prefix('>')).map(String::from).collect()
+}
+
+/// The lines that start with `>` when the test `name` runs `body`, on each device.
+fn printed_by(name: &str, body: impl Fn(&Rig)) -> Vec<Vec<String>> {
+    let output = output_of(name, || {
+        Rig::each(|rig| {
+            println!("\n=====");
+            body(rig);
+        })
+    });
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let text = String::from_utf8(output.stdout).unwrap();
-    let lines = |text: &str| {
-        text.lines().filter_map(|line| line.strip_prefix('>')).map(String::from).collect()
-    };
-    let devices: Vec<_> = text.split("=====").skip(1).map(lines).collect();
+    let devices: Vec<_> = text.split("=====").skip(1).map(marked_lines).collect();
     assert!(!devices.is_empty());
     devices
+}
+
+fn printed(name: &str, source: &str, items: usize) -> Vec<Vec<String>> {
+    printed_by(name, |rig| {
+        rig.launch(&rig.build(source, "").kernel("k", &[]), &[items], &[]);
+        rig.finish();
+    })
 }
 
 #[test]
@@ -54,15 +67,69 @@ fn every_kind_of_argument() {
 }
 
 #[test]
-fn calls_past_the_buffer_are_lost_and_the_rest_print_whole() {
+fn the_cpu_prints_every_call_whole_and_a_gpu_those_that_fit() {
     let source = r#"kernel void k() { printf(">%v16hlu\n", (uint16)get_global_id(0)); }"#;
     let (items, record_bytes) = (100_000, 8 * 19);
     for mut lines in
-        printed("calls_past_the_buffer_are_lost_and_the_rest_print_whole", source, items)
+        printed("the_cpu_prints_every_call_whole_and_a_gpu_those_that_fit", source, items)
     {
         assert!(lines.iter().all(|line| *line == [line.split(',').next().unwrap(); 16].join(",")));
         lines.sort();
         lines.dedup();
-        assert!(lines.len().abs_diff(ferrule_runtime::printf::BUFFER_SIZE / record_bytes) <= 1);
+        let fitting = ferrule_runtime::printf::BUFFER_SIZE / record_bytes;
+        assert!(lines.len() == items || lines.len().abs_diff(fitting) <= 1);
     }
+}
+
+#[test]
+fn output_follows_events_between_queues_and_needs_no_wait_on_its_own() {
+    let source = r#"kernel void k(uint stage, uint n) {
+        for (uint i = 0; i < n; i++) if (i * i == 49) printf(">%u\n", stage);
+    }"#;
+    let stages = |rig: &Rig| {
+        let (program, mut last) = (rig.build(source, ""), null_mut());
+        let queues = [0; 3].map(|_| rig.with_queue(rig.device.0, 0));
+        for stage in 0..12_u32 {
+            let kernel = program.kernel("k", &[&stage, &1000]);
+            let (queue, before) = (queues[stage as usize % 3].queue.0, last);
+            let (count, waits) = if stage == 0 { (0, null()) } else { (1, &raw const before) };
+            ok!(clEnqueueNDRangeKernel(
+                queue,
+                kernel.handle(),
+                1,
+                null(),
+                &1,
+                &1,
+                count,
+                waits,
+                &mut last
+            ));
+        }
+        ok!(clWaitForEvents(1, &last));
+        // A release would flush.
+        std::mem::forget(queues);
+    };
+    for lines in
+        printed_by("output_follows_events_between_queues_and_needs_no_wait_on_its_own", stages)
+    {
+        assert_eq!(lines, (0..12).map(|stage| stage.to_string()).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn the_cpu_has_printed_every_call_before_a_crash() {
+    let source = r#"kernel void k(global int* o, ulong far) {
+        for (int i = 0; i < 1000; i++) printf(">%d\n", i);
+        o[far] = 1;
+    }"#;
+    let output = output_of("the_cpu_has_printed_every_call_before_a_crash", || {
+        println!();
+        nix::sys::prctl::set_dumpable(false).unwrap();
+        let rig = Rig::cpu();
+        let buffer = rig.zeros::<i32>(1);
+        rig.launch(&rig.build(source, "").kernel("k", &[&buffer, &(1_u64 << 60)]), &[1], &[]);
+        rig.finish();
+    });
+    assert_eq!(output.status.code(), None);
+    assert_eq!(marked_lines(&String::from_utf8(output.stdout).unwrap()).len(), 1000);
 }
