@@ -1,17 +1,23 @@
 //! `ferrule compile`
 
+use std::ffi::OsString;
 use std::mem::offset_of;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::{self, Variant, X86Level, X86Target};
+use ferrule_binary::include::Dependency;
 use ferrule_binary::protocol::{Input, Job, Listing};
+use ferrule_binary::text;
 use ferrule_runtime::compiler::compiler;
+use ferrule_runtime::process::complain;
 use ferrule_runtime::program::Executable;
 use serde_json::{Value, json};
 
-use crate::print;
+use crate::{print, tell};
 
 /// Build OpenCL C or SPIR-V ahead of time, and show what the compiler made of it
 #[derive(clap::Args)]
@@ -23,7 +29,7 @@ pub struct Compile {
     device: Device,
     /// Build options, as clBuildProgram takes them
     #[arg(long, default_value = "", allow_hyphen_values = true)]
-    options: String,
+    options: OsString,
     /// What to show of each kernel [default: the report, or with --output nothing]
     #[arg(long, value_enum)]
     show: Option<Show>,
@@ -104,19 +110,34 @@ fn size_words(size: [u32; 3]) -> impl Iterator<Item = (u32, u32)> {
     fields.into_iter().flat_map(move |start| (start as u32..).step_by(4).zip(size))
 }
 
+/// Under whatever names.
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    let identity = |path: &Path| {
+        path.metadata().ok().filter(|found| found.is_file()).map(|found| (found.dev(), found.ino()))
+    };
+    identity(first).is_some_and(|first| Some(first) == identity(second))
+}
+
 impl Compile {
     fn build(&self) -> Result<Executable> {
         let name = self.file.display().to_string();
         let bytes = &std::fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
         // Clang would take a leading dash for an option.
-        let path = &if name.starts_with('-') { format!("./{name}") } else { name.clone() };
+        let start = if name.starts_with('-') { "./" } else { "" };
+        let path = &format!("{start}{}", text::from_bytes(self.file.as_os_str().as_bytes()));
         let input = if ferrule_binary::spirv::words(bytes).is_ok() || name.ends_with(".spv") {
             Input::Spirv { bytes, constants: Vec::new() }
         } else {
             Input::File { path, text: bytes }
         };
-        let build = compiler().build(Job::Compile { input, options: &self.options, link: true });
-        eprint!("{}", build.log);
+        let options = &text::from_bytes(self.options.as_bytes());
+        let build = compiler().build(Job::Compile { input, options, link: true });
+        tell(&build.log);
+        if let Some(output) = &self.output {
+            let mut inputs = build.dependencies.iter().map(Dependency::path).chain([&*self.file]);
+            let is_input = inputs.any(|input| is_same_file(input, output));
+            ensure!(!is_input, "the output {} is one of the inputs", output.display());
+        }
         Ok(Executable::new(build.module.map_err(|_| anyhow!("{name} does not build"))?, Vec::new()))
     }
 
@@ -128,7 +149,7 @@ impl Compile {
             ensure!(!kernels.is_empty(), "{} has no kernel {wanted}", self.file.display());
         }
         if kernels.is_empty() {
-            eprintln!("ferrule: {} has no kernels", self.file.display());
+            complain(format_args!("{} has no kernels", self.file.display()));
         }
         let target = self.device.target();
         // What all but the very largest launches use.

@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use ferrule_runtime::process::complain;
 
 /// Tools for the Ferrule OpenCL driver
 #[derive(Parser)]
@@ -40,6 +41,11 @@ fn print(text: impl AsRef<[u8]>) -> Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Unlike `eprint!`, never panics: where messages cannot be written, nothing is left to do.
+fn tell(text: impl AsRef<[u8]>) {
+    _ = io::stderr().write_all(text.as_ref());
 }
 
 fn execute(verb: Verb) -> Result<ExitCode> {
@@ -79,12 +85,12 @@ fn main() -> ExitCode {
             help.exit()
         }
         Err(error) => {
-            eprintln!("ferrule: {}", one_line(&error));
+            complain(format_args!("{}", one_line(&error)));
             return ExitCode::from(2);
         }
     };
     execute(verb).unwrap_or_else(|error| {
-        eprintln!("ferrule: {error:#}");
+        complain(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

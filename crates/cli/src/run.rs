@@ -2,16 +2,18 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
-use ferrule_client::Driver;
+use ferrule_client::{Driver, in_scratch_folder};
+use ferrule_runtime::process::complain;
 use nix::sys::signal::{SigHandler, SigmaskHow, Signal, kill, signal};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
-use crate::{installation, trace};
+use crate::trace::Trace;
+use crate::{installation, tell};
 
 /// Run a program on this driver, whether it is registered or not
 #[derive(clap::Args)]
@@ -49,30 +51,23 @@ impl Run {
     }
 
     fn watch(&self, mut command: Command) -> Result<ExitCode> {
-        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-        if let Some(path) = &self.trace {
-            trace::open(path).with_context(|| cannot_write(path))?;
-            command.env("FERRULE_TRACE", std::path::absolute(path)?);
-        }
-        let faults = self
-            .check
-            .then(NamedTempFile::new)
-            .transpose()
-            .context("cannot make a temporary file")?;
+        let trace = self.trace.as_deref().map(Trace::open).transpose()?;
+        command.envs(trace.iter().map(|trace| ("FERRULE_TRACE", trace.events())));
+        let faults = self.check.then(|| in_scratch_folder(|it| NamedTempFile::new_in(it)));
+        let faults = faults.transpose()?;
         command.envs(faults.iter().map(|file| ("FERRULE_CHECK", file.path())));
         // Kernels on a GPU would go unchecked, and seem to pass.
         command.envs(self.check.then_some(("FERRULE_GPU", "0")));
-        let status = outlive(command).with_context(|| self.cannot_run())?;
+        let status = outlive(command).with_context(|| self.cannot_run());
+        let status = status.inspect_err(|_| trace.iter().for_each(Trace::abandon))?;
         let mut code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
-        if let Some(path) = &self.trace {
-            eprint!("\n{}", trace::close(path).with_context(|| cannot_write(path))?);
+        if let Some(trace) = trace {
+            tell(format!("\n{}", trace.close()?));
         }
         if let Some(file) = faults {
-            let count = std::fs::read_to_string(file.path())?.lines().count();
-            eprintln!(
-                "ferrule: the check found {count} {}",
-                if count == 1 { "fault" } else { "faults" }
-            );
+            let count = std::fs::read(file.path())?.iter().filter(|&&byte| byte == b'\n').count();
+            let noun = if count == 1 { "fault" } else { "faults" };
+            complain(format_args!("the check found {count} {noun}"));
             code = if count > 0 { code.max(1) } else { code };
         }
         Ok(ExitCode::from(code as u8))
@@ -93,11 +88,24 @@ fn outlive(mut command: Command) -> Result<ExitStatus> {
     let mut program = command.spawn()?;
     loop {
         if let Some(status) = program.try_wait()? {
+            // What follows may block on a pipe, and must not be deaf to Ctrl-C then.
+            let mut rest = before;
+            signals.iter().filter(|&signal| is_pending(signal)).for_each(|signal| rest.add(signal));
+            rest.thread_set_mask()?;
             return Ok(status);
         }
         // The terminal sends the others to the program too.
         if let signal @ (Signal::SIGHUP | Signal::SIGTERM) = signals.wait()? {
             kill(Pid::from_raw(program.id() as i32), signal)?;
         }
+    }
+}
+
+fn is_pending(signal: Signal) -> bool {
+    // SAFETY: all zeros are a valid set, which the call fills.
+    unsafe {
+        let mut pending = std::mem::zeroed();
+        nix::libc::sigpending(&mut pending);
+        nix::libc::sigismember(&pending, signal as i32) == 1
     }
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use nix::unistd::geteuid;
 
 pub struct Driver {
@@ -26,8 +26,7 @@ impl Driver {
             ensure!(library.parent() == Some(Path::new("")), "{} is missing", library.display());
             library.to_owned()
         };
-        let vendors = register(&library)
-            .with_context(|| format!("cannot write in {}", std::env::temp_dir().display()))?;
+        let vendors = crate::in_scratch_folder(|scratch| register(&library, scratch))?;
         Ok(Driver { vendors, preload: None })
     }
 
@@ -53,14 +52,14 @@ impl Driver {
 
 /// The folder outlives this process, as the program's children may. There is one for each user and
 /// library, so they do not pile up.
-fn register(library: &Path) -> io::Result<PathBuf> {
+fn register(library: &Path, scratch: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     (geteuid(), library).hash(&mut hasher);
     let name = format!("ferrule-vendors-{:016x}", hasher.finish());
-    let mut folder = std::path::absolute(std::env::temp_dir())?.join(name);
+    let mut folder = scratch.join(name);
     if DirBuilder::new().mode(0o700).create(&folder).is_err() && !is_private(&folder) {
         // Whoever holds the name could make the program load their code.
-        folder = tempfile::Builder::new().prefix("ferrule-vendors-").tempdir()?.keep();
+        folder = tempfile::Builder::new().prefix("ferrule-vendors-").tempdir_in(scratch)?.keep();
     }
     let mut file = tempfile::NamedTempFile::new_in(&folder)?;
     file.write_all(&[library.as_os_str().as_bytes(), b"\n"].concat())?;

@@ -9,6 +9,7 @@ mod driver;
 pub mod loader;
 mod program;
 mod queue;
+mod scratch;
 
 pub use buffer::{Buffer, Plain};
 pub use device::{Context, Device, Kind};
@@ -16,3 +17,4 @@ pub use driver::Driver;
 pub use opencl_sys as sys;
 pub use program::{Argument, Kernel, Local, Program};
 pub use queue::{Event, Queue};
+pub use scratch::in_scratch_folder;

@@ -1,6 +1,8 @@
 //! Each subcommand of `ferrule`.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -149,6 +151,90 @@ fn a_trace_of_several_processes_is_valid_json() {
         assert!(count >= 2, "{count} events for {name}");
     }
     assert!(errors(&output).lines().last().unwrap().ends_with("  square"), "{}", errors(&output));
+}
+
+#[test]
+fn a_trace_replaces_an_earlier_trace_and_no_other_file() {
+    let folder = Folder::new();
+    for _ in 0..2 {
+        folder.text(&["run", "--trace", "trace.json", "true"]);
+    }
+    fs::write(folder.path("list.json"), "[\n1]").unwrap();
+    for name in ["kernels.cl", "list.json"] {
+        let before = fs::read(folder.path(name)).unwrap();
+        assert!(errors(&folder.output(&["run", "--trace", name, "true"])).contains("no trace"));
+        assert_eq!(fs::read(folder.path(name)).unwrap(), before);
+    }
+    assert!(!folder.output(&["run", "--trace", "python3", "absent.py"]).status.success());
+    assert!(!folder.path("python3").exists());
+}
+
+#[test]
+fn a_trace_goes_whole_into_a_pipe() {
+    let ferrule = built("ferrule").display().to_string();
+    let script = r#""$0" info > /dev/null"#;
+    let events =
+        Folder::new().json(&["run", "--trace", "/dev/stdout", "sh", "-c", script, &ferrule]);
+    assert!(events.as_array().unwrap().iter().any(|event| event["name"] == "square"));
+}
+
+#[test]
+fn closed_pipes_change_no_status() {
+    let folder = Folder::new();
+    fs::write(folder.path("wrong.cl"), "wrong").unwrap();
+    for (arguments, status) in [
+        (&["inf"][..], 2),
+        (&["--help"], 0),
+        (&["info"], 0),
+        (&["compile", "kernels.cl"], 0),
+        (&["compile", "wrong.cl"], 1),
+        (&["run", "--check", "--trace", "/dev/stdout", "true"], 0),
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = folder.command(built("ferrule"), arguments);
+        command.env("FERRULE_LOG", "debug").env("FERRULE_CPU_THREADS", "many");
+        command.stdout(closed.try_clone().unwrap()).stderr(closed);
+        assert_eq!(command.status().unwrap().code(), Some(status), "{arguments:?}");
+    }
+}
+
+#[test]
+fn run_works_where_tmpdir_cannot_be_written() {
+    let folder = Folder::new();
+    let script = r#"cat "$OCL_ICD_VENDORS"*.icd"#;
+    let mut run = folder.command(built("ferrule"), &["run", "--check", "sh", "-c", script]);
+    let output =
+        run.env("TMPDIR", "/proc").env("XDG_RUNTIME_DIR", folder.0.path()).output().unwrap();
+    assert!(output.stdout.ends_with(b"libferrule.so\n"), "{}", errors(&output));
+}
+
+#[test]
+fn compile_overwrites_none_of_its_inputs() {
+    let folder = Folder::new();
+    fs::write(folder.path("main.cl"), "#include \"kernels.cl\"").unwrap();
+    symlink("kernels.cl", folder.path("link")).unwrap();
+    for (source, output) in
+        [("kernels.cl", "./kernels.cl"), ("kernels.cl", "link"), ("main.cl", "kernels.cl")]
+    {
+        assert!(errors(&folder.output(&["compile", source, "-o", output])).contains("inputs"));
+        assert_eq!(fs::read_to_string(folder.path("kernels.cl")).unwrap(), KERNELS);
+    }
+}
+
+#[test]
+fn compile_finds_headers_in_folders_whose_names_are_not_utf_8() {
+    let folder = Folder::new();
+    let write = |name: &[u8], text| {
+        let path = folder.0.path().join(OsStr::from_bytes(name));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    write(b"caf\xe9/a.cl", "#include \"a.h\"\n#include <b.h>\nkernel void a(global A* a, B b) {}");
+    write(b"caf\xe9/a.h", "typedef int A;");
+    write(b"donn\xe9es/b.h", "typedef int B;");
+    let arguments = [&b"caf\xe9/a.cl"[..], b"--options", b"-I donn\xe9es"].map(OsStr::from_bytes);
+    let output = folder.command(built("ferrule"), &["compile"]).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
 }
 
 #[test]
