@@ -23,7 +23,7 @@ pub fn await_end(work: Box<dyn Awaited>) {
 }
 
 #[derive(Default)]
-pub struct Callbacks;
+pub struct Callbacks {}
 
 impl Callbacks {
     pub fn expect(&self) {}
@@ -98,7 +98,7 @@ impl Context {
             let device = LogicalDevice { index, name: String::new(), concurrent_streams: 2 };
             Member { index, device: Arc::new(device), log: log.clone() }
         };
-        Arc::new(Self { callbacks: Callbacks, members: [0, 1].map(member), log })
+        Arc::new(Self { callbacks: Callbacks {}, members: [0, 1].map(member), log })
     }
 
     pub fn submitted(&self) -> String {
