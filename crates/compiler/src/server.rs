@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 use std::{fs, io, panic, thread};
 
@@ -19,7 +19,7 @@ use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::{self, KernelJob, KernelReply, OVER_LIMIT, Request};
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::time::{ClockId, clock_gettime};
 
 use crate::kept::Modules;
@@ -62,6 +62,7 @@ pub fn serve(limits: &Limits) -> Result<()> {
     std::env::set_current_dir("/")?;
     socket.set_read_timeout(Some(IDLE_TIME)).context("standard input is not a socket")?;
     panic::set_hook(Box::new(|panic| quit(1, &format!("internal fault: {panic}"))));
+    report_crashes()?;
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES);
         worker.spawn_scoped(scope, || match answer_all(&socket) {
@@ -70,6 +71,31 @@ pub fn serve(limits: &Limits) -> Result<()> {
         })?;
         watch(&socket, limits)
     })
+}
+
+/// The driver is not this process's parent, so it gets no exit status that would name the signal.
+fn report_crashes() -> Result<()> {
+    /// The standard library's, which reports a stack overflow and else returns.
+    static ON_SEGV: OnceLock<SigHandler> = OnceLock::new();
+    extern "C" fn report(number: i32, info: *mut libc::siginfo_t, context: *mut libc::c_void) {
+        if let (libc::SIGSEGV, Some(SigHandler::SigAction(earlier))) = (number, ON_SEGV.get()) {
+            earlier(number, info, context);
+        }
+        for text in ["\nsignal ", Signal::try_from(number).map_or("", Signal::as_str)] {
+            _ = nix::unistd::write(io::stderr(), text.as_bytes());
+        }
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { libc::_exit(1) }
+    }
+    let action =
+        SigAction::new(SigHandler::SigAction(report), SaFlags::SA_ONSTACK, SigSet::empty());
+    use Signal::*;
+    for signal in [SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP] {
+        // SAFETY: the handler makes only calls that are safe in one.
+        let earlier = unsafe { sigaction(signal, &action) }?;
+        ON_SEGV.get_or_init(|| earlier.handler());
+    }
+    Ok(())
 }
 
 fn answer_all(mut socket: &UnixStream) -> Result<()> {

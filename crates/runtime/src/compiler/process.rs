@@ -70,7 +70,7 @@ fn explain(last_words: &str, error: &io::Error) -> (String, bool) {
     use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
     match last_words {
         "" if matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof) => {
-            ("it crashed or was killed".into(), false)
+            ("it was killed".into(), false)
         }
         "" => (error.to_string(), false),
         _ if last_words.contains("overflowed its stack") => {
