@@ -164,7 +164,7 @@ mod tests {
         let module = Module {
             original_ir: Some(b"portable".to_vec()),
             kernels: vec![KernelInfo { args: vec![arg], block_size: 152, ..KernelInfo::default() }],
-            globals: Globals { size: 64, initial: vec![1; 16], relocations: vec![8] },
+            globals: Globals { size: 64, align: 8, initial: vec![1; 16], relocations: vec![8] },
             ..Module::unlinked(ModuleKind::Executable, b"lowered".to_vec())
         };
         let target = Target::X86(X86Target { level: X86Level::Avx2 });

@@ -52,7 +52,7 @@ impl Module {
 
     /// Whether every offset lies inside what it points into.
     pub fn is_consistent(&self) -> bool {
-        let Globals { size, initial, relocations } = &self.globals;
+        let Globals { size, initial, relocations, .. } = &self.globals;
         let initial = initial.len() as u64;
         initial <= *size
             && *size <= MAX_GLOBALS_SIZE
@@ -65,6 +65,8 @@ impl Module {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Globals {
     pub size: u64,
+    /// The greatest alignment that a variable asks for.
+    pub align: u32,
     /// The first bytes of the block; the rest start as zero.
     #[serde(with = "serde_bytes")]
     pub initial: Vec<u8>,

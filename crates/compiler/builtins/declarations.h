@@ -16,9 +16,7 @@ __FERRULE_VECTOR_SHUFFLES(float)
 __FERRULE_SHUFFLES(long)
 __FERRULE_SHUFFLES(ulong)
 __FERRULE_SHUFFLES(double)
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __FERRULE_SHUFFLES(half)
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 
 #define __FERRULE_BUFFER_BLOCKS(T, read, write) \
     T __FERRULE_FUNCTION read(const __global uint*); \

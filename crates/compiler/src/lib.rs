@@ -1,5 +1,6 @@
 //! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.
 
+mod analysis;
 pub mod front;
 mod kept;
 pub mod library;

@@ -61,7 +61,7 @@ pub struct X86Code {
     pub relocations: Vec<u32>,
     /// Offsets of the 64-bit words that get the address of a C library or compiler support function.
     pub imports: Vec<(u32, String)>,
-    /// Where the `local` arguments start in local memory.
+    /// The bytes of local memory that the `local` arguments come after.
     pub static_local_bytes: u64,
     /// Private memory holds this many bytes for each slot.
     pub slot_bytes: u64,
@@ -73,6 +73,8 @@ pub struct X86Code {
     pub leading: usize,
     /// If a step can span groups along that dimension, its work-items; else 1.
     pub step_columns: u32,
+    /// Whether a group may wait for another, so that groups must start in order and side by side.
+    pub groups_wait: bool,
     /// An upper bound on the instructions that a work-item runs, if the kernel has no loop.
     pub instructions: Option<u32>,
     /// How each part of the kernel was vectorised, or why it was not: one line each.

@@ -17,7 +17,11 @@ pub const PRELUDE: &str = "/<opencl-c-base.h>";
 pub const DECLARATIONS: &str = "/<declarations.h>";
 
 const DECLARATIONS_TEXT: &str = include_str!("../../builtins/declarations.h");
-const PRELUDE_TEXT: &str = include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h"));
+/// Clang's header ends by disabling all extensions, and `half` is the one that needs its pragma.
+const PRELUDE_TEXT: &str = concat!(
+    include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h")),
+    "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+);
 
 pub struct File {
     /// Ends with an added NUL, as clang's lexer needs.

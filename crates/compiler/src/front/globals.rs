@@ -2,12 +2,12 @@
 //!
 //! Each kernel is compiled alone, so a variable that stayed in the IR would exist once per kernel.
 //! Constants that hold addresses move too, with all that they point to; machine code then needs no
-//! relocations in its data.
+//! relocations in its data. So do constants that ask for more alignment than code is sure to get.
 
 use std::mem::offset_of;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use ferrule_binary::abi::LaunchHeader;
+use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
 use ferrule_binary::language::MAX_GLOBAL_VARIABLE_SIZE;
 use ferrule_binary::program::{Globals, MAX_GLOBALS_SIZE};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,7 +26,8 @@ pub fn select(module: &Module) -> Vec<Value> {
         let space = variable.ty().address_space();
         let is_mutable =
             space != spir::LOCAL && space != spir::CONSTANT && !variable.is_read_only();
-        if space == spir::GLOBAL || is_mutable || !targets.is_empty() {
+        let is_overaligned = space == spir::CONSTANT && variable.align() > MAX_ALIGN;
+        if space == spir::GLOBAL || is_mutable || is_overaligned || !targets.is_empty() {
             chosen.insert(variable);
             chosen.extend(targets);
         }
@@ -91,6 +92,7 @@ impl Block {
         let align = self.layout.align(ty).max(variable.align());
         let offset = self.globals.size.next_multiple_of(align.into());
         self.offsets.insert(variable, offset);
+        self.globals.align = self.globals.align.max(align);
         self.globals.size = offset + size.max(1);
         ensure!(
             self.globals.size <= MAX_GLOBALS_SIZE,

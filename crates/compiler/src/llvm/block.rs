@@ -33,6 +33,11 @@ impl Block {
             .map(move |edge| Self(ffi!(LLVMGetSuccessor(last, edge))))
     }
 
+    /// One entry for each edge.
+    pub fn predecessors(self) -> Vec<Block> {
+        Value(ffi!(LLVMBasicBlockAsValue(self.0))).users().into_iter().map(Value::block).collect()
+    }
+
     /// The side of a two-way branch that its weights make far less likely than the other.
     pub fn unlikely_successor(self) -> Option<Block> {
         let weights: Vec<_> =
@@ -55,8 +60,7 @@ impl Block {
             self.0,
             super::UNNAMED
         )));
-        for jump in Value(ffi!(LLVMBasicBlockAsValue(self.0))).users() {
-            let from = jump.block();
+        for from in self.predecessors() {
             for (edge, _) in (0..).zip(from.successors()).filter(|(_, to)| *to == self) {
                 from.set_successor(edge, head);
             }

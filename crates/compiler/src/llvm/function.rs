@@ -87,6 +87,11 @@ impl Value {
         ["nounwind", "willreturn"].into_iter().for_each(|name| self.add_attribute(name));
     }
 
+    /// Keeps LLVM from turning this function's code into calls such as `strlen`.
+    pub fn forbid_library_calls(self) {
+        self.set_string_attribute("no-builtins", "");
+    }
+
     pub fn remove_attribute(self, name: &str) {
         self.detach(LLVMAttributeFunctionIndex, name);
     }

@@ -71,7 +71,11 @@ impl Value {
 
     pub fn incoming(self) -> impl Iterator<Item = (Value, Block)> {
         (0..ffi!(LLVMCountIncoming(self.0)))
-            .map(move |edge| (self.operand(edge), Block(ffi!(LLVMGetIncomingBlock(self.0, edge)))))
+            .map(move |edge| (self.operand(edge), self.incoming_block(edge)))
+    }
+
+    pub fn incoming_block(self, edge: u32) -> Block {
+        Block(ffi!(LLVMGetIncomingBlock(self.0, edge)))
     }
 
     pub fn add_incoming(self, mut value: Value, mut from: Block) {
@@ -136,6 +140,11 @@ impl Value {
 
     pub fn is_in_bounds(self) -> bool {
         ffi!(LLVMGEPGetNoWrapFlags(self.0)) & LLVMGEPFlagInBounds != 0
+    }
+
+    /// Takes `inbounds` and the flags that it implies off a `getelementptr`.
+    pub fn forget_bounds(self) {
+        ffi!(LLVMGEPSetNoWrapFlags(self.0, 0));
     }
 
     /// The path of an `extractvalue` or an `insertvalue`.

@@ -13,6 +13,7 @@ mod function;
 mod globals;
 mod instruction;
 mod machine;
+mod masked_loads;
 mod module;
 mod predicate;
 mod relocate;

@@ -137,7 +137,7 @@ impl Module {
 
     /// Runs a pipeline in the syntax of `opt -passes=`, with `machine`'s cost model.
     pub fn run_passes(&self, passes: &str, machine: Option<&Machine>) -> Result<()> {
-        run(passes, machine, |passes, machine, options| {
+        run(self, passes, machine, |passes, machine, options| {
             ffi!(LLVMRunPasses(self.0, passes, machine, options))
         })
     }
@@ -146,13 +146,15 @@ impl Module {
 impl Value {
     /// Runs a pipeline of function passes on this function.
     pub fn run_passes(self, passes: &str, machine: Option<&Machine>) -> Result<()> {
-        run(passes, machine, |passes, machine, options| {
+        let module = std::mem::ManuallyDrop::new(Module(ffi!(LLVMGetGlobalParent(self.0))));
+        run(&module, passes, machine, |passes, machine, options| {
             ffi!(LLVMRunPassesOnFunction(self.0, passes, machine, options))
         })
     }
 }
 
 fn run(
+    module: &Module,
     passes: &str,
     machine: Option<&Machine>,
     call: impl FnOnce(
@@ -162,8 +164,9 @@ fn run(
     ) -> llvm_sys::error::LLVMErrorRef,
 ) -> Result<()> {
     let options = ffi!(LLVMCreatePassBuilderOptions());
-    let error =
-        call(c_string(passes).as_ptr(), machine.map_or(null_mut(), |machine| machine.0), options);
+    let error = super::masked_loads::guard(module, passes, || {
+        call(c_string(passes).as_ptr(), machine.map_or(null_mut(), |machine| machine.0), options)
+    });
     ffi!(LLVMDisposePassBuilderOptions(options));
     if !error.is_null() {
         let raw = ffi!(LLVMGetErrorMessage(error));

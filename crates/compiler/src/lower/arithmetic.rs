@@ -2,7 +2,7 @@
 //! variants agree.
 
 use super::Traits;
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, Value};
 
 pub fn define(module: &Module, traits: &Traits) {
     use Opcode::*;
@@ -10,9 +10,12 @@ pub fn define(module: &Module, traits: &Traits) {
         match instruction.opcode() {
             Some(LLVMSDiv | LLVMSRem) => guard_division(instruction, true),
             Some(LLVMUDiv | LLVMURem) => guard_division(instruction, false),
-            Some(LLVMCall) if instruction.intrinsic().as_deref() == Some("fmuladd") => {
-                settle_contraction(instruction, traits);
-            }
+            Some(LLVMCall) => match instruction.intrinsic().as_deref() {
+                Some("fmuladd") => settle_contraction(instruction, traits),
+                Some("minnum") if !traits.is_gpu => settle_extreme(instruction, true),
+                Some("maxnum") if !traits.is_gpu => settle_extreme(instruction, false),
+                _ => {}
+            },
             _ => {}
         }
     }
@@ -51,5 +54,20 @@ fn settle_contraction(call: Value, traits: &Traits) {
         builder.cast(Opcode::LLVMFPTrunc, result, call.ty())
     } else {
         contract(operands)
+    });
+}
+
+/// LLVM may give either of two zeros for `fmin` and `fmax`. OpenCL gives the first, unless the second
+/// lies beyond it. A GPU's instruction orders the zeros as LLVM's folding does, so it needs no help.
+fn settle_extreme(call: Value, is_least: bool) {
+    use FloatPredicate::*;
+    let (builder, x, y) = (Builder::before(call), call.operand(0), call.operand(1));
+    let [keeps_x, takes_y] =
+        if is_least { [LLVMRealOLE, LLVMRealOGT] } else { [LLVMRealOGE, LLVMRealOLT] };
+    call.replace(if y.as_float().is_some_and(|y| !y.is_nan()) {
+        builder.select(builder.fcmp(keeps_x, x, y), x, y)
+    } else {
+        let of_numbers = builder.select(builder.fcmp(takes_y, x, y), y, x);
+        builder.select(builder.fcmp(LLVMRealUNO, x, x), y, of_numbers)
     });
 }

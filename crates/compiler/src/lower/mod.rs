@@ -3,24 +3,31 @@
 //! The result is inlined, specialised and optimised. It keeps `spir64`'s address spaces and calls
 //! only intrinsics, the library's `noinline` helpers, and those [`primitive`]s that differ by target.
 
+mod aliasing;
 mod arithmetic;
 mod check;
+mod components;
 mod conversion;
 mod entry;
 mod ids;
+pub mod nan;
 pub mod primitive;
+mod reducible;
 mod relaxed;
 mod specialise;
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
 use ferrule_binary::program;
+use rustc_hash::FxHashSet;
 
+use crate::analysis::{Graph, Roots, waits};
 use crate::front::spir::{MAX_REGISTERS, RELAXED_MATH};
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
-pub use entry::{argument_offset, may_keep_pointers, read_block};
+pub use entry::{may_keep_pointers, read_block};
 pub use ids::declare_id;
+pub use reducible::canonical_graph;
 pub use specialise::Assumptions;
 
 /// `spir64`'s address spaces.
@@ -51,6 +58,8 @@ pub struct Lowered<'a> {
     pub assumptions: Assumptions<'a>,
     /// The kernel cannot tell groups apart, so its local ids span the whole piece. Never on a GPU.
     pub is_flat: bool,
+    /// If not, it is proved that no work-item waits in a loop for another.
+    pub may_wait: bool,
 }
 
 const FLATTEN: &str = "function(lower-expect,sroa,simplifycfg),always-inline,globaldce,\
@@ -88,14 +97,25 @@ pub fn kernel<'a>(
     if relaxed && traits.is_gpu {
         relaxed::approximate_divisions(&module);
     }
+    components::narrow_stores(&module);
+    let own_functions: FxHashSet<_> =
+        module.functions().filter(|it| !it.is_declaration()).collect();
     library::link(&module)?;
+    for function in module.functions() {
+        // The library's convergent functions pass floats between lanes as integers.
+        let is_math = !own_functions.contains(&function) && !function.has_attribute("convergent");
+        nan::mark(function, is_math);
+    }
     if let Some(machine) = traits.machine {
         machine.adopt(&module);
     }
 
     let mut assumptions = Assumptions::new(variant);
     primitive::fold_constants(&module, traits, assumptions.narrow(), relaxed);
-    entry::settle_aliasing(&module, body, info, &mut assumptions);
+    let communicates = aliasing::work_items_communicate(&module);
+    if communicates {
+        aliasing::drop_restrict(&module, function);
+    }
     conversion::define(&module);
     prepare_inlining(&module, function);
     if variant.checked {
@@ -107,10 +127,19 @@ pub fn kernel<'a>(
     for call in module.calls_to(primitive::LAUNCH) {
         call.replace(function.param(0));
     }
-    let is_flat = !traits.is_gpu && variant.narrow && ids::ignores_groups(&module);
+    nan::sink(function);
+    let roots = Roots::new(function, info, module.layout());
+    if !communicates {
+        aliasing::separate_buffers(function, &roots, &mut assumptions);
+    }
+    let may_wait = waits::has_polls(function)
+        && Graph::new(function).is_none_or(|graph| {
+            graph.has_loops() && !waits::find(&graph, &roots, assumptions.disjoint()).is_empty()
+        });
+    let is_flat = !traits.is_gpu && variant.narrow && !may_wait && ids::ignores_groups(&module);
     ids::expand_global_ids(&module, function, is_flat, variant.narrow);
-    arithmetic::define(&module, traits);
     conversion::expand(&module, traits.is_gpu);
+    arithmetic::define(&module, traits);
     specialise::fold_known_words(&module, function, &mut assumptions);
     let id_ends = ids::bound(&module, is_flat, &mut assumptions);
 
@@ -119,7 +148,7 @@ pub fn kernel<'a>(
         check::drop_proven(function, &id_ends, traits.machine)?;
     }
     module.run_passes(&format!("function({passes}),globaldce"), traits.machine)?;
-    Ok(Lowered { module, function, assumptions, is_flat })
+    Ok(Lowered { module, function, assumptions, is_flat, may_wait })
 }
 
 /// Reads some kernels and what they need, so that the rest of a large program costs little.

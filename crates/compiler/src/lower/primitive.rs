@@ -24,6 +24,7 @@ pub const GATHER_LANES: &str = "__ferrule_gather_lanes";
 pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
 pub const CLOCK: &str = "__ferrule_clock";
 
+pub const FENCES: [&str; 3] = [FENCE_GROUP, FENCE_DEVICE, FENCE_SYSTEM];
 pub const SUB_GROUP: [&str; 4] = [LANE, BALLOT, SHUFFLE, SUB_GROUP_BARRIER];
 
 pub fn any_called(module: &Module, names: &[&str]) -> bool {

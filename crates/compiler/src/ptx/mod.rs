@@ -81,6 +81,7 @@ fn prepare(
     inline_ptx::restore_constraints(&module);
     atomics::add_fences(&module);
     module.run_passes(OPTIMISE, Some(&machine))?;
+    module.functions().for_each(lower::nan::expand);
 
     let function = module.function(entry::NAME).expect("the kernel was named");
     if strides::request_unrolling(function) {
@@ -98,6 +99,7 @@ fn prepare(
     }
     conversions::speed_up(function);
     divisions::speed_up(function);
+    lower::nan::protect(function);
     Ok(Prepared { module, machine, assumes: assumptions.taken(), moved_local_bytes, coarse_groups })
 }
 

@@ -7,8 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::effects;
+use crate::analysis::{Root, Roots};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, RmwOp, Type, Value};
-use crate::lower::{Assumptions, argument_offset, primitive, read_block, space};
+use crate::lower::{Assumptions, primitive, read_block, space};
 
 /// Metadata on an update that may wait: the place in the launch block of its buffer's address.
 pub const DEFERRED: &str = "ferrule.deferred";
@@ -16,7 +17,7 @@ pub const DEFERRED: &str = "ferrule.deferred";
 /// Entries in a buffer's table, which maps elements to them directly.
 const TABLE_SIZE: u32 = 2048;
 
-/// An index may be negative, where the argument points into an allocation, but is never the least int.
+/// An offset may be negative, where the argument points into an allocation, but is never the least int.
 const TAG_BIT: u32 = 1 << 31;
 
 /// Marks the atomics on local memory, while pointers still show where they come from.
@@ -56,7 +57,12 @@ fn merging(op: RmwOp) -> Option<RmwOp> {
 }
 
 /// Marks updates with [`DEFERRED`] if nothing in the kernel could observe them or wait for them.
-pub fn mark_deferred(module: &Module, function: Value, assumptions: &mut Assumptions) {
+pub fn mark_deferred(
+    module: &Module,
+    function: Value,
+    roots: &Roots,
+    assumptions: &mut Assumptions,
+) {
     let offered = assumptions.offered();
     if !offered.narrow
         || !offered.disjoint
@@ -74,16 +80,15 @@ pub fn mark_deferred(module: &Module, function: Value, assumptions: &mut Assumpt
             }
             continue;
         };
-        let root = effects::derivation(pointer).last().unwrap_or(pointer);
-        if is_local(root) || root.is_param() || root.is_constant() || root.is(Opcode::LLVMAlloca) {
-            continue;
-        }
         let is_blind = instruction.is(Opcode::LLVMAtomicRMW)
             && !instruction.is_used()
             && instruction.ordering() == Ordering::LLVMAtomicOrderingMonotonic;
-        match argument_offset(module.layout(), root).map(i64::from) {
-            Some(offset) if is_blind || !instruction.is_atomic() && !instruction.is_volatile() => {
-                buffers.entry(offset).or_default().push(instruction);
+        let is_plain = !instruction.is_atomic() && !instruction.is_volatile();
+        match roots.of(pointer) {
+            Root::Local | Root::Private => {}
+            Root::Program if is_plain => {}
+            Root::Argument(offset) if is_blind || is_plain => {
+                buffers.entry(offset.into()).or_default().push(instruction);
             }
             _ => return,
         }
@@ -130,7 +135,7 @@ struct Table {
     buffer: Value,
     op: RmwOp,
     ty: Type,
-    /// For each entry, the index of its element with [`TAG_BIT`] flipped, or 0.
+    /// For each entry, the byte offset of its element with [`TAG_BIT`] flipped, or 0.
     tags: Value,
     values: Value,
     /// The entries that are in use, and their number.
@@ -190,7 +195,7 @@ impl Table {
 
     fn apply(&self, builder: &Builder, entry: Value) {
         let tag = builder.load(Type::i32(), builder.gep(Type::i32(), self.tags, &[entry]));
-        let element = builder.gep(self.ty, self.buffer, &[builder.xor(tag, Value::i32(TAG_BIT))]);
+        let element = builder.offset(self.buffer, builder.xor(tag, Value::i32(TAG_BIT)));
         let value = builder.load(self.ty, builder.gep(self.ty, self.values, &[entry]));
         builder.atomic_rmw(self.op, element, value, Ordering::LLVMAtomicOrderingMonotonic);
     }
@@ -202,10 +207,10 @@ impl Table {
         let builder = Builder::at_end(head);
         let [pointer, buffer] = [update.operand(0), self.buffer]
             .map(|pointer| builder.pointer_cast(pointer, Type::i64()));
-        let index = builder
-            .lshr(builder.sub(pointer, buffer), Value::i64((self.ty.bits() / 8).ilog2().into()));
+        let offset = builder.sub(pointer, buffer);
+        let index = builder.lshr(offset, Value::i64((self.ty.bits() / 8).ilog2().into()));
         let entry = builder.and(index, Value::i64((TABLE_SIZE - 1).into()));
-        let tag = builder.xor(builder.resize_unsigned(index, Type::i32()), Value::i32(TAG_BIT));
+        let tag = builder.xor(builder.resize_unsigned(offset, Type::i32()), Value::i32(TAG_BIT));
         let (tag_place, value_place) = (
             builder.gep(Type::i32(), self.tags, &[entry]),
             builder.gep(self.ty, self.values, &[entry]),

@@ -37,6 +37,19 @@ pub fn scalar_cost(graph: &Graph, level: X86Level) -> f32 {
     )
 }
 
+/// The selects that vector code needs to find vectors' components by indices that are no constants.
+pub fn component_selects(graph: &Graph) -> u32 {
+    let selects = |instruction: Value| {
+        let index = match instruction.opcode()? {
+            Opcode::LLVMExtractElement => instruction.operand(1),
+            Opcode::LLVMInsertElement => instruction.operand(2),
+            _ => return None,
+        };
+        (!index.is_constant()).then(|| instruction.operand(0).ty().lanes())
+    };
+    graph.blocks.iter().flat_map(|block| block.instructions()).filter_map(selects).sum()
+}
+
 /// Whether an instruction is a branch with an unlikely arm, or its test. Both run in spare slots.
 fn guards_cold_code(instruction: Value) -> bool {
     let block = instruction.block();

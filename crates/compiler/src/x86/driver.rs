@@ -1,7 +1,7 @@
 //! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
 //! work-items, and the jumps from region to region.
 
-use ferrule_binary::code::x86::{SLOT_ALIGN, SPARE_BYTES, dimension_order, group_slots};
+use ferrule_binary::code::x86::{SLOT_ALIGN, dimension_order, group_slots};
 
 use super::place::Place;
 use super::prepare::Prepared;
@@ -37,7 +37,7 @@ struct Frame {
 
 impl Driver<'_> {
     fn keeps_state(&self) -> bool {
-        self.regions.len() > 1 || self.kernel.takes_turns
+        self.regions.len() > 1 || self.kernel.turns.is_some()
     }
 
     /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
@@ -59,7 +59,7 @@ impl Driver<'_> {
         let params = [
             [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
             &[Type::i32(); 5],
-            &turns::parameters()[..if self.kernel.takes_turns { 3 } else { 0 }],
+            &turns::parameters()[..if self.kernel.turns.is_some() { 3 } else { 0 }],
         ]
         .concat();
         let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
@@ -133,11 +133,7 @@ impl Driver<'_> {
 
     fn run_region(&self, frame: &Frame, scheduled: &Scheduled) {
         let (builder, region, step) = (&frame.builder, &scheduled.region, scheduled.step());
-        let private = builder.gep_in_bounds(
-            Type::i8(),
-            frame.function.param(2),
-            &[Value::i64(SPARE_BYTES as i64)],
-        );
+        let private = self.kernel.memory.start(builder, frame.function.param(2));
         let mut args = Place::ALL.map(|place| place.ty().zero()).to_vec();
         let group_wide = [frame.function.param(0), frame.function.param(1), private, frame.slots];
         group_wide
@@ -156,6 +152,13 @@ impl Driver<'_> {
         if matches!(scheduled.mode, Mode::Once) {
             builder.call(region.function, &args);
             return;
+        }
+
+        if self.kernel.turns.is_some() {
+            let slot = turns::first_slot(frame.function);
+            args[Place::Slot as usize] = slot;
+            args[Place::Column as usize] = builder.resize_unsigned(slot, Type::i32());
+            return self.run_step(frame, scheduled, &args, frame.ends[0]);
         }
 
         let known = self.kernel.axes.known_extents();
@@ -194,12 +197,6 @@ impl Driver<'_> {
                         let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
                         let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
                         args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
-                    }
-                    if self.kernel.takes_turns {
-                        let slot = args[Place::Slot as usize];
-                        return turns::if_own(builder, slot, || {
-                            self.run_step(frame, scheduled, &args, ends[0])
-                        });
                     }
                     self.run_step(frame, scheduled, &args, ends[0]);
                     if let (Some(bound), Some(after)) = (&scheduled.bound, after) {

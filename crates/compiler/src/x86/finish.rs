@@ -4,9 +4,10 @@ use anyhow::Result;
 use ferrule_binary::code::X86Level;
 
 use super::prepare::Prepared;
-use super::{atomics, convert, estimate, turns, wide_masks};
+use super::turns::{self, Turns};
+use super::{atomics, convert, estimate, wide_masks};
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, Value};
-use crate::lower::primitive;
+use crate::lower::{nan, primitive};
 
 const CLEAN_QUICK: &str = "function(mem2reg)";
 
@@ -16,11 +17,16 @@ const CLEAN: &str = "function(sroa,early-cse,jump-threading,simplifycfg,\
 /// The code generator's time grows with the square of a block's length.
 const MAX_BLOCK_LENGTH: usize = 2000;
 
-pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepared) -> Result<()> {
+pub fn module(
+    module: &Module,
+    entry: Value,
+    machine: &Machine,
+    kernel: &mut Prepared,
+) -> Result<()> {
     module.run_passes("always-inline,globaldce", None)?;
     module.functions().for_each(atomics::simplify);
-    if let Some(width) = kernel.sub_group.filter(|_| kernel.takes_turns) {
-        turns::schedule(module, entry, kernel.axes, width)?;
+    if let Some(Turns { width, .. }) = kernel.turns {
+        turns::schedule(module, entry, kernel, width)?;
     }
     lower_primitives(module, kernel.level);
     let defined = || module.functions().filter(|function| !function.is_declaration());
@@ -37,6 +43,7 @@ pub fn module(module: &Module, entry: Value, machine: &Machine, kernel: &Prepare
             wide_masks::widen_masks(function);
             function.run_passes("dce", None)?;
         }
+        nan::protect(function);
         cut_long_blocks(function);
     }
     Ok(())
@@ -74,6 +81,7 @@ fn tune(function: Value, level: X86Level) {
     function.set_string_attribute("warn-stack-size", "0");
     function.set_string_attribute("frame-pointer", "none");
     function.remove_attribute("uwtable");
+    function.forbid_library_calls();
 }
 
 fn lower_primitives(module: &Module, level: X86Level) {

@@ -11,7 +11,6 @@ mod chains;
 mod convert;
 mod cost;
 mod driver;
-mod effects;
 mod estimate;
 mod finish;
 mod leaves;
@@ -37,6 +36,7 @@ use ferrule_binary::code::{Body, Code, Variant, X86Level, X86Target};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
+use crate::analysis::effects;
 use crate::llvm::{Context, Effort, Machine, Module, Output};
 use crate::lower::{self, Lowered};
 use driver::Driver;
@@ -62,7 +62,16 @@ pub fn compile(
     target: X86Target,
     variant: &Variant,
 ) -> Result<Compiled> {
-    compile_as(program, kernel, target, variant, false)
+    compile_as(program, kernel, target, variant, Approach::Usual)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Approach {
+    Usual,
+    /// Takes the other side of each close call.
+    Contrary,
+    /// Runs work-items as coroutines instead of cutting the kernel into regions.
+    Turns,
 }
 
 fn compile_as(
@@ -70,7 +79,7 @@ fn compile_as(
     kernel: usize,
     target: X86Target,
     variant: &Variant,
-    is_contrary: bool,
+    approach: Approach,
 ) -> Result<Compiled> {
     let level = target.level;
     let machine = machine(level, variant.quick)?;
@@ -84,12 +93,18 @@ fn compile_as(
         machine: Some(&machine),
     };
     let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
+    let (info, pauses) = (&program.kernels[kernel], approach == Approach::Turns);
     let mut prepared =
-        prepare::kernel(&mut lowered, &program.kernels[kernel], &machine, level, sub_group_width)?;
+        prepare::kernel(&mut lowered, info, &machine, level, sub_group_width, pauses)?;
     let Lowered { module, function, assumptions, .. } = lowered;
 
     let length = function.instructions().len() as u32;
-    let partition = Partition::new(&module, function, prepared.setting, &mut prepared.memory)?;
+    let Some(partition) =
+        Partition::new(&module, function, prepared.setting, &mut prepared.memory)?
+    else {
+        return compile_as(program, kernel, target, variant, Approach::Turns);
+    };
+    let is_contrary = approach == Approach::Contrary;
     let scheduler = Scheduler {
         module: &module,
         machine: &machine,
@@ -104,9 +119,9 @@ fn compile_as(
     let needs_rival = scheduler.has_doubts.get() && !is_contrary && length <= MAX_RIVAL_LENGTH;
     let driver = Driver { regions: &regions, kernel: &prepared };
     let entry = driver.build(&module, &partition);
-    let description = X86Code {
+    let mut description = X86Code {
         static_local_bytes: prepared.static_local_bytes,
-        slot_bytes: prepared.memory.slot_bytes,
+        groups_wait: prepared.groups_wait,
         slots: driver.slots(),
         leading: prepared.axes.leading,
         step_columns: if prepared.is_flat { regions[0].step().columns() } else { 1 },
@@ -115,14 +130,15 @@ fn compile_as(
         ..X86Code::default()
     };
     function.erase();
-    finish::module(&module, entry, &machine, &prepared)?;
+    finish::module(&module, entry, &machine, &mut prepared)?;
+    description.slot_bytes = prepared.memory.bytes_a_slot();
     if !variant.quick && regions.iter().all(|region| region.step().lanes() == 1) {
         // This comes last, as LLVM's passes would undo it.
         module.functions().for_each(|function| chains::shorten(&module, function));
     }
     // Both have taken their assumptions before they differ.
-    let rival =
-        needs_rival.then(|| compile_as(program, kernel, target, variant, true).map(Box::new));
+    let rival = needs_rival
+        .then(|| compile_as(program, kernel, target, variant, Approach::Contrary).map(Box::new));
     Ok(Compiled {
         module,
         machine,

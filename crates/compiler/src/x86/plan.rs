@@ -3,8 +3,7 @@
 use ferrule_binary::code::X86Level;
 
 use super::analysis::Graph;
-use super::effects;
-use crate::llvm::{Opcode, RmwOp, Value};
+use crate::llvm::Opcode;
 
 /// The most lanes in a step: the bits of a register.
 pub const MAX_LANES: u32 = 64;
@@ -62,21 +61,10 @@ pub fn width_for(level: X86Level, columns: Option<u32>) -> Option<u32> {
     (width >= MIN_WIDTH).then_some(width)
 }
 
-/// Whether a work-item may wait in a loop for another, which lanes of one vector cannot do.
-pub fn may_spin(graph: &Graph) -> bool {
-    let polls = |instruction: Value| match instruction.opcode() {
-        Some(Opcode::LLVMAtomicRMW) => {
-            instruction.is_used() && instruction.rmw_op() != RmwOp::LLVMAtomicRMWBinOpAdd
-        }
-        Some(Opcode::LLVMAtomicCmpXchg) => true,
-        Some(Opcode::LLVMLoad) => effects::is_per_item(instruction),
-        _ => false,
-    };
-    graph
-        .blocks
-        .iter()
-        .zip(&graph.nodes)
-        .any(|(block, node)| node.depth > 0 && block.instructions().any(polls))
+/// Whether a loop holds a compare-and-swap. Of the lanes that try one address, one a pass succeeds.
+pub fn retries_exchanges(graph: &Graph) -> bool {
+    let in_loops = graph.blocks.iter().zip(&graph.nodes).filter(|(_, node)| node.depth > 0);
+    in_loops.flat_map(|(block, _)| block.instructions()).any(|it| it.is(Opcode::LLVMAtomicCmpXchg))
 }
 
 /// Spreads up to `parts` over the chunks of a row, then over rows, so that no step is ragged.

@@ -7,15 +7,16 @@ use anyhow::Result;
 
 use super::analysis::{Analysis, Graph, Setting, Shape};
 use super::bound::Bound;
-use super::cost::{Candidate, scalar_cost};
+use super::cost::{Candidate, component_selects, scalar_cost};
 use super::effects;
 use super::place::Place;
 use super::plan::{self, Step};
 use super::prepare::Prepared;
-use super::regions::{Partition, Region, canonical_graph};
+use super::regions::{Partition, Region};
 use super::tiles::Tiling;
-use super::{turns, walks};
+use super::walks;
 use crate::llvm::{Machine, Module, Opcode, Value};
+use crate::lower::canonical_graph;
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
@@ -25,12 +26,18 @@ const CHEAPER_ALONE: &str =
 /// The ratios of vector to scalar cost that the estimates cannot be trusted to tell from 1.
 const CLOSE_CALL: std::ops::Range<f32> = 0.5..2.5;
 
+/// Four shuffles of 16 components. Each takes as long to build as a small kernel, and gains nothing.
+const MAX_COMPONENT_SELECTS: u32 = 1024;
+
 /// The time that LLVM's vectorisers take grows with the square of a function's length.
 const MAX_POLISHED: usize = 2000;
 
 /// A work-item that runs alone may still have loops and vectors of its own. Unrolling by a
 /// count that is known only at run time would add a second unpredictable exit to short loops.
-const POLISH_SCALAR: &str = "loop(indvars,loop-idiom),loop-vectorize,slp-vectorizer,instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>";
+const POLISH_SCALAR: [&str; 2] = [
+    "loop(indvars),loop-vectorize,slp-vectorizer",
+    "instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>",
+];
 
 pub enum Mode {
     /// All work-items would do the same.
@@ -77,7 +84,7 @@ impl Scheduler<'_> {
         if (matches!(mode, Mode::Scalar { .. }) || is_whole_kernel) && !self.kernel.quick {
             self.polish(region.function)?;
         }
-        if matches!(mode, Mode::Once) || !self.kernel.quick {
+        if matches!(mode, Mode::Once) || !self.kernel.quick || self.kernel.turns.is_some() {
             region.function.add_attribute("alwaysinline");
         }
         let has_rows = matches!(mode, Mode::Vector { step: Step { rows: 2.., .. }, .. });
@@ -114,15 +121,18 @@ impl Scheduler<'_> {
             let graph = self.separate(function)?;
             let analysis = self.analyse(function, &graph, false);
             // A part is a sub-group, and only rows may hold different ones.
-            let may_wait = plan::may_spin(&graph) || self.module.function(turns::PAUSE).is_some();
             let has_rows = self.kernel.axes.known_extents()[0] == Some(width)
                 && !self.kernel.quick
-                && !may_wait;
+                && self.kernel.turns.is_none()
+                && !plan::retries_exchanges(&graph);
             let parts = if has_rows { plan::MAX_LANES / width } else { 1 };
             let parts = parts.min(2 * self.candidate(&graph, &analysis, width).parts()).min(4);
             let step =
                 plan::arrange(width, parts, [Some(width), self.kernel.axes.known_extents()[1]]);
             return Ok(self.with_rows_if_cheap(function, step, graph, analysis));
+        }
+        if let Some(turns) = self.kernel.turns {
+            return Ok(Mode::Scalar { reason: turns.reason });
         }
         if self.kernel.quick {
             return Ok(Mode::Scalar { reason: "this is the quick build" });
@@ -131,8 +141,11 @@ impl Scheduler<'_> {
             return Ok(Mode::Scalar { reason: "too few work-items run it" });
         };
         let graph = canonical_graph(function)?;
-        if plan::may_spin(&graph) {
-            return Ok(Mode::Scalar { reason: "work-items may wait for each other in a loop" });
+        if plan::retries_exchanges(&graph) {
+            return Ok(Mode::Scalar { reason: "lanes would spoil each other's compare-and-swap" });
+        }
+        if component_selects(&graph) > MAX_COMPONENT_SELECTS {
+            return Ok(Mode::Scalar { reason: "it picks many components of vectors by index" });
         }
 
         let scalar_cost = scalar_cost(&graph, self.kernel.level);
@@ -288,7 +301,9 @@ impl Scheduler<'_> {
                 .iter()
                 .any(|instruction| instruction.is(Opcode::LLVMInsertElement))
         {
-            function.run_passes(POLISH_SCALAR, Some(self.machine))?;
+            for passes in POLISH_SCALAR {
+                function.run_passes(passes, Some(self.machine))?;
+            }
         }
         Ok(())
     }

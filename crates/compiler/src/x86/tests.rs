@@ -132,6 +132,101 @@ fn given_a_spin_lock_then_work_items_run_one_at_a_time() {
 }
 
 #[test]
+fn given_loops_with_atomics_then_only_those_that_may_wait_take_turns() {
+    let waits = |body: &str| report(body, [64, 1, 1]).contains("may wait");
+    for body in [
+        "while (atomic_inc(b)) atomic_dec(b);",
+        "while (atomic_inc(b) < n) atomic_dec(b);",
+        "for (int i = 0; i < n;) if (atomic_or(b + i, 0)) i++;",
+        "while (!*(volatile global int*)b) {}",
+        "while (!b[0]) mem_fence(CLK_GLOBAL_MEM_FENCE);",
+        "int old; do old = *b & ~1; while (atomic_cmpxchg(b, old, old | 1) != old);",
+        "do s[n] = atomic_add(b, 0); while (!s[0]);",
+    ] {
+        assert!(waits(body), "{body}");
+    }
+    for body in [
+        "int old; do old = *b; while (atomic_cmpxchg(b, old, old * 3) != old);",
+        "int old = *b, seen; do seen = old, old = atomic_cmpxchg(b, seen, seen * 3); while (old != seen);",
+        "for (int task; (task = atomic_inc(b)) < n;) a[task] *= 3;",
+        "for (int i = 0; i < n; i++) if (a[i] > 0) a[atomic_inc(b)] = i;",
+    ] {
+        assert!(!waits(body), "{body}");
+    }
+}
+
+#[test]
+fn given_a_wait_on_global_memory_then_groups_run_side_by_side() {
+    let groups_wait = |space: &str| {
+        let source = format!("kernel void k(volatile {space} int* flag) {{ while (!*flag); }}");
+        let Body::X86(code) = generate(&source, &variant([1; 3])).body else { panic!("not x86") };
+        code.groups_wait
+    };
+    assert!(groups_wait("global") && !groups_wait("local"));
+}
+
+#[test]
+fn given_a_sum_in_a_loop_then_its_nan_is_settled_once_after_it() {
+    let body = "float x[4], y = a[get_global_id(0)];
+        for (int i = 0; i < 4; i++) x[i] = a[i];
+        for (int j = 0; j < n; j++) for (int i = 0; i < 4; i++) x[i] += y * a[j + i];
+        for (int i = 0; i < 4; i++) s[i * 64 + get_local_id(0)] = x[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[get_global_id(0)] = s[b[0]];";
+    let code = listing(body, X86Level::Avx2, [8, 1, 1], Listing::Assembly);
+    let in_loop = |block: &&str| block.contains("vfmadd");
+    let mut blocks = code.split("\tj").filter(in_loop).peekable();
+    assert!(blocks.peek().is_some() && code.contains("ordps"), "{code}");
+    assert!(blocks.all(|block| !block.contains("ordps")), "{code}");
+}
+
+#[test]
+fn given_a_search_for_a_zero_then_no_library_function_is_called() {
+    let source = "kernel void k(global char* text, global long* length) {
+        global char* end = text + get_global_id(0); while (*end) end++; *length = end - text; }";
+    let Body::X86(code) = generate(source, &variant([1; 3])).body else { panic!("not x86") };
+    assert_eq!(code.imports, []);
+}
+
+fn code_size(body: &str) -> usize {
+    let source = format!(
+        "kernel void k(global uint* io, volatile local uint* s) {{ uint l = get_local_id(0), v = io[l]; {body} io[l] = v; }}"
+    );
+    let Body::X86(code) = generate(&source, &variant([64, 1, 1])).body else { panic!("not x86") };
+    code.image.len() + code.rival.map_or(0, |rival| rival.image.len())
+}
+
+#[test]
+fn given_barriers_that_work_items_may_skip_then_code_grows_with_their_number() {
+    let size = |count: usize| {
+        let step = |i| {
+            format!(
+                "if (s[{i}]) {{ s[l] = v; barrier(CLK_LOCAL_MEM_FENCE); v += s[l ^ 1]; }} v = v * 3 + io[v % 64];"
+            )
+        };
+        code_size(&(0..count).map(step).collect::<String>())
+    };
+    assert!(size(80) < 10 * size(8));
+}
+
+#[test]
+fn given_a_cleared_private_array_then_code_does_not_grow_with_its_size() {
+    let size = |bytes| code_size(&format!("uchar t[{bytes}] = {{0}}; t[v % 99] = 1; v = t[l];"));
+    assert!(size(992) < 2 * size(112));
+}
+
+#[test]
+fn given_shuffles_of_bytes_then_each_takes_little_code() {
+    let size = |call: &str| {
+        let rounds = format!("p = {call} + q; q ^= p;").repeat(8);
+        code_size(&format!(
+            "uchar16 p = vload16(l, (global uchar*)io), q = p.sfedcba9876543210; {rounds} v = as_uint4(p ^ q).x;"
+        ))
+    };
+    assert!(size("shuffle(p, q)") < 2 * size("rotate(p, (uchar16)3)"));
+}
+
+#[test]
 fn given_a_private_array_with_a_uniform_index_then_no_gather_is_needed() {
     let body = "float t[64]; for (int i = 0; i < n; i++) t[i] = a[i + get_global_id(0)]; a[get_global_id(0)] = t[b[0]];";
     assert!(report(body, [64, 1, 1]).contains(" 0 scattered"));
@@ -187,10 +282,12 @@ fn given_a_table_of_bytes_then_it_is_read_by_permutes() {
 fn given_a_float_that_is_clamped_or_becomes_an_int_then_its_conversion_has_no_guard() {
     let compares = |value: &str| {
         let body = format!("int i = get_global_id(0); b[i] = {value};");
-        listing(&body, X86Level::Avx512, [64, 1, 1], Listing::Ir).contains("fcmp")
+        listing(&body, X86Level::Avx512, [64, 1, 1], Listing::Ir).matches("fcmp").count()
     };
-    assert!(compares("(uint)a[i]") && !compares("(uint)clamp(a[i], 0.0f, 255.0f)"));
-    assert!(!compares("a[i]") && !compares("(uchar)(a[i] * 255)"));
+    let clamped = "clamp(a[i], 1.0f, 255.0f)";
+    assert!(compares("(uint)a[i]") > 0);
+    assert_eq!(compares(&format!("(uint){clamped}")), compares(&format!("(int){clamped}")));
+    assert_eq!(compares("a[i]") + compares("(uchar)(a[i] * 255)"), 0);
 }
 
 #[test]

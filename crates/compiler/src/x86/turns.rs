@@ -1,35 +1,44 @@
-//! Lets the sub-groups of a group wait for each other in loops, as `cl_khr_subgroups` promises.
+//! Lets the work-items of a group wait for each other in loops.
 //!
-//! Regions run each sub-group up to the next barrier, so a loop that waits for a later sub-group would
-//! never end. A kernel with such a loop is not cut into regions. Its barriers and those loops *pause*
-//! instead, each sub-group is a coroutine, and the coroutines take turns.
+//! Regions run each work-item up to the next barrier, so a loop that waits for a later one would never
+//! end. A kernel with such a loop is not cut into regions. Its barriers and those loops *pause*
+//! instead, and the work-items are coroutines that take turns. In a kernel that calls sub-group
+//! functions, each sub-group is one coroutine.
 
 use anyhow::{Context as _, Result};
-use llvm_sys::core::{LLVMBuildArrayAlloca, LLVMTokenTypeInContext};
-use rustc_hash::FxHashSet;
+use ferrule_binary::abi::MAX_GROUP_SIZE;
+use llvm_sys::core::LLVMTokenTypeInContext;
 
 use super::analysis::{Graph, NodeId};
 use super::driver::ENTRY;
-use super::effects;
-use super::prepare::axes::Axes;
-use crate::llvm::{
-    Builder, Context, IntPredicate, Linkage, Module, Opcode, RmwOp, Type, UNNAMED, Value, ffi,
-};
+use super::prepare::Prepared;
+use crate::llvm::{Builder, Context, IntPredicate, Linkage, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive;
 
-/// Takes the [`State`] in which the sub-group stops.
+/// Most loops that may wait do not, so a loop pauses only after this many passes.
+const PASSES_A_TURN: u32 = 16;
+
+/// How a kernel's work-items take turns.
+#[derive(Clone, Copy)]
+pub struct Turns {
+    /// The work-items of one coroutine.
+    pub width: u32,
+    pub reason: &'static str,
+}
+
+/// Takes the [`State`] in which the coroutine stops.
 pub const PAUSE: &str = "__ferrule_pause";
 
-/// The parameters that follow a `GroupFn`'s in a coroutine: the sub-group's first slot, the room for its
+/// The parameters that follow a `GroupFn`'s in a coroutine: its first slot, the room for its
 /// frame, and its [`State`].
 const FIRST_SLOT: u32 = 8;
 const FRAME: u32 = 9;
 const STATE: u32 = 10;
 
-const COROUTINE: &str = "sub_group";
-const FRAME_ALIGN: u32 = 128;
+const COROUTINE: &str = "coroutine";
+const FRAME_ALIGN: u32 = 64;
 
-/// In each round, the sub-groups with the lowest state run.
+/// In each round, the coroutines with the lowest state run.
 #[derive(Clone, Copy)]
 enum State {
     Waiting,
@@ -47,9 +56,9 @@ pub fn parameters() -> [Type; 3] {
     [Type::i64(), Type::ptr(0), Type::ptr(0)]
 }
 
-/// Emits `step` so that it runs only in the coroutine of the sub-group that starts at `slot`.
-pub fn if_own(builder: &Builder, slot: Value, step: impl FnOnce()) {
-    emit_if_equal(builder, slot, builder.block().function().param(FIRST_SLOT), step);
+/// The slot of the first work-item that the coroutine runs.
+pub fn first_slot(coroutine: Value) -> Value {
+    coroutine.param(FIRST_SLOT)
 }
 
 fn emit_if_equal(builder: &Builder, a: Value, b: Value, body: impl FnOnce()) {
@@ -61,84 +70,72 @@ fn emit_if_equal(builder: &Builder, a: Value, b: Value, body: impl FnOnce()) {
     builder.move_to_end(after);
 }
 
-/// If the kernel has loops that wait, makes them and its barriers pause, and returns true.
-pub fn insert_pauses(module: &Module, kernel: Value) -> bool {
-    let Some(graph) = Graph::new(kernel) else { return false };
-    let loops = (0..graph.nodes.len()).filter(|&node| graph.is_loop(node));
-    let headers: Vec<_> = loops
-        .filter(|&node| waits(&graph, node))
-        .map(|node| graph.blocks[graph.nodes[node].head])
-        .collect();
-    if headers.is_empty() {
-        return false;
-    }
+/// Makes the kernel's barriers pause, and the `loops` of its canonical graph.
+pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
     let pause = module.declare(PAUSE, Type::function(Type::void(), &[Type::i32()]));
     pause.add_attribute("convergent");
-    for header in headers {
+    let ends = |&level: &NodeId| {
+        let latch = graph.latches(level).next().expect("a loop has a latch");
+        (graph.blocks[graph.nodes[level].head], graph.blocks[latch])
+    };
+    for (header, latch) in loops.iter().map(ends).collect::<Vec<_>>() {
+        let passes = Builder::at_start(header).phi(Type::i32());
         let first = header.instructions().find(|first| !first.is(Opcode::LLVMPHI));
-        Builder::before(first.unwrap_or(header.terminator()))
-            .call(pause, &[State::Waiting.value()]);
+        let first = first.expect("a block ends in a terminator");
+        let head = header.split_before(first);
+        head.terminator().erase();
+        let builder = Builder::at_end(head);
+        let next = builder.add(passes, Value::i32(1));
+        for from in head.predecessors() {
+            passes.add_incoming(if from == latch { next } else { Value::i32(0) }, from);
+        }
+        emit_if_equal(
+            &builder,
+            builder.urem(next, Value::i32(PASSES_A_TURN)),
+            Value::i32(0),
+            || {
+                builder.call(pause, &[State::Waiting.value()]);
+            },
+        );
+        builder.br(header);
     }
     for barrier in module.calls_to(primitive::BARRIER) {
         Builder::before(barrier).call(pause, &[State::AtBarrier.value()]);
         barrier.erase();
     }
-    true
 }
 
-/// Whether a loop keeps reading one place for another's write. One that retries a compare-and-swap
-/// with what it has just read ends by itself.
-fn waits(graph: &Graph, level: NodeId) -> bool {
-    // Quick code keeps invariants in its loops. Taking too much for fixed costs only speed.
-    let mut varying = FxHashSet::default();
-    let inside = (0..graph.blocks.len())
-        .filter(|&block| graph.loops_around(block).any(|around| around == level));
-    for instruction in inside.flat_map(|block| graph.blocks[block].instructions()) {
-        let may_change = instruction.is(Opcode::LLVMPHI)
-            || effects::address(instruction).is_some() && effects::is_per_item(instruction);
-        if may_change || instruction.operands().any(|operand| varying.contains(&operand)) {
-            varying.insert(instruction);
-        }
-    }
-    let is_fixed = |value: Value| !varying.contains(&value);
-    let blocks = (0..graph.blocks.len()).filter(|&block| graph.nodes[block].level == Some(level));
-    let mut polls = false;
-    for access in blocks.flat_map(|block| graph.blocks[block].instructions()) {
-        let is_poll = match access.opcode() {
-            Some(Opcode::LLVMAtomicCmpXchg) if !is_fixed(access.operand(1)) => return false,
-            Some(Opcode::LLVMAtomicRMW) => {
-                access.rmw_op() != RmwOp::LLVMAtomicRMWBinOpAdd || access.operand(1).is_zero()
-            }
-            Some(Opcode::LLVMLoad | Opcode::LLVMAtomicCmpXchg) => access.is_atomic(),
-            _ => false,
-        };
-        polls |= is_poll && access.is_used() && effects::address(access).is_some_and(is_fixed);
-    }
-    polls
-}
-
-/// `one_sub_group` is a `GroupFn` with the further [`parameters`]. Adds the kernel's real one.
-pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -> Result<()> {
-    make_coroutine(module, one_sub_group);
+/// `coroutine` is a `GroupFn` with the further [`parameters`]. Adds the kernel's real one, which keeps
+/// the coroutines' frames in private memory.
+pub fn schedule(
+    module: &Module,
+    coroutine: Value,
+    kernel: &mut Prepared,
+    width: u32,
+) -> Result<()> {
+    make_coroutine(module, coroutine);
     module.run_passes("function(sroa),coro-early,cgscc(coro-split),coro-cleanup", None)?;
     let resume =
-        module.function(&format!("{COROUTINE}.resume")).context("a sub-group never pauses")?;
+        module.function(&format!("{COROUTINE}.resume")).context("a coroutine never pauses")?;
     let frame_size = resume.param_number(0, "dereferenceable").context("a frame has no size")?;
-    let frame_type = Type::i8().array(frame_size.next_multiple_of(FRAME_ALIGN.into()));
+    let frame_size = frame_size.next_multiple_of(FRAME_ALIGN.into());
+    // There are at least as many slots as work-items, and as `SLOT_ALIGN`, which is half the widest
+    // sub-group. So twice a slot's share covers a last sub-group that is short.
+    let share = (2 * frame_size).div_ceil(width.into()).min(frame_size);
+    let frames = kernel.memory.reserve(share, share, FRAME_ALIGN.into());
 
-    let params = &one_sub_group.value_type().params()[..FIRST_SLOT as usize];
+    let params = &coroutine.value_type().params()[..FIRST_SLOT as usize];
     let entry = module.add_function(ENTRY, Type::function(Type::void(), params));
     entry.add_attribute("nounwind");
     let builder = Builder::at_end(entry.append_block());
-    let [columns, rows, planes] = axes.extents(&builder, entry.param(0));
+    let [columns, rows, planes] = kernel.axes.extents(&builder, entry.param(0));
     let items = builder.mul(builder.mul(columns, rows), planes);
     let count = builder.udiv(builder.add(items, Value::i32(width - 1)), Value::i32(width));
-    let array = |ty: Type| {
-        let start = ffi!(LLVMBuildArrayAlloca(builder.0, ty.0, count.0, UNNAMED));
-        let (start, builder) = (Value(start).with_align(FRAME_ALIGN), &builder);
-        move |index| builder.gep(ty, start, &[index])
-    };
-    let (frame, state) = (array(frame_type), array(Type::i32()));
+    let slots = builder.resize_unsigned(entry.param(7), Type::i64());
+    let frames = frames.first(&builder, kernel.memory.start(&builder, entry.param(2)), slots);
+    let states = builder.variable(Type::i32().array(MAX_GROUP_SIZE.into()));
+    let frame = |index| builder.gep(Type::i8().array(frame_size), frames, &[index]);
+    let state = |index| builder.gep(Type::i32(), states, &[index]);
     let lowest = builder.variable(Type::i32());
 
     builder.count(entry.param(3), entry.param(4), 1, |x| {
@@ -148,7 +145,7 @@ pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -
             let first_slot =
                 builder.resize_unsigned(builder.mul(index, Value::i32(width)), Type::i64());
             args.extend([first_slot, frame(index), state(index)]);
-            builder.call(one_sub_group, &args);
+            builder.call(coroutine, &args);
         });
 
         let round = builder.new_block();
@@ -176,7 +173,7 @@ pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -
         builder.move_to_end(end);
     });
     builder.ret_void();
-    one_sub_group.set_linkage(Linkage::LLVMInternalLinkage);
+    coroutine.set_linkage(Linkage::LLVMInternalLinkage);
     Ok(())
 }
 
@@ -184,7 +181,7 @@ pub fn schedule(module: &Module, one_sub_group: Value, axes: Axes, width: u32) -
 fn make_coroutine(module: &Module, function: Value) {
     function.set_name(COROUTINE);
     function.add_attribute("presplitcoroutine");
-    // Other sub-groups use the same memory during a pause.
+    // Other coroutines use the same memory during a pause.
     (0..3).for_each(|index| function.remove_param_attribute(index, "noalias"));
     let returns = function.instructions().into_iter().filter(|last| last.is(Opcode::LLVMRet));
     let (null, none) =

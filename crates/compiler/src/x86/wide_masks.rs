@@ -56,14 +56,22 @@ pub fn widen_masks(function: Value) {
         }
         let lanes = match instruction.opcode() {
             Some(Opcode::LLVMPHI) => builder.phi(instruction.ty().with_scalar(Type::i32())),
-            Some(Opcode::LLVMFreeze) => operand(0),
+            Some(Opcode::LLVMFreeze) => builder.freeze(operand(0)),
             Some(Opcode::LLVMSelect) => {
                 let test = if instruction.operand(0).ty().is_vector() {
                     operand(0)
                 } else {
                     builder.splat(extend(instruction.operand(0)), instruction.ty().lanes())
                 };
-                let [yes, no] = [operand(1), operand(2)];
+                // Unlike a select, `and` and `or` pass on the poison of lanes that are off.
+                let frozen = |arm: Value| {
+                    if arm.is_zero() || arm == arm.ty().const_int(-1) {
+                        arm
+                    } else {
+                        builder.freeze(arm)
+                    }
+                };
+                let [yes, no] = [operand(1), operand(2)].map(frozen);
                 match (yes == yes.ty().const_int(-1), no.is_zero()) {
                     (true, _) => builder.or(test, no),
                     (_, true) => builder.and(test, yes),

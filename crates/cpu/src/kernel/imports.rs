@@ -3,11 +3,11 @@
 use ferrule_binary::code::x86::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
 use half::f16;
 
-/// Defines `math(name)` over functions of the `libm` crate, which have C's names.
-macro_rules! math_functions {
-    ($($name:ident($($arg:ident),*): $ty:ty;)*) => {
-        fn math(name: &str) -> Option<*const ()> {
-            $(extern "C" fn $name($($arg: $ty),*) -> $ty { libm::$name($($arg),*) })*
+/// Defines `arithmetic(name)` over functions that have the names of C's library and of its compilers'.
+macro_rules! arithmetic_functions {
+    ($($name:ident($($arg:ident),*): $from:ty => $to:ty = $body:expr;)*) => {
+        fn arithmetic(name: &str) -> Option<*const ()> {
+            $(extern "C" fn $name($($arg: $from),*) -> $to { $body })*
             match name {
                 $(stringify!($name) => Some($name as *const ()),)*
                 _ => None,
@@ -16,17 +16,40 @@ macro_rules! math_functions {
     };
 }
 
-math_functions! {
-    ceil(x): f64; ceilf(x): f32;
-    floor(x): f64; floorf(x): f32;
-    fma(x, y, z): f64; fmaf(x, y, z): f32;
-    fmax(x, y): f64; fmaxf(x, y): f32;
-    fmin(x, y): f64; fminf(x, y): f32;
-    fmod(x, y): f64; fmodf(x, y): f32;
-    rint(x): f64; rintf(x): f32;
-    round(x): f64; roundf(x): f32;
-    roundeven(x): f64; roundevenf(x): f32;
-    trunc(x): f64; truncf(x): f32;
+arithmetic_functions! {
+    ceil(x): f64 => f64 = libm::ceil(x);
+    ceilf(x): f32 => f32 = libm::ceilf(x);
+    floor(x): f64 => f64 = libm::floor(x);
+    floorf(x): f32 => f32 = libm::floorf(x);
+    fma(x, y, z): f64 => f64 = libm::fma(x, y, z);
+    fmaf(x, y, z): f32 => f32 = libm::fmaf(x, y, z);
+    fmax(x, y): f64 => f64 = libm::fmax(x, y);
+    fmaxf(x, y): f32 => f32 = libm::fmaxf(x, y);
+    fmin(x, y): f64 => f64 = libm::fmin(x, y);
+    fminf(x, y): f32 => f32 = libm::fminf(x, y);
+    fmod(x, y): f64 => f64 = libm::fmod(x, y);
+    fmodf(x, y): f32 => f32 = libm::fmodf(x, y);
+    rint(x): f64 => f64 = libm::rint(x);
+    rintf(x): f32 => f32 = libm::rintf(x);
+    round(x): f64 => f64 = libm::round(x);
+    roundf(x): f32 => f32 = libm::roundf(x);
+    roundeven(x): f64 => f64 = libm::roundeven(x);
+    roundevenf(x): f32 => f32 = libm::roundevenf(x);
+    trunc(x): f64 => f64 = libm::trunc(x);
+    truncf(x): f32 => f32 = libm::truncf(x);
+    // A `long long` has 128 bits.
+    __divti3(x, y): i128 => i128 = x.checked_div(y).unwrap_or(x);
+    __modti3(x, y): i128 => i128 = x.checked_rem(y).unwrap_or(0);
+    __udivti3(x, y): u128 => u128 = x.checked_div(y).unwrap_or(x);
+    __umodti3(x, y): u128 => u128 = x.checked_rem(y).unwrap_or(0);
+    __fixsfti(x): f32 => i128 = x as i128;
+    __fixdfti(x): f64 => i128 = x as i128;
+    __fixunssfti(x): f32 => u128 = x as u128;
+    __fixunsdfti(x): f64 => u128 = x as u128;
+    __floattisf(x): i128 => f32 = x as f32;
+    __floattidf(x): i128 => f64 = x as f64;
+    __floatuntisf(x): u128 => f32 = x as f32;
+    __floatuntidf(x): u128 => f64 = x as f64;
 }
 
 // A half travels in the low bits of the register that a float would use.
@@ -57,9 +80,9 @@ pub fn address(name: &str) -> Option<u64> {
         "__extendhfsf2" => half_to_float as *const (),
         "__truncsfhf2" => float_to_half as *const (),
         "__truncdfhf2" => double_to_half as *const (),
-        "nearbyint" => math("rint")?,
-        "nearbyintf" => math("rintf")?,
-        _ => math(name)?,
+        "nearbyint" => arithmetic("rint")?,
+        "nearbyintf" => arithmetic("rintf")?,
+        _ => arithmetic(name)?,
     };
     Some(function as u64)
 }

@@ -1,7 +1,7 @@
 //! One launch, as units that any thread can run. A unit is one or a few groups.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -33,6 +33,8 @@ pub struct Work {
     tiers: Option<Arc<Tiers>>,
     better_code: OnceLock<Arc<LoadedCode>>,
     has_started: AtomicBool,
+    /// The first unit that no thread has taken, if groups may wait for each other.
+    next_unit: AtomicU64,
 }
 
 pub fn item_count(launch: &Launch) -> u64 {
@@ -70,6 +72,7 @@ impl Work {
             tiers,
             better_code: OnceLock::new(),
             has_started: AtomicBool::new(false),
+            next_unit: AtomicU64::new(0),
         }
     }
 
@@ -81,9 +84,11 @@ impl Work {
         (self.tour.groups_a_unit() * u64::from(group_size(&self.launch))) as f32
     }
 
-    /// As measured on earlier launches.
+    /// As measured on earlier launches. Groups that may wait have no time of their own, and work of
+    /// unknown length gets every thread.
     pub fn nanos_per_unit(&self) -> Option<f32> {
-        Some(self.code.nanos_per_item()? * self.items_a_unit())
+        let measured = self.code.nanos_per_item().filter(|_| !self.code.facts.groups_wait);
+        Some(measured? * self.items_a_unit())
     }
 
     pub fn record(&self, nanos_per_unit: f32) {
@@ -97,7 +102,21 @@ impl Work {
         })
     }
 
-    pub fn run(&self, mut units: Range<u64>) -> Result<()> {
+    pub fn run(&self, units: Range<u64>) -> Result<()> {
+        if !self.code.facts.groups_wait {
+            return self.run_in_best_tier(units);
+        }
+        // Whatever share a thread was dealt, it takes the first group that has not started. So no
+        // group waits for an earlier one that stands behind it in some thread's line.
+        loop {
+            match self.next_unit.fetch_add(1, Relaxed) {
+                unit if unit < self.units() => self.run_in_best_tier(unit..unit + 1)?,
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn run_in_best_tier(&self, mut units: Range<u64>) -> Result<()> {
         let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
         // Many launches may have been queued before the first of them showed the kernel to be hot.
         if !self.has_started.swap(true, Relaxed) {

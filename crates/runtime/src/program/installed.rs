@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{Globals, KernelInfo};
 
 use super::Executable;
@@ -60,27 +61,34 @@ impl Installed {
             kernel: member.open()?.load_kernel(&self.executable, index)?,
             executable: self.executable.clone(),
             index,
-            globals: variables.as_ref().map_or(0, |block| block.address()),
+            globals: variables.as_ref().map_or(0, |block| start(globals, &**block)),
             _variables: variables.clone(),
         };
         Ok(self.kernels[index].get_or_init(|| Arc::new(loaded)))
     }
 }
 
+/// Where the variables start in their allocation.
+fn start(globals: &Globals, block: &dyn Allocation) -> u64 {
+    block.address().next_multiple_of(globals.align.max(1).into())
+}
+
 fn create_variables(globals: &Globals, member: &Member) -> Result<Arc<dyn Allocation>> {
-    let block = member.open()?.allocate(globals.size as usize, Placement::Device)?;
+    let room = globals.size + u64::from(globals.align.saturating_sub(MAX_ALIGN));
+    let block = member.open()?.allocate(room as usize, Placement::Device)?;
+    let address = start(globals, &*block);
     member.run_now(Op::Fill(FillOp {
-        to: Rows::linear(Space::Device, block.address()),
+        to: Rows::linear(Space::Device, address),
         extent: [globals.size as usize, 1, 1],
         pattern: smallvec::smallvec![0],
     }))?;
     let mut initial = globals.initial.clone();
     for &offset in &globals.relocations {
         let word = initial[offset as usize..].first_chunk_mut().expect("the module is consistent");
-        *word = u64::from_le_bytes(*word).wrapping_add(block.address()).to_le_bytes();
+        *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
     }
     if !initial.is_empty() {
-        member.upload(block.address(), &initial)?;
+        member.upload(address, &initial)?;
     }
     Ok(block.into())
 }

@@ -6,15 +6,20 @@ mod atomics;
 mod builtins;
 mod collectives;
 mod compiler_process;
+mod control_flow;
+mod float_bits;
 mod gpu_paths;
 mod gradient_phase;
 mod hot;
 mod images;
 mod layouts;
+mod masks;
+mod pointers;
 mod printf;
 mod programs;
 mod ranges;
 mod traffic;
+mod waits;
 
 /// Planes after the first do nothing. With this many work-items, a launch gets optimised code at once.
 const HOT_ITEMS: usize = 1 << 19;

@@ -8,8 +8,9 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashMap;
 
 use super::Reporter;
+use crate::analysis::block_offset;
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
-use crate::lower::{DYNAMIC_LOCAL, argument_offset, read_block, space};
+use crate::lower::{DYNAMIC_LOCAL, read_block, space};
 
 /// The objects that one round knows.
 #[derive(Clone, Copy, PartialEq)]
@@ -184,7 +185,7 @@ impl<'a> Checker<'a> {
         } else {
             pointer
         };
-        let place = argument_offset(layout, load)?;
+        let place = block_offset(load, layout)?;
         let is_pointer =
             |kind| matches!(kind, ArgKind::Global | ArgKind::Constant | ArgKind::Local);
         let (index, arg) = (0..)

@@ -6,8 +6,8 @@
 use anyhow::Result;
 
 use super::ranges::{Fact, Ranges};
+use crate::analysis::Graph;
 use crate::llvm::{Block, Machine, Opcode, Value};
-use crate::x86::analysis::Graph;
 
 /// Ends with rotated loops that count up to an exact end.
 const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\

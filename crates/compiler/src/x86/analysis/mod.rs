@@ -1,16 +1,16 @@
 //! What differs between work-items: values, and the paths that they take.
 
 mod control;
-mod graph;
 mod shape;
 mod transfer;
 
 use rustc_hash::FxHashMap;
 
+pub use crate::analysis::{Graph, NodeId, reverse_postorder};
 use crate::llvm::{Layout, Opcode, Value};
 pub use control::{Flow, Reach};
-pub use graph::{Graph, NodeId, reverse_postorder};
 pub use shape::{Lanes, Shape};
+pub use transfer::STRIDE_HINT;
 
 /// Side tables for a function in loop-simplified, loop-closed form.
 ///

@@ -5,7 +5,10 @@ use ferrule_binary::abi::MAX_GROUP_SIZE;
 use super::{Lanes, Setting, Shape};
 use crate::llvm::{Opcode, Value};
 use crate::lower::primitive;
-use crate::x86::effects::{self, STRIDE_HINT};
+use crate::x86::effects;
+
+/// Metadata on a load: the stride that its values had when they were stored.
+pub const STRIDE_HINT: &str = "ferrule.stride";
 
 /// A stride stays exact through an extension only while a whole group spans less than this, which is
 /// the room that `Variant::NARROW_LIMIT` leaves.
@@ -26,6 +29,10 @@ pub fn shape_of(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> S
             return Shape::ROW;
         }
         _ if effects::is_per_item(instruction) => return Shape::VARYING,
+        // A helper may trap on the operands of a row that is off, so it runs for each lane that is on.
+        Some(_) if per_row && instruction.callee().is_some_and(|it| !it.is_declaration()) => {
+            return Shape::VARYING;
+        }
         _ => {}
     }
     let all =
@@ -144,7 +151,8 @@ fn extends_exactly(extension: Value, source: Lanes, setting: Setting) -> bool {
     }
     let rises_from_zero =
         stride > 0 && extension.is(Opcode::LLVMZExt) && extension.is_non_negative();
-    // An index within an allocation of a narrow launch is far from both ends of an int.
+    // An index within an allocation of a narrow launch is far from both ends of an int. Offsets from
+    // pointers of unknown origin have lost their `inbounds`.
     let is_index = |user: &Value| user.is(Opcode::LLVMGetElementPtr) && user.is_in_bounds();
     rises_from_zero || setting.narrow && extension.users().iter().all(is_index)
 }

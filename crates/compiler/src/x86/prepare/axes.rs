@@ -64,6 +64,14 @@ impl Axes {
         Self { local_size, form, leading }
     }
 
+    /// One row, whose columns are the local linear ids.
+    pub fn linear(assumptions: &mut Assumptions) -> Self {
+        let local_size = [0, 1, 2].map(|dimension| assumptions.local_size(dimension));
+        let is_row = local_size[1..] == [Some(1); 2];
+        let form = if is_row { Form::Dimensions([0, 1, 2]) } else { Form::Linear };
+        Self { local_size, form, leading: 0 }
+    }
+
     /// The numbers of columns, rows and planes in a group, where they are known.
     pub fn known_extents(&self) -> [Option<u32>; 3] {
         match self.form {

@@ -9,12 +9,11 @@ use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::X86Level;
 
 use crate::llvm::Value;
-use crate::lower::{Lowered, primitive};
+use crate::lower::{Lowered, canonical_graph, primitive};
 use crate::x86::analysis::{Analysis, Setting, Shape};
 use crate::x86::cost::Candidate;
 use crate::x86::place::Place;
 use crate::x86::plan;
-use crate::x86::regions::canonical_graph;
 
 /// Another dimension must cost less than this share of x, since the costs are rough.
 const CLEAR_GAIN: f32 = 0.65;

@@ -10,7 +10,7 @@ use crate::x86::place::Place;
 /// Arrays start on a cache line, as vectors then do.
 const ARRAY_ALIGN: u64 = 64;
 
-/// Returns where the `local` arguments start.
+/// Returns the bytes that come before the `local` arguments.
 pub fn place_local_variables(module: &Module, function: Value) -> u64 {
     let mut variables: Vec<_> = module
         .variables()
@@ -25,12 +25,14 @@ pub fn place_local_variables(module: &Module, function: Value) -> u64 {
         starts.insert(variable, Value::i64(start as i64));
         end = start + size;
     }
+    let align = starts.keys().map(|variable| u64::from(variable.align())).max().unwrap_or(1);
     if !starts.is_empty() {
         function.relocate_variables(&mut |builder, variable| {
             let start = *starts.get(&variable)?;
-            Some(builder.gep_in_bounds(Type::i8(), Place::Local.call(module, builder), &[start]))
+            let memory = super::align_up(builder, Place::Local.call(module, builder), align);
+            Some(builder.gep_in_bounds(Type::i8(), memory, &[start]))
         });
     }
     starts.into_keys().for_each(|variable| variable.replace(variable.ty().poison()));
-    end.next_multiple_of(MAX_ALIGN.into())
+    end.next_multiple_of(MAX_ALIGN.into()) + align.saturating_sub(MAX_ALIGN.into())
 }

@@ -4,8 +4,9 @@
 //! where possible: each of its elements is an array of its own, so that lanes which use the same
 //! index touch one vector. A variable whose address escapes is one array of whole copies.
 
+use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::Variant;
-use ferrule_binary::code::x86::group_slots;
+use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
 
 use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
 use crate::x86::effects::moved;
@@ -20,14 +21,28 @@ pub struct Array {
 
 #[derive(Default)]
 pub struct PrivateMemory {
-    pub slot_bytes: u64,
+    slot_bytes: u64,
+    /// The greatest that any array needs.
+    align: u64,
 }
 
 impl PrivateMemory {
+    /// The bytes that the runtime must provide for each slot.
+    pub fn bytes_a_slot(&self) -> u64 {
+        self.slot_bytes.saturating_add(self.align.saturating_sub(MAX_ALIGN.into()))
+    }
+
+    /// [`Place::Private`], given the private memory that the runtime passes.
+    pub fn start(&self, builder: &Builder, memory: Value) -> Value {
+        let start = builder.gep_in_bounds(Type::i8(), memory, &[Value::i64(SPARE_BYTES as i64)]);
+        super::align_up(builder, start, self.align)
+    }
+
     /// Reserves `size` bytes in each slot.
     pub fn reserve(&mut self, size: u64, entry_size: u64, align: u64) -> Array {
         let start = self.slot_bytes.next_multiple_of(align);
         self.slot_bytes = start.saturating_add(size);
+        self.align = self.align.max(align);
         Array { start, entry_size }
     }
 
@@ -74,6 +89,11 @@ fn is_narrow(slot_bytes: u64) -> bool {
 }
 
 impl Array {
+    /// The array's first byte.
+    pub fn first(self, builder: &Builder, private: Value, slots: Value) -> Value {
+        builder.offset(private, builder.mul(Value::i64(self.start as i64), slots))
+    }
+
     /// The work-item's entry in the array that lies `offset` bytes into the reservation.
     pub fn entry(self, module: &Module, builder: &Builder, offset: Value) -> Value {
         let [private, slots, slot] =

@@ -8,10 +8,14 @@ use std::mem::offset_of;
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::FxHashMap;
 
+use crate::analysis::{Root, Roots};
 use crate::llvm::{Layout, Opcode, Value};
-use crate::lower::{Assumptions, argument_offset};
+use crate::lower::Assumptions;
 use crate::x86::analysis::Graph;
-use crate::x86::effects::{self, STREAMS};
+use crate::x86::effects;
+
+/// Metadata on a store that should bypass the cache.
+pub const STREAMS: &str = "ferrule.streams";
 
 /// A core has few buffers in which such stores are gathered into lines.
 const MAX_STREAMS: usize = 4;
@@ -20,6 +24,7 @@ const MAX_STREAMS: usize = 4;
 pub fn mark_streaming_stores(
     function: Value,
     layout: Layout,
+    roots: &Roots,
     assumptions: &mut Assumptions,
 ) -> bool {
     let size_at = |dimension: usize| (offset_of!(LaunchHeader, global_size) + 8 * dimension) as u32;
@@ -34,19 +39,17 @@ pub fn mark_streaming_stores(
     };
 
     // For each buffer, its stores; `None` if it is also read, or stored to in a loop.
-    let mut buffers: FxHashMap<Value, Option<Vec<Value>>> = FxHashMap::default();
+    let mut buffers: FxHashMap<Root, Option<Vec<Value>>> = FxHashMap::default();
     for (block, node) in graph.blocks.iter().zip(&graph.nodes) {
         for access in block.instructions() {
-            let Some(root) =
-                effects::address(access).and_then(|pointer| effects::derivation(pointer).last())
-            else {
+            let Some(root) = effects::address(access).map(|pointer| roots.of(pointer)) else {
                 continue;
             };
             if access.is_atomic() {
                 return false;
             }
             let stores = buffers.entry(root).or_insert_with(|| Some(Vec::new()));
-            let is_argument = argument_offset(layout, root).is_some();
+            let is_argument = matches!(root, Root::Argument(_));
             match stores {
                 Some(stores) if is_argument && access.is(Opcode::LLVMStore) && node.depth == 0 => {
                     stores.push(access)

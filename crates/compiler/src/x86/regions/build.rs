@@ -6,8 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::state::Home;
 use super::{END, Partition, Region};
 use crate::llvm::{Block, Builder, IntPredicate, Linkage, Module, Opcode, Type, Value};
-use crate::x86::analysis::reverse_postorder;
-use crate::x86::effects::STRIDE_HINT;
+use crate::x86::analysis::{STRIDE_HINT, reverse_postorder};
 use crate::x86::leaves;
 use crate::x86::place::Place;
 use crate::x86::prepare::private::Array;
@@ -52,6 +51,7 @@ pub fn region(module: &Module, partition: &Partition, index: usize) -> Result<Re
         module.add_function("region", Type::function(Type::void(), &params.collect::<Vec<_>>()));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attribute("nounwind");
+    function.forbid_library_calls();
     let region = Region { function, inputs, outputs, exits };
 
     let builder = Builder::at_end(function.append_block());

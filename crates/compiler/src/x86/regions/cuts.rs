@@ -1,8 +1,14 @@
 //! Chooses where regions start.
 
+use rustc_hash::FxHashSet;
+
 use crate::llvm::{Block, Opcode, Value};
 use crate::lower::primitive;
-use crate::x86::analysis::{Analysis, Graph, NodeId};
+use crate::x86::analysis::{Analysis, Graph, NodeId, reverse_postorder};
+
+/// Regions may hold this many copies of the kernel, and this many instructions more.
+const MAX_COPIES: usize = 4;
+const MAX_EXTRA_LENGTH: usize = 2000;
 
 pub struct Cuts {
     /// Each has one predecessor and no phi.
@@ -87,4 +93,17 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
     let blocks = points.iter().map(|point| point.block()).collect();
     barriers.into_iter().flatten().for_each(Value::erase);
     Cuts { blocks, may_part }
+}
+
+/// Where work-items may part, there are no cuts but the barriers, and each barrier that can be skipped
+/// puts all that follows it into one more region.
+pub fn overlap_too_much(starts: &[Block]) -> bool {
+    let length = |blocks: Vec<Block>| blocks.iter().flat_map(|it| it.instructions()).count();
+    let cuts: FxHashSet<_> = starts.iter().collect();
+    let most = MAX_COPIES * length(reverse_postorder(starts[0], |_| true)) + MAX_EXTRA_LENGTH;
+    let mut total = 0;
+    starts.iter().any(|&start| {
+        total += length(reverse_postorder(start, |block| !cuts.contains(&block)));
+        total > most
+    })
 }

@@ -9,12 +9,13 @@ mod build;
 mod cuts;
 mod state;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::analysis::{Analysis, Graph, Setting};
+use super::analysis::{Analysis, Graph, Setting, Shape};
 use super::place::Place;
 use super::prepare::private::PrivateMemory;
 use crate::llvm::{Block, Module, Type, Value};
+use crate::lower::canonical_graph;
 
 /// The number of the first region. As an exit it stands for the end of the kernel.
 pub const END: usize = 0;
@@ -56,31 +57,41 @@ pub struct Partition {
 }
 
 impl Partition {
+    /// `None` if the regions would overlap too much. The function is then of no further use.
     pub fn new(
         module: &Module,
         function: Value,
         setting: Setting,
         memory: &mut PrivateMemory,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         if module.calls_to(crate::lower::primitive::BARRIER).is_empty() {
             let has_loops = Graph::new(function).is_none_or(|graph| graph.has_loops());
-            return Ok(Self {
+            return Ok(Some(Self {
                 starts: vec![function.entry()],
                 state: state::State::default(),
                 has_loops,
-            });
+            }));
         }
         let graph = canonical_graph(function)?;
+        // Strides hold only for work-items in which no operand is poison, so here they are guesses: any
+        // work-item may store a shared value.
+        let guess = |shape: Shape| match shape.lanes.stride() {
+            Some(0) => shape,
+            _ => Shape { lanes: shape.lanes.as_guess(), ..shape },
+        };
         let asks = function
             .instructions()
             .into_iter()
-            .filter_map(|call| Some((call, Place::asked_by(call)?.shape())));
+            .filter_map(|call| Some((call, guess(Place::asked_by(call)?.shape()))));
         let analysis = Analysis::new(&graph, setting, &asks.collect::<Vec<_>>());
         let cuts = cuts::make(&graph, &analysis);
         let starts: Vec<_> = [function.entry()].into_iter().chain(cuts.blocks).collect();
+        if cuts.may_part && cuts::overlap_too_much(&starts) {
+            return Ok(None);
+        }
         let state =
             state::State::new(function, &starts, &analysis, cuts.may_part, module.layout(), memory);
-        Ok(Self { starts, state, has_loops: graph.has_loops() })
+        Ok(Some(Self { starts, state, has_loops: graph.has_loops() }))
     }
 
     pub fn region_count(&self) -> usize {
@@ -95,13 +106,4 @@ impl Partition {
     pub fn build(&self, module: &Module, index: usize) -> Result<Region> {
         build::region(module, self, index)
     }
-}
-
-/// Brings a function into the form that the analysis needs, and returns its graph.
-pub fn canonical_graph(function: Value) -> Result<Graph> {
-    if Graph::new(function).is_none() {
-        function.run_passes("lower-switch,fix-irreducible", None)?;
-    }
-    function.run_passes("unreachableblockelim,loop-simplify,lcssa", None)?;
-    Graph::new(function).context("a loop has several entries")
 }

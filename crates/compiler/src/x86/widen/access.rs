@@ -6,8 +6,10 @@ use super::address::Scattered;
 use super::permute::NEARBY;
 use super::transpose::{concatenate, deinterleave, interleave, slices};
 use super::{Source, Wide, Widener};
-use crate::llvm::{IntPredicate, Opcode, Type, Value};
+use crate::llvm::{IntPredicate, Opcode, Ordering, Type, Value};
+use crate::lower::space;
 use crate::x86::pattern::{Fields, Window};
+use crate::x86::prepare::STREAMS;
 use crate::x86::tables::{self, Table};
 use crate::x86::tiles::Tile;
 use crate::x86::{effects, leaves};
@@ -27,7 +29,7 @@ struct Access {
 
 impl Access {
     fn streams(&self) -> bool {
-        self.instruction.metadata(effects::STREAMS).is_some()
+        self.instruction.metadata(STREAMS).is_some()
     }
 }
 
@@ -42,6 +44,10 @@ impl Widener<'_> {
             return Wide::Vectors(
                 self.combine_atomic(instruction).unwrap_or_else(|| self.lane_by_lane(instruction)),
             );
+        }
+        if instruction.is_volatile() && pointer.ty().address_space() != space::LOCAL {
+            // The vector form is not volatile, and must still not leave a loop that another group ends.
+            self.builder.fence(Ordering::LLVMAtomicOrderingSequentiallyConsistent, true);
         }
         let is_store = instruction.is(Opcode::LLVMStore);
         if is_store && instruction.operands().all(|operand| self.is_uniform(operand)) {
@@ -83,7 +89,7 @@ impl Widener<'_> {
         };
         let is_plain = !effects::is_per_item(instruction)
             && !instruction.is_atomic()
-            && instruction.metadata(effects::STREAMS).is_none();
+            && instruction.metadata(STREAMS).is_none();
         let stride = self.source.analysis.shape(pointer).lanes.stride();
         let fields = Fields::of(self.source.setting.layout, ty).filter(|fields| fields.count == 1);
         is_plain

@@ -53,8 +53,8 @@ impl Widener<'_> {
         let operand = |index| self.scalar(instruction.operand(index), row);
         let is_strided = instruction.operands().any(|operand| self.stride(operand) != Some(0));
         let opcode = instruction.opcode().expect("an instruction");
-        // Promises such as `nsw` hold for lanes that are on, and the first may be off.
-        let keeps_promises = !is_strided || self.mask.leads;
+        // All lanes are derived from the first, so it must never be poison. Flags such as `nuw` may be
+        // broken in a lane that is off, and also in one that is on but does not use the result.
         match opcode {
             LLVMZExt if is_strided => builder.cast(LLVMSExt, operand(0), instruction.ty()),
             _ if is_division(instruction) && self.each_row(instruction).len() > 1 => builder
@@ -63,15 +63,15 @@ impl Widener<'_> {
                     operand(0),
                     self.if_row_is_on(row, operand(1), || instruction.ty().const_int(1)),
                 ),
-            LLVMOr if !keeps_promises => builder.add(operand(0), operand(1)),
-            LLVMGetElementPtr if !keeps_promises => {
+            LLVMOr if is_strided => builder.add(operand(0), operand(1)),
+            LLVMGetElementPtr if is_strided => {
                 let indices: Vec<_> = (1..instruction.operand_count()).map(operand).collect();
                 builder.gep(instruction.gep_source_type(), operand(0), &indices)
             }
-            _ if !keeps_promises && instruction.is_binary() => {
+            _ if is_strided && instruction.is_binary() => {
                 builder.binary(opcode, operand(0), operand(1))
             }
-            _ if !keeps_promises && instruction.is_cast() => {
+            _ if is_strided && instruction.is_cast() => {
                 builder.cast(opcode, operand(0), instruction.ty())
             }
             _ => builder.copy(instruction, |operand| self.scalar(operand, row)),

@@ -3,12 +3,6 @@
 use crate::llvm::{Opcode, Value};
 use crate::lower::primitive;
 
-/// Metadata on a load: the stride that its values had when they were stored.
-pub const STRIDE_HINT: &str = "ferrule.stride";
-
-/// Metadata on a store that should bypass the cache.
-pub const STREAMS: &str = "ferrule.streams";
-
 /// Intrinsics that apply to each lane, with the number of leading operands that become vectors.
 pub fn lanewise_operands(intrinsic: &str) -> Option<usize> {
     Some(match intrinsic {
@@ -70,6 +64,17 @@ pub fn address(instruction: Value) -> Option<Value> {
         LLVMStore => Some(instruction.operand(1)),
         _ => None,
     }
+}
+
+/// Whether an instruction copies or fills a run of bytes.
+pub fn is_bulk_access(instruction: Value) -> bool {
+    matches!(instruction.intrinsic().as_deref(), Some("memcpy" | "memmove" | "memset"))
+}
+
+/// The pointers through which an instruction may reach memory.
+pub fn pointers(instruction: Value) -> impl Iterator<Item = Value> {
+    let args = instruction.is(Opcode::LLVMCall).then(|| instruction.args()).into_iter().flatten();
+    address(instruction).into_iter().chain(args.filter(|arg| arg.ty().is_ptr()))
 }
 
 /// The value that a load or a store moves.

@@ -115,6 +115,28 @@ impl Graph {
         std::iter::successors(self.nodes[node].level, |&level| self.nodes[level].level)
     }
 
+    /// The blocks that jump back to a loop's header.
+    pub fn latches(&self, level: NodeId) -> impl Iterator<Item = NodeId> {
+        let header = self.nodes[level].head;
+        (header..self.blocks.len())
+            .filter(move |&from| self.successors(from).any(|to| to == header))
+    }
+
+    /// The loop's own blocks that every pass runs before the loop repeats.
+    pub fn blocks_of_each_pass(&self, level: NodeId) -> Vec<NodeId> {
+        let dominators = |latch: NodeId| -> Vec<_> {
+            let mut around = [latch].into_iter().chain(self.loops_around(latch));
+            let member = around.find(|&node| self.nodes[node].level == Some(level));
+            let chain = std::iter::successors(member, |&node| self.nodes[node].dominator);
+            chain.filter(|&node| !self.is_loop(node)).collect()
+        };
+        let shared = |mut a: Vec<_>, b: Vec<_>| {
+            a.retain(|node| b.contains(node));
+            a
+        };
+        self.latches(level).map(dominators).reduce(shared).unwrap_or_default()
+    }
+
     /// The node that an edge between blocks enters; `None` for a back edge.
     pub fn entered(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
         (to > from).then(|| self.loop_at(to).unwrap_or(to))

@@ -1,0 +1,141 @@
+//! The memory that each pointer of an inlined kernel points into.
+//!
+//! A pointer is followed back through offsets, casts, phis and selects. One that comes out of memory,
+//! a struct argument or an integer is [`Root::Unknown`].
+
+use std::mem::offset_of;
+
+use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
+use ferrule_binary::program::{ArgKind, KernelInfo};
+use rustc_hash::FxHashMap;
+
+use super::reverse_postorder;
+use crate::llvm::{Layout, Opcode, Value};
+use crate::lower::space;
+
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub enum Root {
+    /// The buffer or image whose address lies at this offset of the launch block.
+    Argument(u32),
+    /// A private variable, or the launch block.
+    Private,
+    Local,
+    /// The program's constants and variables, or the printf buffer.
+    Program,
+    /// One of the above, which is chosen when the kernel runs.
+    Several,
+    /// Any memory at all, the host's too.
+    Unknown,
+}
+
+impl Root {
+    /// `disjoint` says that no two arguments overlap.
+    pub fn may_overlap(self, other: Self, disjoint: bool) -> bool {
+        match (self, other) {
+            (Self::Several | Self::Unknown, _) | (_, Self::Several | Self::Unknown) => true,
+            (Self::Argument(_), Self::Argument(_)) if !disjoint => true,
+            _ => self == other,
+        }
+    }
+
+    fn join(self, other: Self) -> Self {
+        if self == other { self } else { self.max(other).max(Self::Several) }
+    }
+}
+
+/// Holds until the function's pointers are changed.
+pub struct Roots {
+    known: FxHashMap<Value, Root>,
+}
+
+impl Roots {
+    /// `kernel` takes the launch block.
+    pub fn new(kernel: Value, info: &KernelInfo, layout: Layout) -> Self {
+        let blocks = reverse_postorder(kernel.entry(), |_| true);
+        let instructions = blocks.iter().flat_map(|block| block.instructions());
+        let pointers: Vec<_> = instructions.filter(|it| it.ty().is_ptr()).collect();
+        let mut roots = Self { known: FxHashMap::default() };
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for &pointer in &pointers {
+                let root = match block_offset(pointer, layout) {
+                    Some(offset) if by_space(pointer).is_none() => named_at(offset, info),
+                    _ => roots.derive(pointer),
+                };
+                let root = roots.known.get(&pointer).map_or(root, |old| old.join(root));
+                has_changed |= roots.known.insert(pointer, root) != Some(root);
+            }
+        }
+        roots
+    }
+
+    pub fn of(&self, pointer: Value) -> Root {
+        use Opcode::*;
+        let of_constant = || match pointer.expression_opcode() {
+            Some(LLVMGetElementPtr | LLVMAddrSpaceCast) => Some(self.of(pointer.operand(0))),
+            _ => pointer.is_variable().then_some(Root::Program),
+        };
+        let root = by_space(pointer).or_else(|| self.known.get(&pointer).copied());
+        root.or_else(of_constant).unwrap_or(Root::Unknown)
+    }
+
+    fn derive(&self, pointer: Value) -> Root {
+        use Opcode::*;
+        match (by_space(pointer), pointer.opcode()) {
+            (Some(root), _) => root,
+            (_, Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMFreeze)) => {
+                self.of(pointer.operand(0))
+            }
+            (_, Some(LLVMPHI | LLVMSelect)) => {
+                // Nothing is reached through null, and a back edge's turn comes in the next round.
+                let counts = |source: &Value| match source.is_instruction() {
+                    true => self.known.contains_key(source),
+                    false => source.ty().is_ptr() && !source.is_zero() && !source.is_undef(),
+                };
+                let sources = pointer.operands().filter(counts).map(|source| self.of(source));
+                sources.reduce(Root::join).unwrap_or(Root::Unknown)
+            }
+            _ => Root::Unknown,
+        }
+    }
+}
+
+fn by_space(pointer: Value) -> Option<Root> {
+    match pointer.ty().scalar().address_space() {
+        space::PRIVATE => Some(Root::Private),
+        space::LOCAL => Some(Root::Local),
+        _ => None,
+    }
+}
+
+/// If a value is loaded from a fixed place in the launch block, that place.
+pub fn block_offset(value: Value, layout: Layout) -> Option<u32> {
+    let (mut place, mut offset) = (value.is(Opcode::LLVMLoad).then(|| value.operand(0))?, 0i64);
+    while !place.is_param() {
+        match place.opcode()? {
+            Opcode::LLVMAddrSpaceCast => {}
+            Opcode::LLVMGetElementPtr => {
+                let (step, terms) = place.gep_terms(layout);
+                offset = offset.checked_add(step).filter(|_| terms.is_empty())?;
+            }
+            _ => return None,
+        }
+        place = place.operand(0);
+    }
+    offset.try_into().ok()
+}
+
+/// What the address at this offset of the launch block points into.
+fn named_at(offset: u32, info: &KernelInfo) -> Root {
+    let own = [offset_of!(LaunchHeader, globals), offset_of!(LaunchHeader, printf_buffer)];
+    let is_argument = info.args.iter().any(|arg| match arg.kind {
+        ArgKind::Global | ArgKind::Constant => offset == arg.offset,
+        ArgKind::Image(..) => offset == arg.offset + offset_of!(ImageDescriptor, data) as u32,
+        _ => false,
+    });
+    match own.contains(&(offset as usize)) {
+        true => Root::Program,
+        false if is_argument => Root::Argument(offset),
+        false => Root::Unknown,
+    }
+}

@@ -1,0 +1,279 @@
+//! Finds the loops in which a work-item may wait for another.
+//!
+//! A *poll* reads what another work-item may be writing: it is atomic, volatile, or a load in a loop
+//! with a fence. A loop may wait if a poll's result can reach the decision to leave it, through values,
+//! branches or memory. Two kinds are proved to end when a work-item runs alone, and so do not wait:
+//!
+//! ```text
+//! do old = *p; while (atomic_cmpxchg(p, old, f(old)) != old);
+//! while ((task = atomic_inc(p)) < count) work(task);
+//! ```
+
+use rustc_hash::FxHashSet;
+
+use super::{Graph, NodeId, Root, Roots, effects};
+use crate::llvm::{IntPredicate, Opcode, RmwOp, Value, mirror, negate};
+use crate::lower::primitive;
+
+/// How far a proof follows a value back.
+const MAX_DEPTH: u32 = 8;
+
+pub struct Wait {
+    pub level: NodeId,
+    /// It polls other memory than the group's own.
+    pub spans_groups: bool,
+    /// Each pass has a barrier, at which the rest of the group gets to run.
+    pub has_barrier: bool,
+}
+
+/// Whether a function has anything that could make a loop wait.
+pub fn has_polls(function: Value) -> bool {
+    function.instructions().into_iter().any(|it| is_shared_read(it) || is_fence(it))
+}
+
+/// `disjoint` says that no two arguments overlap. Each loop costs the length of its body a round.
+pub fn find(graph: &Graph, roots: &Roots, disjoint: bool) -> Vec<Wait> {
+    let mut members = vec![Vec::new(); graph.nodes.len()];
+    for block in 0..graph.blocks.len() {
+        graph.loops_around(block).for_each(|level| members[level].push(block));
+    }
+    let levels = members.into_iter().enumerate().skip(graph.blocks.len());
+    levels
+        .filter_map(|(level, blocks)| {
+            let body = blocks.iter().flat_map(|&block| graph.blocks[block].instructions());
+            let (body, each_pass) = (body.collect(), graph.blocks_of_each_pass(level));
+            Loop { graph, roots, disjoint, level, blocks, body, each_pass }.wait()
+        })
+        .collect()
+}
+
+fn is_call_to(instruction: Value, names: &[&str]) -> bool {
+    instruction.callee().is_some_and(|callee| names.contains(&callee.name().as_str()))
+}
+
+fn is_fence(instruction: Value) -> bool {
+    is_call_to(instruction, &primitive::FENCES)
+}
+
+fn is_shared_read(instruction: Value) -> bool {
+    effects::address(instruction).is_some()
+        && effects::is_per_item(instruction)
+        && instruction.is_used()
+}
+
+fn without_casts(mut value: Value) -> Value {
+    use Opcode::*;
+    while matches!(value.opcode(), Some(LLVMBitCast | LLVMAddrSpaceCast | LLVMFreeze)) {
+        value = value.operand(0);
+    }
+    value
+}
+
+struct Loop<'a> {
+    graph: &'a Graph,
+    roots: &'a Roots,
+    disjoint: bool,
+    level: NodeId,
+    /// With those of inner loops.
+    blocks: Vec<NodeId>,
+    body: Vec<Value>,
+    each_pass: Vec<NodeId>,
+}
+
+impl Loop<'_> {
+    fn wait(&self) -> Option<Wait> {
+        let has_fence = self.body.iter().copied().any(is_fence);
+        let is_poll = |access: &Value| {
+            let is_plain_read = access.is(Opcode::LLVMLoad) && !effects::is_computation(*access);
+            (is_shared_read(*access) || has_fence && is_plain_read)
+                && self.root(*access) != Root::Private
+        };
+        let polls: Vec<_> = self.body.iter().copied().filter(is_poll).collect();
+        let ends_alone = |&poll: &Value| self.retries_exchange(poll) || self.takes_tickets(poll);
+        if polls.is_empty() || !self.exit_depends_on(&polls) || polls.iter().any(ends_alone) {
+            return None;
+        }
+        let mut certain =
+            self.each_pass.iter().flat_map(|&it| self.graph.blocks[it].instructions());
+        Some(Wait {
+            level: self.level,
+            spans_groups: polls.iter().any(|&poll| self.root(poll) != Root::Local),
+            has_barrier: certain.any(|instruction| is_call_to(instruction, &[primitive::BARRIER])),
+        })
+    }
+
+    fn root(&self, access: Value) -> Root {
+        effects::address(access).map_or(Root::Unknown, |pointer| self.roots.of(pointer))
+    }
+
+    fn contains(&self, block: NodeId) -> bool {
+        self.blocks.binary_search(&block).is_ok()
+    }
+
+    fn is_inside(&self, value: Value) -> bool {
+        value.is_instruction() && self.contains(self.graph.node_of(value.block()))
+    }
+
+    fn is_header_phi(&self, value: Value) -> bool {
+        let header = self.graph.blocks[self.graph.nodes[self.level].head];
+        value.is(Opcode::LLVMPHI) && value.block() == header
+    }
+
+    fn exit_depends_on(&self, polls: &[Value]) -> bool {
+        let mut tainted: FxHashSet<Value> = polls.iter().copied().collect();
+        let (mut written, mut branches) = (FxHashSet::<Root>::default(), false);
+        let mut size = 0;
+        while std::mem::replace(&mut size, tainted.len() + written.len())
+            != tainted.len() + written.len()
+        {
+            for &instruction in &self.body {
+                let touched = || effects::pointers(instruction).map(|it| self.roots.of(it));
+                let is_written = |root: Root| {
+                    written.iter().any(|&other| root.may_overlap(other, self.disjoint))
+                };
+                // With one edge in and one back, no branch decides what a header's phi takes.
+                let is_merge = instruction.is(Opcode::LLVMPHI)
+                    && (!self.is_header_phi(instruction) || instruction.operand_count() > 2);
+                if instruction.operands().any(|operand| tainted.contains(&operand))
+                    || branches && is_merge
+                    || !effects::is_computation(instruction) && touched().any(is_written)
+                {
+                    tainted.insert(instruction);
+                    branches |= instruction.is_terminator();
+                }
+                if !instruction.is(Opcode::LLVMLoad) && (branches || tainted.contains(&instruction))
+                {
+                    written.extend(touched());
+                }
+            }
+        }
+        let leaves = |block: &&NodeId| self.graph.successors(**block).any(|to| !self.contains(to));
+        self.blocks.iter().filter(leaves).any(|block| {
+            tainted.contains(&self.graph.blocks[*block].terminator())
+                || branches && !self.each_pass.contains(block)
+        })
+    }
+
+    /// The conditions that each pass tests, each with the value that leaves the loop.
+    fn exit_tests(&self) -> impl Iterator<Item = (Value, bool)> {
+        self.each_pass.iter().filter_map(|&block| {
+            let branch = self.graph.blocks[block].terminator();
+            let edge = self.graph.successors(block).position(|to| !self.contains(to))?;
+            Some((branch.condition().filter(|_| branch.is(Opcode::LLVMBr))?, edge == 0))
+        })
+    }
+
+    fn is_invariant(&self, value: Value, depth: u32) -> bool {
+        !self.is_inside(value)
+            || depth < MAX_DEPTH
+                && effects::is_computation(value)
+                && value.operands().all(|operand| self.is_invariant(operand, depth + 1))
+    }
+
+    /// Whether each pass makes the access, at one address.
+    fn is_steady(&self, access: Value) -> bool {
+        self.each_pass.contains(&self.graph.node_of(access.block()))
+            && self.is_invariant(access.operand(0), 0)
+    }
+
+    /// Whether `value` passes a test, now or as what the last pass has left in a phi.
+    fn is_fresh(&self, value: Value, test: impl Fn(Value) -> bool) -> bool {
+        let value = without_casts(value);
+        if !self.is_header_phi(value) {
+            return test(value);
+        }
+        let mut repeats = value.incoming().filter(|edge| self.is_inside(edge.1.terminator()));
+        repeats.all(|edge| test(without_casts(edge.0)))
+    }
+
+    /// The loop's other atomic or volatile writes that may hit an atomic. A plain one would be a race.
+    fn other_writes(&self, atomic: Value) -> impl Iterator<Item = Value> {
+        self.body.iter().copied().filter(move |&other| {
+            other != atomic
+                && effects::address(other).is_some()
+                && !other.is(Opcode::LLVMLoad)
+                && (other.is_atomic() || other.is_volatile())
+                && self.root(other).may_overlap(self.root(atomic), self.disjoint)
+        })
+    }
+
+    /// A compare-and-swap that expects what it has just read, and leaves when it succeeds.
+    fn retries_exchange(&self, exchange: Value) -> bool {
+        let is_current = |value: Value| {
+            is_field(value, exchange, 0)
+                || value.is(Opcode::LLVMLoad)
+                    && self.is_inside(value)
+                    && without_casts(value.operand(0)) == without_casts(exchange.operand(0))
+        };
+        exchange.is(Opcode::LLVMAtomicCmpXchg)
+            && self.is_steady(exchange)
+            && self.is_fresh(exchange.operand(1), is_current)
+            && self.other_writes(exchange).next().is_none()
+            && self.exit_tests().any(|(test, leaves)| on_success(test, exchange, 0) == Some(leaves))
+    }
+
+    /// A counter that the loop only raises, and leaves when it has passed a limit.
+    fn takes_tickets(&self, counter: Value) -> bool {
+        use IntPredicate::*;
+        let raises = |update: Value| {
+            update.is(Opcode::LLVMAtomicRMW)
+                && update.rmw_op() == RmwOp::LLVMAtomicRMWBinOpAdd
+                && update.operand(1).as_int().is_some_and(|step| step > 0)
+        };
+        let is_ticket = |value: Value| {
+            let is_wider = value.is(Opcode::LLVMZExt) || value.is(Opcode::LLVMSExt);
+            self.is_fresh(if is_wider { value.operand(0) } else { value }, |it| it == counter)
+        };
+        let leaves_past_limit = |(test, leaves): (Value, bool)| {
+            let holds = if leaves { test.int_predicate() } else { negate(test.int_predicate()) };
+            [(holds, 0, 1), (mirror(holds), 1, 0)].into_iter().any(|(holds, ticket, limit)| {
+                matches!(holds, LLVMIntUGT | LLVMIntUGE | LLVMIntSGT | LLVMIntSGE)
+                    && is_ticket(test.operand(ticket))
+                    && self.is_invariant(test.operand(limit), 0)
+            })
+        };
+        raises(counter)
+            && self.is_steady(counter)
+            && self.other_writes(counter).all(raises)
+            && self.exit_tests().filter(|exit| exit.0.is(Opcode::LLVMICmp)).any(leaves_past_limit)
+    }
+}
+
+fn is_field(value: Value, pair: Value, field: u32) -> bool {
+    value.is(Opcode::LLVMExtractValue) && value.operand(0) == pair && value.indices() == [field]
+}
+
+/// What a condition is if a compare-and-swap has succeeded.
+fn on_success(condition: Value, exchange: Value, depth: u32) -> Option<bool> {
+    use Opcode::*;
+    if let Some(constant) = condition.as_int() {
+        return Some(constant != 0);
+    }
+    let operand = |index| {
+        (depth < MAX_DEPTH).then(|| on_success(condition.operand(index), exchange, depth + 1))?
+    };
+    let decided_by = |value: bool| (0..2).any(|it| operand(it) == Some(value)).then_some(value);
+    match condition.opcode()? {
+        LLVMExtractValue => is_field(condition, exchange, 1).then_some(true),
+        LLVMXor => Some(operand(0)? != operand(1)?),
+        LLVMAnd => decided_by(false),
+        LLVMOr => decided_by(true),
+        LLVMSelect => match operand(0) {
+            Some(chosen) => operand(if chosen { 1 } else { 2 }),
+            None => operand(1).filter(|&arm| operand(2) == Some(arm)),
+        },
+        LLVMICmp => {
+            let [a, b] = [0, 1].map(|index| without_casts(condition.operand(index)));
+            let expected = without_casts(exchange.operand(1));
+            let compares = [(a, b), (b, a)]
+                .into_iter()
+                .any(|(found, other)| is_field(found, exchange, 0) && other == expected);
+            match condition.int_predicate() {
+                IntPredicate::LLVMIntEQ if compares => Some(true),
+                IntPredicate::LLVMIntNE if compares => Some(false),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,65 @@
+//! Tells LLVM which accesses cannot touch the same memory.
+
+use std::collections::BTreeSet;
+
+use super::{Assumptions, primitive, space};
+use crate::analysis::{Root, Roots, effects};
+use crate::llvm::{Module, Value};
+
+/// Whether work-items may pass data to each other within the kernel. Older programs do so with
+/// relaxed atomics or `volatile` alone, and count on the order of the accesses around those.
+pub fn work_items_communicate(module: &Module) -> bool {
+    let orders = |access: Value| {
+        effects::address(access).is_some_and(|pointer| {
+            access.is_atomic()
+                || access.is_volatile() && pointer.ty().address_space() != space::PRIVATE
+        })
+    };
+    primitive::any_called(module, &[primitive::BARRIER, primitive::SUB_GROUP_BARRIER])
+        || primitive::any_called(module, &primitive::FENCES)
+        || module.functions().flat_map(Value::instructions).any(orders)
+}
+
+/// To LLVM, `restrict` also means that no other work-item touches the memory, even across a barrier.
+pub fn drop_restrict(module: &Module, entry: Value) {
+    for function in module.functions().filter(|&it| !it.is_declaration() && it != entry) {
+        for (index, _) in (0..).zip(function.params()) {
+            function.remove_param_attribute(index, "noalias");
+        }
+    }
+}
+
+/// Gives each buffer an alias scope, if the launch's buffers are disjoint. An access whose root is not
+/// known gets no marks, and so may alias every other.
+pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumptions) {
+    let roots_of = |access: Value| -> BTreeSet<_> {
+        effects::pointers(access).map(|pointer| roots.of(pointer)).collect()
+    };
+    let is_understood = |instruction: &Value| {
+        effects::address(*instruction).is_some()
+            || effects::is_bulk_access(*instruction)
+            || effects::is_pure_call(*instruction) && instruction.intrinsic().is_none()
+    };
+    let accesses = kernel.instructions().into_iter().filter(is_understood);
+    let accesses: Vec<_> = accesses.map(|access| (access, roots_of(access))).collect();
+    let is_certain = |root: &Root| !matches!(root, Root::Several | Root::Unknown);
+    let used: BTreeSet<_> = accesses.iter().flat_map(|access| &access.1).copied().collect();
+    let buffers = used.iter().filter(|root| matches!(root, Root::Argument(_)));
+    if buffers.count() < 2 || !assumptions.disjoint() {
+        return;
+    }
+    // The other memories need scopes too, since two copies between buffers may share a variable.
+    let domain = Value::node(&[Value::metadata_string("roots")]);
+    let scope = |root: &Root| Value::node(&[Value::metadata_string(&format!("{root:?}")), domain]);
+    let scopes: Vec<_> =
+        used.iter().filter(|it| is_certain(it)).map(|it| (it, scope(it))).collect();
+    for (access, touched) in accesses.iter().filter(|access| access.1.iter().all(is_certain)) {
+        for (kind, is_own) in [("alias.scope", true), ("noalias", false)] {
+            let added = scopes.iter().filter(|(root, _)| touched.contains(root) == is_own);
+            // `restrict` may have given it scopes already.
+            let earlier = access.metadata(kind).into_iter().flat_map(Value::operands);
+            let list: Vec<_> = earlier.chain(added.map(|scope| scope.1)).collect();
+            access.set_metadata(kind, (!list.is_empty()).then(|| Value::node(&list)));
+        }
+    }
+}

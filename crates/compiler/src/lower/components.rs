@@ -1,0 +1,69 @@
+//! Makes a store to some of a vector's components leave the others alone.
+//!
+//! Clang reads the whole vector, changes it and writes it back, which undoes what another work-item has
+//! stored in between:
+//!
+//! ```text
+//! *p = insertelement(*p, x, i)    =>    ((T*)p)[i] = x
+//! ```
+//!
+//! This runs before any optimisation, while the load still stands right before the store.
+
+use super::space;
+use crate::analysis::effects;
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
+
+pub fn narrow_stores(module: &Module) {
+    let instructions = module.functions().flat_map(Value::instructions);
+    for store in instructions.filter(|it| it.is(Opcode::LLVMStore)).collect::<Vec<_>>() {
+        if store.operand(1).ty().address_space() != space::PRIVATE && is_partial(store) {
+            narrow(store);
+        }
+    }
+}
+
+/// Whether a store writes back a changed copy of what its place holds.
+fn is_partial(store: Value) -> bool {
+    let changed = store.operand(0);
+    if !changed.is(Opcode::LLVMInsertElement) && !changed.is(Opcode::LLVMShuffleVector) {
+        return false;
+    }
+    let old = changed.operand(0);
+    let between =
+        || std::iter::successors(old.next(), |it| it.next()).take_while(|&it| it != store);
+    old.is(Opcode::LLVMLoad)
+        && old.operand(0) == store.operand(1)
+        && old.block() == store.block()
+        && old.ty() == changed.ty()
+        && old.ty().scalar().bits() >= 8
+        && between().all(effects::is_computation)
+}
+
+fn narrow(store: Value) {
+    let (builder, changed) = (Builder::before(store), store.operand(0));
+    let (old, element) = (changed.operand(0), changed.ty().scalar());
+    let writes = if changed.is(Opcode::LLVMInsertElement) {
+        vec![(builder.resize_unsigned(changed.operand(2), Type::i64()), changed.operand(1))]
+    } else {
+        let lanes = (0..).zip(changed.shuffle_mask());
+        let moved = lanes.filter_map(|(lane, from)| Some((lane, from.filter(|&it| it != lane)?)));
+        let write = |(lane, from): (u32, u32)| {
+            let (source, at) = (changed.operand(from / old.ty().lanes()), from % old.ty().lanes());
+            (Value::i64(lane.into()), builder.extract_element(source, Value::i32(at)))
+        };
+        moved.map(write).collect()
+    };
+    for (lane, value) in writes {
+        let size = u64::from(element.bits() / 8);
+        let offset = lane.as_uint().map_or(size, |lane| lane.wrapping_mul(size));
+        let place = builder.gep_in_bounds(element, store.operand(1), &[lane]);
+        let align = 1 << (offset | u64::from(store.align())).trailing_zeros();
+        builder.store(value, place).with_align(align).set_volatile(store.is_volatile());
+    }
+    store.erase();
+    for unneeded in [changed, old] {
+        if !unneeded.is_used() {
+            unneeded.erase();
+        }
+    }
+}
