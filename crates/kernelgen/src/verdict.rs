@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
-use crate::device::{Job, Snapshots, Worker};
+use crate::device::{Snapshots, Worker};
 use crate::language::{Type, print};
 use crate::oracle::{Contents, Expected, State};
 
@@ -54,8 +54,7 @@ pub fn judge(
     expected: &Expected,
     limit: Duration,
 ) -> Result<Option<Failure>> {
-    let job = Job { source: print::source(&case.program), setup: case.setup.clone() };
-    Ok(match worker.run(&job, limit)? {
+    Ok(match worker.run(print::source(&case.program), case.setup.clone(), limit)? {
         Ok(snapshots) => {
             first_difference(case, expected, &snapshots).map(|it| Failure::new(Fault::Wrong, it))
         }

@@ -147,7 +147,7 @@ impl Campaign<'_> {
         fault: Fault,
     ) -> Result<Option<(Case, Failure)>> {
         // Most candidates for a hang hang too, so they get less time.
-        let hang = self.hang_limit() / if fault == Fault::Hang { 25 } else { 5 };
+        let hang = self.hang_limit() / if fault == Fault::Hang { 50 } else { 5 };
         let limits = Limits { total: Duration::from_secs(self.options.reduce_seconds), hang };
         let case = reduce(worker, case, fault, limits)?;
         let expected = oracle::interpret(&case, worker.abilities.sub_group_size)

@@ -12,7 +12,7 @@ use serde_bytes::ByteBuf;
 
 use super::Abilities;
 use super::memory::Memory;
-use super::protocol::{self, Job, Outcome};
+use super::protocol::{self, Outcome, Request};
 use crate::language::Scalar;
 use crate::language::print::KERNEL_NAME;
 use crate::setup::{Address, Argument, Data, Launch, Setup, Storage};
@@ -23,17 +23,26 @@ pub fn serve(kind: Kind) -> Result<()> {
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let context = Context::new(Device::first(kind)?)?;
-    let (queue, abilities) = (context.queue(0)?, Abilities::ask(&context)?);
-    protocol::send(&socket, &abilities)?;
-    while let Ok(Job { source, setup }) = protocol::receive(&socket) {
-        let outcome: Outcome = match context.build(&source, abilities.build_options()) {
-            Ok(program) => program
-                .kernel(KERNEL_NAME, &[])
-                .and_then(|kernel| Run::new(&context, &queue, &setup)?.launch_all(&kernel))
-                .unwrap_or_else(|error| Err(Failure::new(Fault::Refused, format!("{error:#}")))),
-            Err(error) => Err(Failure::new(Fault::Build, format!("{error:#}"))),
-        };
-        protocol::send(&socket, &outcome)?;
+    let queue = context.queue(0)?;
+    while let Ok(request) = protocol::receive(&socket) {
+        match request {
+            Request::Describe => protocol::send(&socket, &Abilities::ask(&context)?)?,
+            Request::Run { source, options, setup } => {
+                let failure = |fault| move |error| Failure::new(fault, format!("{error:#}"));
+                let outcome = context
+                    .build(&source, &options)
+                    .map_err(failure(Fault::Build))
+                    .and_then(|program| {
+                        let kernel = program.kernel(KERNEL_NAME, &[]);
+                        kernel
+                            .and_then(|kernel| {
+                                Run::new(&context, &queue, &setup)?.launch_all(&kernel)
+                            })
+                            .map_err(failure(Fault::Refused))?
+                    });
+                protocol::send(&socket, &outcome)?;
+            }
+        }
     }
     Ok(())
 }

@@ -8,5 +8,5 @@ mod worker;
 
 pub use abilities::Abilities;
 pub use execute::serve;
-pub use protocol::{Job, Snapshots};
+pub use protocol::Snapshots;
 pub use worker::{Target, Worker};

@@ -1,5 +1,4 @@
-//! What a worker and its parent tell each other. The worker starts with its device's abilities, and
-//! then answers each job with an outcome.
+//! What a worker and its parent tell each other.
 
 use std::io::{self, Read, Write};
 
@@ -11,9 +10,11 @@ use crate::setup::Setup;
 use crate::verdict::Failure;
 
 #[derive(Deserialize, Serialize)]
-pub struct Job {
-    pub source: String,
-    pub setup: Setup,
+pub enum Request {
+    /// Answered with the device's abilities.
+    Describe,
+    /// Answered with an [`Outcome`].
+    Run { source: String, options: String, setup: Setup },
 }
 
 /// After each launch, the bytes of each allocation. Local memory has none.

@@ -15,14 +15,15 @@ use nix::unistd::Pid;
 use serde::de::DeserializeOwned;
 
 use super::Abilities;
-use super::protocol::{self, Job, Outcome};
+use super::protocol::{self, Outcome, Request};
+use crate::setup::Setup;
 use crate::verdict::{Failure, Fault};
 
-const POLL_MILLISECONDS: u16 = 50;
+const POLL_MILLISECONDS: u16 = 25;
 
 /// A worker that has been silent this often has hung without using the processor. Polls are counted
 /// because time in which the whole run was stopped must not be.
-const MOST_POLLS: u32 = 12_000;
+const MOST_POLLS: u32 = 24_000;
 
 /// The processor time after which Ferrule's compiler, a process of its own, gives up.
 const COMPILER_SECONDS: &str = "20";
@@ -53,19 +54,19 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(target: Target<'a>) -> Result<Self> {
-        let (process, abilities) = Process::start(target)?;
-        Ok(Worker { target, process: Some(process), abilities })
+        let mut process = Process::start(target)?;
+        match (process.ask(&Request::Describe, Duration::MAX), process.take_log()?) {
+            (Ok(abilities), _) => Ok(Worker { target, process: Some(process), abilities }),
+            (Err(failure), log) => bail!("a worker did not start: {}\n{log}", failure.detail),
+        }
     }
 
     /// Fails only if no worker can be started. The worker may use `limit` of processor time.
-    pub fn run(&mut self, job: &Job, limit: Duration) -> Result<Outcome> {
-        let mut process = match self.process.take() {
-            Some(process) => process,
-            None => Process::start(self.target)?.0,
-        };
-        // If this fails, so does the wait.
-        _ = protocol::send(&process.socket, job);
-        let outcome = process.await_reply::<Outcome>(limit).and_then(|outcome| outcome);
+    pub fn run(&mut self, source: String, setup: Setup, limit: Duration) -> Result<Outcome> {
+        let mut process = self.process.take().map_or_else(|| Process::start(self.target), Ok)?;
+        let request =
+            Request::Run { source, options: self.abilities.build_options().into(), setup };
+        let outcome = process.ask::<Outcome>(&request, limit).and_then(|outcome| outcome);
         let log = process.take_log()?;
         if log.contains(UNOPTIMISED) && outcome.is_ok() {
             return Ok(Err(Failure::new(Fault::Unoptimised, log)));
@@ -88,7 +89,7 @@ struct Process {
 }
 
 impl Process {
-    fn start(target: Target) -> Result<(Process, Abilities)> {
+    fn start(target: Target) -> Result<Process> {
         let ((socket, other_end), log) = (UnixStream::pair()?, tempfile::tempfile()?);
         // This stays the running executable even when a build replaces the file.
         let mut command = Command::new("/proc/self/exe");
@@ -103,13 +104,7 @@ impl Process {
         if let Some(driver) = target.driver {
             driver.select(&mut command);
         }
-        let mut process =
-            Process { child: command.spawn().context("cannot start a worker")?, socket, log };
-        drop(command);
-        match (process.await_reply(Duration::MAX), process.take_log()?) {
-            (Ok(abilities), _) => Ok((process, abilities)),
-            (Err(failure), log) => bail!("a worker did not start: {}\n{log}", failure.detail),
-        }
+        Ok(Process { child: command.spawn().context("cannot start a worker")?, socket, log })
     }
 
     fn processor_time(&self) -> Duration {
@@ -117,8 +112,14 @@ impl Process {
         clock.and_then(ClockId::now).map_or(Duration::ZERO, Duration::from)
     }
 
-    fn await_reply<T: DeserializeOwned>(&mut self, limit: Duration) -> Result<T, Failure> {
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+    ) -> Result<T, Failure> {
         let start = self.processor_time();
+        // If this fails, so does the reply.
+        _ = protocol::send(&self.socket, request);
         for _ in 0..MOST_POLLS {
             let mut sockets = [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)];
             if poll(&mut sockets, POLL_MILLISECONDS) == Ok(1) {

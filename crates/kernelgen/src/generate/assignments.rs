@@ -3,12 +3,16 @@
 use super::Generator;
 use super::numbers::wrapping;
 use super::places::Use;
-use super::scope::Fixed;
+use super::scope::{Fixed, Sharing};
 use crate::language::{Block, Expr, Math, Op, Stmt, Type};
 
 impl Generator<'_> {
+    /// Constructs that need more statements than are left get simple ones.
     fn depth(&self) -> u32 {
-        self.dice.weighted(&[(3, 0), (5, 1), (3, 2), (1, 3)])
+        if self.statements_left < 0 {
+            return 0;
+        }
+        self.dice.weighted(&[(10, 0), (12, 1), (5, 2), (1, 3)])
     }
 
     /// Most stores keep something of the old value, so that earlier statements still matter.
@@ -69,12 +73,39 @@ impl Generator<'_> {
         let alike = self.dice.among(variables().filter(|it| it.ty == place.ty));
         let keeper = alike.or_else(|| self.dice.among(variables()))?.clone();
         let read = Stmt::Assign(keeper.clone(), self.converted(place.clone(), keeper.ty.number()));
-        let block = vec![read, self.assign_to(place)];
-        Some(if self.dice.chance(50) {
-            vec![Stmt::If(self.condition(1), block, Vec::new())]
+        let fresh = Stmt::Assign(place.clone(), self.number(place.ty.number(), 0));
+        let block = vec![read, if self.dice.chance(70) { fresh } else { self.assign_to(place) }];
+        Some(if self.dice.chance(70) {
+            vec![Stmt::If(self.condition(0), block, Vec::new())]
         } else {
             block
         })
+    }
+
+    /// Goes to one element several times, by different pointers.
+    pub(super) fn revisit(&mut self) -> Option<Block> {
+        let view = self.dice.among(&self.scope.views)?;
+        let Sharing::Owned(layout) = self.scope.sharing(view) else { return None };
+        let allocation = view.allocation.filter(|&it| self.routes[it] > 1)?;
+        let aliases: Vec<_> =
+            self.scope.views.iter().filter(|it| it.allocation == Some(allocation)).collect();
+        let index = self.own_index(layout);
+        let visit = |turn: usize| {
+            let place = match self.dice.chance(if aliases.len() > 1 { 20 } else { 70 }) {
+                true => {
+                    self.place(Use::Write, |it| it.ty == view.element && it.op == Op::Target)?
+                }
+                false => aliases[turn % aliases.len()].at(index.clone()),
+            };
+            let place = self.number_within(place);
+            if self.dice.chance(25) {
+                self.consume(place)
+            } else {
+                Some(self.update(place.clone(), self.number(place.ty.number(), 0)))
+            }
+        };
+        let first = self.dice.index(2);
+        (first..first + 3).map(visit).collect()
     }
 
     fn copy(&self, is_wanted: impl Fn(&Type) -> bool) -> Option<Block> {

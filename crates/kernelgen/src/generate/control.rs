@@ -57,6 +57,7 @@ impl Generator<'_> {
                 Bounded { expr: self.bind(rounds.expr, before), ..rounds }
             }
         };
+        self.scope.is_in_loop = true;
         self.scope.visits *= rounds.most.max(1);
         Some(rounds)
     }

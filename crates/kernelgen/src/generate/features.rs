@@ -23,8 +23,14 @@ pub enum Feature {
     IntegerPointers,
     Svm,
     SystemSvm,
-    /// The host hands over pointers inside structs and buffers.
-    HeldPointers,
+    /// The host hands over pointers inside struct arguments,
+    PointersInArguments,
+    /// or inside structs in buffers,
+    PointersInBuffers,
+    /// or gives each work-item a record that points to its own element.
+    Links,
+    /// Allocations may be no arguments themselves.
+    HiddenAllocations,
     /// Pointers lead into the middle of an allocation, or have another type than its elements.
     DisplacedPointers,
     Aliases,
@@ -76,27 +82,30 @@ impl Features {
             (Swaps, 40),
             (Loops, 60),
             (Exits, 35),
-            (Switches, 18),
-            (Gotos, 18),
+            (Switches, 14),
+            (Gotos, 12),
             (Helpers, 20),
             (Offsets, 30),
-            (SecondLaunch, 12),
+            (SecondLaunch, 8),
         ] {
             roll(feature, percent, true);
         }
-        roll(Halves, 8, abilities.halves);
+        roll(Halves, 6, abilities.halves);
         roll(Doubles, 15, abilities.doubles);
         roll(Atomics, 20, true);
-        roll(PartialGroups, 12, abilities.partial_groups);
+        roll(PartialGroups, 6, abilities.partial_groups);
         let vectors = roll(Vectors, 30, true);
         roll(SharedVectors, 30, vectors);
         let pointers = roll(Pointers, 30, true);
         roll(GenericPointers, 40, pointers && abilities.generic_pointers);
-        roll(IntegerPointers, 25, true);
+        roll(IntegerPointers, 20, true);
         let svm = roll(Svm, 35, abilities.svm);
         roll(SystemSvm, 30, svm && abilities.system_svm);
-        roll(HeldPointers, 55, svm);
-        roll(DisplacedPointers, 55, svm);
+        roll(PointersInArguments, 45, svm);
+        roll(PointersInBuffers, 25, svm);
+        roll(Links, 25, svm);
+        roll(HiddenAllocations, 50, svm);
+        roll(DisplacedPointers, 45, svm);
         let groups = roll(Groups, 55, true);
         let barriers = roll(Barriers, 45, groups);
         roll(LocalMemory, if barriers { 75 } else { 15 }, groups);

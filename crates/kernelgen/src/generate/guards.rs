@@ -14,6 +14,9 @@ impl Generator<'_> {
         let subject = self.varied(varying.unwrap_or_else(|| self.fact()));
         let other = match dice.chance(25) {
             true => Bounded::constant(subject.expr.scalar(), dice.between(1, 9)),
+            false if self.scope.is_in_loop && dice.chance(60) => {
+                self.scope.bounded.last().cloned().unwrap_or_else(|| self.fact())
+            }
             false => self.uniform_if(dice.chance(80), || self.bounded()),
         };
         let (x, most, y) = (subject.expr, subject.most, other.expr);
@@ -68,8 +71,10 @@ impl Generator<'_> {
             .filter(|it| matches!(self.scope.sharing(it), Sharing::ReadOnly));
         let (view, mut block) = (self.dice.among(readable)?.clone(), Block::new());
         let (test, index) = self.guard(view.length, &mut block);
-        let read =
-            self.number_within(view.at(self.fitted(self.varied(index.clone()), view.length).expr));
+        let varied = self.varied(index.clone());
+        let unfitted =
+            if varied.most < view.length || self.dice.chance(40) { varied } else { index.clone() };
+        let read = self.number_within(view.at(self.fitted(unfitted, view.length).expr));
         if self.dice.chance(20) {
             let otherwise = self.number(read.ty.number(), 0);
             block.push(self.consume(test.choose(read, otherwise))?);
@@ -79,7 +84,7 @@ impl Generator<'_> {
             it.scope.diverge();
             it.scope.bounded.push(index);
             let mut then = Vec::from_iter(it.consume(read));
-            if it.dice.chance(35) {
+            if it.statements_left > 0 && it.dice.chance(30) {
                 then.extend(it.block());
             }
             then

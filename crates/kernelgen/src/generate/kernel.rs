@@ -20,7 +20,8 @@ impl Generator<'_> {
         self.scope.is_convergent = cooperative.into_iter().any(|feature| self.has(feature));
         self.scope.visits = self.most_items();
         self.scope.allow_exit(Stmt::Return(None));
-        self.statements_left = self.dice.weighted(&[(30, 4), (40, 6), (22, 9), (7, 14), (1, 30)]);
+        self.statements_left =
+            self.dice.weighted(&[(70, 3), (70, 4), (40, 6), (15, 9), (4, 14), (1, 30)]);
         while self.statements_left > 0 {
             body.extend(self.statement());
         }
@@ -102,9 +103,9 @@ impl Generator<'_> {
     }
 
     pub(super) fn add_variables(&mut self, body: &mut Block) {
-        for _ in 0..self.dice.between(1, 3) {
+        for _ in 0..self.dice.pick(&[1, 1, 2, 2, 3]) {
             let ty = self.element_type();
-            let variable = match self.value(&ty, 1).filter(|_| self.dice.chance(70)) {
+            let variable = match self.value(&ty, 0).filter(|_| self.dice.chance(70)) {
                 Some(value) => self.bind(value, body),
                 None => self.initialised(ty),
             };

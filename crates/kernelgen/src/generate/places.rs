@@ -20,7 +20,7 @@ impl Layout {
         self.owners * self.slots
     }
 
-    /// What [`Generator::own_element`] computes.
+    /// What [`Generator::own_index`] computes.
     pub fn index(self, owner: u64, slot: u64) -> u64 {
         let owner = if self.is_reversed { self.owners - 1 - owner } else { owner };
         if self.is_planar { slot * self.owners + owner } else { owner * self.slots + slot }
@@ -38,18 +38,22 @@ impl View {
 
 impl Generator<'_> {
     pub(super) fn own_element(&self, view: &View, layout: Layout) -> Expr {
+        view.at(self.own_index(layout))
+    }
+
+    pub(super) fn own_index(&self, layout: Layout) -> Expr {
         let mut owner = self.scope.ids[usize::from(layout.is_per_group)].clone();
         let (ty, slot) = (owner.scalar(), self.small_index(layout.slots));
         if layout.is_reversed {
             owner = Expr::literal(ty, layout.owners - 1).with(Math::Subtract, owner);
         }
-        view.at(match layout.slots {
+        match layout.slots {
             1 => owner,
             _ if layout.is_planar => {
                 slot.cast(ty).by(Math::Multiply, layout.owners).with(Math::Add, owner)
             }
             slots => owner.by(Math::Multiply, slots).with(Math::Add, slot),
-        })
+        }
     }
 
     /// Where a walk starts, and whether it suits the use.

@@ -28,12 +28,12 @@ impl Generator<'_> {
     fn range(&self, dimensions: usize) -> NdRange {
         let dice = self.dice;
         let sides: &[usize] = match dimensions {
-            1 => &[64, 64, 64, 32, 32, 16, 16, 8, 128, 24, 67, 48, 7, 13, 3, 1, 100],
+            1 => &[64, 64, 32, 32, 32, 16, 16, 16, 8, 8, 128, 24, 67, 48, 7, 13, 3, 1, 100],
             2 => &[8, 8, 16, 16, 4, 4, 2, 32, 1, 3, 5, 12],
             _ => &[4, 4, 8, 2, 2, 1, 3, 16],
         };
         loop {
-            let leaves_local_open = !self.has(Feature::Groups) && dice.chance(30);
+            let leaves_local_open = !self.has(Feature::Groups) && dice.chance(15);
             let mut range = NdRange {
                 dimensions,
                 offset: [0; 3],

@@ -34,7 +34,9 @@ impl Generator<'_> {
         let storage = self.storage();
         let allocation = self.filled(storage, &element, length);
         let is_aliased = self.tries(Feature::Aliases, 60)
-            || storage != Storage::Buffer && self.tries(Feature::HeldPointers, 50);
+            || storage != Storage::Buffer
+                && self.holds_pointers()
+                && self.dice.chance(if matches!(sharing, Sharing::Owned(_)) { 75 } else { 10 });
         for _ in 0..=u32::from(is_aliased) {
             let view = self.route(allocation, sharing, body);
             self.scope.views.push(view);
@@ -44,8 +46,18 @@ impl Generator<'_> {
 
     pub(super) fn add_input(&mut self, body: &mut Block) {
         let items = self.most_items();
-        let length =
-            self.dice.pick(&[items, items, items + 3, 2 * items + 1, 4 * items, 16, 37, 64, 1000]);
+        let length = self.dice.pick(&[
+            items,
+            items,
+            items + 3,
+            2 * items + 1,
+            4 * items,
+            16,
+            37,
+            64,
+            1000,
+            1000,
+        ]);
         self.region(self.element_type(), length, Sharing::ReadOnly, body);
     }
 
@@ -54,7 +66,14 @@ impl Generator<'_> {
         let (ty, data) = (element.clone().array(length as usize), self.data(&element, length));
         let base = self.case.program.declare(ty, Space::Constant, Some(data.bytes));
         let sharing = Sharing::ReadOnly;
-        self.scope.views.push(View { base, bias: None, element, length, sharing });
+        self.scope.views.push(View {
+            base,
+            bias: None,
+            element,
+            length,
+            sharing,
+            allocation: None,
+        });
     }
 
     pub(super) fn add_owned(&mut self, body: &mut Block) {
@@ -62,7 +81,7 @@ impl Generator<'_> {
         let allocation =
             self.region(element.clone(), layout.length(), Sharing::Owned(layout), body);
         let is_svm = self.case.setup.allocations[allocation].storage != Storage::Buffer;
-        if is_svm && self.tries(Feature::HeldPointers, 45) {
+        if is_svm && self.tries(Feature::Links, 80) {
             self.add_links(allocation, layout, body);
         }
     }
@@ -179,7 +198,7 @@ impl Generator<'_> {
                 Space::Local,
                 None,
             );
-            View { base, bias: None, element, length, sharing }
+            View { base, bias: None, element, length, sharing, allocation: None }
         };
         self.fill_local(&view, layout, body);
         self.scope.views.push(view);

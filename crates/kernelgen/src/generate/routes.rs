@@ -59,13 +59,19 @@ impl Generator<'_> {
         self.pass(Address::of(allocation), element.pointer(Space::Global))
     }
 
+    pub(super) fn holds_pointers(&self) -> bool {
+        self.has(Feature::PointersInArguments) || self.has(Feature::PointersInBuffers)
+    }
+
     /// Hands over a pointer inside a struct, which is an argument or lies in a buffer.
     fn hold(&mut self, address: Address, ty: Type, body: &mut Block) -> Expr {
         let record = self.struct_type(vec![ty]);
-        let count = if self.dice.chance(50) { 1 } else { self.dice.between(2, 9) };
+        let is_argument =
+            !self.has(Feature::PointersInBuffers) || self.tries(Feature::PointersInArguments, 50);
+        let count = if is_argument { 1 } else { self.dice.between(2, 9) };
         let mut data = self.data(&record, count);
         point(&mut data, |_| address);
-        if count == 1 {
+        if is_argument {
             return pointer_field(self.parameter(record, |_| Argument::Value(data.clone())));
         }
         let index = self.uniform_if(self.dice.chance(60), || self.fitted(self.fact(), count).expr);
@@ -109,16 +115,19 @@ impl Generator<'_> {
         };
         let unit = Scalar::integer(self.dice.pick(&[1, 2, 4, 4]), false);
         let is_cast = is_displaced && unit.size() < element.size() && self.dice.chance(60);
-        let units = if is_cast { self.dice.between(1, size / unit.size() as u64 - 1) } else { 0 };
+        let units = if is_cast { self.dice.between(1, (size - 1) / unit.size() as u64) } else { 0 };
         let address = Address::of(allocation)
             .plus(skipped * size as i64 + (units * unit.size() as u64) as i64);
         let ty = if is_cast { Type::from(unit) } else { element.clone() }.pointer(space);
 
-        let is_first = self.routes[allocation] == 0;
+        let is_held = is_svm
+            && self.holds_pointers()
+            && match self.routes[allocation] {
+                0 => lead > 0 || self.tries(Feature::HiddenAllocations, 50),
+                _ => !self.tries(Feature::Aliases, 50),
+            };
         self.routes[allocation] += 1;
-        let mut base = match is_svm
-            && self.tries(Feature::HeldPointers, if is_first && lead == 0 { 25 } else { 80 })
-        {
+        let mut base = match is_held {
             true => self.hold(address, self.perhaps_integer(ty), body),
             false => self.pass(address, ty),
         };
@@ -134,7 +143,7 @@ impl Generator<'_> {
             base = self.bind(base, body);
         }
         let bias = (skipped != 0).then(|| self.disguised(-skipped));
-        View { base, bias, element, length: bytes / size, sharing }
+        View { base, bias, element, length: bytes / size, sharing, allocation: Some(allocation) }
     }
 
     /// Marks some of the arguments that are the only way to their allocation.

@@ -58,6 +58,8 @@ pub struct View {
     pub element: Type,
     pub length: u64,
     pub sharing: Sharing,
+    /// `None` for a variable.
+    pub allocation: Option<usize>,
 }
 
 /// A place that is the work-item's own wherever the test, if there is one, holds.
@@ -93,6 +95,7 @@ pub struct Scope {
     /// The most times that work-items come here, all told.
     pub visits: u64,
     pub depth: u32,
+    pub is_in_loop: bool,
 }
 
 impl Scope {

@@ -18,6 +18,7 @@ impl<'a> Generator<'a> {
         let productions: &[(u64, Production<'a>)] = &[
             (20, Self::assignment),
             (3, Self::definition),
+            (20, Self::revisit),
             (if_on(Feature::Swaps, 12), Self::swap),
             (if_on(Feature::Structs, 5) + if_on(Feature::Unions, 2), Self::record_copy),
             (if_on(Feature::Pointers, 5), Self::pointer_assignment),
@@ -27,9 +28,9 @@ impl<'a> Generator<'a> {
             (together * if_on(Feature::SubGroups, 16), Self::sub_group_function),
             (if_on(Feature::Exits, 1 + 4 * u64::from(self.scope.depth > 0)), Self::exit),
             (nests * 9, Self::branch),
-            (nests * if_on(Feature::Guards, 12), Self::guarded),
+            (if_on(Feature::Guards, if self.scope.is_in_loop { 60 } else { 8 }), Self::guarded),
             (self.scope.claims.len().min(1) as u64 * 10, Self::claimed),
-            (nests * if_on(Feature::Loops, 14), Self::counted_loop),
+            (nests * if_on(Feature::Loops, 22), Self::counted_loop),
             (nests * if_on(Feature::Switches, 7), Self::switch),
             (
                 nests * (if_on(Feature::Switches, 3) + if_on(Feature::Gotos, 3)),

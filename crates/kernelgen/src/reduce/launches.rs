@@ -17,14 +17,3 @@ pub fn simpler(case: &Case, site: usize) -> Option<Vec<Case>> {
         ranges.map(|range| edited(case, |case| case.setup.launches[site - 1].range = range)).into(),
     )
 }
-
-/// Removes a parameter that the kernel does not use.
-pub fn without_argument(case: &Case, site: usize) -> Option<Vec<Case>> {
-    let kernel = case.program.kernel();
-    let is_unused = !kernel.variables().contains(kernel.parameters.get(site)?);
-    let remove = |case: &mut Case| {
-        case.program.functions.last_mut().expect("a program has a kernel").parameters.remove(site);
-        case.setup.launches.iter_mut().for_each(|launch| _ = launch.arguments.remove(site));
-    };
-    Some(Vec::from_iter(is_unused.then(|| edited(case, remove))))
-}

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod launches;
+mod parameters;
 mod statements;
 
 use std::time::{Duration, Instant};
@@ -17,12 +18,13 @@ use crate::verdict::{Fault, judge};
 /// The ways to simplify a case at its `n`th site, or `None` if it has no more sites.
 type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
 
-const PASSES: [Pass; 5] = [
+const PASSES: [Pass; 6] = [
     launches::simpler,
+    statements::without_run,
     statements::simpler,
-    launches::without_argument,
+    parameters::without_unused,
     expressions::simpler,
-    launches::without_argument,
+    parameters::without_unused,
 ];
 
 pub struct Limits {

@@ -1,8 +1,18 @@
-//! Removes a statement, or puts a block of its own in its place.
+//! Removes statements, or puts a block of their own in their place.
 
 use super::{edited, nth_statement};
 use crate::case::Case;
 use crate::language::{Block, Stmt};
+
+/// Removes several of the kernel's outer statements at once.
+pub fn without_run(case: &Case, site: usize) -> Option<Vec<Case>> {
+    const RUN: usize = 4;
+    let end = case.program.kernel().body.len().checked_sub(site * RUN).filter(|&end| end >= RUN)?;
+    Some(vec![edited(case, |case| {
+        let kernel = case.program.functions.last_mut().expect("a program has a kernel");
+        kernel.body.drain(end - RUN..end);
+    })])
+}
 
 pub fn simpler(case: &Case, site: usize) -> Option<Vec<Case>> {
     let statement =
