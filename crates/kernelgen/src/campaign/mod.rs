@@ -33,11 +33,17 @@ struct Campaign<'a> {
 /// Fails if any kernel does.
 pub fn run(options: &Options) -> Result<()> {
     let driver = options.driver.as_deref().map(Driver::foreign).transpose()?;
+    let targets = targets(options, driver.as_ref())?;
+    let levels: Vec<_> = targets.iter().map(Target::name).collect();
+    if options.list_levels {
+        println!("{}", levels.join("\n"));
+        return Ok(());
+    }
     let first = fastrand::u32(..).into();
     let seeds = options.seeds.clone().or(options.seed.map(|seed| seed..seed.saturating_add(1)));
     let campaign = Campaign {
         options,
-        targets: targets(options, driver.as_ref())?,
+        targets,
         seconds: options.seconds.or(seeds.is_none().then_some(DEFAULT_SECONDS)),
         seeds: Mutex::new(seeds.unwrap_or(first..u64::MAX)),
         tally: Mutex::new(Tally::new()),
@@ -47,7 +53,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(jobs) => jobs.get(),
         None => std::thread::available_parallelism()?.get(),
     };
-    let levels: Vec<_> = campaign.targets.iter().map(Target::name).collect();
+
     println!("From seed {} on, at {}", lock(&campaign.seeds).start, levels.join(", "));
     let results: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(|| campaign.work())).collect();

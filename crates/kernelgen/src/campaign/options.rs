@@ -28,6 +28,9 @@ pub struct Options {
     /// The instruction sets to take turns [default: those of sse2, avx2 and avx512 that the driver offers]
     #[arg(long, value_delimiter = ',', value_parser = LEVELS.map(|level| level.0))]
     pub level: Vec<String>,
+    /// Only print those instruction sets
+    #[arg(long)]
+    pub list_levels: bool,
     /// Test the quick code of first launches, not optimised code
     #[arg(long)]
     pub quick: bool,

@@ -47,9 +47,11 @@ impl Generator<'_> {
             .bounded
             .iter()
             .filter(|it| (2..=most).contains(&it.most) && (it.is_uniform || !is_uniform));
-        let rounds = match (self.dice.among(known).cloned(), self.dice.below(10)) {
-            (Some(known), 0..=6) => known,
-            (_, 0..=2 | 7) => {
+        let count = self.scope.count.clone().filter(|it| it.most <= most && self.dice.chance(60));
+        let rounds = match (count.or_else(|| self.dice.among(known).cloned()), self.dice.below(10))
+        {
+            (Some(known), 0..=7) => known,
+            (_, 0..=2 | 8) => {
                 Bounded::constant(Scalar::Int, self.dice.pick(&[2, 3, 4, 8, 33, 70]).min(most))
             }
             _ => {

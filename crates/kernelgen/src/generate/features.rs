@@ -83,7 +83,7 @@ impl Features {
             (Loops, 60),
             (Exits, 35),
             (Switches, 14),
-            (Gotos, 12),
+            (Gotos, 15),
             (Helpers, 20),
             (Offsets, 30),
             (SecondLaunch, 8),
@@ -105,7 +105,7 @@ impl Features {
         roll(PointersInBuffers, 25, svm);
         roll(Links, 25, svm);
         roll(HiddenAllocations, 50, svm);
-        roll(DisplacedPointers, 45, svm);
+        roll(DisplacedPointers, 55, svm);
         let groups = roll(Groups, 55, true);
         let barriers = roll(Barriers, 45, groups);
         roll(LocalMemory, if barriers { 75 } else { 15 }, groups);

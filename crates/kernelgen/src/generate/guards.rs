@@ -4,20 +4,29 @@
 use super::Generator;
 use super::scope::{Bounded, Claim, Sharing};
 use crate::language::Relation::*;
-use crate::language::{Block, Expr, Math, Stmt};
+use crate::language::{Block, Expr, Math, Scalar, Stmt};
 
 impl Generator<'_> {
     /// A test, and what is bounded where it holds. `before` gets what is computed ahead of the test.
     fn guard(&mut self, length: u64, before: &mut Block) -> (Expr, Bounded) {
         let dice = self.dice;
-        let varying = dice.among(self.scope.bounded.iter().filter(|it| !it.is_uniform)).cloned();
-        let subject = self.varied(varying.unwrap_or_else(|| self.fact()));
-        let other = match dice.chance(25) {
-            true => Bounded::constant(subject.expr.scalar(), dice.between(1, 9)),
-            false if self.scope.is_in_loop && dice.chance(60) => {
-                self.scope.bounded.last().cloned().unwrap_or_else(|| self.fact())
-            }
-            false => self.uniform_if(dice.chance(80), || self.bounded()),
+        let subject = match dice.chance(70) {
+            true => dice
+                .among(self.scope.bounded.iter().filter(|it| self.scope.ids.contains(&it.expr)))
+                .cloned(),
+            false => None,
+        };
+        let subject = subject.unwrap_or_else(|| self.bounded());
+        let subject = subject
+            .clone()
+            .map(subject.most, |it| it.cast(dice.pick(&[Scalar::UInt, self.index_type()])));
+        let other = match dice.below(10) {
+            0 => Bounded::constant(subject.expr.scalar(), dice.between(1, 9)),
+            1 | 2 => self.bounded(),
+            _ => dice
+                .among(self.scope.bounded.iter().filter(|it| it.is_uniform))
+                .cloned()
+                .unwrap_or_else(|| self.fact()),
         };
         let (x, most, y) = (subject.expr, subject.most, other.expr);
         let (test, expr, most) = match dice.below(10) {
@@ -29,9 +38,14 @@ impl Generator<'_> {
             3 => (x.clone().compare(AtMost, y.clone()), y.with(Math::Subtract, x), other.most),
             4..=6 => {
                 let signed = x.scalar().signed();
-                let difference = x.cast(signed).with(Math::Subtract, y).cast(self.index_type());
-                let (index, end) =
-                    (self.bind(difference, before), dice.pick(&[length, length / 3 + 1, most + 1]));
+                let difference = x
+                    .cast(signed)
+                    .with(Math::Subtract, y)
+                    .cast(dice.pick(&[Scalar::UInt, self.index_type()]));
+                let (index, end) = (
+                    self.bind(difference, before),
+                    dice.pick(&[length, length.div_ceil(5), most + 1]),
+                );
                 let test = index.clone().is(Less, end);
                 (
                     if index.scalar().is_signed() {
@@ -71,9 +85,14 @@ impl Generator<'_> {
             .filter(|it| matches!(self.scope.sharing(it), Sharing::ReadOnly));
         let (view, mut block) = (self.dice.among(readable)?.clone(), Block::new());
         let (test, index) = self.guard(view.length, &mut block);
-        let varied = self.varied(index.clone());
-        let unfitted =
-            if varied.most < view.length || self.dice.chance(40) { varied } else { index.clone() };
+        let stride = self.dice.between(2, 5);
+        let unfitted = match self.dice.below(3) {
+            0 => self.varied(index.clone()),
+            1 if index.most * stride < view.length => {
+                index.clone().map(index.most * stride, |it| it.by(Math::Multiply, stride))
+            }
+            _ => index.clone(),
+        };
         let read = self.number_within(view.at(self.fitted(unfitted, view.length).expr));
         if self.dice.chance(20) {
             let otherwise = self.number(read.ty.number(), 0);

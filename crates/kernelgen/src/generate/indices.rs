@@ -52,12 +52,20 @@ impl Generator<'_> {
         while value.most < LARGE && self.dice.chance(40) {
             let (most, small, other) = (value.most, self.dice.between(1, 4), self.fact());
             value =
-                match self.dice.below(16) {
+                match self.dice.below(18) {
                     0..=2 => value.map(most + small, |it| it.by(Math::Add, small)),
                     3..=5 => value.map(most * (small + 1), |it| it.by(Math::Multiply, small + 1)),
                     6..=8 => value.joined(Math::Add, other.clone(), most + other.most),
                     9 if other.most < LARGE => {
                         value.joined(Math::Multiply, other.clone(), most * other.most)
+                    }
+                    14 | 15 if other.most < 100 => {
+                        let width = other.most + self.dice.pick(&[1, 1, 2, 16]);
+                        value.map(most * width, |it| it.by(Math::Multiply, width)).joined(
+                            Math::Add,
+                            other.clone(),
+                            most * width + other.most,
+                        )
                     }
                     10 => value.map(most / (small + 1), |it| it.by(Math::Divide, small + 1)),
                     11 => value.map(most >> small, |it| it.by(Math::ShiftRight, small)),

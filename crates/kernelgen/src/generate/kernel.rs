@@ -75,6 +75,10 @@ impl Generator<'_> {
         if self.tries(Feature::ConstantMemory, 60) {
             self.add_constant_table();
         }
+        if self.tries(Feature::SubGroups, 40) {
+            let ty = Type::from(self.number_type()).array(self.most_group_items() as usize);
+            self.scope.tray = Some(self.case.program.declare(ty, Space::Local, None));
+        }
         type Addition<'a> = fn(&mut Generator<'a>, &mut Block);
         let optional: [(Feature, u64, Addition); 7] = [
             (Feature::Atomics, 85, Self::add_accumulator),

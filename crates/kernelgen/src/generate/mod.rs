@@ -4,8 +4,10 @@
 //! rule for who may touch it. The oracle has the last word, and a case that it rejects is made anew.
 
 mod assignments;
+mod atomics;
+mod barriers;
+mod collectives;
 mod control;
-mod cooperation;
 mod data;
 mod dice;
 mod features;

@@ -71,7 +71,11 @@ impl Generator<'_> {
         if from.lanes > 1 && from.lanes != ty.lanes {
             value = value.swizzle((0..ty.lanes).map(|_| self.dice.index(from.lanes)).collect());
         }
-        let is_needed = from.scalar.is_float();
+        let mut is_needed = from.scalar.is_float();
+        if is_needed && !ty.scalar.is_float() && self.dice.chance(40) {
+            value = without_nan(value).by(Fmax, 1).by(Fmin, 120);
+            is_needed = false;
+        }
         if !ty.scalar.is_float()
             && (is_needed || from.scalar != ty.scalar && self.tries(Feature::Builtins, 15))
         {

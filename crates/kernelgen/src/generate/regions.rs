@@ -52,6 +52,7 @@ impl Generator<'_> {
             items + 3,
             2 * items + 1,
             4 * items,
+            21 * items,
             16,
             37,
             64,
@@ -234,6 +235,9 @@ impl Generator<'_> {
         let index = if is_uniform { Expr::int(0) } else { self.scope.ids[0].clone() };
         let expr = self.table(ty.into(), data).at(index);
         self.bind_bounded(Bounded { expr, most, is_uniform }, body);
+        if is_uniform {
+            self.scope.count = self.scope.bounded.last().cloned();
+        }
     }
 
     /// Stores a value where the host sees it.

@@ -33,7 +33,10 @@ impl Generator<'_> {
 
     pub(super) fn allocate(&mut self, storage: Storage, element: &Type, data: Data) -> usize {
         let is_far = storage == Storage::SystemSvm && self.dice.chance(70);
-        let far = self.dice.pick(&[2, 4, 4, 5, 8, 16, 17, 64]) * GIB;
+        // Offsets then pass 31 or 32 bits, counted in bytes or in elements.
+        let far = self.dice.pick(&[2, 4, 4, 5])
+            * GIB
+            * if self.dice.chance(80) { element.align().min(16) as u64 } else { 1 };
         let align = if self.dice.chance(40) { element.align() } else { 128 };
         let (lead, is_flush_with_end) = (if is_far { far } else { 0 }, self.dice.chance(60));
         self.case.setup.allocations.push(Allocation {
@@ -88,7 +91,7 @@ impl Generator<'_> {
             self.dice.pick(&[Scalar::ULong, Scalar::Long])
         };
         let filled = |count| Self::data_from(&ty.into(), count, |_| value as u64);
-        match self.dice.below(4) {
+        match self.dice.below(if is_small { 3 } else { 6 }) {
             0 => Expr::literal(ty, value),
             1 => self.parameter(ty.into(), |_| Argument::Value(filled(1))),
             _ => self.table(ty.into(), filled(self.most_items())).at(self.scope.ids[0].clone()),
@@ -123,7 +126,8 @@ impl Generator<'_> {
         let is_held = is_svm
             && self.holds_pointers()
             && match self.routes[allocation] {
-                0 => lead > 0 || self.tries(Feature::HiddenAllocations, 50),
+                _ if storage == Storage::SystemSvm => true,
+                0 => self.tries(Feature::HiddenAllocations, 50),
                 _ => !self.tries(Feature::Aliases, 50),
             };
         self.routes[allocation] += 1;

@@ -82,6 +82,10 @@ pub struct Scope {
     pub variables: Vec<Expr>,
     pub fixed: Vec<Fixed>,
     pub bounded: Vec<Bounded>,
+    /// A uniform number from memory. Loops that it ends cannot be unrolled away.
+    pub count: Option<Bounded>,
+    /// Local memory with an element for each linear local id, through which sub-groups hand values round.
+    pub tray: Option<Expr>,
     pub views: Vec<View>,
     pub claims: Vec<Claim>,
     /// The work-item's number in the range, and in its group.

@@ -4,14 +4,14 @@ use super::*;
 fn most_cases_are_legal_as_made() {
     let abilities = &Abilities::ALL;
     let mut rejected = Vec::new();
-    for seed in 0..1000 {
+    for seed in 0..400 {
         let dice = &Dice::new(seed);
         let case = Generator::new(dice, &Features::choose(dice, abilities), abilities).into_case();
         rejected.extend(
             oracle::interpret(&case, abilities.sub_group_size).err().map(|why| (why, seed)),
         );
     }
-    assert!(rejected.len() < 30, "{rejected:?}");
+    assert!(rejected.len() < 10, "{rejected:?}");
 }
 
 #[test]

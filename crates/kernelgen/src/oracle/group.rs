@@ -25,7 +25,7 @@ impl Machine<'_> {
             Argument::Pointer(address) => Contents::scalar(Scalar::ULong, address.0),
         });
         let (arguments, mut arrivals) = (arguments.collect::<Vec<_>>(), Vec::new());
-        self.memory.start_group(count);
+        self.memory.start_group(count, sub_group_size);
         for (index, item) in items.iter_mut().enumerate() {
             self.memory.item = index;
             self.enter(item, self.program.functions.len() - 1, &arguments)?;
@@ -39,13 +39,11 @@ impl Machine<'_> {
             let calls: Vec<_> =
                 arrivals[members.clone()].iter_mut().flat_map(Option::take).collect();
             let Arrival { team, function, ty, .. } = calls[0];
-            if let (Team::WorkGroup, Collective::Barrier { fences_local, fences_global }) =
-                (team, function)
-            {
-                self.memory.fence(fences_local, fences_global);
-            }
             for (index, result) in members.zip(results(&calls, group.sizes())?) {
                 self.memory.item = index;
+                if let Collective::Barrier { fences_local, fences_global } = function {
+                    self.memory.fence(team, [fences_local, fences_global]);
+                }
                 self.complete(&mut items[index], Some(Contents::scalar(ty, result)))?;
                 arrivals[index] = self.run_item(&mut items[index])?;
             }

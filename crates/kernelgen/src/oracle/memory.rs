@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::races::{Access, History, Visitor};
 use super::{Illegal, Result, require};
 use crate::case::Case;
-use crate::language::{Scalar, Space};
+use crate::language::{Scalar, Space, Team};
 use crate::setup::{Address, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,9 +75,9 @@ impl Object {
 pub struct Memory {
     objects: Vec<Object>,
     allocation_count: usize,
-    group: u16,
-    local_epoch: u16,
-    global_epoch: u16,
+    /// For each work-item of the group, how it visits local and global memory.
+    visitors: Vec<[Visitor; 2]>,
+    groups_started: u16,
     /// The work-item that runs, by its linear local id.
     pub item: usize,
 }
@@ -94,9 +94,8 @@ impl Memory {
         Memory {
             objects: allocations.chain(variables).collect(),
             allocation_count: case.setup.allocations.len(),
-            group: 0,
-            local_epoch: 0,
-            global_epoch: 0,
+            visitors: Vec::new(),
+            groups_started: 0,
             item: 0,
         }
     }
@@ -113,8 +112,15 @@ impl Memory {
         self.objects.iter_mut().for_each(|object| object.histories.fill(History::default()));
     }
 
-    pub fn start_group(&mut self, items: usize) {
-        self.group += 1;
+    pub fn start_group(&mut self, items: usize, sub_group_size: usize) {
+        self.groups_started += 1;
+        let visitor = |item| Visitor {
+            group: self.groups_started,
+            sub_group: (item / sub_group_size) as u16,
+            item: item as u16,
+            ..Visitor::default()
+        };
+        self.visitors = (0..items).map(|item| [visitor(item); 2]).collect();
         for object in &mut self.objects {
             match object.space {
                 Space::Private => object.contents = Contents::unset(object.size * items),
@@ -127,9 +133,13 @@ impl Memory {
         }
     }
 
-    pub fn fence(&mut self, local: bool, global: bool) {
-        self.local_epoch = self.local_epoch.wrapping_add(local.into());
-        self.global_epoch = self.global_epoch.wrapping_add(global.into());
+    /// The running work-item passes a barrier that fences local memory, global memory or both.
+    pub fn fence(&mut self, team: Team, fences: [bool; 2]) {
+        for (visitor, is_fenced) in self.visitors[self.item].iter_mut().zip(fences) {
+            let epoch =
+                if team == Team::WorkGroup { &mut visitor.epoch } else { &mut visitor.sub_epoch };
+            *epoch = epoch.wrapping_add(is_fenced.into());
+        }
     }
 
     /// A pointer may not leave its object, even if it is never followed.
@@ -155,9 +165,7 @@ impl Memory {
             Space::Private => start += self.item * object.size,
             Space::Constant => require(matches!(access, Access::Read), Illegal::Malformed)?,
             space => {
-                let epoch =
-                    if space == Space::Local { self.local_epoch } else { self.global_epoch };
-                let visitor = Visitor { group: self.group, epoch, item: self.item as u16 };
+                let visitor = self.visitors[self.item][usize::from(space == Space::Global)];
                 let mut histories = object.histories[start..][..size].iter_mut();
                 histories.try_for_each(|history| history.record(access, visitor))?;
             }

@@ -6,28 +6,36 @@ use crate::language::Atomic;
 const NOBODY: u16 = 0;
 const SEVERAL: u16 = u16::MAX;
 
-/// Who accesses memory, and after how many barriers that fence it.
+/// Who accesses memory, and when.
 #[derive(Clone, Copy, Default)]
 pub struct Visitor {
     /// From 1.
     pub group: u16,
+    /// The group's barriers so far that fence this memory.
     pub epoch: u16,
+    pub sub_group: u16,
+    /// Likewise, the sub-group's.
+    pub sub_epoch: u16,
     pub item: u16,
 }
 
 impl Visitor {
     fn precedes(self, later: Visitor) -> bool {
-        self.group == NOBODY
-            || self.group == later.group && (self.epoch != later.epoch || self.item == later.item)
+        let in_sub_group = self.sub_epoch != later.sub_epoch || self.item == later.item;
+        let in_group =
+            self.epoch != later.epoch || self.sub_group == later.sub_group && in_sub_group;
+        self.group == NOBODY || self.group == later.group && in_group
     }
 
     fn add(&mut self, later: Visitor) {
         if self.precedes(later) {
             *self = later;
-        } else if self.group == later.group {
-            self.item = SEVERAL;
-        } else {
+        } else if self.group != later.group {
             self.group = SEVERAL;
+        } else if self.sub_group != later.sub_group {
+            self.sub_group = SEVERAL;
+        } else {
+            self.item = SEVERAL;
         }
     }
 }

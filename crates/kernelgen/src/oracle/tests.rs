@@ -27,9 +27,9 @@ fn run(body: impl FnOnce(&mut Program, Expr, Expr) -> Block) -> Result<Vec<u64>>
     Ok(expected[0][0].bytes.chunks(4).map(|bytes| Scalar::Int.read(bytes)).collect())
 }
 
-fn barrier(fences_global: bool) -> Stmt {
+fn barrier(team: Team, fences_global: bool) -> Stmt {
     let barrier = Collective::Barrier { fences_local: true, fences_global };
-    Stmt::Evaluate(Expr::new(Op::Collective(Team::WorkGroup, barrier), Type::Void, []))
+    Stmt::Evaluate(Expr::new(Op::Collective(team, barrier), Type::Void, []))
 }
 
 fn atomic(op: Atomic, pointer: &Expr) -> Stmt {
@@ -40,14 +40,14 @@ fn atomic(op: Atomic, pointer: &Expr) -> Stmt {
     ))
 }
 
-/// Each work-item stores its id, and then takes its neighbour's.
-fn exchange(between: Stmt) -> Result<Vec<u64>> {
+/// Each work-item stores its id, and then takes that of the one whose id differs in `bit`.
+fn exchange(between: Stmt, bit: u64) -> Result<Vec<u64>> {
     run(|program, out, id| {
         let taken = program.declare(Scalar::Int.into(), Space::Private, None);
         vec![
             Stmt::Assign(out.clone().at(id.clone()), id.clone()),
             between.clone(),
-            Stmt::Assign(taken.clone(), out.clone().at(id.clone().by(Math::Xor, 1))),
+            Stmt::Assign(taken.clone(), out.clone().at(id.clone().by(Math::Xor, bit))),
             between,
             Stmt::Assign(out.at(id), taken),
         ]
@@ -56,8 +56,10 @@ fn exchange(between: Stmt) -> Result<Vec<u64>> {
 
 #[test]
 fn only_a_barrier_with_the_right_fence_orders_work_items() {
-    assert_eq!(exchange(barrier(true)), Ok(vec![1, 0, 3, 2]));
-    assert_eq!(exchange(barrier(false)), Err(Illegal::Race));
+    assert_eq!(exchange(barrier(Team::WorkGroup, true), 2), Ok(vec![2, 3, 0, 1]));
+    assert_eq!(exchange(barrier(Team::WorkGroup, false), 2), Err(Illegal::Race));
+    assert_eq!(exchange(barrier(Team::SubGroup, true), 1), Ok(vec![1, 0, 3, 2]));
+    assert_eq!(exchange(barrier(Team::SubGroup, true), 2), Err(Illegal::Race));
 }
 
 #[test]
@@ -95,7 +97,7 @@ fn undefined_behaviour_is_rejected() {
     };
     assert_eq!(store(nan_bits), Err(Illegal::Unspecified));
     assert_eq!(
-        run(|_, _, id| vec![Stmt::If(id, vec![barrier(true)], Vec::new())]),
+        run(|_, _, id| vec![Stmt::If(id, vec![barrier(Team::WorkGroup, true)], Vec::new())]),
         Err(Illegal::Divergence)
     );
     assert_eq!(run(|_, _, _| vec![Stmt::Label(1), Stmt::Goto(1)]), Err(Illegal::TooLong));

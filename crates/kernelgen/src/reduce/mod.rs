@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::case::Case;
+use crate::describe;
 use crate::device::Worker;
-use crate::language::{Block, print};
+use crate::language::Block;
 use crate::oracle;
 use crate::verdict::{Fault, judge};
 
@@ -39,27 +40,22 @@ pub fn reduce(worker: &mut Worker, mut case: Case, fault: Fault, limits: Limits)
         for pass in PASSES {
             let mut site = 0;
             'sites: while let Some(candidates) = pass(&case, site) {
-                let before = (print::source(&case.program), format!("{:?}", case.setup.launches));
                 for candidate in candidates {
                     if start.elapsed() > limits.total {
                         return Ok(case);
-                    }
-                    // An edit in a function that nothing calls changes nothing.
-                    if before
-                        == (
-                            print::source(&candidate.program),
-                            format!("{:?}", candidate.setup.launches),
-                        )
-                    {
-                        continue;
                     }
                     let Ok(expected) =
                         oracle::interpret(&candidate, worker.abilities.sub_group_size)
                     else {
                         continue;
                     };
-                    let found = judge(worker, &candidate, &expected, limits.hang)?;
-                    if found.is_some_and(|found| found.fault == fault) {
+                    // Some edits change nothing, such as those in a function that is no longer called.
+                    if describe::case(&candidate) == describe::case(&case) {
+                        continue;
+                    }
+                    if judge(worker, &candidate, &expected, limits.hang)?
+                        .is_some_and(|found| found.fault == fault)
+                    {
                         (case, is_shrinking) = (candidate, true);
                         continue 'sites;
                     }
