@@ -17,6 +17,9 @@ pub fn split(ir: &str, unit: &str) -> Vec<(String, String)> {
     while let Some(line) = lines.next() {
         let text = if line.starts_with("define ") {
             let mut text = tables.rewrite(&line.replacen("define internal", "define", 1), true);
+            if is_arithmetic(unit) {
+                text = text.replace("{\n", "\"arithmetic\" {\n");
+            }
             for line in lines.by_ref().take_while(|&line| line != "}") {
                 text += &tables.rewrite(line, false);
             }
@@ -33,6 +36,11 @@ pub fn split(ir: &str, unit: &str) -> Vec<(String, String)> {
         symbols.push((symbol_name(&text)[1..].to_owned(), text));
     }
     symbols
+}
+
+/// Whether a unit's functions treat all NaNs alike; see `lower::nan`. Those that copy bits are basic.
+fn is_arithmetic(unit: &str) -> bool {
+    unit.starts_with("math.") && unit != "math.basic"
 }
 
 struct Tables<'a> {

@@ -19,7 +19,6 @@ mod specialise;
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
 use ferrule_binary::program;
-use rustc_hash::FxHashSet;
 
 use crate::analysis::{Graph, Roots, waits};
 use crate::front::spir::{MAX_REGISTERS, RELAXED_MATH};
@@ -98,14 +97,8 @@ pub fn kernel<'a>(
         relaxed::approximate_divisions(&module);
     }
     components::narrow_stores(&module);
-    let own_functions: FxHashSet<_> =
-        module.functions().filter(|it| !it.is_declaration()).collect();
     library::link(&module)?;
-    for function in module.functions() {
-        // The library's convergent functions pass floats between lanes as integers.
-        let is_math = !own_functions.contains(&function) && !function.has_attribute("convergent");
-        nan::mark(function, is_math);
-    }
+    module.functions().for_each(nan::mark);
     if let Some(machine) = traits.machine {
         machine.adopt(&module);
     }

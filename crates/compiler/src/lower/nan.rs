@@ -16,6 +16,9 @@ use crate::llvm::{Builder, FloatPredicate, Opcode, Value};
 /// The optimiser takes this for a free computation, and does not look through it.
 const MARKER: &str = "arithmetic.fence";
 
+/// The attribute of the library's math functions, and metadata on their operations on bits.
+const ARITHMETIC: &str = "arithmetic";
+
 fn is_marker(value: Value) -> bool {
     value.intrinsic().as_deref() == Some(MARKER)
 }
@@ -39,6 +42,9 @@ fn is_arithmetic(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFRem | LLVMFCmp) => true,
         Some(LLVMFPExt | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI) => true,
+        Some(LLVMBitCast | LLVMFNeg | LLVMCall) if instruction.metadata(ARITHMETIC).is_some() => {
+            true
+        }
         Some(LLVMCall) => {
             !changes_sign(instruction) && instruction.callee().is_some_and(Value::is_declaration)
         }
@@ -55,13 +61,18 @@ fn is_copy(instruction: Value) -> bool {
     }) || changes_sign(instruction)
 }
 
-/// In `is_math`, a function of the library, integer operations on a float's bits are arithmetic too.
-pub fn mark(function: Value, is_math: bool) {
+pub fn mark(function: Value) {
+    if function.string_attribute(ARITHMETIC).is_some() {
+        let works_on_bits = |it: &Value| it.is(Opcode::LLVMBitCast) || changes_sign(*it);
+        for instruction in function.instructions().into_iter().filter(works_on_bits) {
+            instruction.set_metadata(ARITHMETIC, Some(Value::node(&[])));
+        }
+    }
     for result in function.instructions().into_iter().filter(|&it| is_real(it) && is_arithmetic(it))
     {
         let mut marked = None;
         for user in result.users() {
-            if is_arithmetic(user) || is_math && user.is(Opcode::LLVMBitCast) {
+            if is_arithmetic(user) {
                 continue;
             }
             let after = result.next().expect("a block ends in a terminator");
@@ -169,7 +180,7 @@ fn may_hold_own_nan(value: Value) -> bool {
         return !(is_number(value) || value.ty().is_vector() && (0..value.ty().lanes()).all(lane));
     }
     let is_understood = matches!(value.opcode(), Some(LLVMLoad | LLVMSIToFP | LLVMUIToFP));
-    changes_sign(value) || !(is_understood || is_arithmetic(value) || is_copy(value))
+    !is_arithmetic(value) && (changes_sign(value) || !(is_understood || is_copy(value)))
 }
 
 fn reachable(

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ferrule_binary::code::X86Level;
+use rustc_hash::FxHashMap;
 
 use super::prepare::Prepared;
 use super::turns::{self, Turns};
@@ -11,8 +12,14 @@ use crate::lower::{nan, primitive};
 
 const CLEAN_QUICK: &str = "function(mem2reg)";
 
+/// Each pass here sees masked code, which LLVM meets far less often than scalar code, so it must pay:
+/// - `sroa` turns the variables that carry phis and masks into values;
+/// - `early-cse` joins the splats and addresses that each use emits for itself;
+/// - `jump-threading` removes the flags that stand for branches which all lanes take;
+/// - `instcombine` folds chains of shuffles and conversions;
+/// - `licm` takes what is uniform out of the loops over work-items.
 const CLEAN: &str = "function(sroa,early-cse,jump-threading,simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,adce,simplifycfg)";
+    instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
 
 /// The code generator's time grows with the square of a block's length.
 const MAX_BLOCK_LENGTH: usize = 2000;
@@ -34,6 +41,7 @@ pub fn module(
     module.verify()?;
     module.run_passes(if kernel.quick { CLEAN_QUICK } else { CLEAN }, Some(machine))?;
     for function in defined() {
+        merge_selects_into_loads(function);
         if !kernel.quick && convert::drop_guards(function, kernel.level) {
             function.run_passes("dce", None)?;
         }
@@ -47,6 +55,26 @@ pub fn module(
         cut_long_blocks(function);
     }
     Ok(())
+}
+
+/// Makes `select(m, masked.load(p, m), x)` a load that gives `x` in the lanes that are off. Unlike
+/// `instcombine`, this leaves the load where it is.
+fn merge_selects_into_loads(function: Value) {
+    for block in function.blocks() {
+        let places: FxHashMap<_, _> = block.instructions().zip(0..).collect();
+        for choice in block.instructions().filter(|it| it.is(Opcode::LLVMSelect)) {
+            let [mask, load, other] = [0, 1, 2].map(|index| choice.operand(index));
+            // A value from another block has no place here, which sorts first.
+            if load.intrinsic().as_deref() == Some("masked.load")
+                && load.operand(1) == mask
+                && load.users() == [choice]
+                && places.get(&other) < places.get(&load)
+            {
+                load.set_operand(2, other);
+                choice.replace(load);
+            }
+        }
+    }
 }
 
 /// The branch at each cut tests a value that LLVM cannot see, or it would join the pieces again.

@@ -71,7 +71,9 @@ impl Widener<'_> {
             Some(_) => self.source.step.rows == 1 && self.is_masked_vector_access(instruction),
             None if instruction.is_terminator() => instruction.condition().is_none(),
             None => {
+                // Whatever runs lane by lane needs a lane that is on.
                 let is_cheap = !instruction.is(Opcode::LLVMCall)
+                    && !instruction.ty().is_vector()
                     && !super::operations::is_division(instruction);
                 instruction.is(Opcode::LLVMPHI) || is_cheap && effects::is_computation(instruction)
             }

@@ -130,8 +130,7 @@ impl Widener<'_> {
         });
         let all = placed.reduce(|a, b| builder.or(a, b)).expect("a step has parts");
         let [top, after] = [(); 2].map(|()| builder.new_block());
-        let is_any_on = builder.icmp(IntPredicate::LLVMIntNE, all, Value::i64(0));
-        let before = builder.cond_br(is_any_on, top, after).block();
+        let before = builder.br(top).block();
         builder.move_to_end(top);
         let left = builder.phi(Type::i64());
         body(builder.intrinsic("cttz", &[Type::i64()], &[left, Value::bool(true)]));
