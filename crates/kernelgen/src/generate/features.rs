@@ -92,14 +92,14 @@ impl Features {
         }
         roll(Halves, 6, abilities.halves);
         roll(Doubles, 15, abilities.doubles);
-        roll(Atomics, 20, true);
+        let atomics = roll(Atomics, 20, true);
         roll(PartialGroups, 6, abilities.partial_groups);
         let vectors = roll(Vectors, 30, true);
         roll(SharedVectors, 30, vectors);
         let pointers = roll(Pointers, 30, true);
         roll(GenericPointers, 40, pointers && abilities.generic_pointers);
         roll(IntegerPointers, 20, true);
-        let svm = roll(Svm, 35, abilities.svm);
+        let svm = roll(Svm, if atomics { 60 } else { 35 }, abilities.svm);
         roll(SystemSvm, 30, svm && abilities.system_svm);
         roll(PointersInArguments, 45, svm);
         roll(PointersInBuffers, 25, svm);

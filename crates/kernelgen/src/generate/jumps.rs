@@ -77,7 +77,7 @@ impl Generator<'_> {
                 rounds.clone().map(rounds.most + 2, |it| it.cast(Scalar::Int).by(Math::Add, 2));
             let fuel = it.bind_bounded(fuel, &mut block);
             let (states, end): (Vec<_>, _) =
-                ((0..it.dice.pick(&[2, 2, 3, 3, 4])).map(|_| it.label()).collect(), it.label());
+                ((0..it.dice.pick(&[2, 3, 3, 3, 4])).map(|_| it.label()).collect(), it.label());
             it.scope.allow_exit(Stmt::Goto(end));
             for &state in &states[1..] {
                 block.extend(it.dice.chance(70).then(|| jump_if(it.test(is_uniform), state)));

@@ -37,7 +37,7 @@ impl<'a> Generator<'a> {
                 nests * (if_on(Feature::Switches, 3) + if_on(Feature::Gotos, 3)),
                 Self::loop_with_entries,
             ),
-            (nests * if_on(Feature::Gotos, 6), Self::state_machine),
+            (nests * if_on(Feature::Gotos, 16), Self::state_machine),
             (nests * if_on(Feature::Gotos, 2), Self::escapable),
             (nests * if_on(Feature::Helpers, 10), Self::call),
         ];
