@@ -13,6 +13,8 @@ const PYTHON_PACKAGES: &[&str] = &["mypy==1.18.*", "pyopencl==2026.1.*", "ruff==
 const PYTHON_FOLDERS: &[&str] =
     &["crates/bench/python", "examples/python", "packaging", "xtask/python"];
 
+const GENERATED_SEEDS: &str = "0..600";
+
 /// Check formatting and lints, build the driver, and run every test
 #[derive(clap::Args)]
 pub struct Test {}
@@ -37,9 +39,28 @@ impl Test {
 
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;
+        check_optimised_code(workspace)?;
         run_examples(workspace)?;
         try_installation(workspace, &python)
     }
+}
+
+/// Most tests have small ranges, which would run only quick code, and only at the host's level.
+fn check_optimised_code(workspace: &Workspace) -> Result<()> {
+    let (shell, findings) = (&workspace.shell, workspace.target.join("findings"));
+    let [ferrule, generator] = ["ferrule", "ferrule-kernelgen"].map(|name| workspace.release(name));
+    for level in cmd!(shell, "{ferrule} run -- {generator} --list-levels").read()?.lines() {
+        eprintln!("The kernel tests in optimised code at {level}");
+        let settings = [
+            ("FERRULE_CPU_LEVEL", level),
+            ("FERRULE_CPU_QUICK", "0"),
+            ("FERRULE_TEST_DEVICE", "cpu"),
+        ];
+        cmd!(shell, "cargo test --release --workspace --test kernels").envs(settings).run()?;
+    }
+    cmd!(shell, "{ferrule} run -- {generator} --seeds {GENERATED_SEEDS} --findings {findings}")
+        .run()?;
+    Ok(())
 }
 
 /// Each example checks its own result.
