@@ -17,10 +17,12 @@ pub const PRELUDE: &str = "/<opencl-c-base.h>";
 pub const DECLARATIONS: &str = "/<declarations.h>";
 
 const DECLARATIONS_TEXT: &str = include_str!("../../builtins/declarations.h");
-/// Clang's header ends by disabling all extensions, and `half` is the one that needs its pragma.
+/// Clang's header ends by disabling all extensions, of which `half` needs its pragma. And its `NAN` is
+/// no constant expression; this one has the same bits.
 const PRELUDE_TEXT: &str = concat!(
     include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h")),
-    "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+    "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n",
+    "#undef NAN\n#define NAN (__builtin_nanf(\"0x3fffff\"))\n"
 );
 
 pub struct File {

@@ -12,7 +12,8 @@ const MINUS_ZERO: u32 = 0x8000_0000;
 /// small launch and a large one.
 fn bits(rig: &Rig, expression: &str) -> u32 {
     let source = format!(
-        "kernel void k(global float* out, global const float* in, int one) {{
+        "constant float constants[] = {{NAN, INFINITY}};
+        kernel void k(global float* out, global const float* in, int one) {{
             size_t i = get_global_id(0);
             float nan = in[i % 2], zero = in[2 + i % 2], t[8];
             for (int at = 0; at < 8; at++) t[at] = at % 2 ? nan : zero / zero;
@@ -59,6 +60,7 @@ fn given_a_nan_that_is_only_copied_then_it_keeps_its_bits() {
         ] {
             assert_eq!(bits(rig, expression), OWN_NAN, "{expression}");
         }
+        assert_eq!(bits(rig, "constants[(int)zero]"), 0x7fff_ffff);
     });
 }
 

@@ -6,6 +6,9 @@ use crate::x86::effects::derivation;
 /// The most elements in one load or store.
 const PIECE: u64 = 16;
 
+/// A fill gains nothing from wide pieces, so one of a private array takes this many bytes at a time.
+const FILL_PIECE_BYTES: u64 = 16;
+
 /// More pieces than this become a loop. In a private array each element is an access of its own.
 const MAX_UNROLLED_PIECES: u64 = 2;
 
@@ -26,8 +29,9 @@ pub fn expand_small_copies(function: Value) {
         let may_be_long = is_private && name != "memmove";
         let is_volatile = !call.operand(3).is_zero();
         if !is_volatile && (size <= element * PIECE || may_be_long && size <= PRIVATE_LIMIT) {
-            let align = align.min((element * PIECE) as u32);
-            Transfer { call, is_fill: name == "memset", element, align }.expand(size);
+            let is_fill = name == "memset";
+            let piece = if is_fill && is_private { FILL_PIECE_BYTES } else { element * PIECE };
+            Transfer { call, is_fill, element, align: align.min(piece as u32) }.expand(size, piece);
         }
     }
 }
@@ -41,8 +45,8 @@ struct Transfer {
 }
 
 impl Transfer {
-    fn expand(&self, size: u64) {
-        let (piece, mut done) = (self.element * PIECE, 0);
+    fn expand(&self, size: u64, piece: u64) {
+        let mut done = 0;
         if size > MAX_UNROLLED_PIECES * piece {
             done = size - size % piece;
             let rest = self.call.block();
