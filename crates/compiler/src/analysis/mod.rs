@@ -3,8 +3,10 @@
 
 pub mod effects;
 mod graph;
+mod liveness;
 mod roots;
 pub mod waits;
 
 pub use graph::{Graph, NodeId, reverse_postorder};
+pub use liveness::live_values;
 pub use roots::{Root, Roots, block_offset};

@@ -90,6 +90,8 @@ impl Driver<'_> {
             frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(line[axis], extents[axis]));
             frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
             frame.ends[0] = builder.mul_nsw(end, extents[0]);
+        }
+        if self.kernel.is_flat || self.kernel.turns.is_some() {
             self.run_group(&frame);
             builder.move_to_end(frame.builder.block());
         } else {

@@ -8,10 +8,11 @@
 use anyhow::{Context as _, Result};
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use llvm_sys::core::LLVMTokenTypeInContext;
+use rustc_hash::FxHashMap;
 
-use super::analysis::{Graph, NodeId};
 use super::driver::ENTRY;
 use super::prepare::Prepared;
+use crate::analysis::{Graph, NodeId, live_values};
 use crate::llvm::{Builder, Context, IntPredicate, Linkage, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive;
 
@@ -105,7 +106,7 @@ pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
     }
 }
 
-/// `coroutine` is a `GroupFn` with the further [`parameters`]. Adds the kernel's real one, which keeps
+/// `coroutine` is a `GroupFn` for one group, with the further [`parameters`]. Adds the kernel's real one, which keeps
 /// the coroutines' frames in private memory.
 pub fn schedule(
     module: &Module,
@@ -113,8 +114,10 @@ pub fn schedule(
     kernel: &mut Prepared,
     width: u32,
 ) -> Result<()> {
+    coroutine.run_passes("sroa", None)?;
+    copy_live_values(module, coroutine);
     make_coroutine(module, coroutine);
-    module.run_passes("function(sroa),coro-early,cgscc(coro-split),coro-cleanup", None)?;
+    module.run_passes("function(mem2reg),coro-early,cgscc(coro-split),coro-cleanup", None)?;
     let resume =
         module.function(&format!("{COROUTINE}.resume")).context("a coroutine never pauses")?;
     let frame_size = resume.param_number(0, "dereferenceable").context("a frame has no size")?;
@@ -141,7 +144,7 @@ pub fn schedule(
     builder.count(entry.param(3), entry.param(4), 1, |x| {
         builder.count(Value::i32(0), count, 1, |index| {
             let mut args: Vec<_> = entry.params().collect();
-            args[3..5].copy_from_slice(&[x, builder.add(x, Value::i32(1))]);
+            args[3] = x;
             let first_slot =
                 builder.resize_unsigned(builder.mul(index, Value::i32(width)), Type::i64());
             args.extend([first_slot, frame(index), state(index)]);
@@ -173,8 +176,49 @@ pub fn schedule(
         builder.move_to_end(end);
     });
     builder.ret_void();
+    // Most work-items end without a pause, and then cost little more than in a plain loop.
     coroutine.set_linkage(Linkage::LLVMInternalLinkage);
-    Ok(())
+    coroutine.add_attribute("alwaysinline");
+    module.run_passes("always-inline,globaldce", None)
+}
+
+/// LLVM keeps a value that lives across a pause in the frame from its definition on, which slows the
+/// passes that do not pause. So each pause gets copies, which stand for the values after it.
+fn copy_live_values(module: &Module, function: Value) {
+    let pauses = module.calls_to(PAUSE);
+    pauses.iter().for_each(|&pause| _ = pause.block().split_before(pause));
+    let starts: Vec<_> = pauses.iter().map(|pause| pause.block()).collect();
+    let values = function.params().chain(function.instructions());
+    let values: Vec<_> = values.filter(|value| !value.is(Opcode::LLVMAlloca)).collect();
+    let mut variables = FxHashMap::default();
+    for (pause, live) in pauses.into_iter().zip(live_values(function, &values, &starts)) {
+        for value in live {
+            let variable = *variables.entry(value).or_insert_with(|| demote(function, value));
+            let builder = Builder::before(pause);
+            builder.store(builder.freeze(builder.load(value.ty(), variable)), variable);
+        }
+    }
+}
+
+/// Makes all uses of a value read it from a new variable.
+fn demote(function: Value, value: Value) -> Value {
+    let builder = Builder::at_start(function.entry());
+    let variable = builder.variable(value.ty());
+    // Several edges from one block must bring a phi the very same value.
+    let mut loads = FxHashMap::default();
+    for user in value.users() {
+        for (index, _) in (0..).zip(user.operands()).filter(|&(_, operand)| operand == value) {
+            let is_phi = user.is(Opcode::LLVMPHI);
+            let place = if is_phi { user.incoming_block(index).terminator() } else { user };
+            let load = || Builder::before(place).load(value.ty(), variable);
+            user.set_operand(index, *loads.entry(place).or_insert_with(load));
+        }
+    }
+    let defined = if value.is_param() { variable } else { value };
+    let mut later = std::iter::successors(defined.next(), |instruction| instruction.next());
+    let after = later.find(|it| !it.is(Opcode::LLVMPHI)).expect("a block ends in a terminator");
+    Builder::before(after).store(value, variable);
+    variable
 }
 
 /// Puts `function` into the form of LLVM's switched-resume coroutines. Its frame is never destroyed.

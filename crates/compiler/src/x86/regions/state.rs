@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::live_values;
 use crate::llvm::{Block, Layout, Opcode, Value};
 use crate::x86::analysis::Analysis;
 use crate::x86::place::Place;
@@ -41,7 +42,7 @@ impl State {
         memory: &mut PrivateMemory,
     ) -> Self {
         let instructions = function.instructions();
-        let live = liveness(function, &instructions, starts);
+        let live = live_values(function, &instructions, starts);
         let recomputed = recomputable(function, analysis);
         let kept: Vec<_> = live.iter().map(|live| sources(live, &recomputed)).collect();
         let running = may_part.then(|| memory.reserve(1, 1, 1));
@@ -83,38 +84,6 @@ impl State {
         }
         state
     }
-}
-
-/// Walks back from each use to the definition.
-fn liveness(function: Value, instructions: &[Value], starts: &[Block]) -> Vec<Vec<Value>> {
-    let mut predecessors: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
-    for block in function.blocks() {
-        block
-            .successors()
-            .for_each(|successor| predecessors.entry(successor).or_default().push(block));
-    }
-    let region_at: FxHashMap<Block, usize> = starts.iter().copied().zip(0..).collect();
-    let mut live = vec![Vec::new(); starts.len()];
-    for &value in instructions {
-        let mut pending = Vec::new();
-        for user in value.users() {
-            match user.is(Opcode::LLVMPHI) {
-                true => pending
-                    .extend(user.incoming().filter(|edge| edge.0 == value).map(|edge| edge.1)),
-                false => pending.push(user.block()),
-            }
-        }
-        let mut seen = FxHashSet::default();
-        while let Some(block) = pending.pop() {
-            if block != value.block() && seen.insert(block) {
-                if let Some(&region) = region_at.get(&block) {
-                    live[region].push(value);
-                }
-                pending.extend(predecessors.get(&block).into_iter().flatten());
-            }
-        }
-    }
-    live
 }
 
 /// Places, and cheap index arithmetic on them and on shared values. Running that again keeps strides

@@ -1,0 +1,39 @@
+//! Which values are still needed at a block.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::llvm::{Block, Opcode, Value};
+
+/// For each of `starts`, those of `values` that are live at its start. Walks back from each use to the
+/// definition.
+pub fn live_values(function: Value, values: &[Value], starts: &[Block]) -> Vec<Vec<Value>> {
+    let mut predecessors: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
+    for block in function.blocks() {
+        block
+            .successors()
+            .for_each(|successor| predecessors.entry(successor).or_default().push(block));
+    }
+    let place_of: FxHashMap<Block, usize> = starts.iter().copied().zip(0..).collect();
+    let mut live = vec![Vec::new(); starts.len()];
+    for &value in values {
+        let home = if value.is_param() { function.entry() } else { value.block() };
+        let mut pending = Vec::new();
+        for user in value.users() {
+            match user.is(Opcode::LLVMPHI) {
+                true => pending
+                    .extend(user.incoming().filter(|edge| edge.0 == value).map(|edge| edge.1)),
+                false => pending.push(user.block()),
+            }
+        }
+        let mut seen = FxHashSet::default();
+        while let Some(block) = pending.pop() {
+            if block != home && seen.insert(block) {
+                if let Some(&place) = place_of.get(&block) {
+                    live[place].push(value);
+                }
+                pending.extend(predecessors.get(&block).into_iter().flatten());
+            }
+        }
+    }
+    live
+}
