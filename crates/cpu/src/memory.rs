@@ -104,6 +104,7 @@ struct Large {
     /// Taken on drop.
     mapping: Option<Mapping>,
     address: usize,
+    was_spare: bool,
 }
 
 impl Large {
@@ -115,11 +116,12 @@ impl Large {
             drop(std::mem::take(&mut *spares().lock()));
             Mapping::new(length)
         };
-        let mapping =
-            take_spare(length).or_else(|| Mapping::new(length)).or_else(without_spares)?;
+        let spare = take_spare(length);
+        let was_spare = spare.is_some();
+        let mapping = spare.or_else(|| Mapping::new(length)).or_else(without_spares)?;
         let address =
             mapping.start + COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_STEP;
-        Some(Box::new(Self { mapping: Some(mapping), address }))
+        Some(Box::new(Self { mapping: Some(mapping), address, was_spare }))
     }
 }
 
@@ -148,7 +150,9 @@ impl Allocation for Large {
 
 impl Drop for Large {
     fn drop(&mut self) {
-        let room = room_for_spares();
+        // Asking for the limits would cost more than all else in the life of a small, reused block.
+        let is_small = self.mapping.as_ref().is_some_and(|own| own.length < 2 * HUGE_PAGE);
+        let room = if self.was_spare && is_small { MOST_SPARE_BYTES } else { room_for_spares() };
         let mapping = self.mapping.take().filter(|own| own.length <= room);
         let mut evicted = Vec::new();
         let mut spares = spares().lock();

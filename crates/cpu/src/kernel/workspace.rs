@@ -28,15 +28,15 @@ struct Memory {
 }
 
 thread_local! {
-    static KEPT: Cell<Option<Memory>> = const { Cell::new(None) };
+    static KEPT: Cell<Option<Box<Memory>>> = const { Cell::new(None) };
 }
 
 impl Memory {
-    fn new(data_bytes: usize) -> std::io::Result<Self> {
+    fn new(data_bytes: usize) -> std::io::Result<Box<Self>> {
         let data = MmapMut::map_anon(data_bytes.max(LEAST_DATA_BYTES))?;
         let Range { start, end } = data.as_ptr_range();
         let entry = Entry::new(start.addr()..end.addr());
-        Ok(Self { entry, data, spare_stack: SpareStack::default() })
+        Ok(Box::new(Self { entry, data, spare_stack: SpareStack::default() }))
     }
 }
 

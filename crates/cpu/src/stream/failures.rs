@@ -31,7 +31,7 @@ impl Failures {
 
     #[inline]
     pub fn cause_at(&self, point: u64) -> Option<Error> {
-        self.with_run(point, |run| run.cause.clone())
+        self.any.load(Relaxed).then(|| self.with_run(point, |run| run.cause.clone()))?
     }
 
     /// The point's own error. Ends its run at the last point that has been submitted.
@@ -52,9 +52,9 @@ impl Failures {
         })
     }
 
-    #[inline]
+    #[cold]
     fn with_run<T>(&self, point: u64, visit: impl FnOnce(&mut Run) -> T) -> Option<T> {
-        let mut runs = self.any.load(Relaxed).then(|| self.runs.lock())?;
+        let mut runs = self.runs.lock();
         let index = runs.partition_point(|run| run.last < point);
         runs.get_mut(index).filter(|run| run.first <= point).map(visit)
     }
