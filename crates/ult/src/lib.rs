@@ -3,6 +3,7 @@
 mod clock;
 pub mod gpu;
 mod os;
+pub mod process;
 pub mod replay;
 pub mod rig;
 pub mod traffic;

@@ -4,6 +4,7 @@ use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::nvidia::NvidiaCode;
 use ferrule_binary::code::{Body, Code, Target, Variant};
 use ferrule_binary::container::CodeKey;
+use ferrule_binary::printf::{HEADER_WORDS, Tag};
 use ferrule_binary::program::Module;
 use ferrule_hw::hopper;
 use ferrule_hw::qmd::Qmd;
@@ -16,6 +17,7 @@ pub fn source() -> String {
 }
 
 const SOURCE: &str = "
+    kernel void speak(ulong number) { printf(\">%lu\\n\", number); }
     kernel void advance_with_stack(global uint* state, uint factor, uint term) {
         advance(state, factor, term);
     }
@@ -63,6 +65,12 @@ pub(super) fn run(space: &Space, qmd: &Qmd, block: &[u8]) -> Result<Progress, Ba
             let mut state = space.read::<u32>(address, count as usize)?;
             state.iter_mut().for_each(|word| *word = word.wrapping_mul(factor).wrapping_add(term));
             space.write(address, state.as_bytes())?;
+        }
+        b"speak" => {
+            let tags = [Tag::KnownText { index: 0 }, Tag::Integers { count: 1 }].map(Tag::encode);
+            let record = [4, tags[0], tags[1], pointer];
+            space.write(header.printf_buffer, record[0].as_bytes())?;
+            space.write(header.printf_buffer + 8 * HEADER_WORDS as u64, record.as_bytes())?;
         }
         b"await_flag" if space.read::<u32>(pointer, 1)? == [0] => return Ok(Progress::Running),
         b"await_flag" => {}

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
 use ferrule_ult::api::*;
+use ferrule_ult::process::alone;
 use ferrule_ult::rig::{Handle, Rig};
 use ferrule_ult::{code, ok};
 
-use crate::support::{Calls, Event, Machine, PATIENCE, alone, native, threads};
+use crate::support::{Calls, Event, Machine, PATIENCE, native, threads};
 
 fn on_complete(event: &Event, action: impl FnOnce() + Send + 'static) {
     type Boxed = Box<dyn FnOnce() + Send>;

@@ -3,18 +3,12 @@
 use std::ptr::null_mut;
 
 use ferrule_ult::api::*;
+use ferrule_ult::process::{alone, mebibytes};
 use ferrule_ult::rig::{Owned, Rig};
 use ferrule_ult::{ok, try_create};
 use nix::sys::resource::{RLIM_INFINITY, Resource, setrlimit};
 
-use crate::support::{Calls, Event, alone};
-
-/// The process's address space and its resident part, in MiB.
-fn mebibytes() -> [usize; 2] {
-    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
-    let mut pages = sizes.split(' ').map(|pages| pages.parse::<usize>().unwrap());
-    [0; 2].map(|_| pages.next().unwrap() >> 8)
-}
+use crate::support::{Calls, Event};
 
 fn filled(rig: &Rig, bytes: usize) -> Owned {
     let buffer = try_create!(clCreateBuffer(rig.context.0, 0, bytes, null_mut())).unwrap();

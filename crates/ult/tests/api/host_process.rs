@@ -7,6 +7,7 @@ use std::sync::mpsc::channel;
 
 use ferrule_runtime::process::Cores;
 use ferrule_ult::api::*;
+use ferrule_ult::process::{alone, alone_with};
 use ferrule_ult::rig::Rig;
 use ferrule_ult::{code, ok, query};
 use nix::errno::Errno;
@@ -15,7 +16,7 @@ use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{ForkResult, alarm, fork};
 
-use crate::support::{Event, Machine, PATIENCE, alone, alone_with, native, threads};
+use crate::support::{Event, Machine, PATIENCE, native, threads};
 
 /// Runs `body` in a forked child, and expects it to return true.
 fn in_child(body: impl FnOnce() -> bool) {

@@ -15,27 +15,6 @@ use ferrule_ult::{MockOs, code, ok, query, try_create};
 /// Only a test that fails waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Runs `body` in a process of its own that has no cache, and must end with success.
-pub fn alone(body: impl FnOnce()) {
-    alone_with(&[], body);
-}
-
-/// Likewise, with these variables in its environment.
-pub fn alone_with(variables: &[(&str, &str)], body: impl FnOnce()) {
-    const INSIDE: &str = "FERRULE_TEST_ALONE";
-    if std::env::var_os(INSIDE).is_some() {
-        return body();
-    }
-    let name = std::thread::current().name().unwrap().to_owned();
-    let run = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", &name])
-        .envs([(INSIDE, "1"), ("FERRULE_CACHE_SIZE", "0")].iter().chain(variables).copied())
-        .output()
-        .unwrap();
-    let output = String::from_utf8_lossy(&run.stdout);
-    assert!(run.status.success() && output.contains("running 1 test"), "{}: {output}", run.status);
-}
-
 pub fn threads() -> usize {
     std::fs::read_dir("/proc/self/task").unwrap().count()
 }

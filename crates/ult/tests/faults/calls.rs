@@ -18,7 +18,7 @@ use nix::unistd::{Pid, getpgid};
 const SITE_FRAMES: usize = 10;
 
 /// Not a call: the compiler is killed while the driver waits for its reply.
-pub const COMPILER: &str = "the compiler";
+const COMPILER: &str = "the compiler";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Plan {
@@ -186,7 +186,9 @@ intercept! {
     getcwd: null(ENOENT),
     mkdir: minus_one(ENOSPC),
     read: minus_one(EIO),
-    pread64: minus_one(EIO),
+    ftruncate64: minus_one(EIO),
+    flock: minus_one(ENOLCK),
+    unlinkat: minus_one(EIO),
     write: minus_one(ENOSPC),
     lseek64: minus_one(EIO),
     futimens: minus_one(EROFS),

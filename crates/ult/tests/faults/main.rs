@@ -7,17 +7,20 @@ mod calls;
 mod rounds;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use ferrule_binary::container::{self, Saved};
+use ferrule_runtime::compiler::cache::Cache;
 use ferrule_runtime::compiler::compiler;
 use ferrule_ult::api::*;
 use ferrule_ult::rig::Program;
 use ferrule_ult::{ok, query};
+use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, alarm, fork};
+use nix::unistd::{ForkResult, Pid, alarm, fork};
 
-use crate::calls::{COMPILER, History, NAMES, Plan};
+use crate::calls::{History, NAMES, Plan};
 use crate::rounds::{Traffic, WORDS};
 
 const ROUNDS: usize = 12;
@@ -55,6 +58,44 @@ fn traffic_under(plan: Plan, seed: u64) {
     }
 }
 
+/// Makes the calls that an ordinary start does not: a pinned thread loads the driver, the cache is
+/// full, and the compiler's file goes away.
+fn hard_times_under(plan: Plan, seed: u64) {
+    let cache = PathBuf::from(std::env::var_os("FERRULE_CACHE_DIR").unwrap());
+    let installed = cache.with_file_name("ferrulec");
+    let built = std::env::current_exe().unwrap().parent().unwrap().with_file_name("ferrulec");
+    std::os::unix::fs::symlink(built, &installed).unwrap();
+    // SAFETY: the process's other thread only waits for this one.
+    unsafe {
+        std::env::set_var("FERRULE_COMPILER", &installed);
+        std::env::set_var("FERRULE_CACHE_SIZE", "1");
+    }
+    let filler = Cache::new(cache, u64::MAX / 4);
+    filler.write(&[0; 32].into(), &vec![0; 1 << 20]);
+    let mut core = CpuSet::new();
+    core.set(sched_getcpu().unwrap()).unwrap();
+    sched_setaffinity(Pid::from_raw(0), &core).unwrap();
+    compiler();
+    std::fs::remove_file(installed).unwrap();
+
+    calls::arm(plan);
+    let mut traffic = Traffic::new(seed);
+    assert!(traffic.round(WORDS[0]).is_ok() || calls::failures() > 0);
+    calls::disarm();
+    traffic.round(WORDS[0]).unwrap();
+}
+
+fn tracing_under(plan: Plan, seed: u64) {
+    let trace = PathBuf::from(std::env::var_os("FERRULE_CACHE_DIR").unwrap());
+    // SAFETY: the process's other thread only waits for this one.
+    unsafe { std::env::set_var("FERRULE_TRACE", &trace) };
+    calls::arm(plan);
+    ok!(clUnloadCompiler());
+    calls::disarm();
+    drop(Traffic::new(seed));
+    assert!(std::fs::read_to_string(trace).unwrap().contains("clReleaseContext"));
+}
+
 /// Quick code would hide that the compiler is never asked again.
 fn speed_returns_after(broken: &'static str) {
     let mut traffic = Traffic::new(0);
@@ -64,8 +105,7 @@ fn speed_returns_after(broken: &'static str) {
     traffic.round(WORDS[2]).unwrap();
     calls::disarm();
     assert!(calls::failures() > 0);
-    let entries =
-        || ferrule_runtime::compiler::cache::Cache::configured().unwrap().usage().unwrap();
+    let entries = || Cache::configured().unwrap().usage().unwrap();
     let before = entries();
     while entries() == before {
         traffic.round(WORDS[2]).unwrap();
@@ -101,25 +141,27 @@ fn passes(stack_bytes: usize, body: impl FnOnce() + Send + 'static) -> bool {
 #[test]
 fn a_failed_call_gives_an_error_or_the_right_result_and_leaves_no_trace() {
     let (history, mut seeds) = (History::shared(), 0_u64..);
-    let mut trial = |plan| {
+    let mut trial = |run: fn(Plan, u64), plan| {
         let seed = seeds.next().unwrap();
-        let passed = passes(STACK_BYTES[seed as usize % 2], move || traffic_under(plan, seed));
+        let passed = passes(STACK_BYTES[seed as usize % 2], move || run(plan, seed));
         assert!(passed, "{plan:?}, seed {seed}; the latest site: {:?}", history.failed().last());
     };
-    let mut quiet = 0;
-    while quiet < QUIET_TRIALS {
-        let before = history.failed().len();
-        trial(Plan::NewSite);
-        quiet = if history.failed().len() == before { quiet + 1 } else { 0 };
+    for run in [traffic_under, hard_times_under, tracing_under] {
+        let mut quiet = 0;
+        while quiet < QUIET_TRIALS {
+            let before = history.failed().len();
+            trial(run, Plan::NewSite);
+            quiet = if history.failed().len() == before { quiet + 1 } else { 0 };
+        }
     }
     let failed = history.failed();
     for &name in NAMES {
-        println!("{name}: {} sites", failed.iter().filter(|&&it| it == name).count());
-        trial(Plan::Outage(name));
-    }
-    for name in ["pthread_create", "mmap", "mmap64", "posix_memalign", "openat", "clone", COMPILER]
-    {
-        assert!(failed.contains(&name), "{name} is no longer intercepted");
+        let sites = failed.iter().filter(|&&it| it == name).count();
+        println!("{name}: {sites} sites");
+        // On one core no thread moves.
+        let is_optional = name == "sched_setaffinity";
+        assert!(sites > 0 || is_optional, "{name} is no longer intercepted");
+        trial(traffic_under, Plan::Outage(name));
     }
     for broken in ["socketpair", "posix_spawnp", "poll"] {
         assert!(passes(STACK_BYTES[1], move || speed_returns_after(broken)), "{broken}");

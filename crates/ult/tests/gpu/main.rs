@@ -3,6 +3,7 @@
 mod discovery;
 mod failures;
 mod memory;
+mod printf;
 mod scheduling;
 
 use std::path::Path;

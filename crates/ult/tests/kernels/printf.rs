@@ -1,46 +1,27 @@
 //! What kernels print reaches the process's standard output.
 
-use std::process::{Command, Output};
 use std::ptr::{null, null_mut};
 
 use ferrule_ult::ok;
+use ferrule_ult::process::{alone_with, marked_lines, run_alone};
 use ferrule_ult::rig::Rig;
 
-/// Set for the child process whose output a test reads.
-const CHILD: &str = "FERRULE_TEST_PRINTS";
-
-/// Runs `body` in a child process, as the test `name`.
-fn output_of(name: &str, body: impl FnOnce()) -> Output {
-    if std::env::var_os(CHILD).is_some() {
-        body();
-        std::process::exit(0);
-    }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["--exact", &format!("printf::{name}"), "--nocapture"]).env(CHILD, "1");
-    child.output().unwrap()
-}
-
-fn marked_lines(text: &str) -> Vec<String> {
-    text.lines().filter_map(|line| line.strip_prefix('>')).map(String::from).collect()
-}
-
-/// The lines that start with `>` when the test `name` runs `body`, on each device.
-fn printed_by(name: &str, body: impl Fn(&Rig)) -> Vec<Vec<String>> {
-    let output = output_of(name, || {
+/// The lines that start with `>` when `body` runs, on each device.
+fn printed_by(body: impl Fn(&Rig)) -> Vec<Vec<String>> {
+    let on_each = || {
         Rig::each(|rig| {
-            println!("\n=====");
+            println!("=====");
             body(rig);
         })
-    });
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let text = String::from_utf8(output.stdout).unwrap();
+    };
+    let Some(text) = alone_with(&[], on_each) else { return Vec::new() };
     let devices: Vec<_> = text.split("=====").skip(1).map(marked_lines).collect();
     assert!(!devices.is_empty());
     devices
 }
 
-fn printed(name: &str, source: &str, items: usize) -> Vec<Vec<String>> {
-    printed_by(name, |rig| {
+fn printed(source: &str, items: usize) -> Vec<Vec<String>> {
+    printed_by(|rig| {
         rig.launch(&rig.build(source, "").kernel("k", &[]), &[items], &[]);
         rig.finish();
     })
@@ -61,7 +42,7 @@ fn every_kind_of_argument() {
         "1,-2,3,-4 0.5,0.5 ff,ff,ff",
         "[  ab] b a longer",
     ];
-    for lines in printed("every_kind_of_argument", source, 1) {
+    for lines in printed(source, 1) {
         assert_eq!(lines, expected);
     }
 }
@@ -70,9 +51,7 @@ fn every_kind_of_argument() {
 fn the_cpu_prints_every_call_whole_and_a_gpu_those_that_fit() {
     let source = r#"kernel void k() { printf(">%v16hlu\n", (uint16)get_global_id(0)); }"#;
     let (items, record_bytes) = (100_000, 8 * 19);
-    for mut lines in
-        printed("the_cpu_prints_every_call_whole_and_a_gpu_those_that_fit", source, items)
-    {
+    for mut lines in printed(source, items) {
         assert!(lines.iter().all(|line| *line == [line.split(',').next().unwrap(); 16].join(",")));
         lines.sort();
         lines.dedup();
@@ -109,9 +88,7 @@ fn output_follows_events_between_queues_and_needs_no_wait_on_its_own() {
         // A release would flush.
         std::mem::forget(queues);
     };
-    for lines in
-        printed_by("output_follows_events_between_queues_and_needs_no_wait_on_its_own", stages)
-    {
+    for lines in printed_by(stages) {
         assert_eq!(lines, (0..12).map(|stage| stage.to_string()).collect::<Vec<_>>());
     }
 }
@@ -122,14 +99,14 @@ fn the_cpu_has_printed_every_call_before_a_crash() {
         for (int i = 0; i < 1000; i++) printf(">%d\n", i);
         o[far] = 1;
     }"#;
-    let output = output_of("the_cpu_has_printed_every_call_before_a_crash", || {
-        println!();
+    let output = run_alone(&[], || {
         nix::sys::prctl::set_dumpable(false).unwrap();
         let rig = Rig::cpu();
         let buffer = rig.zeros::<i32>(1);
         rig.launch(&rig.build(source, "").kernel("k", &[&buffer, &(1_u64 << 60)]), &[1], &[]);
         rig.finish();
     });
+    let output = output.expect("the kernel crashes");
     assert_eq!(output.status.code(), None);
     assert_eq!(marked_lines(&String::from_utf8(output.stdout).unwrap()).len(), 1000);
 }
