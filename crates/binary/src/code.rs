@@ -1,6 +1,7 @@
 //! Machine code for one kernel, and the request that describes it.
 
 pub mod nvidia;
+pub mod workload;
 pub mod x86;
 
 use serde::{Deserialize, Serialize};

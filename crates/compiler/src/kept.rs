@@ -57,7 +57,8 @@ impl Tree {
         if kernels.len() == 1 || (kernels.len() <= MOST_KERNELS && ir.len() <= MOST_BYTES) {
             return Ok((&self.module, kernel));
         }
-        let each = kernels.len().div_ceil(PARTS);
+        // Each cut reads all variables again. Halving soon parts the others from a large table.
+        let each = kernels.len().div_ceil(if kernels.len() <= MOST_KERNELS { 2 } else { PARTS });
         let part = &self.parts[kernel / each];
         let part = match part.get() {
             Some(part) => part,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::X86Level;
+use super::workload::Workload;
 
 /// Runs the groups `first..end` of one line of groups. The line runs along [`X86Code::leading`], and
 /// `row` and `plane` are its ids in the other dimensions of [`dimension_order`]. Ids count from the
@@ -77,6 +78,8 @@ pub struct X86Code {
     pub groups_wait: bool,
     /// An upper bound on the instructions that a work-item runs, if the kernel has no loop.
     pub instructions: Option<u32>,
+    /// Only quick code has one.
+    pub workload: Workload,
     /// How each part of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
     /// The same kernel built another way, where only a measurement can tell which is faster.

@@ -29,6 +29,7 @@ mod turns;
 mod walks;
 mod wide_masks;
 mod widen;
+mod workload;
 
 use anyhow::Result;
 use ferrule_binary::code::x86::X86Code;
@@ -93,6 +94,8 @@ fn compile_as(
         machine: Some(&machine),
     };
     let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
+    let workload =
+        variant.quick.then(|| workload::describe(lowered.function, lowered.module.layout()));
     let (info, pauses) = (&program.kernels[kernel], approach == Approach::Turns);
     let mut prepared =
         prepare::kernel(&mut lowered, info, &machine, level, sub_group_width, pauses)?;
@@ -126,6 +129,7 @@ fn compile_as(
         leading: prepared.axes.leading,
         step_columns: if prepared.is_flat { regions[0].step().columns() } else { 1 },
         instructions: (!partition.has_loops).then_some(length),
+        workload: workload.unwrap_or_default(),
         report: report(&regions, prepared.axes.leading),
         ..X86Code::default()
     };

@@ -33,6 +33,10 @@ const LARGE_RANGE: u64 = 1 << 19;
 /// A kernel that is launched again after this much time in quick code gets optimised code.
 const QUICK_BUDGET_NANOS: u64 = 2_000_000;
 
+/// A running group cannot leave quick code, which takes about as long for this many instructions as
+/// an optimised build does.
+const LONG_GROUP_INSTRUCTIONS: u64 = 60_000_000;
+
 /// The private memory that one group may take; kernels with more get smaller groups.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
 
@@ -105,6 +109,12 @@ impl CpuKernel {
             return Ok(Work::new(launch, code, None, self.threads));
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
+        let each = code.facts.workload.instructions(launch.block.bytes());
+        if each.saturating_mul(work::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS
+            && let Some(code) = tiers.optimised(launch)
+        {
+            return Ok(Work::new(launch, code, None, self.threads));
+        }
         Ok(Work::new(launch, code, Some(tiers.clone()), self.threads))
     }
 }

@@ -41,7 +41,7 @@ pub fn item_count(launch: &Launch) -> u64 {
     launch.groups.into_iter().map(u64::from).fold(group_size(launch).into(), u64::saturating_mul)
 }
 
-fn group_size(launch: &Launch) -> u32 {
+pub fn group_size(launch: &Launch) -> u32 {
     launch.block.header().local_size.into_iter().product()
 }
 

@@ -1,0 +1,126 @@
+//! Describes a kernel's loops, so that the runtime can tell before a launch that a single group
+//! would stay too long in quick code, which it cannot leave.
+//!
+//! A loop's passes are `(limit - start) / step`, where a counter is compared with a limit at one of
+//! its exits and all three are arithmetic on constants and the launch block. This is a guess: it
+//! ignores other exits, branches around the loop and overflow.
+
+use ferrule_binary::code::workload::{Loop, Number, Operator, Workload};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Graph, NodeId, block_offset};
+use crate::llvm::{Layout, Opcode, Value};
+
+const MAX_DEPTH: u32 = 4;
+
+pub fn describe(function: Value, layout: Layout) -> Workload {
+    let Some(graph) = Graph::new(function).filter(Graph::has_loops) else {
+        return Workload::default();
+    };
+    let (mut loops, mut indices) = (Vec::<Loop>::new(), FxHashMap::default());
+    for &node in &graph.order {
+        let outer = graph.nodes[node].level.map(|level| indices[&level]);
+        if graph.is_loop(node) {
+            indices.insert(node, loops.len());
+            loops.push(Loop { outer, instructions: 0, passes: None });
+        } else if let Some(around) = outer.map(|outer| &mut loops[outer]) {
+            around.instructions += graph.blocks[node].instructions().count() as u32;
+            around.passes =
+                around.passes.take().or_else(|| passes_until_exit(&graph, node, layout));
+        }
+    }
+    Workload { loops }
+}
+
+/// The passes of the loop around `block`, if the block leaves it by testing a counter.
+fn passes_until_exit(graph: &Graph, block: NodeId, layout: Layout) -> Option<Number> {
+    let level = graph.nodes[block].level?;
+    graph.successors(block).find(|&next| graph.loops_around(next).all(|it| it != level))?;
+    let test = graph.blocks[block].terminator().condition()?;
+    let header = graph.blocks[graph.nodes[level].head];
+    let passes = |tested: Value, limit: Value| {
+        let tested = without_casts(tested);
+        let phi = if is_step(tested) { tested.operand(0) } else { tested };
+        (phi.is(Opcode::LLVMPHI) && phi.block() == header).then_some(())?;
+        let next = phi.operands().find(|&next| is_step(next) && next.operand(0) == phi)?;
+        // A start that is not known is most often a work-item's id.
+        let start = phi.operands().find(|&start| start != next)?;
+        let start = number(start, layout, 0).unwrap_or(Number::Constant(0));
+        let (limit, step) = (number(limit, layout, 0)?, number(next.operand(1), layout, 0)?);
+        let ends = if next.is(Opcode::LLVMAdd) { [limit, start] } else { [start, limit] };
+        let distance = Number::Binary(Operator::Subtract, ends.into());
+        Some(Number::Binary(Operator::Divide, [distance, step].into()))
+    };
+    let (left, right) = test.is(Opcode::LLVMICmp).then(|| (test.operand(0), test.operand(1)))?;
+    passes(left, right).or_else(|| passes(right, left))
+}
+
+fn is_step(value: Value) -> bool {
+    value.is(Opcode::LLVMAdd) || value.is(Opcode::LLVMSub)
+}
+
+fn without_casts(mut value: Value) -> Value {
+    while matches!(value.opcode(), Some(Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMTrunc)) {
+        value = value.operand(0);
+    }
+    value
+}
+
+fn number(value: Value, layout: Layout, depth: u32) -> Option<Number> {
+    use Opcode::*;
+    let value = without_casts(value);
+    if let Some(constant) = value.as_int() {
+        return Some(Number::Constant(constant));
+    }
+    let operator = match value.opcode().filter(|_| depth < MAX_DEPTH)? {
+        LLVMLoad => {
+            let bytes = layout.size(value.ty()) as u32;
+            return Some(Number::Field { offset: block_offset(value, layout)?, bytes });
+        }
+        LLVMAdd => Operator::Add,
+        LLVMSub => Operator::Subtract,
+        LLVMMul => Operator::Multiply,
+        LLVMSDiv | LLVMUDiv => Operator::Divide,
+        LLVMShl => Operator::ShiftLeft,
+        LLVMAShr | LLVMLShr => Operator::ShiftRight,
+        _ => return None,
+    };
+    let [left, right] = [0, 1].map(|index| number(value.operand(index), layout, depth + 1));
+    Some(Number::Binary(operator, [left?, right?].into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrule_binary::code::{Body, Target, Variant, X86Level, X86Target};
+
+    /// The guess for a kernel whose argument `n` is 1000.
+    fn instructions(loops: &str) -> u64 {
+        let source = format!("kernel void k(int n, global int* o) {{ {loops} *o = *o * *o + 1; }}");
+        let program = crate::front::build_source(&source, "").unwrap();
+        let (info, target) =
+            (&program.kernels[0], Target::X86(X86Target { level: X86Level::Sse2 }));
+        let mut block = vec![0; info.block_size as usize];
+        block[info.args[0].offset as usize..][..4].copy_from_slice(&1000_i32.to_le_bytes());
+        let variant = Variant { quick: true, narrow: true, ..Variant::default() };
+        let Body::X86(code) = crate::generate(&program, 0, &target, &variant).unwrap().body else {
+            unreachable!("the target is a CPU")
+        };
+        code.workload.instructions(&block)
+    }
+
+    #[test]
+    fn given_counted_loops_then_the_guess_follows_their_passes() {
+        for (loops, passes) in [
+            ("for (int i = 0; i < n; i++)", 1000),
+            ("for (ulong i = get_global_id(0); 4 * n > i; i += 2)", 2000),
+            ("while (n--)", 1000),
+            ("for (uint i = n; i != 0; i -= 4)", 250),
+            ("for (int i = 0; i < n; i++) for (int j = 0; j < 5000; j++)", 5_000_000),
+            ("for (int i = 1; i < n; i *= 2)", 1),
+            ("for (int i = 0; i < o[1]; i++)", 1),
+        ] {
+            let guess = instructions(loops);
+            assert!((4 * passes..40 * passes).contains(&guess), "{loops}: {guess}");
+        }
+    }
+}
