@@ -309,14 +309,20 @@ fn given_pointers_that_other_groups_stored_then_their_address_spaces_are_known()
             for (int turn = 0; turn < turns + i % 3; turn++) own = turn % 2 ? (int*)out : &in_local;
             out[i] = space(shared[i % 3]) + 10 * space(typed) + 100 * space(own);
         }";
-    // On a GPU, one group's local pointer means nothing to another.
-    let rig = Rig::cpu();
-    let program = rig.build(source, "-cl-std=CL3.0");
-    for items in [HOT / 8, HOT] {
-        let out = rig.zeros::<i32>(items);
-        rig.launch(&program.kernel("k", &[&out, &0]), &[items], &[64]);
-        assert!(
-            rig.read(&out).into_iter().enumerate().all(|(i, got)| got == [421, 222, 124][i % 3])
-        );
-    }
+    // A pointer may outlive its group. Another test's kernel would lay out that worker's memory anew.
+    ferrule_ult::process::alone(|| {
+        // On a GPU, one group's local pointer means nothing to another.
+        let rig = Rig::cpu();
+        let program = rig.build(source, "-cl-std=CL3.0");
+        for items in [HOT / 8, HOT] {
+            let out = rig.zeros::<i32>(items);
+            rig.launch(&program.kernel("k", &[&out, &0]), &[items], &[64]);
+            assert!(
+                rig.read(&out)
+                    .into_iter()
+                    .enumerate()
+                    .all(|(i, got)| got == [421, 222, 124][i % 3])
+            );
+        }
+    });
 }
