@@ -38,10 +38,21 @@ pub trait Divisible: Sync {
     fn nanos_per_unit(&self) -> Option<f32>;
     /// Receives what a unit took this time.
     fn record(&self, nanos_per_unit: f32);
+    /// Whether a unit may wait for another, so that every core must come whatever that costs.
+    fn units_wait(&self) -> bool {
+        false
+    }
 }
 
 pub trait Errand: Send + Sync {
     fn run(self: Arc<Self>);
+}
+
+/// A worker looks for a job after each errand, so this one is sure to bring it to an open job.
+struct Summons;
+
+impl Errand for Summons {
+    fn run(self: Arc<Self>) {}
 }
 
 pub struct Pool {
@@ -129,6 +140,12 @@ impl Pool {
     /// Runs all of `work`, with help if that pays. The caller is a worker or attends.
     pub fn run(self: &Arc<Self>, work: &dyn Divisible, owner: usize) {
         let (units, mut each) = (work.units(), work.nanos_per_unit());
+        if work.units_wait() {
+            // Threads that count as present may be waiting for other streams, and would never come.
+            let threads = units.min(self.cores.into()) as u32;
+            let summon = || (1..threads).for_each(|_| self.send(Arc::new(Summons)));
+            return self.board.run(work, 0..units, 1, threads, owner, summon);
+        }
         let mut start = 0;
         let mut threads = self.recruit(units, each);
         if threads == 1 {
@@ -149,7 +166,7 @@ impl Pool {
             }
         }
         let grain = each.map_or(1, |each| (SHARE_NANOS / 2.0 / each) as u64);
-        self.board.run(work, start..units, grain, threads, owner);
+        self.board.run(work, start..units, grain, threads, owner, || ());
     }
 
     /// Returns how many threads should share this much work, and wakes them if that pays.

@@ -96,6 +96,10 @@ impl Divisible for Step {
         }
     }
 
+    fn units_wait(&self) -> bool {
+        matches!(self, Self::Kernel(work, _) if work.groups_wait())
+    }
+
     fn record(&self, nanos_per_unit: f32) {
         if let Self::Kernel(work, _) = self {
             work.record(nanos_per_unit);

@@ -84,11 +84,13 @@ impl Work {
         (self.tour.groups_a_unit() * u64::from(group_size(&self.launch))) as f32
     }
 
-    /// As measured on earlier launches. Groups that may wait have no time of their own, and work of
-    /// unknown length gets every thread.
+    /// As measured on earlier launches.
     pub fn nanos_per_unit(&self) -> Option<f32> {
-        let measured = self.code.nanos_per_item().filter(|_| !self.code.facts.groups_wait);
-        Some(measured? * self.items_a_unit())
+        Some(self.code.nanos_per_item()? * self.items_a_unit())
+    }
+
+    pub fn groups_wait(&self) -> bool {
+        self.code.facts.groups_wait
     }
 
     pub fn record(&self, nanos_per_unit: f32) {
@@ -103,7 +105,7 @@ impl Work {
     }
 
     pub fn run(&self, units: Range<u64>) -> Result<()> {
-        if !self.code.facts.groups_wait {
+        if !self.groups_wait() {
             return self.run_in_best_tier(units);
         }
         // Whatever share a thread was dealt, it takes the first group that has not started. So no

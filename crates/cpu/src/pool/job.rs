@@ -17,6 +17,7 @@ use crate::sync::{Condvar, Instant, Mutex, Spin};
 
 /// More jobs at once than this keep the cores busy without sharing.
 const SLOTS: usize = 4;
+const SLOT_RETRY: Duration = Duration::from_micros(200);
 const STRAGGLER_SPIN: Duration = Duration::from_micros(300);
 
 // A slot's state: the helpers inside, the seats for helpers while the job is open, and two flags.
@@ -31,7 +32,8 @@ thread_local!(static LAST_SEAT: Cell<usize> = const { Cell::new(0) });
 
 /// The jobs that threads can join.
 pub struct Board {
-    slots: [CachePadded<Slot>; SLOTS],
+    /// The last is for work whose units wait. Two such jobs at once could starve each other of threads.
+    slots: [CachePadded<Slot>; SLOTS + 1],
     sleep: Mutex<()>,
     helpers_left: Condvar,
 }
@@ -80,12 +82,22 @@ impl Board {
         grain: u64,
         threads: u32,
         owner: usize,
+        when_open: impl FnOnce(),
     ) {
         let claim = |slot: &&CachePadded<Slot>| {
             slot.state.load(Relaxed) & IN_USE == 0
                 && slot.state.fetch_or(IN_USE, Acquire) & IN_USE == 0
         };
-        let Some(slot) = self.slots.iter().find(claim) else { return work.run(units) };
+        let (usual, waiting) = self.slots.split_at(SLOTS);
+        let slot = loop {
+            let needs_company = threads > 1 && work.units_wait();
+            match if needs_company { waiting } else { usual }.iter().find(claim) {
+                Some(slot) => break slot,
+                None if !needs_company => return work.run(units),
+                None if self.help(None, &|| true) => {}
+                None => std::thread::sleep(SLOT_RETRY),
+            }
+        };
         let (count, threads) = (units.end - units.start, u64::from(threads));
         let grain = grain.min(count / threads).max(count.div_ceil(1 << 30));
         let grains = count.div_ceil(grain);
@@ -101,6 +113,7 @@ impl Board {
         slot.state.fetch_add((threads - 1) * SEAT, Release);
 
         let _open = Open(self, slot);
+        when_open();
         let began = Instant::now();
         let own_units = job.work_from(seat, slot);
         if own_units > 0 {

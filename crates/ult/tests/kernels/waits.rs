@@ -1,9 +1,11 @@
 //! Work-items, sub-groups and groups that wait for each other. A failure here is a kernel that never
 //! ends, so these run on the CPU alone.
 
-use ferrule_ult::api::CL_DEVICE_MAX_COMPUTE_UNITS;
-use ferrule_ult::query;
-use ferrule_ult::rig::Rig;
+use std::ptr::{null, null_mut};
+
+use ferrule_ult::api::{CL_DEVICE_MAX_COMPUTE_UNITS, clReleaseEvent};
+use ferrule_ult::rig::{Owned, Rig};
+use ferrule_ult::{ok, query};
 
 use crate::HOT_ITEMS;
 
@@ -97,14 +99,27 @@ fn given_a_group_for_each_compute_unit_when_launched_often_then_they_meet_each_t
                 } while (seen < round * get_num_groups(0));
             }
         }";
-    let rig = Rig::cpu();
-    let groups = query!(clGetDeviceInfo(rig.device.0, CL_DEVICE_MAX_COMPUTE_UNITS) as u32);
-    let kernel = rig.build(source, "").kernel("k", &[]);
-    for rounds in [2u32, 0, 0, 0].repeat(5) {
-        let arrived = rig.zeros::<u32>(1);
-        kernel.set(0, &arrived);
-        kernel.set(1, &rounds);
-        rig.launch(&kernel, &[16 * groups as usize], &[16]);
-        assert_eq!(rig.read(&arrived), [rounds * groups]);
-    }
+    let launch_often = || {
+        let rig = Rig::cpu();
+        let groups = query!(clGetDeviceInfo(rig.device.0, CL_DEVICE_MAX_COMPUTE_UNITS) as u32);
+        let kernel = rig.build(source, "").kernel("k", &[]);
+        let other = rig.with_queue(rig.device.0, 0);
+        for (turn, rounds) in [2u32, 0, 0].repeat(8).into_iter().enumerate() {
+            let arrived = rig.zeros::<u32>(1);
+            kernel.set(0, &arrived);
+            kernel.set(1, &rounds);
+            rig.launch(&kernel, &[16 * groups as usize], &[16]);
+            if turn % 2 == 1 {
+                // This thread then waits on another stream, and so is no help to the launch.
+                let mut event = null_mut();
+                ok!(clEnqueueMarkerWithWaitList(rig.queue.0, 0, null(), &mut event));
+                let event = Owned(event, clReleaseEvent);
+                ok!(clEnqueueBarrierWithWaitList(other.queue.0, 1, &event.0, null_mut()));
+                ok!(clFlush(rig.queue.0));
+                other.finish();
+            }
+            assert_eq!(rig.read(&arrived), [rounds * groups]);
+        }
+    };
+    std::thread::scope(|threads| (0..3).for_each(|_| _ = threads.spawn(launch_often)));
 }
