@@ -4,8 +4,8 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::{
-    Block, Context, FloatPredicate, IntPredicate, Opcode, Ordering, RmwOp, Type, UNNAMED, Value,
-    ffi,
+    Block, Context, FloatPredicate, IntPredicate, Linkage, Module, Opcode, Ordering, RmwOp, Type,
+    UNNAMED, Value, ffi,
 };
 
 pub struct Builder(pub LLVMBuilderRef);
@@ -180,6 +180,18 @@ impl Builder {
 
     pub fn load(&self, ty: Type, pointer: Value) -> Value {
         Value(ffi!(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))
+    }
+
+    /// Reads a constant from memory, where the code generator does not look at it.
+    pub fn load_constant(&self, module: &Module, constant: Value) -> Value {
+        let ty = constant.ty();
+        let variable = module.add_variable("", ty, 0).with_align(module.layout().align(ty));
+        variable.set_initializer(constant);
+        variable.set_linkage(Linkage::LLVMPrivateLinkage);
+        variable.set_read_only(true);
+        let load = self.load(ty, variable);
+        load.set_metadata("invariant.load", Some(Value::node(&[])));
+        load
     }
 
     pub fn store(&self, value: Value, pointer: Value) -> Value {

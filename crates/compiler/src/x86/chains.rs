@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
+use crate::llvm::{Builder, Module, Opcode, Value};
 
 /// In cycles, where other instructions take one.
 const LOAD_LATENCY: u32 = 4;
@@ -45,13 +45,7 @@ fn keep_constant_early(module: &Module, sum: Value) {
     {
         return;
     }
-    let variable = module.add_variable("", sum.ty(), 0).with_align(module.layout().align(sum.ty()));
-    variable.set_initializer(sum.operand(1));
-    variable.set_linkage(Linkage::LLVMPrivateLinkage);
-    variable.set_read_only(true);
-    let load = Builder::before(sum).load(sum.ty(), variable);
-    load.set_metadata("invariant.load", Some(Value::node(&[])));
-    sum.set_operand(1, load);
+    sum.set_operand(1, Builder::before(sum).load_constant(module, sum.operand(1)));
 }
 
 /// The operation, its inner instruction and its three terms, if one of the inner two is the last to be ready.

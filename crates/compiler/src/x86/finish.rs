@@ -47,6 +47,7 @@ pub fn module(
         }
         if kernel.level == X86Level::Avx512 {
             hide_store_masks(function);
+            hide_shuffled_zeros(module, function);
         } else if !kernel.quick {
             wide_masks::widen_masks(function);
             function.run_passes("dce", None)?;
@@ -156,6 +157,24 @@ fn hide_store_masks(function: Value) {
                 builder.bitcast(builder.resize_unsigned(word, bits.ty()), mask.ty())
             };
             store.set_operand(2, hidden);
+        }
+    }
+}
+
+/// LLVM 22 takes a shuffle with zeros for an extension, and in 512 bits may find no instruction for it.
+fn hide_shuffled_zeros(module: &Module, function: Value) {
+    let has_zero = |vector: Value| {
+        let is_zero = |lane| vector.element(lane).is_some_and(Value::is_zero);
+        vector.is_constant() && (0..vector.ty().lanes()).any(is_zero)
+    };
+    for shuffle in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMShuffleVector))
+    {
+        let bits = shuffle.ty().scalar().bits();
+        for index in (0..2).filter(|_| bits > 1 && bits * shuffle.ty().lanes() >= 512) {
+            if has_zero(shuffle.operand(index)) {
+                let hidden = Builder::before(shuffle).load_constant(module, shuffle.operand(index));
+                shuffle.set_operand(index, hidden);
+            }
         }
     }
 }

@@ -227,6 +227,17 @@ fn given_shuffles_of_bytes_then_each_takes_little_code() {
 }
 
 #[test]
+fn given_records_with_a_field_of_zeros_then_their_stores_have_instructions() {
+    let body = "typedef struct { struct { float x, y, z; } point; float w; } Record;
+        Record r = {{11, -8, -2}, 0};
+        uint i = get_global_id(1) * get_global_size(0) + get_global_id(0);
+        if (i > 0) r.point.z = 0;
+        ((global Record*)a)[i] = r;";
+    let code = listing(body, X86Level::Avx512, [8, 8, 1], Listing::Assembly);
+    assert!(code.contains("%zmm"), "{code}");
+}
+
+#[test]
 fn given_a_private_array_with_a_uniform_index_then_no_gather_is_needed() {
     let body = "float t[64]; for (int i = 0; i < n; i++) t[i] = a[i + get_global_id(0)]; a[get_global_id(0)] = t[b[0]];";
     assert!(report(body, [64, 1, 1]).contains(" 0 scattered"));
