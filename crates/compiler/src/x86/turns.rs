@@ -118,10 +118,11 @@ pub fn schedule(
     copy_live_values(module, coroutine);
     make_coroutine(module, coroutine);
     module.run_passes("function(mem2reg),coro-early,cgscc(coro-split),coro-cleanup", None)?;
-    let resume =
-        module.function(&format!("{COROUTINE}.resume")).context("a coroutine never pauses")?;
-    let frame_size = resume.param_number(0, "dereferenceable").context("a frame has no size")?;
-    let frame_size = frame_size.next_multiple_of(FRAME_ALIGN.into());
+    // There is none if the optimiser has found that no loop runs long enough to pause.
+    let resume = module.function(&format!("{COROUTINE}.resume"));
+    let frame_size = resume.map_or(Some(1), |resume| resume.param_number(0, "dereferenceable"));
+    let frame_size =
+        frame_size.context("a frame has no size")?.next_multiple_of(FRAME_ALIGN.into());
     // There are at least as many slots as work-items, and as `SLOT_ALIGN`, which is half the widest
     // sub-group. So twice a slot's share covers a last sub-group that is short.
     let share = (2 * frame_size).div_ceil(width.into()).min(frame_size);
@@ -151,6 +152,7 @@ pub fn schedule(
             builder.call(coroutine, &args);
         });
 
+        let Some(resume) = resume else { return };
         let round = builder.new_block();
         builder.br(round);
         builder.move_to_end(round);

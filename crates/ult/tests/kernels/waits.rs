@@ -46,6 +46,15 @@ fn given_work_items_that_wait_for_later_ones_then_all_end() {
 }
 
 #[test]
+fn given_a_wait_that_gives_up_before_it_would_pause_then_the_kernel_runs() {
+    let body = "uint left = shared[i] % 4 + 2;
+        _Pragma(\"nounroll\") do out[i]++; while (!shared[i] && --left);";
+    assert!(run(body, HOT_ITEMS, 64).iter().all(|&passes| passes == 2));
+    let body = "if (l < 99) { out[i] = 3; return; } while (!shared[i]);";
+    assert!(run(body, 64, 64).iter().all(|&value| value == 3));
+}
+
+#[test]
 fn given_sub_groups_that_poll_all_flags_then_all_end() {
     let body = "
         uint count = get_num_sub_groups(), arrived;
