@@ -28,6 +28,8 @@ use crate::kept::Modules;
 const STACK_BYTES: usize = 256 << 20;
 /// How long the process waits for another request.
 const IDLE_TIME: Duration = Duration::from_secs(10);
+/// The first is sure to come, but the driver may be stopped meanwhile, as by a debugger.
+const FIRST_IDLE_TIME: Duration = Duration::from_secs(3600);
 /// After a request that leaves it larger than this, the process gives way to a fresh one.
 const RETIRE_MEBIBYTES: u64 = 512;
 const WATCH_INTERVAL_MS: u8 = 250;
@@ -60,7 +62,7 @@ pub fn serve(limits: &Limits) -> Result<()> {
     SigSet::empty().thread_set_mask()?;
     // A working folder that stays in use cannot be unmounted.
     std::env::set_current_dir("/")?;
-    socket.set_read_timeout(Some(IDLE_TIME)).context("standard input is not a socket")?;
+    socket.set_read_timeout(Some(FIRST_IDLE_TIME)).context("standard input is not a socket")?;
     panic::set_hook(Box::new(|panic| quit(1, &format!("internal fault: {panic}"))));
     report_crashes()?;
     thread::scope(|scope| {
@@ -102,6 +104,7 @@ fn answer_all(mut socket: &UnixStream) -> Result<()> {
     let mut modules = Modules::default();
     while let Ok(message) = protocol::read_frame(socket) {
         *REQUEST_START.lock().expect("a panic ends the process") = processor_time();
+        socket.set_read_timeout(Some(IDLE_TIME))?;
         let request = ferrule_binary::decode(&message).context("the request is unreadable")?;
         socket.write_all(&answer(request, &mut modules))?;
         if resident_mebibytes() > RETIRE_MEBIBYTES {
