@@ -1,5 +1,6 @@
 //! LLVM's code generators.
 
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Once;
 
@@ -25,6 +26,11 @@ pub enum Output {
     Object,
 }
 
+fn set_option(option: &CStr) {
+    let words = [c"ferrulec".as_ptr(), option.as_ptr()];
+    ffi!(LLVMParseCommandLineOptions(2, words.as_ptr(), std::ptr::null()));
+}
+
 fn register_target(triple: &str) {
     static X86: Once = Once::new();
     static NVPTX: Once = Once::new();
@@ -35,8 +41,7 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeNVPTXTargetMC());
             ffi!(LLVMInitializeNVPTXAsmPrinter());
             // Only GPU code is unrolled at level 3. This fits a few rounds of a long loop body.
-            let options = [c"ferrulec".as_ptr(), c"-unroll-threshold-aggressive=700".as_ptr()];
-            ffi!(LLVMParseCommandLineOptions(2, options.as_ptr(), std::ptr::null()));
+            set_option(c"-unroll-threshold-aggressive=700");
         });
     } else {
         X86.call_once(|| {
@@ -45,6 +50,10 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeX86TargetMC());
             ffi!(LLVMInitializeX86AsmPrinter());
             ffi!(LLVMInitializeX86AsmParser());
+            // LLVM 22's loop vectoriser may assume that an index such as `i & 3` does not wrap, and then
+            // leave out the test of that. So it takes only loops that need no such assumption.
+            set_option(c"-vectorize-scev-check-threshold=0");
+            set_option(c"-pragma-vectorize-scev-check-threshold=0");
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Loops with several entries, and barriers under conditions that only data decides.
+//! Loops with several entries or wrapping indices, and barriers under conditions that only data decides.
 
 use ferrule_ult::rig::{Local, Rig};
 
@@ -74,5 +74,23 @@ fn given_many_barriers_behind_volatile_flags_then_the_group_takes_them_together(
         let kernel = rig.build(&source, "").kernel("k", &[&out, &Local(256), &flags]);
         rig.launch(&kernel, &[128], &[64]);
         assert_eq!(rig.read(&out), expected.repeat(2));
+    });
+}
+
+#[test]
+fn given_an_index_that_wraps_round_in_a_loop_then_it_stays_among_its_elements() {
+    let source = "
+        kernel void k(global uint* io, int n) {
+            int id = get_global_id(0);
+            if (id % 2) return;
+            for (int i = 0; i < n; i++) io[id * 4 + (i & 3)] *= 3;
+        }";
+    let expected = [3u32.pow(11), 3u32.pow(10), 3u32.pow(10), 3u32.pow(10), 1, 1, 1, 1];
+    Rig::each(|rig| {
+        for group in [1, 16] {
+            let io = rig.buffer(&vec![1u32; 4 * HOT_ITEMS]);
+            rig.launch(&rig.build(source, "").kernel("k", &[&io, &41]), &[HOT_ITEMS], &[group]);
+            assert!(rig.read(&io).chunks(8).all(|pair| pair == expected), "groups of {group}");
+        }
     });
 }
