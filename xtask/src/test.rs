@@ -60,6 +60,10 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
     }
     cmd!(shell, "{ferrule} run -- {generator} --seeds {GENERATED_SEEDS} --findings {findings}")
         .run()?;
+    eprintln!("Generated kernels that are suspended at every chance");
+    cmd!(shell, "{ferrule} run -- {generator} --quick --seeds 0..150 --findings {findings}")
+        .env("FERRULE_SUSPEND_EVERYWHERE", "1")
+        .run()?;
     Ok(())
 }
 

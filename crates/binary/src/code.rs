@@ -54,10 +54,23 @@ pub struct Variant {
     /// The code reports its faults, and the launch block ends with [`Bounds`](crate::abi::Bounds). Only
     /// for the CPU.
     pub checked: bool,
+    pub suspension: Suspension,
     /// The size of the processor's last cache, or 0. It affects only speed.
     pub cache_mebibytes: u32,
     /// 32-bit words of the launch block that have known values: (byte offset, value), ascending.
     pub known_words: Vec<(u32, u32)>,
+}
+
+/// Where a kernel can stop, to go on in a later launch.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum Suspension {
+    /// On a GPU, in the loops that may be long. On the CPU, nowhere.
+    #[default]
+    WhereNeeded,
+    /// In every loop, for tests. Code for the CPU stops at every chance, and resumes itself.
+    Everywhere,
+    /// The code resumes groups, and the module's IR is a [`Suspendable::ir`](nvidia::Suspendable::ir).
+    Resuming,
 }
 
 impl Variant {

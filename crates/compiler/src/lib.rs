@@ -9,6 +9,7 @@ pub mod lower;
 mod ptx;
 pub mod server;
 pub mod spirv;
+mod suspend;
 pub mod x86;
 
 use anyhow::Result;

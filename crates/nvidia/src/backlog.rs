@@ -1,4 +1,5 @@
-//! The points of a stream that a thread must take in hand: those with transfers, and all behind them.
+//! The points of a stream that a thread must take in hand: those with transfers, those that the GPU
+//! must not get yet, and all behind them.
 //!
 //! Whoever waits for such a point does the work, so a blocking call needs no other thread. For the
 //! rest a background thread is asked.
@@ -13,7 +14,7 @@ use ferrule_runtime::{Error, Result, background};
 use smallvec::SmallVec;
 
 use crate::session::spin;
-use crate::stream::Lane;
+use crate::stream::{Lane, Manner};
 
 pub struct Deferred {
     pub point: u64,
@@ -39,6 +40,15 @@ struct State {
 }
 
 impl Backlog {
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Ends the stream. The GPU has none of its work, and a thread whose turn it is waits for that.
+    pub fn fail(&self, failure: Error) {
+        self.failure.get_or_init(|| failure);
+    }
+
     fn end_turn(&self, mut state: MutexGuard<'_, State>, failure: Option<Error>) {
         let abandoned = failure.map(|failure| {
             self.failure.get_or_init(|| failure);
@@ -73,12 +83,12 @@ impl Lane {
     }
 
     /// Returns once `point` has left the backlog.
-    pub fn work_until(&self, point: u64) -> Result<()> {
+    pub fn work_until(self: &Arc<Self>, point: u64) -> Result<()> {
         let has_left = || self.encoded.load(Ordering::Acquire) >= point;
         let mut has_spun = false;
         while !has_left() {
             let mut state = self.backlog.state.lock();
-            self.backlog.failure.get().cloned().map_or(Ok(()), Err)?;
+            self.backlog.check()?;
             if has_left() {
                 break;
             } else if !state.is_busy {
@@ -97,27 +107,30 @@ impl Lane {
         Ok(())
     }
 
-    fn take_turn(&self, deferred: Deferred) {
+    fn take_turn(self: &Arc<Self>, deferred: Deferred) {
         let failure = self.run(&deferred).err();
         if failure.is_some() {
             // Earlier points may still use memory, which the failure lets the runtime free.
-            let _ = self.wait_for(self.timeline.at(deferred.point - 1));
+            let _ = self.wait(deferred.point - 1);
         }
         self.backlog.end_turn(self.backlog.state.lock(), failure);
     }
 
-    fn run(&self, Deferred { point, ops, waits, timed }: &Deferred) -> Result<()> {
+    fn run(
+        self: &Arc<Self>,
+        &Deferred { point, ref ops, ref waits, timed }: &Deferred,
+    ) -> Result<()> {
         self.session.check()?;
-        if ops.iter().any(|op| self.session.needs_host(op)) {
-            waits.iter().try_for_each(|(lane, point)| lane.wait(*point))?;
-            self.wait_for(self.timeline.at(point - 1))?;
-            self.run_on_host(*point, ops, *timed)
-        } else {
-            waits.iter().try_for_each(|(lane, point)| lane.work_until(*point))?;
-            let waits: SmallVec<[_; 4]> =
-                waits.iter().map(|(lane, point)| (lane, *point)).collect();
-            self.encode(*point, ops, &waits, *timed, false)
+        waits.iter().try_for_each(|(lane, point)| lane.work_until(*point))?;
+        let waits: SmallVec<[_; 4]> = waits.iter().map(|(lane, point)| (lane, *point)).collect();
+        let encode =
+            || self.encode(point, ops, &waits, Manner { timed, is_urgent: false, may_wait: true });
+        if encode()? {
+            return Ok(());
         }
+        waits.iter().try_for_each(|(lane, point)| lane.wait(*point))?;
+        self.wait(point - 1)?;
+        if encode()? { Ok(()) } else { self.run_on_host(point, ops, timed) }
     }
 
     /// A lost session counts only once no thread is at the stream's memory.

@@ -3,6 +3,7 @@
 //! Consecutive launches form a chain, in which each descriptor starts the next. So the newest one is
 //! held back until it is known whether another follows.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ferrule_hw::compute::{
@@ -16,13 +17,20 @@ use ferrule_kmd::nvidia::ChannelGroup;
 use ferrule_runtime::Result;
 use zerocopy::IntoBytes;
 
-use crate::ring::Ring;
+use crate::ring::{BANK_PLACE_BYTES, Ring};
 use crate::session::Session;
 use crate::timeline::{Fence, Timeline};
 
 /// A batch is cut when its descriptors and data, or its methods, grow past these.
 const BATCH_BYTES: u64 = 96 << 10;
 const BATCH_WORDS: usize = 4096;
+
+/// The module waits for a channel's work when its process ends. So a channel takes no more while its
+/// jobs, but for the newest, are estimated at more than this.
+const HELD_NANOSECONDS: u64 = 100_000_000;
+
+/// More than a ring holds, unless they are markers.
+const MOST_JOBS: usize = 4096;
 
 /// The hardware reads and the host writes whole lines of this size fastest.
 const LINE: usize = 64;
@@ -50,6 +58,9 @@ pub struct Channel {
     last_flushed: Fence,
     /// How much code had been loaded when the instruction cache was last cleared.
     code_epoch: u64,
+    /// The jobs that may not be complete, each with its estimate; and the sum of those.
+    jobs: VecDeque<(Fence, u64)>,
+    jobs_nanoseconds: u64,
 }
 
 /// Appends all of a launch's constant bank 0 to `bytes`.
@@ -75,6 +86,8 @@ impl Channel {
             last: own.at(0),
             last_flushed: own.at(0),
             code_epoch: 0,
+            jobs: VecDeque::new(),
+            jobs_nanoseconds: 0,
             own,
         })
     }
@@ -91,6 +104,29 @@ impl Channel {
 
     pub fn has_unflushed(&self) -> bool {
         !self.words.is_empty()
+    }
+
+    /// Notes a job that ends with the newest fence.
+    #[inline]
+    pub fn count_job(&mut self, nanoseconds: u64) {
+        self.jobs.push_back((self.last, nanoseconds));
+        self.jobs_nanoseconds += nanoseconds;
+    }
+
+    /// The fence to wait for before the channel may take another job.
+    #[inline]
+    pub fn excess(&mut self) -> Option<Fence> {
+        while self.jobs_nanoseconds - self.jobs.back()?.1 > HELD_NANOSECONDS
+            || self.jobs.len() > MOST_JOBS
+        {
+            let (fence, nanoseconds) = self.jobs[0];
+            if !fence.is_reached() {
+                return Some(fence);
+            }
+            self.jobs.pop_front();
+            self.jobs_nanoseconds -= nanoseconds;
+        }
+        None
     }
 
     /// Adds a method that needs no ordering.
@@ -147,13 +183,19 @@ impl Channel {
     ) {
         let parameter_bytes: usize = parameters.iter().map(|part| part.len()).sum();
         let bank_bytes = (bank::PARAMETERS + parameter_bytes).next_multiple_of(LINE);
-        let address = self.ring.take(qmd::BYTES + bank_bytes);
-        let bank = address + qmd::BYTES as u64;
+        // Most of a bank must be zero. Writing that for each launch would take a good part of its time.
+        let has_place = bank_bytes <= BANK_PLACE_BYTES;
+        let address =
+            self.ring.take(if has_place { BANK_PLACE_BYTES } else { qmd::BYTES + bank_bytes });
+        let bank =
+            if has_place { self.ring.bank_place(address) } else { address + qmd::BYTES as u64 };
         qmd.set_bank(0, bank, bank_bytes as u64);
         self.lines.clear();
         append_bank(prologue, parameters, &mut self.lines);
         self.lines.resize(bank_bytes, 0);
-        self.ring.write(bank, &self.lines);
+        let resumes_at = if has_place { bank::PARAMETERS / LINE * LINE } else { LINE };
+        self.ring.write(bank, &self.lines[..LINE]);
+        self.ring.write(bank + resumes_at as u64, &self.lines[resumes_at..]);
         self.start(&qmd, address, is_alone);
     }
 

@@ -1,11 +1,13 @@
-//! Kernels: loading their code, and describing a launch.
+//! Kernels, and loading their code.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
-use ferrule_binary::code::{Body, Code, Target};
-use ferrule_hw::bank::{Prologue, STACK_RESERVE, STACK_TOP};
+use ferrule_binary::code::nvidia::Suspendable;
+use ferrule_binary::code::{Body, Code, Suspension, Target, Variant};
+use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
+use ferrule_hw::bank::STACK_RESERVE;
 use ferrule_hw::qmd::Qmd;
 use ferrule_hw::{Shifted, hopper};
 use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch, LaunchBlock, Placement};
@@ -13,10 +15,9 @@ use ferrule_runtime::program::Executable;
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::variants::Variants;
 use ferrule_runtime::{Result, bail, ensure};
-use zerocopy::IntoBytes;
 
 use crate::group_size;
-use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
+use crate::memory::Buffer;
 use crate::session::Session;
 use crate::unforked::Unforked;
 
@@ -24,11 +25,7 @@ use crate::unforked::Unforked;
 const OVERRUN_BYTES: usize = 4 << 10;
 const PREFETCH_BYTES: u32 = 8 << 10;
 
-/// Kernels that need no more than this share one split of the cache, and switch without a pause.
-const LEAST_CARVE_OUT: u32 = 32 << 10;
-
-/// Coarse blocks pay once they fill the GPU this many times.
-const LEAST_WAVES: u32 = 2;
+pub const TARGET: Target = Target::Nvidia { sm: hopper::SM };
 
 pub struct Kernel {
     variants: Variants<Program>,
@@ -41,37 +38,31 @@ type Suggestion = (([u64; 3], bool), [u32; 3]);
 
 /// One variant of a kernel, in video memory.
 pub struct Program {
-    template: Qmd,
+    pub name: String,
+    pub template: Qmd,
     shared_bytes: u32,
     /// One thread's local memory.
     pub stack_bytes: u32,
-    coarse_groups: u32,
-    sm_count: u32,
+    pub coarse_groups: u32,
+    /// See [`NvidiaCode::block_nanoseconds`](ferrule_binary::code::nvidia::NvidiaCode).
+    pub block_nanoseconds: u64,
+    pub suspendable: Option<Suspendable>,
+    /// The code that resumes this program's blocks, once it was needed.
+    resumer: Mutex<Option<Arc<Program>>>,
+    pub sm_count: u32,
     pub epoch: u64,
     _image: Buffer,
 }
 
-/// One launch of a program, but for the place of its parameters.
-pub struct Shape {
-    pub qmd: Qmd,
-    pub prologue: Prologue,
-    coarse: u32,
-}
-
-impl Shape {
-    pub fn parameters<'a>(&'a self, launch: &'a LaunchBlock) -> [&'a [u8]; 2] {
-        [launch.bytes(), self.coarse.as_bytes()]
-    }
-}
-
 impl Kernel {
     pub fn new(session: &Arc<Session>, executable: &Arc<Executable>, index: usize) -> Self {
-        let variants = Variants::new(executable.clone(), index, Target::Nvidia { sm: hopper::SM });
+        let variants = Variants::new(executable.clone(), index, TARGET);
         Self { variants, suggestion: Mutex::default(), session: session.clone() }
     }
 
     pub fn program(&self, launch: &Launch) -> Result<Arc<Program>> {
-        let program = self.variants.optimised(launch, |code| Program::load(&self.session, code))?;
+        let load = |code| Program::load(&self.session, &self.variants.info().name, code);
+        let program = self.variants.optimised(launch, load)?;
         let bytes = program.shared_bytes(&launch.block);
         ensure!(
             bytes <= hopper::MAX_SHARED_BYTES,
@@ -105,7 +96,7 @@ impl DeviceKernel for Unforked<Kernel> {
 }
 
 impl Program {
-    pub fn load(session: &Arc<Session>, code: Code) -> Result<Self> {
+    pub fn load(session: &Arc<Session>, name: &str, code: Code) -> Result<Self> {
         let Body::Nvidia(mut code) = code.body else {
             bail!(CL_INVALID_BINARY, "the machine code is not for an NVIDIA GPU");
         };
@@ -141,52 +132,38 @@ impl Program {
                 bank.bytes.into(),
             );
         }
+        let (registers, polls) = (code.registers, code.suspendable.is_some());
+        tracing::debug!(registers, stack_bytes, polls, "loaded kernel '{name}'");
         Ok(Self {
+            name: name.into(),
             template,
             shared_bytes: code.shared_bytes.max(hopper::RESERVED_SHARED_BYTES),
             stack_bytes,
             coarse_groups: code.coarse_groups,
+            block_nanoseconds: code.block_nanoseconds,
+            suspendable: code.suspendable,
+            resumer: Mutex::default(),
             sm_count: session.sm_count(),
             epoch: session.code_epoch.fetch_add(1, Ordering::AcqRel) + 1,
             _image: image,
         })
     }
 
-    fn shared_bytes(&self, block: &LaunchBlock) -> u32 {
+    pub fn shared_bytes(&self, block: &LaunchBlock) -> u32 {
         (self.shared_bytes + block.header().dynamic_local_bytes).next_multiple_of(MAX_ALIGN)
     }
 
-    #[inline]
-    pub fn shape(&self, groups: [u32; 3], launch: &LaunchBlock) -> Shape {
-        let (header, mut qmd) = (launch.header(), self.template);
-        let block = header.local_size;
-        let resident = hopper::resident_blocks(block.iter().product(), qmd.register_count).max(1);
-        let coarse = self.coarse_blocks(groups, resident);
-        let grid = [groups[0] - coarse * (self.coarse_groups - 1), groups[1], groups[2]];
-        qmd.set_shape(grid, block);
-
-        // The rest of the cache serves global memory, so the carve-out is just enough for a full SM.
-        let shared = self.shared_bytes(launch);
-        let config = |bytes: u32| hopper::shared_memory_config(bytes.max(LEAST_CARVE_OUT));
-        qmd.shared_memory_size = shared;
-        qmd.min_sm_config_shared_mem_size = config(shared);
-        qmd.target_sm_config_shared_mem_size = config(shared * resident);
-
-        let prologue = Prologue {
-            block,
-            grid,
-            shared_window: SHARED_WINDOW,
-            local_window: LOCAL_WINDOW,
-            stack_top: STACK_TOP,
-            dynamic_shared_bytes: header.dynamic_local_bytes,
-        };
-        Shape { qmd, prologue, coarse }
-    }
-
-    /// How many blocks of a row are coarse: none, unless they would still fill the GPU many times.
-    fn coarse_blocks(&self, [across, down, deep]: [u32; 3], resident: u32) -> u32 {
-        let coarse = across / self.coarse_groups;
-        let total = u64::from(coarse) * u64::from(down) * u64::from(deep);
-        if total >= u64::from(LEAST_WAVES * resident * self.sm_count) { coarse } else { 0 }
+    pub fn resumer(&self, session: &Arc<Session>, block: &LaunchBlock) -> Result<Arc<Self>> {
+        let mut resumer = self.resumer.lock();
+        if let Some(resumer) = &*resumer {
+            return Ok(resumer.clone());
+        }
+        let ir = self.suspendable.as_ref().expect("only code that polls is suspended").ir.clone();
+        let (name, block_size) = (self.name.clone(), block.bytes().len() as u32);
+        let kernels = vec![KernelInfo { name, block_size, ..KernelInfo::default() }];
+        let module = Module { kernels, ..Module::unlinked(ModuleKind::Executable, ir) };
+        let variant = Variant { suspension: Suspension::Resuming, ..Variant::default() };
+        let code = Executable::new(module, Vec::new()).code(0, &TARGET, &variant)?;
+        Ok(resumer.insert(Arc::new(Self::load(session, &self.name, code)?)).clone())
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A [`stream`] passes [`work`] that the GPU can do alone to the [`scheduler`], which encodes it on a
 //! [`channel`]. Copies that involve ordinary host memory are [`transfer`]s, which a thread performs.
+//!
+//! The GPU never holds more than a fraction of a second of work. The [`journal`] notices a launch that
+//! has stopped at the end of its time, and [`rounds`] run the rest of it.
 
 mod backlog;
 mod channel;
@@ -11,11 +14,14 @@ mod device;
 mod discover;
 mod group_size;
 mod health;
+mod journal;
 mod kernel;
+mod launch;
 mod memory;
 mod movers;
 mod recording;
 mod ring;
+mod rounds;
 mod scheduler;
 mod session;
 mod stream;

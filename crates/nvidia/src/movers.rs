@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use ferrule_binary::code::{Target, Variant};
+use ferrule_binary::code::Variant;
 use ferrule_binary::protocol::{Input, Job};
 use ferrule_hw::hopper;
 use ferrule_runtime::compiler::compiler;
@@ -12,7 +12,8 @@ use ferrule_runtime::program::Executable;
 use zerocopy::IntoBytes;
 
 use crate::copies::byte_count;
-use crate::kernel::Program;
+use crate::kernel::{Program, TARGET};
+use crate::launch::Launch;
 use crate::session::Session;
 use crate::work::Work;
 
@@ -97,12 +98,9 @@ impl Session {
         let (executable, index) = (self.movers.executable()?, 2 * element.ilog2() as usize + kind);
         let load = || {
             // For a GPU, quick code is merely code without coarse blocks.
-            let code = executable.code(
-                index,
-                &Target::Nvidia { sm: hopper::SM },
-                &Variant { quick: true, ..Variant::default() },
-            );
-            let program = code.and_then(|code| Program::load(self, code));
+            let code =
+                executable.code(index, &TARGET, &Variant { quick: true, ..Variant::default() });
+            let program = code.and_then(|code| Program::load(self, "a copy or fill", code));
             program
                 .inspect_err(|error| tracing::warn!("copies are slow: {error}"))
                 .ok()
@@ -119,6 +117,10 @@ impl Session {
         let arguments =
             target.iter().map(IntoBytes::as_bytes).chain(last_arguments.iter().copied());
         info.args.iter().zip(arguments).for_each(|(arg, bytes)| block.write(arg.offset, bytes));
-        Some(Work::Launch(program, groups.map(|count| count as u32), Cow::Owned(block)))
+        Some(Work::Launch(Launch::new(
+            program,
+            groups.map(|count| count as u32),
+            Cow::Owned(block),
+        )))
     }
 }

@@ -11,12 +11,15 @@ use ferrule_runtime::device::{Op, Placement};
 use crate::channel::append_bank;
 use crate::memory::Buffer;
 use crate::session::Session;
-use crate::work::Work;
+use crate::work::{Demand, Work};
 
 const BANK_ALIGN: usize = 128;
 
 pub struct Recording {
-    pub work: Vec<Work<'static>>,
+    pub described: Vec<Work<'static>>,
+    /// The same, for a replay whose launches need parameters of its own: see [`crate::journal`].
+    pub plain: Vec<Work<'static>>,
+    pub demand: Demand,
     _banks: Buffer,
 }
 
@@ -26,30 +29,36 @@ impl Recording {
         if ops.is_empty() || ops.iter().any(|op| matches!(op, Op::Copy(op) if op.involves_host())) {
             return Ok(None);
         }
-        let (mut work, mut banks, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut plain, mut banks, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for op in ops {
-            work.push(match session.work(op)? {
-                Work::Launch(program, groups, block) => {
-                    let (start, shape) = (banks.len(), program.shape(groups, &block));
-                    append_bank(&shape.prologue, shape.parameters(&block), &mut banks);
+            let start = banks.len() as u64;
+            plain.push(match session.work(op)? {
+                Work::Launch(launch) => {
+                    append_bank(&launch.describe().1, launch.parameters(), &mut banks);
                     banks.resize(banks.len().next_multiple_of(BANK_ALIGN), 0);
-                    places.push(start as u64..banks.len() as u64);
-                    Work::Described(program, Box::new(shape.qmd))
+                    Work::Launch(launch.to_owned())
                 }
                 Work::Copy(op) => Work::Copy(op),
                 Work::Fill(op) => Work::Fill(op),
                 _ => return Ok(None),
             });
+            places.push(start..banks.len() as u64);
         }
         let buffer = session.memory.allocate(banks.len(), Placement::Device)?;
         session.upload(&banks, &buffer)?;
-        let descriptors = work.iter_mut().filter_map(|work| match work {
-            Work::Described(_, qmd) => Some(qmd),
-            _ => None,
+        let described = plain.iter().zip(places).map(|(work, place)| match work {
+            Work::Launch(launch) => {
+                let mut qmd = launch.describe().0;
+                qmd.set_bank(0, buffer.address + place.start, place.end - place.start);
+                Work::Described(launch.program.clone(), Box::new(qmd))
+            }
+            other => other.clone(),
         });
-        for (qmd, place) in descriptors.zip(places) {
-            qmd.set_bank(0, buffer.address + place.start, place.end - place.start);
-        }
-        Ok(Some(Self { work, _banks: buffer }))
+        Ok(Some(Self {
+            described: described.collect(),
+            demand: Demand::of(&plain),
+            plain,
+            _banks: buffer,
+        }))
     }
 }

@@ -22,6 +22,10 @@ const ENTRY_BYTES: usize = size_of::<u64>();
 const COMMANDS_OFFSET: usize = LAYOUT.ring_offset + LAYOUT.entries as usize * ENTRY_BYTES;
 const COMMAND_BYTES: u64 = (HUGE_PAGE - COMMANDS_OFFSET) as u64;
 
+/// The block's second page is for small constant banks. Each has a place of this size to itself.
+pub const BANK_PLACE_BYTES: usize = 1 << 10;
+const BLOCK_BYTES: usize = 2 * HUGE_PAGE;
+
 /// What a ring that has room still takes: a command, the methods so far, and a skip at the end.
 const HEADROOM_BYTES: u64 = 256 << 10;
 const HEADROOM_ENTRIES: usize = 8;
@@ -45,7 +49,7 @@ pub struct Ring {
 impl Ring {
     pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
         let memory = &session.memory;
-        let block = memory.with_room(|| memory.blocks.video(HUGE_PAGE)).map_err(from_module)?;
+        let block = memory.with_room(|| memory.blocks.video(BLOCK_BYTES)).map_err(from_module)?;
         let host = block.host_pointer(block.range().start);
         let host = host.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the GPU's BAR1 is full"))?;
         let channel = memory.with_room(|| group.add_channel(&block.binding, LAYOUT));
@@ -104,11 +108,18 @@ impl Ring {
         self.block.range().start + COMMANDS_OFFSET as u64 + offset
     }
 
+    /// A place in the second page that is free for as long as the [`BANK_PLACE_BYTES`] that were taken
+    /// at `taken`. What is never written there stays zero.
+    #[inline]
+    pub fn bank_place(&self, taken: u64) -> u64 {
+        taken - taken % BANK_PLACE_BYTES as u64 + HUGE_PAGE as u64
+    }
+
     /// Fills memory from [`Self::take`].
     #[inline]
     pub fn write(&mut self, address: u64, bytes: &[u8]) {
         let offset = (address - self.block.range().start) as usize;
-        assert!(offset + bytes.len() <= HUGE_PAGE);
+        assert!(offset + bytes.len() <= BLOCK_BYTES);
         // SAFETY: the range lies in the mapped block, and `submit` has the fence.
         unsafe { streaming::write(bytes.as_ptr(), (self.host + offset) as *mut u8, bytes.len()) }
     }

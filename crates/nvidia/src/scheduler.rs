@@ -19,7 +19,7 @@ use crate::channel::Channel;
 use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
 use crate::session::Session;
 use crate::timeline::Fence;
-use crate::work::Work;
+use crate::work::{Demand, Work};
 
 /// All are made at the start: adding one later might have to preempt a running kernel.
 pub const CHANNELS: usize = 4;
@@ -37,10 +37,13 @@ pub struct Job<'a> {
     /// Fences to follow, the stream's own first, and the seats of their streams.
     pub after: &'a [(Fence, &'a Seat)],
     pub work: &'a [Work<'a>],
+    pub demand: Demand,
     /// Fences that note when the work starts and ends.
     pub stamps: Option<[Fence; 2]>,
     pub done: Fence,
     pub is_urgent: bool,
+    /// Whether to wait until the GPU holds little enough.
+    pub may_wait: bool,
 }
 
 #[derive(Default)]
@@ -88,12 +91,10 @@ impl Scheduler {
         state.channels[0].ring.channel.check_preemption().map_err(unsafe_to_drive)
     }
 
-    /// After an error nothing was encoded, or the session is lost.
-    pub fn submit(&self, session: &Arc<Session>, job: &Job<'_>) -> Result<()> {
-        let (mut state, index) = self.lock_with_room(session, job)?;
-        for work in job.work {
-            state.provide_stacks(session, work.stack_bytes())?;
-        }
+    /// Returns whether it took the job. After an error nothing was encoded, or the session is lost.
+    pub fn submit(&self, session: &Arc<Session>, job: &Job<'_>) -> Result<bool> {
+        let Some((mut state, index)) = self.lock_with_room(session, job)? else { return Ok(false) };
+        state.provide_stacks(session, job.demand.stack_bytes)?;
         for &(fence, seat) in job.after {
             let other = seat.0.load(Relaxed);
             if other != index && !fence.is_reached() {
@@ -116,6 +117,7 @@ impl Scheduler {
             channel.stamp(end);
         }
         channel.signal(job.done);
+        channel.count_job(job.demand.nanoseconds);
         job.seat.0.store(index, Relaxed);
 
         if job.is_urgent || channel.is_starved() {
@@ -124,7 +126,7 @@ impl Scheduler {
             let session = Arc::downgrade(session);
             background::run(Box::new(move || tick(&session)));
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Waits for a full ring without holding up other streams.
@@ -132,15 +134,22 @@ impl Scheduler {
         &self,
         session: &Session,
         job: &Job<'_>,
-    ) -> Result<(MutexGuard<'_, State>, usize)> {
+    ) -> Result<Option<(MutexGuard<'_, State>, usize)>> {
         loop {
             let mut state = self.state.lock();
             let index = state.choose(job);
             let channel = &mut state.channels[index];
-            let Some(fence) = channel.ring.obstacle() else {
+            let excess = channel.excess();
+            let Some(fence) = excess.or_else(|| channel.ring.obstacle()) else {
                 channel.make_room(session)?;
-                return Ok((state, index));
+                return Ok(Some((state, index)));
             };
+            if excess.is_some() {
+                channel.flush(session);
+                if !job.may_wait {
+                    return Ok(None);
+                }
+            }
             drop(state);
             session.wait(fence, || ())?;
         }

@@ -17,6 +17,7 @@ use ferrule_runtime::sync::Mutex;
 use crate::clock::Clocks;
 use crate::from_module;
 use crate::health::Health;
+use crate::journal::Watcher;
 use crate::memory::{CONTEXT_ADDRESSES, Memory};
 use crate::movers::Movers;
 use crate::scheduler::Scheduler;
@@ -37,6 +38,7 @@ pub struct Session {
     pub scheduler: Scheduler,
     pub transfers: Transfers,
     pub movers: Movers,
+    pub watcher: Watcher,
     pub memory: Memory,
     pub clocks: Clocks,
     pub doorbell: Doorbell,
@@ -85,6 +87,7 @@ impl Session {
                 scheduler: Scheduler::default(),
                 transfers: Transfers::default(),
                 movers: Movers::default(),
+                watcher: Watcher::default(),
                 memory: Memory::new(AddressSpace::new(&gpu)?, description),
                 clocks: Clocks::new(clock, &gpu),
                 doorbell: Doorbell::new(&gpu, USERMODE_BYTES)?,

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use ferrule_runtime::device::{Op, Stream, Submission, Submitted};
 use ferrule_runtime::sync::Mutex;
@@ -11,11 +11,12 @@ use ferrule_runtime::{Error, Result};
 use smallvec::SmallVec;
 
 use crate::backlog::{Backlog, Deferred};
+use crate::journal::Journal;
 use crate::scheduler::{Job, Seat};
 use crate::session::Session;
 use crate::timeline::{Fence, Timeline};
 use crate::unforked::Unforked;
-use crate::work::is_small;
+use crate::work::{Demand, Work, is_small};
 
 pub struct GpuStream(Unforked<Arc<Lane>>);
 
@@ -25,7 +26,8 @@ pub struct Lane {
     /// The last point that is on a channel or was reached by the host. The others are in the backlog.
     pub encoded: AtomicU64,
     pub backlog: Backlog,
-    seat: Seat,
+    pub journal: OnceLock<Journal>,
+    pub seat: Seat,
     /// The point that was reached when the runtime last asked for a fault.
     last_polled: AtomicU64,
     times: Mutex<TimeRecords>,
@@ -33,6 +35,14 @@ pub struct Lane {
 }
 
 pub type Waits<'a> = [(&'a Arc<Lane>, u64)];
+
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub timed: bool,
+    /// These are as in a [`Job`].
+    pub is_urgent: bool,
+    pub may_wait: bool,
+}
 
 #[derive(Default)]
 struct TimeRecords {
@@ -53,6 +63,7 @@ impl GpuStream {
             timeline: session.timeline()?,
             encoded: AtomicU64::new(0),
             backlog: Backlog::default(),
+            journal: OnceLock::new(),
             seat: Seat::default(),
             last_polled: AtomicU64::new(u64::MAX),
             times: Mutex::default(),
@@ -75,14 +86,16 @@ impl Stream for GpuStream {
         if before().all(|(lane, point)| lane.encoded.load(Ordering::Acquire) >= point) {
             let is_quick =
                 |op: &Op| matches!(op, Op::Copy(op) if is_small(op) && op.involves_host());
-            if ops.iter().all(is_quick)
-                && before().all(|(lane, point)| lane.timeline.reached() >= point)
-            {
+            if ops.iter().all(is_quick) && before().all(|(lane, point)| lane.reached() >= point) {
                 lane.run_on_host(point, ops, timed)?;
                 return Ok(Submitted::Done);
             }
-            if ops.iter().all(|op| !lane.session.needs_host(op)) {
-                lane.encode(point, ops, &waits, timed, awaited)?;
+            if lane.encode(
+                point,
+                ops,
+                &waits,
+                Manner { timed, is_urgent: awaited, may_wait: false },
+            )? {
                 return Ok(Submitted::Pending);
             }
         }
@@ -96,7 +109,7 @@ impl Stream for GpuStream {
     }
 
     fn reached(&self) -> u64 {
-        self.0.timeline.reached()
+        self.0.reached()
     }
 
     fn wait(&self, point: u64) {
@@ -135,15 +148,64 @@ impl Stream for GpuStream {
 }
 
 impl Lane {
-    /// Gives the GPU a point none of whose ops needs the host. All before it is encoded.
+    #[inline]
+    pub fn reached(&self) -> u64 {
+        let fenced = self.timeline.reached();
+        self.journal.get().map_or(fenced, |journal| journal.reached(fenced))
+    }
+
+    #[inline]
+    fn is_certain(&self, point: u64) -> bool {
+        self.journal.get().is_none_or(|journal| journal.is_certain(self.timeline.reached(), point))
+    }
+
+    /// Only the thread whose turn it is may make it.
+    pub fn journal(&self) -> Result<&Journal> {
+        match self.journal.get() {
+            Some(journal) => Ok(journal),
+            None => Journal::new(&self.session).map(|new| self.journal.get_or_init(|| new)),
+        }
+    }
+
+    /// Gives the GPU a point, if it can take that without a thread's help. All before it is encoded.
     pub fn encode(
-        &self,
+        self: &Arc<Self>,
         point: u64,
         ops: &[Op],
         waits: &Waits<'_>,
-        timed: bool,
-        is_urgent: bool,
-    ) -> Result<()> {
+        manner: Manner,
+    ) -> Result<bool> {
+        if ops.iter().any(|op| self.session.needs_host(op))
+            || !waits.iter().all(|(lane, point)| lane.is_certain(*point))
+        {
+            return Ok(false);
+        }
+        let mut work: SmallVec<[_; 2]> = SmallVec::new();
+        for op in ops {
+            work.push(self.session.work(op)?);
+        }
+        let demand = Demand::of(&work);
+        let submit = |work: &[Work<'_>]| self.submit(point, (work, demand), waits, manner);
+        let is_taken = if demand.needs_pacing() {
+            false
+        } else if demand.polls || !self.is_certain(point - 1) {
+            self.submit_guarded(point, (&work, demand), submit)?
+        } else {
+            submit(&work)?
+        };
+        if is_taken {
+            self.encoded.store(point, Ordering::Release);
+        }
+        Ok(is_taken)
+    }
+
+    fn submit(
+        &self,
+        point: u64,
+        (work, demand): (&[Work<'_>], Demand),
+        waits: &Waits<'_>,
+        Manner { timed, is_urgent, may_wait }: Manner,
+    ) -> Result<bool> {
         let mut after: SmallVec<[_; 4]> = SmallVec::new();
         after.push((self.timeline.at(point - 1), &self.seat));
         after.extend(waits.iter().map(|(lane, point)| (lane.timeline.at(*point), &lane.seat)));
@@ -153,25 +215,37 @@ impl Lane {
             stamps = Some(timelines.each_ref().map(Timeline::promise_next));
             self.times.lock().points.push_back((point, Times::Gpu(timelines)));
         }
-        self.submit(ops, &after, stamps, self.timeline.promise(point), is_urgent)?;
-        self.encoded.store(point, Ordering::Release);
-        Ok(())
+        let done = self.timeline.promise(point);
+        let job = Job {
+            seat: &self.seat,
+            after: &after,
+            work,
+            demand,
+            stamps,
+            done,
+            is_urgent,
+            may_wait,
+        };
+        let is_taken = self.session.scheduler.submit(&self.session, &job)?;
+        if timed
+            && !is_taken
+            && let Some((_, Times::Gpu(unused))) = self.times.lock().points.pop_back()
+        {
+            unused.iter().for_each(|timeline| _ = timeline.promise(0));
+        }
+        Ok(is_taken)
     }
 
-    fn submit(
-        &self,
-        ops: &[Op],
-        after: &[(Fence, &Seat)],
-        stamps: Option<[Fence; 2]>,
-        done: Fence,
-        is_urgent: bool,
-    ) -> Result<()> {
-        let mut work: SmallVec<[_; 2]> = SmallVec::new();
-        for op in ops {
-            work.push(self.session.work(op)?);
+    /// Notes that a point has only now ended, and perhaps when it really started.
+    pub fn correct_times(&self, point: u64, start: Option<u64>) {
+        let (clocks, mut records) = (&self.session.clocks, self.times.lock());
+        let place = records.points.binary_search_by_key(&point, |record| record.0).ok();
+        if let Some((_, times)) = place.map(|place| &mut records.points[place])
+            && let Times::Gpu([first, _]) = times
+        {
+            let start = start.unwrap_or_else(|| clocks.to_host([first.at(1).timestamp()])[0]);
+            *times = Times::Host([start, clocks.now()]);
         }
-        let job = Job { seat: &self.seat, after, work: &work, stamps, done, is_urgent };
-        self.session.scheduler.submit(&self.session, &job)
     }
 
     /// Completes a point on this thread. All before it is reached.
@@ -181,12 +255,7 @@ impl Lane {
             match op {
                 // SAFETY: the runtime keeps both sides valid until the point is reached.
                 Op::Copy(op) if op.involves_host() => unsafe { self.session.transfer(*op) }?,
-                _ => {
-                    let timeline = self.session.timeline()?;
-                    let done = timeline.promise_next();
-                    self.submit(std::slice::from_ref(op), &[], None, done, true)?;
-                    self.wait_for(done)?;
-                }
+                _ => self.run_paced(&[self.session.work(op)?])?,
             }
         }
         if let Some(start) = start {
@@ -202,12 +271,13 @@ impl Lane {
         self.session.scheduler.flush(&self.session, &self.seat);
     }
 
-    pub fn wait(&self, point: u64) -> Result<()> {
-        if self.timeline.reached() >= point {
+    pub fn wait(self: &Arc<Self>, point: u64) -> Result<()> {
+        if self.reached() >= point {
             return Ok(());
         }
         self.work_until(point)?;
-        self.wait_for(self.timeline.at(point))
+        self.wait_for(self.timeline.at(point))?;
+        self.wait_until_true(point)
     }
 
     pub fn wait_for(&self, fence: Fence) -> Result<()> {

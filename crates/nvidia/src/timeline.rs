@@ -88,6 +88,10 @@ impl Timeline {
         self.at(point)
     }
 
+    pub fn last_promised(&self) -> Fence {
+        self.at(self.promised.load(Ordering::Relaxed))
+    }
+
     pub fn promise_next(&self) -> Fence {
         self.promise(self.promised.load(Ordering::Relaxed) + 1)
     }

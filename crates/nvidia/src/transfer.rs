@@ -13,6 +13,7 @@ use ferrule_kmd::nvidia::Engine;
 use ferrule_runtime::device::{CopyOp, Placement, Rows, Space};
 use ferrule_runtime::sync::{Condvar, Mutex};
 use ferrule_runtime::{Error, Result, background};
+use zerocopy::{FromBytes, IntoBytes};
 
 use crate::channel::Channel;
 use crate::copies::{Pieces, byte_count, packed, pieces};
@@ -65,15 +66,42 @@ impl Session {
         rows.space == Space::Device || self.memory.is_pinned(rows.address, last)
     }
 
-    /// Writes the start of a buffer that the GPU does not use yet.
+    /// Writes the start of a buffer that the GPU is not using.
     pub fn upload(self: &Arc<Self>, bytes: &[u8], to: &Buffer) -> Result<()> {
+        self.upload_at(bytes, to, 0)
+    }
+
+    fn upload_at(self: &Arc<Self>, bytes: &[u8], to: &Buffer, offset: usize) -> Result<()> {
+        assert!(offset + bytes.len() <= to.bytes());
         if bytes.is_empty() {
             return Ok(());
         }
         let from = Rows::linear(Space::Host, bytes.as_ptr() as u64);
-        let to = Rows::linear(Space::Device, to.address);
+        let to = Rows::linear(Space::Device, to.address + offset as u64);
         // SAFETY: both sides are borrowed for the call.
         unsafe { self.transfer(CopyOp { from, to, extent: [bytes.len(), 1, 1] }) }
+    }
+
+    /// Like [`Self::upload`] of zeros, without opening a copy engine's channel for it.
+    pub fn clear(self: &Arc<Self>, to: &Buffer, bytes: usize) -> Result<()> {
+        let (zeros, mut offsets) =
+            (vec![0; DIRECT_WRITE_BYTES], (0..bytes).step_by(DIRECT_WRITE_BYTES));
+        offsets.try_for_each(|at| self.upload_at(&zeros[..zeros.len().min(bytes - at)], to, at))
+    }
+
+    /// Reads from a buffer that the GPU is not using.
+    pub fn download<T: FromBytes + IntoBytes>(
+        self: &Arc<Self>,
+        from: &Buffer,
+        offset: usize,
+    ) -> Result<T> {
+        assert!(offset + size_of::<T>() <= from.bytes());
+        let mut value = T::new_zeroed();
+        let from = Rows::linear(Space::Device, from.address + offset as u64);
+        let to = Rows::linear(Space::Host, value.as_mut_bytes().as_mut_ptr() as u64);
+        // SAFETY: both sides are borrowed for the call.
+        unsafe { self.transfer(CopyOp { from, to, extent: [size_of::<T>(), 1, 1] }) }?;
+        Ok(value)
     }
 
     /// # Safety

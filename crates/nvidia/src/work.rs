@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use ferrule_hw::copy::Transfer;
 use ferrule_hw::qmd::Qmd;
-use ferrule_runtime::device::{CopyOp, FillOp, LaunchBlock, Op};
+use ferrule_runtime::device::{CopyOp, FillOp, Op};
 use ferrule_runtime::{Result, bail};
 
 use crate::channel::Channel;
 use crate::copies::byte_count;
 use crate::kernel::{Kernel, Program};
+use crate::launch::{Launch, PIECE_NANOSECONDS};
 use crate::recording::Recording;
 use crate::session::Session;
 use crate::unforked::Unforked;
@@ -23,9 +24,9 @@ const SMALL_COPY_BYTES: usize = 128 << 10;
 /// A write up to this size travels inside the command, and so needs no thread.
 pub const INLINE_BYTES: usize = 32 << 10;
 
+#[derive(Clone)]
 pub enum Work<'a> {
-    /// With the number of groups.
-    Launch(Arc<Program>, [u32; 3], Cow<'a, LaunchBlock>),
+    Launch(Launch<'a>),
     /// A launch whose parameters are in video memory already.
     Described(Arc<Program>, Box<Qmd>),
     Copy(CopyOp),
@@ -35,25 +36,80 @@ pub enum Work<'a> {
     Replay(&'a Recording),
 }
 
-impl Work<'_> {
+/// What some work asks of the GPU, all together.
+#[derive(Clone, Copy, Default)]
+pub struct Demand {
     /// The local memory that one thread needs.
-    pub fn stack_bytes(&self) -> u32 {
+    pub stack_bytes: u32,
+    /// An upper estimate of the time.
+    pub nanoseconds: u64,
+    pub launches: usize,
+    /// Whether a launch may stop before it is complete.
+    pub polls: bool,
+    /// Whether a copy engine has a part, which unlike a launch cannot be made to do nothing.
+    pub copies: bool,
+    /// Whether a launch must run in pieces, whatever its time.
+    has_large_grid: bool,
+}
+
+impl Demand {
+    #[inline]
+    pub fn of(all: &[Work<'_>]) -> Self {
+        all.iter().map(Work::demand).fold(Self::default(), |a, b| Self {
+            stack_bytes: a.stack_bytes.max(b.stack_bytes),
+            nanoseconds: a.nanoseconds.saturating_add(b.nanoseconds),
+            launches: a.launches + b.launches,
+            polls: a.polls || b.polls,
+            copies: a.copies || b.copies,
+            has_large_grid: a.has_large_grid || b.has_large_grid,
+        })
+    }
+
+    /// Whether a thread must give it to the GPU bit by bit.
+    pub fn needs_pacing(&self) -> bool {
+        self.nanoseconds > PIECE_NANOSECONDS || self.has_large_grid || (self.polls && self.copies)
+    }
+}
+
+/// The work with each replay as its single launches and copies.
+pub fn unrolled<'a, 'b>(all: &'b [Work<'a>]) -> impl Iterator<Item = &'b Work<'a>> {
+    all.iter().flat_map(|work| match work {
+        Work::Replay(recording) => &recording.plain[..],
+        work => std::slice::from_ref(work),
+    })
+}
+
+impl Work<'_> {
+    #[inline]
+    fn demand(&self) -> Demand {
         match self {
-            Self::Launch(program, ..) | Self::Described(program, _) => program.stack_bytes,
-            Self::Replay(recording) => {
-                recording.work.iter().map(Work::stack_bytes).max().unwrap_or(0)
+            Self::Launch(launch) => Demand {
+                stack_bytes: launch.stack_bytes(),
+                nanoseconds: launch.nanoseconds(),
+                launches: 1,
+                polls: launch.polls(),
+                copies: false,
+                has_large_grid: launch.has_too_many_bits(),
+            },
+            Self::Replay(recording) => recording.demand,
+            Self::Described(..) => unreachable!("only a recording holds these"),
+            Self::Copy(CopyOp { extent, .. })
+            | Self::Inline(CopyOp { extent, .. })
+            | Self::Fill(FillOp { extent, .. }) => {
+                // An engine moves more than 16 bytes a nanosecond. Only a fall-back for a kernel is long.
+                let nanoseconds = (byte_count(*extent) as u64 / 16).min(PIECE_NANOSECONDS / 2);
+                Demand { nanoseconds, copies: true, ..Demand::default() }
             }
-            _ => 0,
         }
     }
 
     /// `is_alone` is as for [`Channel::launch`].
     pub fn encode(&self, session: &Session, channel: &mut Channel, is_alone: bool) -> Result<()> {
         match self {
-            Self::Launch(program, groups, block) => {
-                channel.prepare_for(session, program.epoch)?;
-                let shape = program.shape(*groups, block);
-                channel.launch(shape.qmd, &shape.prologue, shape.parameters(block), is_alone);
+            Self::Launch(launch) => {
+                channel.prepare_for(session, launch.program.epoch)?;
+                let (qmd, prologue) = launch.describe();
+                channel.launch(qmd, &prologue, launch.parameters(), is_alone);
                 Ok(())
             }
             Self::Described(program, qmd) => {
@@ -64,9 +120,10 @@ impl Work<'_> {
             Self::Copy(op) => channel.copy(session, *op, Transfer::NonPipelined),
             Self::Inline(op) => channel.copy_inline(session, *op),
             Self::Fill(op) => channel.fill(session, op),
-            Self::Replay(recording) => {
-                recording.work.iter().try_for_each(|work| work.encode(session, channel, is_alone))
-            }
+            Self::Replay(recording) => recording
+                .described
+                .iter()
+                .try_for_each(|work| work.encode(session, channel, is_alone)),
         }
     }
 }
@@ -98,7 +155,7 @@ impl Session {
             Op::Launch(launch) => {
                 let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<Unforked<Kernel>>();
                 let program = kernel.expect("the kernel is this device's").program(launch)?;
-                Work::Launch(program, launch.groups, Cow::Borrowed(&launch.block))
+                Work::Launch(Launch::new(program, launch.groups, Cow::Borrowed(&launch.block)))
             }
             Op::Replay(recording) => {
                 let recording = recording.downcast_ref::<Unforked<Recording>>();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::code::{Suspension, X86Level};
 
 #[derive(Debug)]
 pub struct Settings {
@@ -41,6 +41,10 @@ pub struct Settings {
     pub gpu: bool,
     /// `FERRULE_GPU_MEMORY`: the most MiB that a GPU reports.
     pub gpu_memory: Option<u64>,
+    /// `FERRULE_GPU_SLICE`: the microseconds after which a work-group on a GPU is suspended.
+    pub gpu_slice_micros: u32,
+    /// `FERRULE_SUSPEND_EVERYWHERE`: for tests, kernels on every device are suspended at every chance.
+    pub suspension: Suspension,
     /// `CUDA_VISIBLE_DEVICES`. Here an empty value counts: it hides every GPU.
     pub visible_gpus: Option<String>,
 }
@@ -60,6 +64,11 @@ pub fn settings() -> &'static Settings {
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         gpu: parsed::<u8>("FERRULE_GPU") != Some(0),
         gpu_memory: parsed("FERRULE_GPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
+        gpu_slice_micros: parsed("FERRULE_GPU_SLICE").unwrap_or(100_000).min(250_000),
+        suspension: match parsed::<u8>("FERRULE_SUSPEND_EVERYWHERE") {
+            None | Some(0) => Suspension::WhereNeeded,
+            Some(_) => Suspension::Everywhere,
+        },
         visible_gpus: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         wheel: parsed::<u8>("FERRULE_WHEEL") != Some(0),
         trace: path("FERRULE_TRACE"),

@@ -17,6 +17,7 @@ use crate::Result;
 use crate::device::Launch;
 use crate::process::PerProcess;
 use crate::program::Executable;
+use crate::settings::settings;
 use crate::sync::Mutex;
 
 /// With this many variants in use, new ones leave all values open; with `MAX_FORMS`, the form too.
@@ -126,6 +127,7 @@ impl<T> Variants<T> {
             }
             Variant {
                 checked: self.base.checked,
+                suspension: settings().suspension,
                 cache_mebibytes: self.base.cache_mebibytes,
                 ..next_request(self.info(), records, launch)
             }
@@ -154,8 +156,8 @@ impl<T> Variants<T> {
             return Ok(loaded);
         }
         // A program that was built ahead of time brings general code, which is ready at no cost.
-        let general =
-            Variant { narrow: launch.narrow, checked: self.base.checked, ..Variant::default() };
+        let (checked, suspension) = (self.base.checked, settings().suspension);
+        let general = Variant { narrow: launch.narrow, checked, suspension, ..Variant::default() };
         let request = if self.executable.cached_code(self.index, &self.target, &general).is_some() {
             general
         } else {
@@ -192,6 +194,7 @@ impl<T> Variants<T> {
             .into_iter()
             .chain(saved)
             .filter(|(request, _)| request.checked == self.base.checked)
+            .filter(|(request, _)| request.suspension == settings().suspension)
             .map(|(request, assumes)| Record { request, assumes, loaded: None })
             .collect()
     }
@@ -202,7 +205,7 @@ impl<T> Variants<T> {
 pub(crate) fn anticipate(executable: &Executable, target: &Target) {
     let module = executable.module();
     let is_small = module.kernels.len() <= 4 && module.ir.len() <= 32 << 10;
-    if !is_small || !matches!(target, Target::X86(_)) || !crate::settings::settings().cpu_quick {
+    if !is_small || !matches!(target, Target::X86(_)) || !settings().cpu_quick {
         return;
     }
     let request = Variant { quick: true, narrow: true, ..Variant::default() };

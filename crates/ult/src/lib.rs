@@ -2,6 +2,7 @@
 
 mod clock;
 pub mod gpu;
+pub mod long_kernels;
 mod os;
 pub mod process;
 pub mod replay;

@@ -72,6 +72,16 @@ impl MockOs {
         self.machine().condition = condition;
     }
 
+    /// Acts as if the process had died: the GPUs take no more work. Returns the steps until they are
+    /// idle, unless that is more than `most`. They are lost afterwards, so that the driver's waits end.
+    pub fn outlive_process(&self, most: u64) -> Option<u64> {
+        let mut machine = self.machine();
+        machine.condition = Condition::Working;
+        let steps = machine.run_dry(most);
+        machine.condition = Condition::Lost;
+        steps
+    }
+
     pub fn statistics(&self) -> Statistics {
         self.machine().statistics
     }

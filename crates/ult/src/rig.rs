@@ -3,12 +3,19 @@
 // The driver checks the handles that it gets.
 #![allow(clippy::not_unsafe_ptr_arg_deref)]
 
+use std::cell::Cell;
 use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 use ferrule::api::*;
+use ferrule_binary::code::{Target, Variant};
+use ferrule_binary::container::{self, Saved};
+use ferrule_binary::program::Module;
+use ferrule_binary::protocol::Listing;
+use ferrule_runtime::compiler::compiler;
+use ferrule_runtime::program::Executable;
 
 pub type Handle = *mut c_void;
 
@@ -113,6 +120,10 @@ pub fn devices(platform: Handle, device_type: u64) -> Vec<Handle> {
     found
 }
 
+// A test for every device has its kernels compiled for a GPU even where there is none. Runs at other
+// levels of the CPU need not repeat that.
+thread_local!(static CHECKS_PTX: Cell<bool> = const { Cell::new(false) });
+
 /// A context with an in-order queue on one of its devices.
 pub struct Rig {
     pub queue: Owned,
@@ -139,7 +150,9 @@ impl Rig {
             let rig = Self::new(&[device]);
             let _turn =
                 (!rig.is_cpu()).then(|| GPU.lock().expect("an earlier test failed on the GPU"));
+            CHECKS_PTX.set(rig.is_cpu() && std::env::var_os("FERRULE_CPU_LEVEL").is_none());
             test(&rig);
+            CHECKS_PTX.set(false);
         }
     }
 
@@ -198,7 +211,12 @@ impl Rig {
 
     #[track_caller]
     pub fn build(&self, source: &str, options: &str) -> Program {
-        self.try_build(source, options).unwrap_or_else(|(code, log)| panic!("error {code}:\n{log}"))
+        let program = self.try_build(source, options);
+        let program = program.unwrap_or_else(|(code, log)| panic!("error {code}:\n{log}"));
+        if CHECKS_PTX.get() {
+            program.check_ptx();
+        }
+        program
     }
 
     /// `T` is a type of plain numbers.
@@ -263,6 +281,35 @@ pub struct Program(pub Owned);
 impl Program {
     pub fn handle(&self) -> Handle {
         self.0.0
+    }
+
+    /// For a program of one device.
+    pub fn module(&self) -> Module {
+        let mut binary =
+            vec![0u8; query!(clGetProgramInfo(self.handle(), CL_PROGRAM_BINARY_SIZES) as usize)];
+        let mut place = binary.as_mut_ptr();
+        ok!(clGetProgramInfo(
+            self.handle(),
+            CL_PROGRAM_BINARIES,
+            8,
+            (&raw mut place).cast(),
+            null_mut()
+        ));
+        let Ok(Saved::Native { module, .. }) = container::load(&binary, compiler().id()) else {
+            panic!("the binary is this compiler's")
+        };
+        module
+    }
+
+    /// The compiler gives no PTX in which a cycle has neither a poll nor a proven bound.
+    fn check_ptx(&self) {
+        let (executable, target) = (
+            Executable::new(self.module(), Vec::new()),
+            Target::Nvidia { sm: ferrule_hw::hopper::SM },
+        );
+        for kernel in 0..executable.module().kernels.len() {
+            executable.explain(kernel, &target, &Variant::default(), Listing::Assembly).unwrap();
+        }
     }
 
     /// With its first arguments set.

@@ -1,9 +1,9 @@
 //! Kernels for NVIDIA GPUs.
 
 use serde::{Deserialize, Serialize};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-/// A kernel's one parameter is the launch block, followed by a `u32`: how many blocks at the start of
-/// each row of the grid are coarse.
+/// A kernel's one parameter is the launch block, followed by a [`Trailer`].
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct NvidiaCode {
     /// The instructions, then the constant banks and tables. To be loaded at a multiple of
@@ -23,6 +23,10 @@ pub struct NvidiaCode {
     pub stack_bytes: u32,
     /// The consecutive groups that a coarse block runs. Any other block runs one.
     pub coarse_groups: u32,
+    /// An upper estimate of the time until a block ends or polls, on a GPU that is full of them.
+    pub block_nanoseconds: u64,
+    /// `None` if every loop has a proven, short bound.
+    pub suspendable: Option<Suspendable>,
 }
 
 impl NvidiaCode {
@@ -34,4 +38,89 @@ pub struct Bank {
     pub index: u32,
     pub offset: u32,
     pub bytes: u32,
+}
+
+/// Code that polls. A suspended block leaves a *slot*: a [`SlotHeader`], its threads' private memory
+/// in rows of one word a thread, and its local memory.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Suspendable {
+    /// Of one thread, with its live values: a multiple of 8.
+    pub private_bytes: u32,
+    /// Of the `local` variables, which the `local` arguments follow: a multiple of 8.
+    pub local_bytes: u32,
+    /// What the code that resumes blocks is made from.
+    #[serde(with = "serde_bytes")]
+    pub ir: Vec<u8>,
+}
+
+impl Suspendable {
+    pub fn slot_bytes(&self, threads: u32, dynamic_local_bytes: u32) -> u64 {
+        let private = u64::from(self.private_bytes) * u64::from(threads);
+        let local = u64::from(self.local_bytes + dynamic_local_bytes);
+        (SlotHeader::ROOM + private + local).next_multiple_of(SlotHeader::ROOM)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SlotHeader {
+    pub block: [u32; 3],
+    /// Private memory keeps its address, so that pointers to it stay right. Code that resumes blocks
+    /// must start its own stack below that of the code that started them.
+    pub private_address: u32,
+}
+
+impl SlotHeader {
+    pub const ROOM: u64 = 128;
+}
+
+#[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
+#[repr(C)]
+pub struct Trailer {
+    /// How many blocks at the start of each row of the whole grid are coarse.
+    pub coarse: u32,
+    /// A large grid runs in pieces. This is where the piece starts.
+    pub first_block: [u32; 3],
+    /// The address of the stream's [`Control`]. Code that does not poll may get 0, and then always runs.
+    pub control: u64,
+    /// The launch's number in its stream: not 0.
+    pub serial: u64,
+
+    // Only code that polls reads the rest.
+    /// The GPU's time from which no block starts. With 0 the launch is a *repeat*: only blocks that
+    /// were skipped start, for `window` nanoseconds from the first one.
+    pub deadline: u64,
+    pub window: u32,
+    /// The nanoseconds after which a block is suspended.
+    pub slice: u32,
+    /// The address of a word in the host's memory, which gets `serial` along with [`Control::halted`].
+    pub notice: u64,
+    /// The address of the slots to fill, and how many there are.
+    pub slots: u64,
+    pub slot_bytes: u64,
+    pub slot_count: u64,
+    /// The address of the slots to resume, one for each block of the grid.
+    pub saved_slots: u64,
+}
+
+/// The state of a stream's suspendable launches, in video memory. One bit for each block of a piece
+/// follows, which is set while the block is skipped.
+#[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
+#[repr(C)]
+pub struct Control {
+    /// The serial of a launch that left work undone, or 0. Every other launch then does nothing.
+    pub halted: u64,
+    /// In a repeat or a resumption, the GPU's time at which the window closes; 0 before it opens.
+    pub window_end: u64,
+    /// How many slots were taken.
+    pub saved: u32,
+    /// Whether any block was skipped.
+    pub skipped: u32,
+}
+
+impl Control {
+    /// The most blocks in a piece that polls.
+    pub const MOST_BLOCKS: u64 = 1 << 20;
+    pub const BITS_OFFSET: u64 = 128;
+    pub const BYTES: u64 = Self::BITS_OFFSET + Self::MOST_BLOCKS / 8;
 }

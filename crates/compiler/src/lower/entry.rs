@@ -72,18 +72,3 @@ fn dynamic_local(module: &Module) -> Value {
         module.add_variable(DYNAMIC_LOCAL, Type::i8().array(0), space::LOCAL).with_align(MAX_ALIGN)
     })
 }
-
-/// Whether a pointer to a buffer may come from an earlier launch, by way of memory or an integer.
-pub fn may_keep_pointers(module: &Module) -> bool {
-    module.functions().flat_map(Value::instructions).any(|instruction| {
-        let shared =
-            |ty: Type| ty.is_ptr() && !matches!(ty.address_space(), space::PRIVATE | space::LOCAL);
-        match instruction.opcode() {
-            Some(Opcode::LLVMIntToPtr) => shared(instruction.ty()),
-            Some(Opcode::LLVMLoad) => {
-                instruction.ty().is_ptr() && shared(instruction.operand(0).ty())
-            }
-            _ => false,
-        }
-    })
-}

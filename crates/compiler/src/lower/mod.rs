@@ -17,14 +17,14 @@ mod relaxed;
 mod specialise;
 
 use anyhow::{Context as _, Result};
-use ferrule_binary::code::Variant;
+use ferrule_binary::code::{Suspension, Variant};
 use ferrule_binary::program;
 
 use crate::analysis::{Graph, Roots, waits};
 use crate::front::spir::{MAX_REGISTERS, RELAXED_MATH};
 use crate::library;
 use crate::llvm::{Linkage, Machine, Module, Value};
-pub use entry::{may_keep_pointers, read_block};
+pub use entry::read_block;
 pub use ids::declare_id;
 pub use reducible::canonical_graph;
 pub use specialise::Assumptions;
@@ -129,7 +129,12 @@ pub fn kernel<'a>(
         && Graph::new(function).is_none_or(|graph| {
             graph.has_loops() && !waits::find(&graph, &roots, assumptions.disjoint()).is_empty()
         });
-    let is_flat = !traits.is_gpu && variant.narrow && !may_wait && ids::ignores_groups(&module);
+    let has_rounds = !traits.is_gpu && variant.suspension == Suspension::Everywhere;
+    let is_flat = !traits.is_gpu
+        && !has_rounds
+        && variant.narrow
+        && !may_wait
+        && ids::ignores_groups(&module);
     ids::expand_global_ids(&module, function, is_flat, variant.narrow);
     conversion::expand(&module, traits.is_gpu);
     arithmetic::define(&module, traits);
@@ -141,6 +146,9 @@ pub fn kernel<'a>(
         check::drop_proven(function, &id_ends, traits.machine)?;
     }
     module.run_passes(&format!("function({passes}),globaldce"), traits.machine)?;
+    if has_rounds {
+        crate::suspend::rounds::emulate(&module, function, traits.sub_group_width, traits.machine)?;
+    }
     Ok(Lowered { module, function, assumptions, is_flat, may_wait })
 }
 

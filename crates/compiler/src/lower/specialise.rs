@@ -32,6 +32,7 @@ impl<'a> Assumptions<'a> {
             disjoint: self.disjoint,
             aligned: self.aligned,
             checked: self.offered.checked,
+            suspension: self.offered.suspension,
             cache_mebibytes: 0,
             known_words: self.words.iter().map(|(&offset, &value)| (offset, value)).collect(),
         }

@@ -11,8 +11,10 @@
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value, ffi};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
+use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
+use crate::suspend::{self, calls};
 
 /// A range with fewer work-items does not fill the GPU twice with coarse blocks.
 const LEAST_ITEMS: u64 = 1 << 21;
@@ -21,7 +23,6 @@ const LEAST_ITEMS: u64 = 1 << 21;
 const FACTORS: [(usize, u32); 2] = [(200, 4), (400, 2)];
 
 const GROUP_ID: &str = "nvvm.read.ptx.sreg.ctaid.x";
-const BARRIER: &str = "nvvm.barrier.cta.sync.all";
 
 type Copies = FxHashMap<Value, Value>;
 
@@ -35,24 +36,32 @@ enum Step {
 
 /// Returns the groups in a coarse block: 1 if the kernel stays as it is. The count of coarse blocks
 /// is read at `count_offset` in the launch block.
-pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions) -> u32 {
+pub fn coarsen(
+    module: &Module,
+    function: Value,
+    count_offset: u32,
+    assumptions: &mut Assumptions,
+) -> u32 {
     let instructions = function.instructions();
     let length: usize = instructions.iter().map(|&instruction| length_of(instruction)).sum();
     let factor = FACTORS.iter().find(|(most, _)| length <= *most);
     let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
         return 1;
     };
-    let barriers: Vec<_> = instructions.iter().filter(|&&call| is_call_to(call, BARRIER)).collect();
+    let barriers: Vec<_> = instructions.iter().filter(|&&call| calls(call, &[BARRIER])).collect();
     let (steps, cut) = lead_in(&order);
     // A thread that skips a barrier would meet those of its next group.
     let is_unavoidable = |barrier: &&Value| {
         let others = reachable(function.entry(), Some(barrier.block()));
         !others.iter().any(|block| block.terminator().is(Opcode::LLVMRet))
     };
-    let suits =
-        instructions.iter().all(|&instruction| can_repeat(instruction, !barriers.is_empty()))
-            && barriers.iter().all(is_unavoidable)
-            && (barriers.is_empty() || !steps.is_empty());
+    // Without barriers between them, one group would overwrite the local memory of the one before.
+    let has_local_memory =
+        module.variables().any(|it| it.ty().address_space() == space::LOCAL && it.is_used());
+    let suits = instructions.iter().all(|&instruction| can_repeat(instruction))
+        && (!barriers.is_empty() || !has_local_memory)
+        && barriers.iter().all(is_unavoidable)
+        && (barriers.is_empty() || !steps.is_empty());
     if !suits || is_range_small(assumptions) {
         return 1;
     }
@@ -78,7 +87,7 @@ pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions
     let rest: Vec<_> = order.into_iter().filter(|block| rest.contains(block)).collect();
     let between_groups = |builder: &Builder| {
         if !barriers.is_empty() {
-            builder.intrinsic(BARRIER, &[], &[Value::i32(0)]);
+            suspend::call(module, builder, BARRIER, Type::void(), &[]);
         }
     };
     for (index, (&group, copies)) in groups.iter().zip(&mut copies).enumerate() {
@@ -92,6 +101,7 @@ pub fn coarsen(function: Value, count_offset: u32, assumptions: &mut Assumptions
     builder.move_to_end(head);
     let group = builder.phi(Type::i32());
     builder.br(original);
+    suspend::loops::mark(module, head, factor.into());
     builder.move_to_end(latch);
     let next = builder.add_nsw(group, Value::i32(1));
     builder.cond_br(builder.icmp(IntPredicate::LLVMIntULT, next, end), again, exit);
@@ -141,18 +151,17 @@ fn is_call_to(instruction: Value, intrinsic: &str) -> bool {
 }
 
 /// Whether the instruction means the same in a block that runs other groups too.
-fn can_repeat(instruction: Value, has_barriers: bool) -> bool {
-    let is_local = |value: Value| value.ty().is_ptr() && value.ty().address_space() == space::LOCAL;
+fn can_repeat(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMAlloca) => false,
         Some(Opcode::LLVMCall) => instruction.callee().is_some_and(|callee| {
-            !callee.is_intrinsic()
-                || !callee.has_attribute("convergent")
-                || is_call_to(instruction, BARRIER)
+            let is_solitary = callee.is_intrinsic() && !callee.has_attribute("convergent");
+            // Only the library's mathematical helpers are left with a body.
+            is_solitary || !callee.is_declaration() || calls(instruction, &[BARRIER])
         }),
         // Old code counts on a warp staying in step around volatile accesses.
         Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_volatile() => false,
-        _ => has_barriers || !instruction.operands().any(is_local),
+        _ => true,
     }
 }
 
@@ -200,8 +209,12 @@ fn is_effect_free(instruction: Value) -> bool {
         Some(LLVMCall) => {
             instruction.callee().is_some_and(|callee| callee.has_attribute("speculatable"))
         }
-        Some(LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence) => false,
-        _ => !instruction.is_terminator(),
+        Some(
+            LLVMPHI | LLVMSelect | LLVMICmp | LLVMFCmp | LLVMFNeg | LLVMGetElementPtr | LLVMFreeze,
+        )
+        | Some(LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector)
+        | Some(LLVMExtractValue | LLVMInsertValue) => true,
+        _ => instruction.is_binary() || instruction.is_cast(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns the lowered function into a kernel whose one parameter is the launch block.
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
+use ferrule_binary::code::nvidia::Trailer;
 use ferrule_binary::program::KernelInfo;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 
@@ -34,8 +35,8 @@ pub fn make_kernel(
     for name in ["readonly", "noalias", "dereferenceable"] {
         function.remove_param_attribute(0, name);
     }
-    let with_coarse_count = u64::from(info.block_size) + size_of::<u32>() as u64;
-    function.set_param_pointee(0, "byval", Type::i8().array(with_coarse_count));
+    let with_trailer = u64::from(info.block_size) + size_of::<Trailer>() as u64;
+    function.set_param_pointee(0, "byval", Type::i8().array(with_trailer));
 
     // The bound limits the registers, so that any group of the allowed size can run.
     let required = info.required_local_size.map(|size| size.iter().product());

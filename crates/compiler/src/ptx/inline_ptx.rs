@@ -1,17 +1,150 @@
-//! The front end turns every register constraint into `r`. Here each gets its operand's class back.
+//! Inline PTX: what it may do, and its constraints.
 
+use anyhow::{Result, bail, ensure};
 use llvm_sys::core::*;
 
-use crate::llvm::{Module, Opcode, Type, Value, ffi};
+use crate::llvm::{Builder, Module, Opcode, Type, Value, ffi};
+use crate::lower::primitive::BALLOT;
+use crate::suspend;
 
+/// The instructions that neither branch nor wait for another thread.
+const PLAIN: &str = "abs activemask add addc and atom bfe bfi bfind bmsk brev clz cnot copysign cos \
+    createpolicy cvt cvta div dp2a dp4a ex2 fence fma fns isspacep ld ldu lg2 lop3 mad mad24 madc max \
+    membar min mov mul mul24 neg not or popc prefetch prefetchu prmt rcp red rem rsqrt sad selp set setp \
+    shf shl shr sin slct sqrt st sub subc szext tanh testp vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 \
+    vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4 vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor";
+
+/// Those that wait for the lanes that their last operand names, and those that need all 32.
+const MASKED: [&str; 5] = ["shfl.sync", "bar.warp.sync", "vote.sync", "match.", "redux.sync"];
+const WHOLE_WARP: [&str; 5] = ["mma.", "wmma.", "ldmatrix.", "stmatrix.", "movmatrix."];
+
+fn statements(module: &Module) -> Vec<(Value, String)> {
+    let instructions = module.functions().flat_map(Value::instructions);
+    let calls = instructions.filter(|instruction| instruction.is(Opcode::LLVMCall));
+    calls.filter_map(|call| Some((call, without_comments(&call.assembly()?)))).collect()
+}
+
+fn without_comments(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some(start) = [text.find("//"), text.find("/*")].into_iter().flatten().min() {
+        let close = if text[start..].starts_with("//") { "\n" } else { "*/" };
+        plain = plain + &text[..start] + " ";
+        text = text[start + 2..].split_once(close).map_or("", |(_, rest)| rest);
+    }
+    plain + text
+}
+
+/// A statement without the braces before it, which LLVM writes as `$(` and `$)`.
+fn bare(statement: &str) -> &str {
+    statement.trim_start_matches(|it: char| it.is_whitespace() || "{}$()".contains(it))
+}
+
+fn constraints(call: Value) -> String {
+    let mut length = 0;
+    let start = ffi!(LLVMGetInlineAsmConstraintString(LLVMGetCalledValue(call.0), &mut length));
+    String::from_utf8_lossy(ffi!(std::slice::from_raw_parts(start.cast(), length))).into()
+}
+
+/// Refuses what could hold the GPU out of the driver's sight. An instruction that waits for other
+/// lanes is made to wait only for those that are there.
+pub fn make_safe(module: &Module) -> Result<()> {
+    for (call, text) in statements(module) {
+        let old = constraints(call);
+        let (clobbers, mut operands): (Vec<_>, Vec<_>) =
+            old.split(',').filter(|it| !it.is_empty()).partition(|it| it.starts_with('~'));
+        let Some(safe) = with_lanes(&text, &format!("${}", operands.len()))? else { continue };
+        ensure!(!old.contains('*'), "inline PTX that waits for other lanes has a memory operand");
+        let builder = Builder::before(call);
+        let lanes = suspend::call(module, &builder, BALLOT, Type::i32(), &[Value::bool(true)]);
+        let args: Vec<_> = call.args().chain([lanes]).collect();
+        operands.push("r");
+        let constraints = [operands, clobbers].concat().join(",");
+        let new = builder.inline_assembly(&safe, &constraints, call.ty(), &args, true);
+        new.add_attribute("convergent");
+        call.replace(new);
+    }
+    Ok(())
+}
+
+/// The text for when only `lanes` are there; `None` if it waits for none.
+fn with_lanes(text: &str, lanes: &str) -> Result<Option<String>> {
+    let refusal = "is refused, since the driver could not keep it from holding the GPU for ever";
+    ensure!(!text.contains("ctaid"), "inline PTX may not read %ctaid or %nctaid; use get_group_id");
+    let (mut waits, mut safe) = (false, Vec::new());
+    for statement in text.split(';') {
+        let (body, mut words) = (bare(statement), bare(statement).split_whitespace());
+        let is_guarded = body.starts_with('@');
+        let operation = words.nth(is_guarded.into()).unwrap_or_default();
+        let family = operation.split('.').next().unwrap_or_default();
+        let is_among =
+            |starts: [&str; 5]| !is_guarded && starts.iter().any(|it| operation.starts_with(it));
+        let before = &statement[..statement.len() - body.len()];
+        let has_label =
+            body.replace("::", "").split(['$', '[']).next().is_some_and(|it| it.contains(':'));
+        safe.push(if has_label {
+            bail!("inline PTX with a label (`{}`) {refusal}", body.trim())
+        } else if body.is_empty()
+            || operation.starts_with(".reg")
+            || PLAIN.split(' ').any(|it| it == family)
+        {
+            format!("{statement};")
+        } else if is_among(MASKED) {
+            let (start, mask) = body.trim_end().rsplit_once([',', ' ', '\t']).unwrap_or_default();
+            let is_full =
+                ["-1", "0xffffffff", "0xffffffffu"].contains(&mask.to_lowercase().as_str());
+            // More lanes than were named change no shuffle and no barrier, but they would change a vote.
+            ensure!(
+                is_full || ["shfl", "bar"].contains(&family),
+                "inline PTX: `{operation}` must name all lanes"
+            );
+            let comma = if family == "bar" || start.trim_end().ends_with(',') { "" } else { "," };
+            waits = true;
+            format!("{before}{start}{comma} {lanes};")
+        } else if is_among(WHOLE_WARP) {
+            waits = true;
+            let guard = format!("$( .reg .pred %whole; setp.eq.u32 %whole, {lanes}, 0xffffffff;");
+            format!("{before}{guard} @%whole bar.warp.sync 0xffffffff; @%whole {body}; $)")
+        } else {
+            bail!("inline PTX with `{operation}` {refusal}")
+        });
+    }
+    // What follows the last semicolon is no statement.
+    Ok(waits.then(|| safe.concat()).map(|safe| safe.strip_suffix(';').unwrap_or(&safe).into()))
+}
+
+/// A suspended thread keeps neither the carry flag nor registers that inline PTX has declared.
+pub fn check_suspendable(module: &Module) -> Result<()> {
+    let mut has_carry = None;
+    for (call, text) in statements(module) {
+        let mut depth = 0;
+        for statement in text.split(';') {
+            let count = |brace: [&str; 2]| {
+                brace.iter().map(|it| statement.matches(it).count() as i32).sum::<i32>()
+            };
+            depth += count(["{", "$("]) - count(["}", "$)"]);
+            let leaks = bare(statement).starts_with(".reg") && depth == 0;
+            let operation = bare(statement)
+                .split_whitespace()
+                .find(|it| !it.starts_with('@'))
+                .unwrap_or_default();
+            let takes_carry = ["addc", "subc", "madc"].iter().any(|it| operation.starts_with(it));
+            ensure!(
+                !leaks && (!takes_carry || has_carry == Some(call.block())),
+                "in a kernel with long loops, inline PTX must declare its registers within braces, \
+                 and may not keep a carry across a branch"
+            );
+            has_carry = if operation.contains(".cc") { Some(call.block()) } else { has_carry };
+        }
+    }
+    Ok(())
+}
+
+/// The front end turns every register constraint into `r`. Here each gets its operand's class back.
 pub fn restore_constraints(module: &Module) {
     let instructions = module.functions().flat_map(Value::instructions);
     for call in instructions.filter(|instruction| instruction.is(Opcode::LLVMCall)) {
         let Some(text) = call.assembly() else { continue };
-        let (assembly, mut length) = (ffi!(LLVMGetCalledValue(call.0)), 0);
-        let start = ffi!(LLVMGetInlineAsmConstraintString(assembly, &mut length));
-        let constraints =
-            String::from_utf8_lossy(ffi!(std::slice::from_raw_parts(start.cast(), length)));
+        let (assembly, constraints) = (ffi!(LLVMGetCalledValue(call.0)), constraints(call));
 
         let outputs = if call.ty().is_struct() { call.ty().fields() } else { vec![call.ty()] };
         let (mut outputs, mut inputs) = (outputs.into_iter(), call.args().map(Value::ty));

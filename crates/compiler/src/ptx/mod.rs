@@ -1,32 +1,44 @@
 //! The back end for NVIDIA GPUs: from the lowered kernel to PTX, and through NVIDIA's assembler to
 //! machine code. One thread runs one work-item, and a warp is a sub-group.
 
+mod admission;
 mod arguments;
 mod assembler;
 mod atomics;
 mod coarsen;
-mod convergence;
+mod constants;
 mod conversions;
+mod copies;
 mod cubin;
+mod cycles;
 mod divisions;
 mod entry;
 mod inline_ptx;
 mod narrow_stores;
 mod primitives;
+mod remainders;
 mod shared;
+mod slots;
 mod spaces;
 mod strides;
 #[cfg(test)]
 mod tests;
+mod thread;
 
-use anyhow::Result;
-use ferrule_binary::code::nvidia::NvidiaCode;
-use ferrule_binary::code::{Body, Code, Variant};
+use std::mem::offset_of;
+
+use anyhow::{Context as _, Result};
+use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
+use ferrule_binary::code::nvidia::{NvidiaCode, Suspendable, Trailer};
+use ferrule_binary::code::{Body, Code, Suspension, Variant};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
-use crate::llvm::{Effort, Machine, Module, Output};
+use self::thread::AXES;
+use crate::llvm::{Effort, Machine, Module, Output, Value};
 use crate::lower::{self, Lowered, Traits};
+use crate::suspend::loops::{NANOSECONDS, Planner};
+use crate::suspend::{self, SUSPEND};
 
 /// The PTX version of driver 570, the oldest that Ferrule supports.
 const FEATURES: &str = "+ptx87";
@@ -42,14 +54,17 @@ const OPTIMISE: &str = "function(infer-address-spaces,instcombine<no-verify-fixp
 const UNROLL_REQUESTED: &str = "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
     instcombine<no-verify-fixpoint>,simplifycfg";
 
+/// The code generator would make these loops, for long copies and some atomics, after the polls are set.
+const EXPOSE_LOOPS: &str =
+    "pre-isel-intrinsic-lowering,function(expand-ir-insts<O2>,atomic-expand,simplifycfg)";
+
 /// A module that is ready for LLVM's code generator.
 struct Prepared {
     module: Module,
     machine: Machine,
     assumes: Variant,
-    /// Bytes of `local` variables that were moved into dynamic shared memory.
-    moved_local_bytes: u32,
-    coarse_groups: u32,
+    /// What the assembler does not tell. Its `shared_bytes` are those of dynamic shared memory alone.
+    facts: NvidiaCode,
 }
 
 fn prepare(
@@ -60,6 +75,13 @@ fn prepare(
 ) -> Result<Prepared> {
     let machine =
         Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), FEATURES, Effort::Normal)?;
+    let info = program.kernels.get(index).context("the program has no such kernel")?;
+    if variant.suspension == Suspension::Resuming {
+        let module = Module::from_bitcode(&program.ir)?;
+        let facts = NvidiaCode { coarse_groups: 1, ..NvidiaCode::default() };
+        return Prepared { module, machine, assumes: variant.clone(), facts }
+            .finish(info.block_size);
+    }
     let traits = Traits {
         is_gpu: true,
         has_fma: true,
@@ -69,16 +91,14 @@ fn prepare(
     };
     let Lowered { module, function, mut assumptions, .. } =
         lower::kernel(program, index, &traits, variant)?;
-    let info = &program.kernels[index];
 
     arguments::mark(&module, function, info, &mut assumptions);
-    let moved_local_bytes = shared::fit(&module)?;
     entry::make_kernel(&module, function, info, &mut assumptions);
-    convergence::gather_where_safe(function);
     let module = spaces::convert(&module)?;
     machine.adopt(&module);
     primitives::define(&module);
     inline_ptx::restore_constraints(&module);
+    inline_ptx::make_safe(&module)?;
     atomics::add_fences(&module);
     module.run_passes(OPTIMISE, Some(&machine))?;
     module.functions().for_each(lower::nan::expand);
@@ -87,33 +107,87 @@ fn prepare(
     if strides::request_unrolling(function) {
         function.run_passes(UNROLL_REQUESTED, Some(&machine))?;
     }
+    copies::spell_out(&module);
+    module.run_passes(EXPOSE_LOOPS, Some(&machine))?;
+    remainders::bound(function);
+    let is_eager = variant.suspension == Suspension::Everywhere;
+    let taken = assumptions.taken();
+    let id_ends = |call| id_end(call, &taken);
+    let plan = Planner { module: &module, id_ends: &id_ends, is_eager, polls_at_barriers: true }
+        .plan(function)?;
     let coarse_groups = if variant.quick {
         1
     } else {
-        coarsen::coarsen(function, info.block_size, &mut assumptions)
+        let count_offset = info.block_size + offset_of!(Trailer, coarse) as u32;
+        coarsen::coarsen(&module, function, count_offset, &mut assumptions)
     };
     if coarse_groups > 1 {
         module.verify()?;
         function
             .run_passes("early-cse,instcombine<no-verify-fixpoint>,simplifycfg", Some(&machine))?;
     }
+    primitives::define_exchanges(suspend::meetings::arrange(&module, function));
+    if !plan.polls.is_empty() {
+        inline_ptx::check_suspendable(&module)?;
+        suspend::points::insert(&module, function, &plan.polls);
+    }
     conversions::speed_up(function);
     divisions::speed_up(function);
     lower::nan::protect(function);
-    Ok(Prepared { module, machine, assumes: assumptions.taken(), moved_local_bytes, coarse_groups })
+    let block_nanoseconds = plan.cost * u64::from(coarse_groups) * NANOSECONDS;
+    let facts = NvidiaCode { coarse_groups, block_nanoseconds, ..NvidiaCode::default() };
+    Prepared { module, machine, assumes: assumptions.taken(), facts }.finish(info.block_size)
+}
+
+/// If a call reads an id, a number above all its results in launches that agree with `assumed`.
+fn id_end(call: Value, assumed: &Variant) -> Option<u64> {
+    let name = call.intrinsic()?;
+    let (register, axis) = name.strip_prefix("nvvm.read.ptx.sreg.")?.split_once('.')?;
+    let axis = AXES.iter().position(|&it| it == axis)?;
+    let word = |offset: usize| assumed.known_word(offset as u32);
+    let end = match register {
+        "tid" => word(offset_of!(LaunchHeader, local_size) + 4 * axis).or(Some(MAX_GROUP_SIZE)),
+        "ctaid" if assumed.narrow => word(offset_of!(LaunchHeader, num_groups) + 8 * axis),
+        _ => None,
+    };
+    end.map(u64::from)
 }
 
 impl Prepared {
+    /// Adds what surrounds the kernel's own code.
+    fn finish(mut self, trailer: u32) -> Result<Self> {
+        let (module, facts) = (&self.module, &mut self.facts);
+        let function = module.function(entry::NAME).context("the module has no kernel")?;
+        if module.calls_to(SUSPEND).is_empty() {
+            facts.shared_bytes = shared::fit(module)?;
+            admission::guard(module, function, trailer);
+        } else {
+            let resumes = self.assumes.suspension == Suspension::Resuming;
+            let ir = if resumes { Vec::new() } else { module.to_bitcode() };
+            let suspendable = slots::connect(module, function, trailer, resumes)?;
+            facts.shared_bytes = shared::SCRATCH_BYTES + suspendable.local_bytes;
+            facts.suspendable = Some(Suspendable { ir, ..suspendable });
+            function.run_passes("simplifycfg,mem2reg,early-cse", Some(&self.machine))?;
+        }
+        primitives::define_waits(module);
+        constants::pad(module);
+        copies::hide(module);
+        module.verify()?;
+        Ok(self)
+    }
+
     fn ptx(&self) -> Result<String> {
-        Ok(narrow_stores::guard(str::from_utf8(
-            &self.machine.emit(&self.module, Output::Assembly)?,
-        )?))
+        let ptx = String::from_utf8(self.machine.emit(&self.module, Output::Assembly)?)?;
+        cycles::check(&ptx)?;
+        Ok(narrow_stores::guard(&ptx))
     }
 
     fn assemble(&self, sm: u32) -> Result<NvidiaCode> {
-        let mut code = cubin::read(&assembler::assemble(&self.ptx()?, sm)?, entry::NAME)?;
-        code.shared_bytes += self.moved_local_bytes;
-        Ok(NvidiaCode { coarse_groups: self.coarse_groups, ..code })
+        let code = cubin::read(&assembler::assemble(&self.ptx()?, sm)?, entry::NAME)?;
+        let NvidiaCode { coarse_groups, block_nanoseconds, shared_bytes, .. } = self.facts;
+        let (shared_bytes, suspendable) =
+            (code.shared_bytes + shared_bytes, self.facts.suspendable.clone());
+        Ok(NvidiaCode { coarse_groups, block_nanoseconds, shared_bytes, suspendable, ..code })
     }
 }
 
@@ -142,12 +216,13 @@ pub fn explain(
         Listing::Report => Ok(match prepared.assemble(sm) {
             Ok(code) => format!(
                 "{} registers, {} bytes of stack, {} bytes of shared memory, {} bytes of code, \
-                 up to {} groups a block\n",
+                 up to {} groups a block, {}\n",
                 code.registers,
                 code.stack_bytes,
                 code.shared_bytes,
                 code.instruction_bytes,
-                code.coarse_groups
+                code.coarse_groups,
+                if code.suspendable.is_some() { "polls in long loops" } else { "no long loops" }
             ),
             Err(error) => format!("PTX was made, but not assembled: {error:#}\n"),
         }),

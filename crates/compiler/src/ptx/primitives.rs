@@ -1,24 +1,29 @@
 //! The primitives of `builtins/primitives.h` as NVVM intrinsics.
 
 use super::WARP_SIZE;
-use super::convergence::gather_lanes;
-use crate::llvm::{Builder, Module, Value};
+use super::cycles::MARK;
+use super::thread::AXES;
+use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::*;
+use crate::suspend::meetings::STOPPED;
+use crate::suspend::{BARRIER_ANY, LOOP, MEET, cut_before};
 
+fn replace(module: &Module, name: &str, make: impl Fn(&Builder, Value) -> Value) {
+    for call in module.calls_to(name) {
+        let result = make(&Builder::before(call), call);
+        if call.ty().is_void() { call.erase() } else { call.replace(result) }
+    }
+}
+
+fn nvvm(builder: &Builder, name: &str, args: &[Value]) -> Value {
+    builder.intrinsic(&format!("nvvm.{name}"), &[], args)
+}
+
+/// Those that involve one thread alone.
 pub fn define(module: &Module) {
-    let replace = |name: &str, make: &dyn Fn(&Builder, Value) -> Value| {
-        for call in module.calls_to(name) {
-            let result = make(&Builder::before(call), call);
-            if call.ty().is_void() { call.erase() } else { call.replace(result) }
-        }
-    };
-    let nvvm = |builder: &Builder, name: &str, args: &[Value]| {
-        builder.intrinsic(&format!("nvvm.{name}"), &[], args)
-    };
-
-    for (index, axis) in ["x", "y", "z"].into_iter().enumerate() {
+    for (index, axis) in AXES.into_iter().enumerate() {
         for (name, register) in [(LOCAL_ID[index], "tid"), (GROUP_ID[index], "ctaid")] {
-            replace(name, &|builder, call| {
+            replace(module, name, |builder, call| {
                 let id = nvvm(builder, &format!("read.ptx.sreg.{register}.{axis}"), &[]);
                 id.copy_result_range(call);
                 id
@@ -35,19 +40,62 @@ pub fn define(module: &Module) {
         (IS_PRIVATE, "isspacep.local"),
         (ESTIMATE_RSQRT, "rsqrt.approx.ftz.f"),
     ] {
-        replace(name, &|builder, call| nvvm(builder, intrinsic, &call.args().collect::<Vec<_>>()));
+        replace(module, name, |builder, call| {
+            nvvm(builder, intrinsic, &call.args().collect::<Vec<_>>())
+        });
     }
+    [BALLOT, SHUFFLE]
+        .into_iter()
+        .filter_map(|name| module.function(name))
+        .for_each(Value::mark_self_contained);
+}
 
-    // The aligned form would hang if a warp's threads arrived at different copies of one barrier.
-    replace(BARRIER, &|builder, _| nvvm(builder, "barrier.cta.sync.all", &[Value::i32(0)]));
-    for name in [SUB_GROUP_BARRIER, GATHER_LANES] {
-        replace(name, &|builder, _| gather_lanes(builder));
+/// `exchanges` are those of [`arrange`](crate::suspend::meetings::arrange). Each waits only for lanes
+/// that have left a meeting together, and so are sure to come.
+pub fn define_exchanges(exchanges: Vec<(Value, Value)>) {
+    for (call, lanes) in exchanges {
+        let builder = Builder::before(call);
+        match call.callee().expect("a primitive").name().as_str() {
+            BALLOT => {
+                call.replace_uses(nvvm(&builder, "vote.ballot.sync", &[lanes, call.operand(0)]))
+            }
+            SHUFFLE => {
+                let args = [lanes, call.operand(0), call.operand(1), Value::i32(WARP_SIZE - 1)];
+                call.replace_uses(nvvm(&builder, "shfl.sync.idx.i32", &args));
+            }
+            SUB_GROUP_BARRIER => _ = nvvm(&builder, "bar.warp.sync", &[lanes]),
+            _ => {}
+        }
+        call.erase();
     }
-    replace(BALLOT, &|builder, call| {
-        nvvm(builder, "vote.ballot.sync", &[nvvm(builder, "activemask", &[]), call.operand(0)])
+}
+
+/// All waits of one kind match each other wherever they stand, and count a thread that has ended as
+/// arrived. The aligned forms would not.
+pub fn define_waits(module: &Module) {
+    let mark = |builder: &Builder, text: &str| {
+        builder.inline_assembly(&format!("{MARK}{text}"), "", Type::void(), &[], true)
+    };
+    replace(module, LOOP, |builder, call| match call.operand(0).as_uint() {
+        Some(0) | None => mark(builder, "polled"),
+        Some(passes) => mark(builder, &format!("at most {passes} passes")),
     });
-    replace(SHUFFLE, &|builder, call| {
-        let (here, last_lane) = (nvvm(builder, "activemask", &[]), Value::i32(WARP_SIZE - 1));
-        nvvm(builder, "shfl.sync.idx.i32", &[here, call.operand(0), call.operand(1), last_lane])
+    replace(module, BARRIER, |builder, _| nvvm(builder, "barrier.cta.sync.all", &[Value::i32(0)]));
+    replace(module, BARRIER_ANY, |builder, call| {
+        nvvm(builder, "barrier.cta.red.or.all", &[Value::i32(0), call.operand(0)])
     });
+    for call in module.calls_to(MEET) {
+        let ((builder, rest), all) = (cut_before(call), Value::i32(u32::MAX));
+        let again = builder.new_block();
+        builder.br(again);
+        builder.move_to_end(again);
+        mark(&builder, "other lanes go on in each pass");
+        let lowest = nvvm(&builder, "redux.sync.umin", &[call.operand(0), all]);
+        let is = |position| builder.icmp(IntPredicate::LLVMIntEQ, lowest, position);
+        let (is_own, has_stopped) = (is(call.operand(0)), is(Value::i32(STOPPED)));
+        let lanes = nvvm(&builder, "vote.ballot.sync", &[all, is_own]);
+        let lanes = builder.select(has_stopped, Value::i32(0), lanes);
+        builder.likely_br(builder.or(is_own, has_stopped), rest, again);
+        call.replace(lanes);
+    }
 }

@@ -39,8 +39,20 @@ fn generic_and_constant_pointers_reach_the_right_memory() {
             any[n] = table[g[0]];
             g[1] = own[g[2]];
         }");
-    assert!(text.contains("ld.global.nc") && text.contains("\tst.b32"), "{text}");
+    assert!(text.contains("ld.global.nc.b32") && text.contains("\tst.b32"), "{text}");
     assert!(!text.contains(".const") && !text.contains("cvta.param"), "{text}");
+}
+
+#[test]
+fn vectors_of_three_in_constants_keep_their_padding() {
+    let text = ptx("typedef struct { uchar3 first; uchar rest[2]; } Pair;
+        constant uchar3 rows[] = {(uchar3)(1, 2, 3), (uchar3)(4, 5, 6)};
+        constant Pair pairs[] = {{(uchar3)(7), {8, 9}}, {(uchar3)(1), {2, 3}}};
+        kernel void k(global uchar3* g, int n) { *g = rows[n] + pairs[n].rest[1]; }");
+    assert!(
+        text.contains("{1, 2, 3, 0, 4, 5, 6") && text.contains("{7, 7, 7, 0, 8, 9, 0, 0, 1,"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -51,17 +63,142 @@ fn barriers_allow_a_warp_to_arrive_in_parts() {
     assert!(text.contains("barrier.sync") && !text.contains("bar.sync"), "{text}");
 }
 
+/// What the PTX says of each of its loops.
+fn loops_of(body: &str) -> Vec<String> {
+    let head = "kernel void k(volatile global int* g, int n) { int l = get_local_id(0);";
+    let text = ptx(&format!("{head}\n#pragma unroll 1\n{body} }}"));
+    // The driver's own loops, which save a suspended block, have this bound.
+    let marks = text.split(super::cycles::MARK).skip(1).filter_map(|rest| rest.lines().next());
+    let own: Vec<_> =
+        marks.filter(|&mark| mark != "at most 65537 passes").map(String::from).collect();
+    assert_eq!(text.contains("%globaltimer"), own.contains(&"polled".into()), "{text}");
+    own
+}
+
 #[test]
-fn a_warp_is_gathered_only_where_no_lane_could_keep_it_waiting() {
-    let gathers = |body: &str| {
-        let head = "kernel void k(global int* g) { int l = get_local_id(0), x = g[l];";
-        ptx(&format!("{head} {body} g[l] = x; }}")).contains("bar.warp.sync")
+fn only_loops_that_are_proved_short_go_without_a_poll() {
+    let bounded = [
+        ("for (int i = 0; i < 100; i++) *g = i;", 100),
+        ("for (int i = l; i < 2000; i += 128) *g = i;", 16),
+        ("for (int i = 90; i > 0; i -= 3) *g = i;", 30),
+        ("for (int i = 0; i < (n & 63) && *g; i++) {}", 63),
+        ("for (uint i = n; i > 0; i >>= 1) *g = i;", 32),
+    ];
+    for (body, passes) in bounded {
+        let found = loops_of(body);
+        let bound = found[0].split(' ').nth(2).and_then(|it| it.parse::<u32>().ok());
+        assert!(bound.is_some_and(|it| (passes..passes + 2).contains(&it)), "{body}: {found:?}");
+    }
+    let polled = [
+        "while (*g) {}",
+        "for (int i = 0; i < n; i++) *g = i;",
+        "for (int i = n; i < 100; i++) *g = i;",
+        "for (int i = 0; i < 1000000; i++) *g = i;",
+        "for (int i = 0; i < 100; i++) atomic_inc(g);",
+        "for (uint i = 0; i != 7; i += 2) *g = i;",
+        "for (uint i = l; i != 100; i++) *g = i;",
+        "for (uchar i = 0; i < 255; i += 2) *g = i;",
+        "for (int i = 0; i < 100; i += *g) {}",
+        "for (int i = 0; i < 100; i++) if (*g) i = 0;",
+        "for (int i = n; i != 0; i >>= 1) *g = i;",
+    ];
+    for body in polled {
+        assert_eq!(loops_of(body), ["polled"], "{body}");
+    }
+    let nest =
+        "for (int i = 0; i < 500; i++)\n#pragma unroll 1\nfor (int j = 0; j < 500; j++) *g = j;";
+    assert_eq!(loops_of(nest), ["polled", "at most 500 passes"]);
+}
+
+#[test]
+fn the_loops_that_the_code_generator_would_add_are_seen_too() {
+    let copy = "for (;;) { __builtin_memcpy((global char*)g, (global char*)g + 99, n); break; }";
+    let swap = "for (;;) { atomic_fetch_min((global atomic_float*)g, 1.0f); break; }";
+    for body in [copy, swap] {
+        assert!(loops_of(body).contains(&"polled".into()), "{body}");
+    }
+}
+
+#[test]
+fn long_values_and_the_parameter_are_copied_without_unseen_loops() {
+    let copy = ptx("kernel void k(global long16* g, int n) { *g = g[n]; }");
+    assert!(!copy.contains("ld.global.b8") && !copy.contains("polled"), "{copy}");
+    let text = ptx("int width(read_only image2d_t image) { return get_image_width(image); }
+        kernel void k(global int* g, read_only image2d_t a, read_only image2d_t b) {
+            if (*g) g[1] = width(a); else g[1] = width(b);
+        }");
+    assert!(!text.contains("cvta.param"), "{text}");
+}
+
+#[test]
+fn ptx_with_a_cycle_that_has_no_mark_is_refused() {
+    let text =
+        |mark| format!("$L__a:\n@%p1 bra $L__b;\n{mark}polled\n$L__b:\n@%p2 bra $L__a;\nret;");
+    let (mark, check) = (super::cycles::MARK, super::cycles::check);
+    assert!(check(&text(mark)).is_err());
+    assert!(check(&text(mark).replace("@%p1 bra $L__b;", "")).is_ok());
+    let table = |target| {
+        format!("$L__a:\n$L_t: .branchtargets\n$L__b,\n{target};\nbrx.idx %r1, $L_t;\n$L__b:\nret;")
     };
-    assert!(gathers("while (atomic_xchg(g, 1)) {} x = sub_group_shuffle(x, 3);"));
-    assert!(gathers("if (x < 0) return; x = sub_group_shuffle(x, 3);"));
-    assert!(gathers("while (g[1]--) x = sub_group_reduce_add(x);"));
-    assert!(!gathers("while (x > l) x = sub_group_non_uniform_reduce_min(g[x]);"));
-    assert!(!gathers("if (l < 9) x = sub_group_shuffle(x, 3); barrier(CLK_GLOBAL_MEM_FENCE);"));
+    assert!(check(&table("$L__a")).is_err() && check(&table("$L__b")).is_ok());
+    assert!(check(&text("// ").replace("@%p1 bra $L__b;", "")).is_err());
+}
+
+#[test]
+fn each_cycle_of_the_benchmarks_kernels_has_a_poll_or_a_proven_bound() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../bench/kernels");
+    let (_context, mut kernels) = (Context::enter(), 0);
+    for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut source = std::fs::read_to_string(&file).unwrap();
+        if file.ends_with("library.cl") {
+            source.insert_str(0, "#define T float\n#define NAME(name) name\n#define NONCE 1\n");
+        }
+        let program = front::build_source(&source, "-cl-std=CL3.0");
+        let program = program.unwrap_or_else(|error| panic!("{file:?}: {error:?}"));
+        for index in 0..program.kernels.len() {
+            let variant = Variant { narrow: true, ..Variant::default() };
+            let text = super::explain(&program, index, 90, &variant, Listing::Assembly).unwrap();
+            super::cycles::check(&text).unwrap();
+            kernels += 1;
+        }
+    }
+    assert!(kernels > 40);
+}
+
+#[test]
+fn inline_ptx_that_could_hold_the_gpu_is_refused() {
+    let outcome = |text: &str, after: &str| {
+        let _context = Context::enter();
+        let source = format!(
+            "kernel void k(volatile global uint* g) {{ asm volatile({text:?} : \"+r\"(*g)); {after} }}"
+        );
+        let program = front::build_source(&source, "").unwrap();
+        super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly)
+            .map_err(|it| it.to_string())
+    };
+    let refused = [
+        ("again: add.u32 %0, %0, 1;", "label"),
+        ("{ .reg .pred p; setp.eq.u32 p, %0, 0; @p bra out; }", "`bra`"),
+        ("mov.u32 %0, 1; /* ; */ bra.uni out;", "`bra.uni`"),
+        ("bar.sync 1, 64;", "`bar.sync`"),
+        ("mbarrier.try_wait.b64 p, [%0], 0;", "`mbarrier"),
+        ("nanosleep.u32 %0;", "`nanosleep"),
+        ("call (%0), other, ();", "`call`"),
+        (".shared .b32 hidden;", "`.shared`"),
+        ("@p shfl.sync.idx.b32 %0, %0, 0, 31, -1;", "`shfl"),
+        ("redux.sync.add.u32 %0, %0, 15;", "all lanes"),
+        ("mov.u32 %0, %%ctaid.x;", "get_group_id"),
+    ];
+    for (text, reason) in refused {
+        assert!(outcome(text, "").is_err_and(|it| it.contains(reason)), "{text}");
+    }
+    for text in [".reg .b32 kept;", "addc.u32 %0, %0, 0;"] {
+        assert!(outcome(text, "").is_ok() && outcome(text, "while (*g) {}").is_err(), "{text}");
+    }
+    let scoped = "{ .reg .b32 t; add.cc.u32 t, %0, 1; addc.u32 %0, t, 0; } // bra";
+    outcome(scoped, "while (*g) {}").unwrap();
+    let shuffle = outcome("shfl.sync.bfly.b32 %0, %0, 1, 0x1f, 0xffffffff;", "").unwrap();
+    assert!(shuffle.contains("1, 0x1f, %r"), "{shuffle}");
 }
 
 #[test]
@@ -112,9 +249,51 @@ fn only_buffers_that_nothing_writes_are_read_through_the_read_only_cache() {
     let either =
         "kernel void k(global int* a, global int* b, int n) { a[0] = 1; a[1] = (n ? a : b)[n]; }";
     let disjoint = Variant { disjoint: true, quick: true, ..Variant::default() };
-    assert_eq!(ptx(copy).matches(".nc").count(), 0);
-    assert_eq!(ptx_with(copy, &disjoint).matches(".nc").count(), 1);
-    assert_eq!(ptx_with(either, &disjoint).matches(".nc").count(), 0);
+    assert_eq!(ptx(copy).matches(".nc.b32").count(), 0);
+    assert_eq!(ptx_with(copy, &disjoint).matches(".nc.b32").count(), 1);
+    assert_eq!(ptx_with(either, &disjoint).matches(".nc.b32").count(), 0);
+}
+
+#[test]
+fn a_write_that_is_not_understood_keeps_every_buffer_out_of_the_read_only_cache() {
+    let cached_loads = |write: &str, disjoint| {
+        let source = format!(
+            "typedef struct {{ global int* p; }} Holder;
+            kernel void k(global int* restrict a, constant int* c, global int* out, Holder h, ulong n) {{
+                {write}; barrier(CLK_GLOBAL_MEM_FENCE); out[0] = a[1] + c[1]; }}"
+        );
+        let text = ptx_with(&source, &Variant { disjoint, quick: true, ..Variant::default() });
+        text.matches("ld.global.nc.b32").count()
+    };
+    assert_eq!([cached_loads("out[1] = 1", true), cached_loads("out[1] = 1", false)], [2, 0]);
+    let writes = [
+        "*h.p = 1",
+        "*(global int*)n = 1",
+        "**(global int* global*)out = 1",
+        r#"asm("st.u32 [%0], 1;" :: "l"(n))"#,
+    ];
+    for write in writes {
+        assert_eq!(cached_loads(write, true), 0, "{write}");
+    }
+}
+
+#[test]
+fn groups_share_no_block_if_they_reach_local_memory_without_a_barrier() {
+    let text = ptx("kernel void k(global int* g, int n) {
+            local int own[64];
+            int* any = n ? (int*)own : (int*)g;
+            any[get_local_id(0)] = g[get_global_id(0)];
+        }");
+    assert_eq!(text.matches("ld.global.b32").count(), 1, "{text}");
+}
+
+#[test]
+fn the_rest_of_an_unrolled_loop_needs_no_poll() {
+    let text = ptx(
+        "kernel void k(global int* g, int n) { int s = 0; for (int i = 0; i < n; i++) s += g[i]; *g = s; }",
+    );
+    assert_eq!(text.matches("loop: polled").count(), 1, "{text}");
+    assert!(text.contains("loop: at most 7 ") || text.contains("loop: at most 3 "), "{text}");
 }
 
 #[test]
@@ -151,7 +330,7 @@ fn a_loop_that_strides_through_a_buffer_is_unrolled_unless_the_program_forbids_i
     let loads = |pragma: &str| {
         let head = "kernel void k(global int* g, local int* bins, int n) {";
         let walk = "for (int i = get_global_id(0); i < n; i += 96000) atomic_inc(bins + g[i]);";
-        ptx(&format!("{head}\n{pragma}\n{walk} }}")).matches("ld.global").count()
+        ptx(&format!("{head}\n{pragma}\n{walk} }}")).matches("ld.global.nc.b32").count()
     };
     assert_eq!([loads(""), loads("#pragma unroll 1")], [5, 1]);
 }

@@ -103,6 +103,12 @@ impl State {
     }
 }
 
+impl Buffer {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
         let (mut state, whole) = (self.heap.state.lock(), self.block.range());

@@ -20,6 +20,7 @@ use ferrule_kmd::nvidia::abi::values::{
 
 use super::kernels::{self, Progress};
 use super::memory::Memory;
+use super::ptx::{self, Grid, Pace};
 use super::resources::Kind;
 use super::unified::{BadAddress, Space};
 use super::{Condition, Machine, Model, Statistics};
@@ -50,10 +51,12 @@ pub struct Channel {
     userd: Arc<Memory>,
     notifier: Arc<Memory>,
     get: u32,
+    last_put: Option<u32>,
     words: VecDeque<u32>,
     /// The descriptor that the next signal starts, and the one that is running.
     named: u64,
     running: Option<u64>,
+    grid: Option<Grid>,
     /// The descriptors that the scheduler has read, and may still have in its cache.
     cached: HashSet<u64>,
     lines: copy::SetLines,
@@ -77,6 +80,9 @@ struct Surroundings<'a> {
     space: &'a Space,
     group: Group,
     time: u64,
+    model: Model,
+    /// Whether a kernel has run instructions.
+    has_computed: bool,
     statistics: &'a mut Statistics,
     pending_fault: &'a mut Option<u32>,
 }
@@ -107,6 +113,22 @@ impl Machine {
         })
     }
 
+    /// The steps until all that the channels now hold is done, unless that is more than `most`.
+    pub fn run_dry(&mut self, most: u64) -> Option<u64> {
+        self.channels().for_each(Channel::orphan);
+        (0..most).find(|_| {
+            self.step();
+            !self.channels().any(|channel| channel.has_work())
+        })
+    }
+
+    fn channels(&mut self) -> impl Iterator<Item = &mut Channel> {
+        self.objects.values_mut().filter_map(|object| match &mut object.kind {
+            Kind::Channel(channel) => Some(&mut **channel),
+            _ => None,
+        })
+    }
+
     /// Gives each channel a turn, the newest first. Returns whether any got on.
     pub fn step(&mut self) -> bool {
         if self.condition != Condition::Working {
@@ -126,7 +148,7 @@ impl Machine {
     }
 
     fn step_channel(&mut self, (client, handle): (u32, u32), parent: u32) -> bool {
-        let group = *self.group(client, parent);
+        let (group, gpu) = (*self.group(client, parent), self.object(client, parent).gpu);
         let Some(Kind::Channel(channel)) =
             self.objects.get_mut(&(client, handle)).map(|object| &mut object.kind)
         else {
@@ -139,8 +161,13 @@ impl Machine {
         }
         let (statistics, pending_fault) = (&mut self.statistics, &mut self.pending_fault);
         let time = self.clock.tick() + Model::CLOCK_OFFSET;
-        let mut around = Surroundings { space, group, time, statistics, pending_fault };
+        let (model, has_computed) = (self.models[gpu], false);
+        let mut around =
+            Surroundings { space, group, time, model, has_computed, statistics, pending_fault };
         let (result, group) = (channel.step(&mut around), around.group);
+        if around.has_computed {
+            self.clock.advance(model.step);
+        }
         *self.group(client, parent) = group;
         result.unwrap_or_else(|fault| {
             let xid = match fault {
@@ -174,19 +201,38 @@ impl Surroundings<'_> {
     }
 
     /// Returns the descriptor to run next.
-    fn run_kernel(&mut self, address: u64) -> Result<Option<u64>, Fault> {
+    fn run_kernel(&mut self, address: u64, grid: &mut Option<Grid>) -> Result<Option<u64>, Fault> {
         let qmd =
             Qmd::decode(&self.space.read(address, qmd::BYTES / 4)?).expect("a valid descriptor");
         self.pending_fault.take().map_or(Ok(()), |xid| Err(Fault::Injected(xid)))?;
         let (bank, bank_bytes) =
             (qmd.constant_buffer0_addr.0, qmd.constant_buffer0_size.0 as usize);
-        self.check_launch(&qmd, &self.space.read(bank, 1)?[0])?;
+        let prologue = self.space.read(bank, 1)?[0];
+        self.check_launch(&qmd, &prologue)?;
         let unused = self.space.read::<u8>(bank, PARAMETERS)?.split_off(size_of::<Prologue>());
         assert!(unused.iter().all(|&byte| byte == 0), "the bank holds old data");
         let block = self.space.read(bank + PARAMETERS as u64, bank_bytes - PARAMETERS)?;
-        if kernels::run(self.space, &qmd, &block)? == Progress::Running {
+        let is_complete = if self.space.read::<u8>(qmd.program_address, ptx::START.len())?
+            == ptx::START
+        {
+            let grid = match &mut *grid {
+                Some(grid) => grid,
+                none => {
+                    let text = self.space.text(qmd.program_address)?;
+                    none.insert(Grid::new(&text, qmd, prologue, block, self.statistics.launches))
+                }
+            };
+            let (sm_count, longest_block) =
+                (self.model.tpcs * hopper::SMS_PER_TPC, &mut self.statistics.longest_block);
+            self.has_computed = true;
+            grid.step(self.space, Pace { sm_count, time: self.time, longest_block })?
+        } else {
+            kernels::run(self.space, &qmd, &block)? == Progress::Done
+        };
+        if !is_complete {
             return Ok(Some(address));
         }
+        *grid = None;
         self.statistics.launches += 1;
         if qmd.release0_enable {
             let with_time = qmd.release0_structure_size == ReleaseSize::FourWords;
@@ -206,24 +252,14 @@ impl Surroundings<'_> {
             self.group;
         assert!(shared_window != 0 && local_window != 0, "the windows are not set");
         assert!(self.group.gives_way, "a kernel ran in a context that cannot be preempted");
-        assert_eq!(
-            *prologue,
-            Prologue {
-                block,
-                grid,
-                shared_window,
-                local_window,
-                stack_top: STACK_TOP,
-                ..*prologue
-            }
-        );
+        assert_eq!(*prologue, Prologue { block, grid, shared_window, local_window, ..*prologue });
         assert!(qmd.qmd_major_version == 4 && !grid.contains(&0) && !block.contains(&0));
         assert_eq!([qmd.grid_width_resume, qmd.grid_height_resume, qmd.grid_depth_resume], [0; 3]);
         assert!(hopper::resident_blocks(block.iter().product(), qmd.register_count) > 0);
         assert!(qmd.shared_memory_size <= (qmd.min_sm_config_shared_mem_size - 1) << 12);
         assert!(qmd.min_sm_config_shared_mem_size <= qmd.target_sm_config_shared_mem_size);
         let stack_bytes = qmd.shader_local_memory_high_size;
-        assert!(stack_bytes >= STACK_RESERVE);
+        assert!(stack_bytes >= STACK_RESERVE + (STACK_TOP - prologue.stack_top));
         assert!(hopper::local_bytes_per_tpc(stack_bytes) <= local_bytes_per_tpc);
         let slots = u64::from(Model::GPC_SLOTS * Model::TPC_SLOTS_PER_GPC);
         self.space.resolve(local_memory, (local_bytes_per_tpc * slots) as usize)?;
@@ -242,9 +278,11 @@ impl Channel {
             userd,
             notifier,
             get: 0,
+            last_put: None,
             words: VecDeque::new(),
             named: 0,
             running: None,
+            grid: None,
             cached: HashSet::new(),
             lines: Default::default(),
             remap: Default::default(),
@@ -252,7 +290,15 @@ impl Channel {
         }
     }
 
+    /// From now on the channel runs only what it has been given so far, as if its process had died.
+    fn orphan(&mut self) {
+        self.last_put = Some(self.put());
+    }
+
     fn put(&self) -> u32 {
+        if let Some(put) = self.last_put {
+            return put;
+        }
         let put = self.userd.pointer(self.parameters.userd_offset + USERD_PUT as u64);
         // SAFETY: the word is mapped and aligned.
         unsafe { AtomicU32::from_ptr(put) }.load(Ordering::Acquire)
@@ -297,7 +343,8 @@ impl Channel {
             progressed = true;
         }
         if let Some(address) = self.running {
-            self.running = around.run_kernel(address)?;
+            self.running = around.run_kernel(address, &mut self.grid)?;
+            progressed |= around.has_computed;
             if self.running != Some(address) {
                 assert!(self.cached.insert(address), "a stale descriptor may have run");
                 progressed = true;

@@ -1,18 +1,20 @@
 //! NVIDIA's kernel module and its GPUs, beneath the driver's real ioctl code.
 //!
 //! The mock keeps the objects, decodes every command, and performs semaphores, copies and a few
-//! [`kernels`]. A bad address is a fault, as on hardware. Any other misuse is a panic, which then
+//! [`kernels`], or any that is given as [`ptx`]. A bad address is a fault, as on hardware. Any other misuse is a panic, which then
 //! fails every call.
 
 mod engines;
 pub mod kernels;
 mod memory;
+mod ptx;
 mod resources;
 mod unified;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ferrule_hw::hopper;
 use ferrule_kmd::nvidia::Release;
@@ -30,6 +32,9 @@ pub struct Model {
     pub architecture: u32,
     pub video_bytes: u64,
     pub bar1_bytes: u64,
+    pub tpcs: u32,
+    /// How far the clock moves while each thread of a [`ptx`] kernel runs some instructions.
+    pub step: Duration,
     /// False as for a GPU that belongs to another job.
     pub may_open: bool,
     pub compute_mode: u32,
@@ -45,6 +50,8 @@ impl Model {
         architecture: hopper::ARCHITECTURE,
         video_bytes: 80 << 30,
         bar1_bytes: 128 << 30,
+        tpcs: 66,
+        step: Duration::from_micros(1),
         may_open: true,
         compute_mode: 0,
         is_preemptible: true,
@@ -53,7 +60,6 @@ impl Model {
     pub const A100: Self =
         Self { name: "NVIDIA A100-SXM4-80GB", architecture: 0x170, ..Self::H100 };
 
-    const TPCS: u32 = 66;
     const GPC_SLOTS: u32 = 8;
     const TPC_SLOTS_PER_GPC: u32 = 9;
     /// The GPU's clock is this far ahead of the host's.
@@ -79,6 +85,8 @@ pub struct Statistics {
     pub interrupts: u64,
     /// Channels that the driver has stopped.
     pub stopped_channels: u64,
+    /// The most steps that a block of a [`ptx`] kernel has lasted.
+    pub longest_block: u64,
 }
 
 struct Node {

@@ -207,7 +207,7 @@ impl Machine {
             // SAFETY: the caller of the ioctl vouches for the list.
             for info in unsafe { std::slice::from_raw_parts_mut(list, query.count as usize) } {
                 info.value = match info.index {
-                    NV2080_CTRL_GR_INFO_INDEX_SHADER_PIPE_SUB_COUNT => Model::TPCS,
+                    NV2080_CTRL_GR_INFO_INDEX_SHADER_PIPE_SUB_COUNT => model.tpcs,
                     NV2080_CTRL_GR_INFO_INDEX_LITTER_NUM_GPCS => Model::GPC_SLOTS,
                     NV2080_CTRL_GR_INFO_INDEX_LITTER_NUM_TPC_PER_GPC => Model::TPC_SLOTS_PER_GPC,
                     index => panic!("unknown index {index}"),

@@ -45,6 +45,14 @@ impl Space {
         Ok(unsafe { std::slice::from_raw_parts(start, count) }.to_vec())
     }
 
+    /// The text before the first zero.
+    pub fn text(&self, address: u64) -> Result<String, BadAddress> {
+        // SAFETY: code is followed by spare room, and the mock's assembler ends it with a zero.
+        Ok(unsafe { std::ffi::CStr::from_ptr(self.resolve(address, 1)?.cast()) }
+            .to_string_lossy()
+            .into())
+    }
+
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), BadAddress> {
         // SAFETY: the range is mapped, and is not the source.
         unsafe {

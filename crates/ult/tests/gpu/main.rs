@@ -22,21 +22,7 @@ use ferrule_ult::{MockOs, ok, query, try_create};
 
 /// A program binary with the mock's machine code.
 static BINARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let program = Rig::cpu().build(&kernels::source(), "");
-    let mut binary =
-        vec![0u8; query!(clGetProgramInfo(program.handle(), CL_PROGRAM_BINARY_SIZES) as usize)];
-    let mut place = binary.as_mut_ptr();
-    ok!(clGetProgramInfo(
-        program.handle(),
-        CL_PROGRAM_BINARIES,
-        8,
-        (&raw mut place).cast(),
-        null_mut()
-    ));
-    let Ok(container::Saved::Native { module, .. }) = container::load(&binary, compiler().id())
-    else {
-        panic!("the binary is this compiler's")
-    };
+    let module = Rig::cpu().build(&kernels::source(), "").module();
     container::save(&module, &kernels::codes(&module), compiler().id())
 });
 

@@ -48,7 +48,7 @@ fn given_many_small_buffers_then_they_share_video_memory() {
 
 #[test]
 fn given_a_small_bar1_then_transfers_use_the_copy_engines() {
-    let machine = Machine::new(Model { bar1_bytes: 16 << 20, ..Model::H100 });
+    let machine = Machine::new(Model { bar1_bytes: 28 << 20, ..Model::H100 });
     let rig = machine.rig();
     let rigs = [0, 1].map(|_| rig.with_queue(rig.device.0, 0));
     traffic::run(&rigs, &program(&rig).kernel("advance", &[]), 1 << 20, 500, 4);

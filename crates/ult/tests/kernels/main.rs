@@ -13,6 +13,7 @@ mod gradient_phase;
 mod hot;
 mod images;
 mod layouts;
+mod long_kernels;
 mod masks;
 mod pointers;
 mod printf;

@@ -1,0 +1,141 @@
+//! The start of each block: whether it runs in this launch, and which block of the whole grid it is.
+
+use std::mem::offset_of;
+
+use ferrule_binary::code::nvidia::{Control, Trailer};
+use llvm_sys::core::LLVMBuildAtomicCmpXchg;
+
+use super::copies;
+use super::thread::{AXES, Thread};
+use crate::llvm::{Module, Opcode, Ordering, RmwOp, Type, Value, ffi};
+use crate::suspend::{after_phis, cut_before};
+
+impl Thread<'_> {
+    fn control(&self, offset: usize) -> Value {
+        self.field(self.trailer_pointer(offset_of!(Trailer, control)), offset)
+    }
+
+    fn serial(&self) -> Value {
+        self.trailer(offset_of!(Trailer, serial), Type::i64())
+    }
+
+    pub fn is_first_thread(&self) -> Value {
+        let [x, y, z] = self.registers("tid");
+        self.is(self.or(self.or(x, y), z), Value::i32(0))
+    }
+
+    /// Ends the thread if an earlier launch of the stream has work left. The host runs this one again.
+    pub fn exit_if_halted(&self) {
+        // Most launches have nothing to check, and so take no jump.
+        let [check, after] = [(); 2].map(|()| self.new_block());
+        self.likely_br(self.not(self.is_set(self.control(0))), after, check);
+        self.move_to_end(check);
+        // Only this launch may write the word meanwhile, and then either value gives the same.
+        let halted = self.load(Type::i64(), self.control(offset_of!(Control, halted)));
+        halted.set_metadata("invariant.load", Some(Value::node(&[])));
+        self.exit_if(self.and(self.is_set(halted), self.not(self.is(halted, self.serial()))));
+        self.br(after);
+        self.move_to_end(after);
+    }
+
+    /// Tells later launches, and the host, that this one has work left.
+    pub fn halt(&self) {
+        self.poke(self.serial(), self.control(offset_of!(Control, halted)));
+        self.poke(self.serial(), self.trailer_pointer(offset_of!(Trailer, notice)));
+    }
+
+    /// Takes a slot's number. No block starts after one has stopped, so few slots are enough.
+    pub fn take_slot(&self) -> Value {
+        self.halt();
+        self.poke(Value::i64(1), self.control(offset_of!(Control, window_end)));
+        self.update(
+            RmwOp::LLVMAtomicRMWBinOpAdd,
+            self.control(offset_of!(Control, saved)),
+            Value::i32(1),
+        )
+    }
+
+    /// The first block that asks opens the window, so a launch gets on however late it starts.
+    pub fn is_window_open(&self) -> Value {
+        let (now, place) =
+            (self.register("globaltimer"), self.control(offset_of!(Control, window_end)));
+        let seen = self.peek(Type::i64(), place);
+        let opened_by_another = self.value_if(self.not(self.is_set(seen)), || {
+            let window = self.trailer(offset_of!(Trailer, window), Type::i32());
+            let end = self.add(now, self.resize_unsigned(window, Type::i64()));
+            let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
+            let zero = Value::i64(0);
+            let swap =
+                ffi!(LLVMBuildAtomicCmpXchg(self.0, place.0, zero.0, end.0, relaxed, relaxed, 0));
+            self.extract_value(Value(swap), 0)
+        });
+        let end = self.or(seen, opened_by_another);
+        self.or(self.not(self.is_set(end)), self.is_below(now, end))
+    }
+
+    /// Ends the block unless it may start. One that comes too late is noted as skipped.
+    pub fn exit_unless_admitted(&self) {
+        let deadline = self.trailer(offset_of!(Trailer, deadline), Type::i64());
+        let is_in_time = self.is_below(self.register("globaltimer"), deadline);
+        let is_first = self.is_first_thread();
+        let is_repeated = self.value_if(self.and(is_first, self.not(is_in_time)), || {
+            let (block, is_repeat) = (self.linear("ctaid"), self.not(self.is_set(deadline)));
+            let bits = self.control(Control::BITS_OFFSET as usize);
+            let word = self.step(bits, self.lshr(block, Value::i32(5)), Value::i32(4));
+            let bit = self.shl(Value::i32(1), self.and(block, Value::i32(31)));
+            let was_skipped = self
+                .value_if(is_repeat, || self.is_set(self.and(self.peek(Type::i32(), word), bit)));
+            let starts = self.value_if(was_skipped, || self.is_window_open());
+            self.when(self.or(starts, self.not(is_repeat)), || {
+                self.update(RmwOp::LLVMAtomicRMWBinOpXor, word, bit);
+            });
+            let stays = self.and(self.or(was_skipped, self.not(is_repeat)), self.not(starts));
+            self.when(stays, || {
+                let skipped = self.control(offset_of!(Control, skipped));
+                self.when(self.not(self.is_set(self.peek(Type::i32(), skipped))), || {
+                    self.poke(Value::i32(1), skipped);
+                    self.halt();
+                });
+            });
+            starts
+        });
+        let is_admitted = self.barrier_any(self.or(self.and(is_first, is_in_time), is_repeated));
+        self.exit_if(self.not(is_admitted));
+    }
+
+    /// The block's place in the whole grid.
+    pub fn block_in_grid(&self) -> [Value; 3] {
+        let (own, first) = (self.registers("ctaid"), offset_of!(Trailer, first_block));
+        [0, 1, 2].map(|axis| self.add(own[axis], self.trailer(first + 4 * axis, Type::i32())))
+    }
+}
+
+/// Completes a kernel that never polls.
+pub fn guard(module: &Module, function: Value, trailer: u32) {
+    let (builder, mut body) = cut_before(after_phis(function.entry()));
+    let (thread, entry) = (Thread { module, builder, trailer }, function.entry());
+    // The code generator expects the variables in the entry block.
+    let variables: Vec<_> = body.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).collect();
+    variables.into_iter().for_each(|variable| thread.take(variable));
+    thread.br(body);
+    if copies::needs_address(function.param(0)) {
+        body = copies::read_parameter_early(&thread, function, body);
+    }
+    let id_reads = block_id_reads(function);
+    entry.terminator().erase();
+    thread.move_to_end(entry);
+    let block = thread.block_in_grid();
+    thread.exit_if_halted();
+    thread.br(body);
+    id_reads.into_iter().for_each(|(read, axis)| read.replace(block[axis]));
+}
+
+/// The instructions that read the block's id, each with its axis.
+pub fn block_id_reads(function: Value) -> Vec<(Value, usize)> {
+    let read = |call: Value| {
+        let name = call.intrinsic()?;
+        let axis = name.strip_prefix("nvvm.read.ptx.sreg.ctaid.")?;
+        Some((call, AXES.iter().position(|&it| it == axis)?))
+    };
+    function.instructions().into_iter().filter_map(read).collect()
+}

@@ -1,0 +1,216 @@
+//! Decides which loops need a poll.
+//!
+//! A *cost* is an upper estimate of a work-item's time on a GPU that is full of such work-items, in
+//! units of 50 ns. Inner loops come first. One keeps clear of polls if it has a proven
+//! bound, and the loop or function around it then stays within [`BUDGET`].
+
+use std::cmp::Reverse;
+
+use anyhow::{Result, ensure};
+use rustc_hash::FxHashMap;
+
+pub use super::bounds::IdEnds;
+use super::bounds::Prover;
+use super::{LOOP, after_phis, call, calls};
+use crate::analysis::{Graph, NodeId, reverse_postorder};
+use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::lower::{primitive, space};
+
+/// A cost's unit: an instruction of each of a core's 64 warps, at the clock of an idle GPU.
+pub const NANOSECONDS: u64 = 50;
+
+/// Some 13 ms.
+const BUDGET: u64 = 1 << 18;
+
+/// Each lane misses the caches; all use one bank; all on the GPU update one word.
+const GLOBAL_ACCESS: u64 = 200;
+const LOCAL_ACCESS: u64 = 16;
+const GLOBAL_ATOMIC: u64 = 5000;
+const LONG_OPERATION: u64 = 16;
+
+#[derive(Default)]
+pub struct Plan {
+    /// The most that a work-item does before it ends or polls.
+    pub cost: u64,
+    /// The polls go before these instructions, or into these barriers.
+    pub polls: Vec<Value>,
+}
+
+pub struct Planner<'a> {
+    pub module: &'a Module,
+    pub id_ends: IdEnds<'a>,
+    /// Polls even in short loops.
+    pub is_eager: bool,
+    /// Whether a barrier may serve as its loop's poll, which keeps the group's branches uniform.
+    pub polls_at_barriers: bool,
+}
+
+impl Planner<'_> {
+    /// Also starts each loop with a call of [`LOOP`].
+    pub fn plan(&self, kernel: Value) -> Result<Plan> {
+        let mut helpers = FxHashMap::default();
+        self.plan_function(kernel, self.is_eager, &mut helpers)
+    }
+
+    fn plan_function(
+        &self,
+        function: Value,
+        is_eager: bool,
+        helpers: &mut FxHashMap<Value, Option<u64>>,
+    ) -> Result<Plan> {
+        let callees = function.instructions().into_iter().filter_map(Value::callee);
+        for helper in callees.filter(|callee| !callee.is_declaration()) {
+            if !helpers.contains_key(&helper) {
+                helpers.insert(helper, None);
+                let plan = self.plan_function(helper, false, helpers)?;
+                helpers.insert(helper, plan.polls.is_empty().then_some(plan.cost));
+            }
+            ensure!(helpers[&helper].is_some(), "a function that cannot be inlined may never end");
+        }
+        let cost_of = |block: Block| -> u64 {
+            let own = |it: Value| it.callee().and_then(|callee| *helpers.get(&callee)?);
+            block.instructions().map(|it| own(it).unwrap_or_else(|| cost(it))).sum()
+        };
+        Ok(match Graph::new(function) {
+            Some(graph) => self.plan_nest(&graph, is_eager, &cost_of),
+            None => self.plan_tangle(function, &cost_of),
+        })
+    }
+
+    fn plan_nest(&self, graph: &Graph, is_eager: bool, cost_of: &dyn Fn(Block) -> u64) -> Plan {
+        // For each level: the cost of its own blocks, and its loops with their cost for one pass.
+        let mut levels = FxHashMap::<Option<NodeId>, (u64, Vec<(NodeId, u64)>)>::default();
+        for (node, &block) in graph.blocks.iter().enumerate() {
+            levels.entry(graph.nodes[node].level).or_default().0 += cost_of(block);
+        }
+        let latches = latches(graph);
+        let (mut plan, mut marks) = (Plan::default(), Vec::new());
+        for level in (graph.blocks.len()..graph.nodes.len()).map(Some).chain([None]) {
+            let (mut total, inner) = levels.remove(&level).unwrap_or_default();
+            total += inner.iter().map(|(_, pass)| pass).sum::<u64>();
+            let rated = inner.into_iter().map(|(node, pass)| {
+                let unavoidable = unavoidable_blocks(graph, node, &latches[&node]);
+                let bound = if is_eager { None } else { self.bound(graph, node, &unavoidable) };
+                (bound.map(|bound| (bound - 1).saturating_mul(pass)), bound, node, unavoidable)
+            });
+            let mut rated: Vec<_> = rated.collect();
+            rated.sort_by_key(|&(extra, _, node, _)| (extra, Reverse(node)));
+            for (extra, bound, node, unavoidable) in rated {
+                let extra = extra.filter(|&extra| total.saturating_add(extra) <= BUDGET);
+                let header = graph.blocks[graph.nodes[node].head];
+                marks.push((header, extra.and(bound).unwrap_or(0)));
+                total += extra.unwrap_or(0);
+                if extra.is_none() {
+                    let mut barriers = (unavoidable.iter().flat_map(|block| block.instructions()))
+                        .filter(|&it| self.polls_at_barriers && calls(it, &[primitive::BARRIER]));
+                    plan.polls
+                        .push(barriers.next().unwrap_or_else(|| mark(self.module, header, 0)));
+                }
+            }
+            match level {
+                Some(node) => {
+                    levels.entry(graph.nodes[node].level).or_default().1.push((node, total))
+                }
+                None => plan.cost = total,
+            }
+        }
+        marks.into_iter().for_each(|(header, bound)| _ = mark(self.module, header, bound));
+        plan
+    }
+
+    /// Where a cycle has several entries, each edge that goes back leads to a poll.
+    fn plan_tangle(&self, function: Value, cost_of: &dyn Fn(Block) -> u64) -> Plan {
+        let blocks = reverse_postorder(function.entry(), |_| true);
+        let places: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+        let mut is_header = vec![false; blocks.len()];
+        for (from, block) in blocks.iter().enumerate() {
+            block.successors().for_each(|to| is_header[places[&to]] |= places[&to] <= from);
+        }
+        let headers = blocks.iter().zip(is_header).filter(|(_, is_header)| *is_header);
+        Plan {
+            cost: blocks.iter().map(|&block| cost_of(block)).sum(),
+            polls: headers.map(|(&header, _)| mark(self.module, header, 0)).collect(),
+        }
+    }
+
+    fn bound(&self, graph: &Graph, node: NodeId, unavoidable: &[Block]) -> Option<u64> {
+        let prover = Prover {
+            header: graph.blocks[graph.nodes[node].head],
+            contains: &|block| {
+                graph.loops_around(graph.node_of(block)).any(|around| around == node)
+            },
+            id_ends: self.id_ends,
+        };
+        unavoidable.iter().filter_map(|&block| prover.passes(block)).min()
+    }
+}
+
+/// Starts a loop's header with its bound, once.
+pub fn mark(module: &Module, header: Block, passes: u64) -> Value {
+    let first = after_phis(header);
+    if calls(first, &[LOOP]) {
+        return first;
+    }
+    call(module, &Builder::before(first), LOOP, Type::void(), &[Value::i64(passes as i64)])
+}
+
+/// The blocks that go back to each loop's header.
+pub(super) fn latches(graph: &Graph) -> FxHashMap<NodeId, Vec<NodeId>> {
+    let mut latches = FxHashMap::<_, Vec<_>>::default();
+    for from in 0..graph.blocks.len() {
+        let loops =
+            graph.successors(from).filter(|&to| to <= from).filter_map(|to| graph.loop_at(to));
+        loops.for_each(|node| latches.entry(node).or_default().push(from));
+    }
+    latches
+}
+
+/// The blocks directly in a loop that lie on every way round it, the first one first.
+pub(super) fn unavoidable_blocks(graph: &Graph, node: NodeId, latches: &[NodeId]) -> Vec<Block> {
+    let dominators = latches.iter().map(|&latch| {
+        let mut around = std::iter::once(latch).chain(graph.loops_around(latch));
+        let member = around.find(|&member| graph.nodes[member].level == Some(node));
+        let mut chain: Vec<_> =
+            std::iter::successors(member, |&it| graph.nodes[it].dominator).collect();
+        chain.reverse();
+        chain
+    });
+    let common = dominators
+        .reduce(|a, b| a.into_iter().zip(b).take_while(|(a, b)| a == b).map(|it| it.0).collect());
+    let blocks = common.into_iter().flatten().filter(|&member| !graph.is_loop(member));
+    blocks.map(|block| graph.blocks[block]).collect()
+}
+
+fn cost(instruction: Value) -> u64 {
+    use Opcode::*;
+    let is_local = |pointer: Value| pointer.ty().address_space() == space::LOCAL;
+    let access = |pointer: Value, ty: Type| match pointer.ty().address_space() {
+        space::PRIVATE if instruction.metadata("invariant.load").is_some() => 1,
+        space::LOCAL => LOCAL_ACCESS * u64::from(ty.lanes().div_ceil(4)),
+        _ => GLOBAL_ACCESS * u64::from(ty.lanes().div_ceil(4)),
+    };
+    let lanes = u64::from(instruction.ty().lanes());
+    match instruction.opcode() {
+        Some(LLVMLoad) => access(instruction.operand(0), instruction.ty()),
+        Some(LLVMStore) => access(instruction.operand(1), instruction.operand(0).ty()),
+        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) if is_local(instruction.operand(0)) => {
+            GLOBAL_ACCESS
+        }
+        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => GLOBAL_ATOMIC,
+        Some(LLVMFence) => GLOBAL_ACCESS,
+        Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMFDiv | LLVMFRem) => {
+            LONG_OPERATION * lanes
+        }
+        Some(LLVMCall) => match (instruction.assembly(), instruction.intrinsic()) {
+            // Whatever has an address may be an atomic.
+            (Some(text), _) => {
+                text.matches(';').count() as u64 + text.matches('[').count() as u64 * GLOBAL_ATOMIC
+            }
+            (_, Some(name)) if name.contains("mem") => 4 * GLOBAL_ACCESS,
+            (_, Some(_)) => 2 * lanes,
+            _ => LONG_OPERATION,
+        },
+        Some(LLVMPHI | LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector) => 0,
+        _ => lanes,
+    }
+}
