@@ -46,7 +46,7 @@ pub fn module(
             function.run_passes("dce", None)?;
         }
         if kernel.level == X86Level::Avx512 {
-            hide_store_masks(function);
+            hide_masks(function);
             hide_shuffled_zeros(module, function);
         } else if !kernel.quick {
             wide_masks::widen_masks(function);
@@ -138,26 +138,29 @@ fn lower_primitives(module: &Module, level: X86Level) {
     }
 }
 
-/// Given a mask with one constant lane and a truncated value, LLVM 22 stores that lane at its old,
-/// wider size. Masks can become constant as late as instruction selection, so all are hidden from it.
-fn hide_store_masks(function: Value) {
-    for store in function.instructions() {
-        if store.intrinsic().as_deref() == Some("masked.store")
-            && store.operand(0).ty().scalar().bits() < 64
-        {
-            let (builder, mask) = (Builder::before(store), store.operand(2));
-            let hide =
-                |value: Value, rule| builder.inline_assembly("", rule, value.ty(), &[value], false);
-            let hidden = if mask.ty().lanes() >= 8 {
-                hide(mask, "=k,0")
-            } else {
-                // LLVM has no constraint for so short a mask.
-                let bits = builder.bitcast(mask, Type::int(mask.ty().lanes()));
-                let word = hide(builder.resize_unsigned(bits, Type::i32()), "=r,0");
-                builder.bitcast(builder.resize_unsigned(word, bits.ty()), mask.ty())
-            };
-            store.set_operand(2, hidden);
-        }
+/// Hides the masks of loads and stores from the code generator, which in LLVM 22 gets both wrong:
+/// - It folds a load into an operation with the same mask, and may take it out again without one.
+/// - Given a mask with one constant lane and a truncated value, it stores that lane at its old, wider
+///   size. Masks can become constant as late as instruction selection.
+fn hide_masks(function: Value) {
+    for access in function.instructions() {
+        let index = match access.intrinsic().as_deref() {
+            Some("masked.load") => 1,
+            Some("masked.store") if access.operand(0).ty().scalar().bits() < 64 => 2,
+            _ => continue,
+        };
+        let (builder, mask) = (Builder::before(access), access.operand(index));
+        let hide =
+            |value: Value, rule| builder.inline_assembly("", rule, value.ty(), &[value], false);
+        let hidden = if mask.ty().lanes() >= 8 && mask.ty().lanes().is_power_of_two() {
+            hide(mask, "=k,0")
+        } else {
+            // LLVM has no constraint for a mask of this length.
+            let bits = builder.bitcast(mask, Type::int(mask.ty().lanes()));
+            let word = hide(builder.resize_unsigned(bits, Type::i64()), "=r,0");
+            builder.bitcast(builder.resize_unsigned(word, bits.ty()), mask.ty())
+        };
+        access.set_operand(index, hidden);
     }
 }
 

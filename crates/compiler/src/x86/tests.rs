@@ -238,6 +238,16 @@ fn given_records_with_a_field_of_zeros_then_their_stores_have_instructions() {
 }
 
 #[test]
+fn given_a_guarded_read_that_is_added_under_its_mask_then_it_stays_masked() {
+    let body = "size_t i = get_global_id(0); int t[2] = {0, 7}; t[0] = 0; int x = t[i % 2];
+        if ((uint)i >= 1) x += (uint)b[(uint)i - 1];
+        ((global int*)a)[i] = x;";
+    let code = listing(body, X86Level::Avx512, [15, 1, 1], Listing::Assembly);
+    let mut reads = code.lines().filter(|line| line.contains("\t-4(") && line.contains("%zmm"));
+    assert!(reads.next().is_some_and(|read| read.contains("{%k")), "{code}");
+}
+
+#[test]
 fn given_a_private_array_with_a_uniform_index_then_no_gather_is_needed() {
     let body = "float t[64]; for (int i = 0; i < n; i++) t[i] = a[i + get_global_id(0)]; a[get_global_id(0)] = t[b[0]];";
     assert!(report(body, [64, 1, 1]).contains(" 0 scattered"));
