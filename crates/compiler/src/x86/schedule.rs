@@ -15,7 +15,7 @@ use super::prepare::Prepared;
 use super::regions::{Partition, Region};
 use super::tiles::Tiling;
 use super::walks;
-use crate::llvm::{Machine, Module, Opcode, Value};
+use crate::llvm::{Machine, Module, Opcode, Type, Value};
 use crate::lower::canonical_graph;
 
 const SIMPLIFY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,adce";
@@ -34,10 +34,8 @@ const MAX_POLISHED: usize = 2000;
 
 /// A work-item that runs alone may still have loops and vectors of its own. Unrolling by a
 /// count that is known only at run time would add a second unpredictable exit to short loops.
-const POLISH_SCALAR: [&str; 2] = [
-    "loop(indvars),loop-vectorize,slp-vectorizer",
-    "instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>",
-];
+const POLISH_SCALAR: [&str; 2] =
+    ["slp-vectorizer", "instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>"];
 
 pub enum Mode {
     /// All work-items would do the same.
@@ -284,10 +282,27 @@ impl Scheduler<'_> {
                 .count()
         };
         let before = vector_phis() + vector_stores();
-        function.run_passes("loop(indvars),loop-vectorize", Some(self.machine))?;
+        self.vectorise_loops(function)?;
         let has_more = vector_phis() + vector_stores() > before;
         function.erase();
         Ok(has_more)
+    }
+
+    /// LLVM 22's loop vectoriser may take a counter that is cut short, as in `i % 4`, for one that keeps
+    /// rising. So it gets no function in which a loop cuts anything but loaded values.
+    fn vectorise_loops(&self, function: Value) -> Result<()> {
+        use Opcode::*;
+        let may_wrap = |it: Value| {
+            matches!(it.opcode(), Some(LLVMAnd | LLVMURem | LLVMTrunc | LLVMAShr))
+                && !it.operand(0).is(LLVMLoad)
+                && it.ty() != Type::i1()
+        };
+        let is_safe = Graph::new(function).is_some_and(|graph| {
+            let in_loops = graph.blocks.iter().zip(&graph.nodes).filter(|(_, node)| node.depth > 0);
+            !in_loops.flat_map(|(block, _)| block.instructions()).any(may_wrap)
+        });
+        let passes = if is_safe { "loop(indvars),loop-vectorize" } else { "loop(indvars)" };
+        function.run_passes(passes, Some(self.machine))
     }
 
     fn polish(&self, function: Value) -> Result<()> {
@@ -301,6 +316,7 @@ impl Scheduler<'_> {
                 .iter()
                 .any(|instruction| instruction.is(Opcode::LLVMInsertElement))
         {
+            self.vectorise_loops(function)?;
             for passes in POLISH_SCALAR {
                 function.run_passes(passes, Some(self.machine))?;
             }

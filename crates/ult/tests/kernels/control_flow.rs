@@ -94,3 +94,19 @@ fn given_an_index_that_wraps_round_in_a_loop_then_it_stays_among_its_elements() 
         }
     });
 }
+
+#[test]
+fn given_a_sum_over_an_index_that_wraps_round_then_it_reads_only_its_elements() {
+    let source = "
+        kernel void k(global uint* out, global const uint* in) {
+            int id = get_local_id(0);
+            uint sum = 0;
+            for (uint i = 0; i < 31; i++) sum += in[id + (int)(i % 4)];
+            out[get_global_id(0)] = sum;
+        }";
+    Rig::each(|rig| {
+        let (out, input) = (rig.zeros::<u32>(HOT_ITEMS), rig.buffer(&Vec::from_iter(0..64u32)));
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &input]), &[HOT_ITEMS], &[2]);
+        assert!(rig.read(&out).chunks(2).all(|pair| pair == [45, 76]));
+    });
+}
