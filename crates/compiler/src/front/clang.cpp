@@ -1,6 +1,7 @@
 // The call into clang. All decisions are made by `clang.rs`, which also supplies every file.
 
 #include <clang/AST/Attr.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -82,6 +83,29 @@ struct KeepInlineBodies : clang::ASTConsumer {
     }
 };
 
+// Clang 22 builds a vector literal by reusing the shuffles that its parts made, and may take a folded
+// constant for such a shuffle. It does so only for bare swizzles, so they get parentheses.
+struct ParenthesiseSwizzles : clang::ASTConsumer, clang::DynamicRecursiveASTVisitor {
+    clang::ASTContext* context = nullptr;
+
+    void Initialize(clang::ASTContext& given) override {
+        context = &given;
+        ShouldVisitImplicitCode = ShouldVisitTemplateInstantiations = true;
+    }
+    bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+        for (clang::Decl* declaration : group) TraverseDecl(declaration);
+        return true;
+    }
+    bool VisitInitListExpr(clang::InitListExpr* list) override {
+        if (list->isSemanticForm() && list->getType()->isVectorType())
+            for (unsigned index = 0; index < list->getNumInits(); index++)
+                if (auto* part = dyn_cast_or_null<clang::ExtVectorElementExpr>(list->getInit(index)))
+                    list->setInit(index, new (*context) clang::ParenExpr(part->getBeginLoc(),
+                                                                         part->getEndLoc(), part));
+        return true;
+    }
+};
+
 // Warns of a pragma for an extension that is not offered. Each one that is has a macro.
 struct CheckExtensions : clang::PPCallbacks {
     clang::Preprocessor& preprocessor;
@@ -126,6 +150,7 @@ struct EmitModule : clang::ASTFrontendAction {
         generator = owned.get();
         std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
         consumers.push_back(std::make_unique<KeepInlineBodies>());
+        consumers.push_back(std::make_unique<ParenthesiseSwizzles>());
         consumers.push_back(std::move(owned));
         return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
     }

@@ -277,3 +277,18 @@ fn wrong_arguments_are_refused_and_a_clone_keeps_its_own() {
         assert_eq!(rig.read(&data), [21]);
     });
 }
+
+#[test]
+fn given_vector_literals_of_constants_and_swizzles_then_each_part_is_in_its_place() {
+    let source = "kernel void k(global uint* p, global uint4* out) {
+        out[0] = (uint4)((uint3)(5), vload4(0, p).s1);
+        out[1] = (uint4)((uint2)(5, 6), vload4(0, p).s32);
+        out[2] = (uint4)(((uint4)(5, 6, 7, 8)).s3, vload4(0, p).s2, ((uint4)(9)).s01);
+        out[3] = (uint4)(((uint4)(5, 6, 7, 8)).s21, vload4(0, p).s03);
+    }";
+    Rig::each(|rig| {
+        let (p, out) = (rig.buffer(&[10u32, 11, 12, 13]), rig.buffer(&[0u32; 16]));
+        rig.launch(&rig.build(source, "").kernel("k", &[&p, &out]), &[1], &[1]);
+        assert_eq!(rig.read(&out), [5, 5, 5, 11, 5, 6, 13, 12, 8, 12, 9, 9, 7, 6, 10, 13]);
+    });
+}
