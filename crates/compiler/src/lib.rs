@@ -1,16 +1,16 @@
 //! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.
 
 mod analysis;
+pub mod cpu;
 pub mod front;
 mod kept;
 pub mod library;
 pub mod llvm;
 pub mod lower;
-mod ptx;
+mod nvptx;
 pub mod server;
 pub mod spirv;
 mod suspend;
-pub mod x86;
 
 use anyhow::Result;
 use ferrule_binary::code::{Code, Target, Variant};
@@ -28,9 +28,9 @@ pub fn generate(
     match *target {
         Target::X86(target) => {
             context.discard_names();
-            x86::compile(program, kernel, target, variant)?.code()
+            cpu::compile(program, kernel, target, variant)?.code()
         }
-        Target::Nvidia { sm } => ptx::generate(program, kernel, sm, variant),
+        Target::Nvidia { sm } => nvptx::generate(program, kernel, sm, variant),
     }
 }
 
@@ -44,7 +44,7 @@ pub fn explain(
 ) -> Result<String> {
     let _context = llvm::Context::enter();
     match *target {
-        Target::X86(target) => x86::compile(program, kernel, target, variant)?.listing(listing),
-        Target::Nvidia { sm } => ptx::explain(program, kernel, sm, variant, listing),
+        Target::X86(target) => cpu::compile(program, kernel, target, variant)?.listing(listing),
+        Target::Nvidia { sm } => nvptx::explain(program, kernel, sm, variant, listing),
     }
 }

@@ -5,6 +5,7 @@ pub mod effects;
 mod graph;
 mod liveness;
 mod roots;
+pub mod uniformity;
 pub mod waits;
 
 pub use graph::{Graph, NodeId, reverse_postorder};

@@ -63,7 +63,7 @@ fn guard(builder: &Builder, opcode: Opcode, mut x: Value, to: Type) -> Value {
     }
     let [least, end] = [least, end].map(|bound| x.ty().const_float(bound));
     if is_signed && (needs_floor || needs_ceiling) {
-        // `x86::convert` knows this form.
+        // The CPU back end matches this form.
         let size = builder.intrinsic("fabs", &[x.ty()], &[x]);
         x = builder.select(builder.fcmp(LLVMRealOLT, size, end), x, least);
     } else if needs_floor {

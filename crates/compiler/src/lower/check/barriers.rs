@@ -6,9 +6,9 @@ use ferrule_binary::abi::LaunchHeader;
 
 use super::Reporter;
 use crate::analysis::Graph;
+use crate::analysis::uniformity::{Analysis, Setting, Shape};
 use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::{primitive, read_block, space};
-use crate::x86::analysis::{Analysis, Setting, Shape};
 
 pub fn check_all(reporter: &Reporter, function: Value) {
     let barriers = reporter.module.calls_to(primitive::BARRIER);

@@ -1,0 +1,260 @@
+//! Lets the work-items of a group wait for each other in loops.
+//!
+//! Regions run each work-item up to the next barrier, so a loop that waits for a later one would never
+//! end. A kernel with such a loop is not cut into regions. Its barriers and those loops *pause*
+//! instead, and the work-items are coroutines that take turns. In a kernel that calls sub-group
+//! functions, each sub-group is one coroutine.
+
+use anyhow::{Context as _, Result};
+use ferrule_binary::abi::MAX_GROUP_SIZE;
+use llvm_sys::core::LLVMTokenTypeInContext;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Graph, NodeId, live_values};
+use crate::cpu::emit::group_loops::ENTRY;
+use crate::cpu::prepare::Prepared;
+use crate::llvm::{Builder, Context, IntPredicate, Linkage, Module, Opcode, Type, Value, ffi};
+use crate::lower::primitive;
+
+/// Most loops that may wait do not, so a loop pauses only after this many passes.
+const PASSES_A_TURN: u32 = 16;
+
+/// How a kernel's work-items take turns.
+#[derive(Clone, Copy)]
+pub struct Turns {
+    /// The work-items of one coroutine.
+    pub width: u32,
+    pub reason: &'static str,
+}
+
+/// Takes the [`State`] in which the coroutine stops.
+pub const PAUSE: &str = "__ferrule_pause";
+
+/// The parameters that follow a `GroupFn`'s in a coroutine: its first slot, the room for its
+/// frame, and its [`State`].
+const FIRST_SLOT: u32 = 8;
+const FRAME: u32 = 9;
+const STATE: u32 = 10;
+
+const COROUTINE: &str = "coroutine";
+const FRAME_ALIGN: u32 = 64;
+
+/// In each round, the coroutines with the lowest state run.
+#[derive(Clone, Copy)]
+enum State {
+    Waiting,
+    AtBarrier,
+    Done,
+}
+
+impl State {
+    fn value(self) -> Value {
+        Value::i32(self as u32)
+    }
+}
+
+pub fn parameters() -> [Type; 3] {
+    [Type::i64(), Type::ptr(0), Type::ptr(0)]
+}
+
+/// The slot of the first work-item that the coroutine runs.
+pub fn first_slot(coroutine: Value) -> Value {
+    coroutine.param(FIRST_SLOT)
+}
+
+fn emit_if_equal(builder: &Builder, a: Value, b: Value, body: impl FnOnce()) {
+    let [equal, after] = [(); 2].map(|()| builder.new_block());
+    builder.cond_br(builder.icmp(IntPredicate::LLVMIntEQ, a, b), equal, after);
+    builder.move_to_end(equal);
+    body();
+    builder.br(after);
+    builder.move_to_end(after);
+}
+
+/// Makes the kernel's barriers pause, and the `loops` of its canonical graph.
+pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
+    let pause = module.declare(PAUSE, Type::function(Type::void(), &[Type::i32()]));
+    pause.add_attribute("convergent");
+    let ends = |&level: &NodeId| {
+        let latch = graph.latches(level).next().expect("a loop has a latch");
+        (graph.blocks[graph.nodes[level].head], graph.blocks[latch])
+    };
+    for (header, latch) in loops.iter().map(ends).collect::<Vec<_>>() {
+        let passes = Builder::at_start(header).phi(Type::i32());
+        let first = header.instructions().find(|first| !first.is(Opcode::LLVMPHI));
+        let first = first.expect("a block ends in a terminator");
+        let head = header.split_before(first);
+        head.terminator().erase();
+        let builder = Builder::at_end(head);
+        let next = builder.add(passes, Value::i32(1));
+        for from in head.predecessors() {
+            passes.add_incoming(if from == latch { next } else { Value::i32(0) }, from);
+        }
+        emit_if_equal(
+            &builder,
+            builder.urem(next, Value::i32(PASSES_A_TURN)),
+            Value::i32(0),
+            || {
+                builder.call(pause, &[State::Waiting.value()]);
+            },
+        );
+        builder.br(header);
+    }
+    for barrier in module.calls_to(primitive::BARRIER) {
+        Builder::before(barrier).call(pause, &[State::AtBarrier.value()]);
+        barrier.erase();
+    }
+}
+
+/// `coroutine` is a `GroupFn` for one group, with the further [`parameters`]. Adds the kernel's real one, which keeps
+/// the coroutines' frames in private memory.
+pub fn schedule(
+    module: &Module,
+    coroutine: Value,
+    kernel: &mut Prepared,
+    width: u32,
+) -> Result<()> {
+    coroutine.run_passes("sroa", None)?;
+    copy_live_values(module, coroutine);
+    make_coroutine(module, coroutine);
+    module.run_passes("function(mem2reg),coro-early,cgscc(coro-split),coro-cleanup", None)?;
+    // There is none if the optimiser has found that no loop runs long enough to pause.
+    let resume = module.function(&format!("{COROUTINE}.resume"));
+    let frame_size = resume.map_or(Some(1), |resume| resume.param_number(0, "dereferenceable"));
+    let frame_size =
+        frame_size.context("a frame has no size")?.next_multiple_of(FRAME_ALIGN.into());
+    // There are at least as many slots as work-items, and as `SLOT_ALIGN`, which is half the widest
+    // sub-group. So twice a slot's share covers a last sub-group that is short.
+    let share = (2 * frame_size).div_ceil(width.into()).min(frame_size);
+    let frames = kernel.memory.reserve(share, share, FRAME_ALIGN.into());
+
+    let params = &coroutine.value_type().params()[..FIRST_SLOT as usize];
+    let entry = module.add_function(ENTRY, Type::function(Type::void(), params));
+    entry.add_attribute("nounwind");
+    let builder = Builder::at_end(entry.append_block());
+    let [columns, rows, planes] = kernel.axes.extents(&builder, entry.param(0));
+    let items = builder.mul(builder.mul(columns, rows), planes);
+    let count = builder.udiv(builder.add(items, Value::i32(width - 1)), Value::i32(width));
+    let slots = builder.resize_unsigned(entry.param(7), Type::i64());
+    let frames = frames.first(&builder, kernel.memory.start(&builder, entry.param(2)), slots);
+    let states = builder.variable(Type::i32().array(MAX_GROUP_SIZE.into()));
+    let frame = |index| builder.gep(Type::i8().array(frame_size), frames, &[index]);
+    let state = |index| builder.gep(Type::i32(), states, &[index]);
+    let lowest = builder.variable(Type::i32());
+
+    builder.count(entry.param(3), entry.param(4), 1, |x| {
+        builder.count(Value::i32(0), count, 1, |index| {
+            let mut args: Vec<_> = entry.params().collect();
+            args[3] = x;
+            let first_slot =
+                builder.resize_unsigned(builder.mul(index, Value::i32(width)), Type::i64());
+            args.extend([first_slot, frame(index), state(index)]);
+            builder.call(coroutine, &args);
+        });
+
+        let Some(resume) = resume else { return };
+        let round = builder.new_block();
+        builder.br(round);
+        builder.move_to_end(round);
+        builder.store(State::Done.value(), lowest);
+        builder.count(Value::i32(0), count, 1, |index| {
+            let both = [lowest, state(index)].map(|place| builder.load(Type::i32(), place));
+            builder.store(builder.intrinsic("umin", &[Type::i32()], &both), lowest);
+        });
+        let lowest = builder.load(Type::i32(), lowest);
+        let [run, end] = [(); 2].map(|()| builder.new_block());
+        builder.cond_br(
+            builder.icmp(IntPredicate::LLVMIntEQ, lowest, State::Done.value()),
+            end,
+            run,
+        );
+        builder.move_to_end(run);
+        builder.count(Value::i32(0), count, 1, |index| {
+            emit_if_equal(&builder, builder.load(Type::i32(), state(index)), lowest, || {
+                builder.call(resume, &[frame(index)]);
+            });
+        });
+        builder.br(round);
+        builder.move_to_end(end);
+    });
+    builder.ret_void();
+    // Most work-items end without a pause, and then cost little more than in a plain loop.
+    coroutine.set_linkage(Linkage::LLVMInternalLinkage);
+    coroutine.add_attribute("alwaysinline");
+    module.run_passes("always-inline,globaldce", None)
+}
+
+/// LLVM keeps a value that lives across a pause in the frame from its definition on, which slows the
+/// passes that do not pause. So each pause gets copies, which stand for the values after it.
+fn copy_live_values(module: &Module, function: Value) {
+    let pauses = module.calls_to(PAUSE);
+    pauses.iter().for_each(|&pause| _ = pause.block().split_before(pause));
+    let starts: Vec<_> = pauses.iter().map(|pause| pause.block()).collect();
+    let values = function.params().chain(function.instructions());
+    let values: Vec<_> = values.filter(|value| !value.is(Opcode::LLVMAlloca)).collect();
+    let mut variables = FxHashMap::default();
+    for (pause, live) in pauses.into_iter().zip(live_values(function, &values, &starts)) {
+        for value in live {
+            let variable = *variables.entry(value).or_insert_with(|| demote(function, value));
+            let builder = Builder::before(pause);
+            builder.store(builder.freeze(builder.load(value.ty(), variable)), variable);
+        }
+    }
+}
+
+/// Makes all uses of a value read it from a new variable.
+fn demote(function: Value, value: Value) -> Value {
+    let builder = Builder::at_start(function.entry());
+    let variable = builder.variable(value.ty());
+    // Several edges from one block must bring a phi the very same value.
+    let mut loads = FxHashMap::default();
+    for user in value.users() {
+        for (index, _) in (0..).zip(user.operands()).filter(|&(_, operand)| operand == value) {
+            let is_phi = user.is(Opcode::LLVMPHI);
+            let place = if is_phi { user.incoming_block(index).terminator() } else { user };
+            let load = || Builder::before(place).load(value.ty(), variable);
+            user.set_operand(index, *loads.entry(place).or_insert_with(load));
+        }
+    }
+    let defined = if value.is_param() { variable } else { value };
+    let mut later = std::iter::successors(defined.next(), |instruction| instruction.next());
+    let after = later.find(|it| !it.is(Opcode::LLVMPHI)).expect("a block ends in a terminator");
+    Builder::before(after).store(value, variable);
+    variable
+}
+
+/// Puts `function` into the form of LLVM's switched-resume coroutines. Its frame is never destroyed.
+fn make_coroutine(module: &Module, function: Value) {
+    function.set_name(COROUTINE);
+    function.add_attribute("presplitcoroutine");
+    // Other coroutines use the same memory during a pause.
+    (0..3).for_each(|index| function.remove_param_attribute(index, "noalias"));
+    let returns = function.instructions().into_iter().filter(|last| last.is(Opcode::LLVMRet));
+    let (null, none) =
+        (Type::ptr(0).zero(), Type(ffi!(LLVMTokenTypeInContext(Context::raw()))).zero());
+
+    let builder = Builder::at_start(function.entry());
+    let id = builder.intrinsic("coro.id", &[], &[Value::i32(FRAME_ALIGN), null, null, null]);
+    let handle = builder.intrinsic("coro.begin", &[], &[id, function.param(FRAME)]);
+    let leave = builder.new_block();
+    builder.move_to_end(leave);
+    builder.intrinsic("coro.end", &[], &[handle, Value::bool(false), none]);
+    builder.ret_void();
+
+    for last in returns {
+        builder.move_before(last);
+        builder.store(State::Done.value(), function.param(STATE));
+        builder.br(leave);
+        last.erase();
+    }
+    for pause in module.calls_to(PAUSE) {
+        let after = pause.block();
+        let jump = after.split_before(pause).terminator();
+        builder.move_before(jump);
+        builder.store(pause.operand(0), function.param(STATE));
+        let outcome = builder.intrinsic("coro.suspend", &[], &[none, Value::bool(false)]);
+        builder.switch(outcome, leave).add_case(Type::i8().zero(), after);
+        jump.erase();
+        pause.erase();
+    }
+}

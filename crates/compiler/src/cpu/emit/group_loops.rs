@@ -1,0 +1,256 @@
+//! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
+//! work-items, and the jumps from region to region.
+
+use ferrule_binary::code::x86::{SLOT_ALIGN, dimension_order, group_slots};
+
+use crate::cpu::coroutines;
+use crate::cpu::emit::widen::{self, Wide};
+use crate::cpu::parameters::Place;
+use crate::cpu::plan::{Mode, Scheduled};
+use crate::cpu::prepare::Prepared;
+use crate::cpu::regions::{END, Partition};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
+
+pub const ENTRY: &str = "run_groups";
+
+/// A region of this many instructions is emitted for up to `MAX_REPEATS` steps in place of a loop.
+const TINY_REGION: usize = 24;
+const MAX_REPEATS: u32 = 8;
+
+pub struct Driver<'a> {
+    pub regions: &'a [Scheduled],
+    pub kernel: &'a Prepared,
+}
+
+/// What all regions of one group see.
+struct Frame {
+    builder: Builder,
+    function: Value,
+    slots: Value,
+    group: [Value; 3],
+    /// The first column, row and plane, and those after the last.
+    starts: [Value; 3],
+    ends: [Value; 3],
+    next: Value,
+    shared: Vec<Value>,
+}
+
+impl Driver<'_> {
+    fn keeps_state(&self) -> bool {
+        self.regions.len() > 1 || self.kernel.turns.is_some()
+    }
+
+    /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
+    pub fn slots(&self) -> Option<u32> {
+        match self.regions[0].step().lanes() {
+            _ if self.keeps_state() => self
+                .kernel
+                .axes
+                .known_extents()
+                .into_iter()
+                .product::<Option<u32>>()
+                .map(group_slots),
+            1 => Some(1),
+            lanes => Some(lanes.next_multiple_of(SLOT_ALIGN)),
+        }
+    }
+
+    pub fn build(&self, module: &Module, partition: &Partition) -> Value {
+        let params = [
+            [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
+            &[Type::i32(); 5],
+            &coroutines::parameters()[..if self.kernel.turns.is_some() { 3 } else { 0 }],
+        ]
+        .concat();
+        let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
+        function.add_attribute("nounwind");
+        (0..3).for_each(|index| function.add_param_attribute(index, "noalias", 0));
+        function.add_param_attribute(0, "dereferenceable", self.kernel.block_size.into());
+        function.add_param_attribute(0, "align", 8);
+
+        let builder = Builder::at_end(function.append_block());
+        let [first, end, row, plane, slots] = [3, 4, 5, 6, 7].map(|index| function.param(index));
+        let extents = self.kernel.axes.extents(&builder, function.param(0));
+        let slots = self.slots().map_or(slots, Value::i32);
+        let (order, line) = (dimension_order(self.kernel.axes.leading), [first, row, plane]);
+        let mut group = line;
+        (0..3).for_each(|axis| group[order[axis]] = line[axis]);
+        let mut frame = Frame {
+            slots: builder.resize_unsigned(slots, Type::i64()),
+            next: builder.variable(Type::i32()),
+            shared: partition.shared_types().map(|ty| builder.variable(ty)).collect(),
+            group,
+            starts: [Value::i32(0); 3],
+            ends: extents,
+            function,
+            builder,
+        };
+        let builder = Builder::at_end(frame.builder.block());
+        if self.kernel.is_flat {
+            frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(line[axis], extents[axis]));
+            frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
+            frame.ends[0] = builder.mul_nsw(end, extents[0]);
+        }
+        if self.kernel.is_flat || self.kernel.turns.is_some() {
+            self.run_group(&frame);
+            builder.move_to_end(frame.builder.block());
+        } else {
+            builder.count(first, end, 1, |id| {
+                frame.group[order[0]] = id;
+                frame.builder.move_to_end(builder.block());
+                self.run_group(&frame);
+                builder.move_to_end(frame.builder.block());
+            });
+        }
+        if self.kernel.streams {
+            builder.intrinsic("x86.sse.sfence", &[], &[]);
+        }
+        builder.ret_void();
+        function
+    }
+
+    fn run_group(&self, frame: &Frame) {
+        let builder = &frame.builder;
+        let starts: Vec<Block> = self.regions.iter().map(|_| builder.new_block()).collect();
+        let end = builder.new_block();
+        let target = |exit: usize| if exit == END { end } else { starts[exit] };
+        builder.br(starts[0]);
+        for (scheduled, &start) in self.regions.iter().zip(&starts) {
+            builder.move_to_end(start);
+            builder.store(Value::i32(END as u32), frame.next);
+            self.run_region(frame, scheduled);
+            match scheduled.region.exits[..] {
+                [] => drop(builder.br(end)),
+                [only] => drop(builder.br(target(only))),
+                [first, ref others @ ..] => {
+                    let jump = builder.switch(builder.load(Type::i32(), frame.next), target(first));
+                    others
+                        .iter()
+                        .for_each(|&exit| jump.add_case(Value::i32(exit as u32), target(exit)));
+                }
+            }
+        }
+        builder.move_to_end(end);
+    }
+
+    fn run_region(&self, frame: &Frame, scheduled: &Scheduled) {
+        let (builder, region, step) = (&frame.builder, &scheduled.region, scheduled.step());
+        let private = self.kernel.memory.start(builder, frame.function.param(2));
+        let mut args = Place::ALL.map(|place| place.ty().zero()).to_vec();
+        let group_wide = [frame.function.param(0), frame.function.param(1), private, frame.slots];
+        group_wide
+            .into_iter()
+            .chain(frame.group)
+            .zip(&mut args)
+            .for_each(|(value, arg)| *arg = value);
+        args.push(frame.next);
+        // Inputs are read first, since a step may write the next value of one.
+        args.extend(
+            region.inputs.iter().map(|&input| {
+                builder.load(frame.shared[input].allocated_type(), frame.shared[input])
+            }),
+        );
+        args.extend(region.outputs.iter().map(|&output| frame.shared[output]));
+        if matches!(scheduled.mode, Mode::Once) {
+            builder.call(region.function, &args);
+            return;
+        }
+
+        if self.kernel.turns.is_some() {
+            let slot = coroutines::first_slot(frame.function);
+            args[Place::Slot as usize] = slot;
+            args[Place::Column as usize] = builder.resize_unsigned(slot, Type::i32());
+            return self.run_step(frame, scheduled, &args, frame.ends[0]);
+        }
+
+        let known = self.kernel.axes.known_extents();
+        let (mut ends, spans_groups) = (frame.ends, self.kernel.is_flat);
+        if let Some(columns) = scheduled.columns.filter(|_| !spans_groups) {
+            ends[0] = Value::i32(columns);
+        }
+        let steps = [step.columns(), step.rows, 1];
+        let is_tiny = matches!(&scheduled.mode, Mode::Vector { graph, .. } if graph.blocks.len() == 1)
+            && self.keeps_state()
+            && step.parts() == 1
+            && region.function.instructions().len() <= TINY_REGION;
+        // `body` gets an id, and the block after the loop if there is a loop.
+        let each_id = |axis: usize,
+                       extent: Option<u32>,
+                       body: &mut dyn FnMut(Value, Option<Block>)| {
+            // A tiny body is repeated instead, so that its values can stay in registers between regions.
+            let most = if axis == 0 && is_tiny { MAX_REPEATS } else { 1 };
+            if let Some(extent) = extent.filter(|&extent| extent <= most * steps[axis]) {
+                for first in (0..extent).step_by(steps[axis] as usize) {
+                    body(builder.add(frame.starts[axis], Value::i32(first)), None);
+                }
+            } else {
+                builder.count_until(frame.starts[axis], ends[axis], steps[axis], |id, after| {
+                    body(id, Some(after))
+                });
+            }
+        };
+        each_id(2, known[2], &mut |plane, _| {
+            each_id(1, known[1], &mut |row, _| {
+                each_id(0, scheduled.columns.filter(|_| !spans_groups), &mut |column, after| {
+                    for (place, id) in Place::ITEM.into_iter().zip([column, row, plane]) {
+                        args[place as usize] = id;
+                    }
+                    if self.keeps_state() {
+                        let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
+                        let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
+                        args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
+                    }
+                    self.run_step(frame, scheduled, &args, ends[0]);
+                    if let (Some(bound), Some(after)) = (&scheduled.bound, after) {
+                        let last = builder.sub(ends[0], Value::i32(1));
+                        let next = builder.add(column, Value::i32(steps[0]));
+                        let next = builder.select(
+                            builder.icmp(IntPredicate::LLVMIntULT, next, last),
+                            next,
+                            last,
+                        );
+                        let more = builder.new_block();
+                        builder.cond_br(bound.is_done(builder, &args, next, last), after, more);
+                        builder.move_to_end(more);
+                    }
+                });
+            });
+        });
+    }
+
+    fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value], end: Value) {
+        let (builder, function) = (&frame.builder, scheduled.region.function);
+        let Mode::Vector { step, graph, analysis } = &scheduled.mode else {
+            builder.call(function, args);
+            return;
+        };
+        let column = args[Place::Column as usize];
+        let row_slots = match self.keeps_state() {
+            true => builder.resize_unsigned(frame.ends[0], Type::i64()),
+            false => Value::i64(step.columns().into()),
+        };
+        let rows = |first: Value, pitch: Value| {
+            (0..step.rows).map(move |row| {
+                builder.add_nsw(first, builder.mul(pitch, pitch.ty().const_int(row.into())))
+            })
+        };
+        let mut wide: Vec<_> = args.iter().copied().map(Wide::uniform).collect();
+        wide[Place::Column as usize] = Wide::strided([column], 1);
+        wide[Place::Row as usize] =
+            Wide::strided(rows(args[Place::Row as usize], Value::i32(1)), 0);
+        wide[Place::Slot as usize] = Wide::strided(rows(args[Place::Slot as usize], row_slots), 1);
+
+        let is_ragged = scheduled.columns.is_none_or(|columns| columns % step.columns() != 0);
+        let columns_left = is_ragged.then(|| builder.sub(end, column));
+        let source = widen::Source {
+            function,
+            graph,
+            analysis,
+            setting: self.kernel.setting,
+            level: self.kernel.level,
+            step: *step,
+            has_long_rows: self.kernel.has_long_rows && step.rows == 1,
+        };
+        widen::emit(&source, builder, frame.function.param(2), wide, columns_left);
+    }
+}

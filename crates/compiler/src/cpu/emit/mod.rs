@@ -1,0 +1,4 @@
+//! Emits the code that runs regions.
+
+pub mod group_loops;
+pub mod widen;
