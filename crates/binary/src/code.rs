@@ -1,42 +1,20 @@
 //! Machine code for one kernel, and the request that describes it.
 
+pub mod cpu;
 pub mod nvidia;
 pub mod workload;
-pub mod x86;
 
 use serde::{Deserialize, Serialize};
 
+use crate::isa::Isa;
+
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum Target {
-    X86(X86Target),
+    Cpu(Isa),
     /// An NVIDIA GPU; `sm` is 90 for Hopper.
     Nvidia {
         sm: u32,
     },
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub struct X86Target {
-    pub level: X86Level,
-}
-
-/// The micro-architecture levels of the x86-64 psABI.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
-pub enum X86Level {
-    Sse2,
-    Sse4,
-    Avx2,
-    Avx512,
-}
-
-impl X86Level {
-    pub fn vector_bytes(self) -> u32 {
-        match self {
-            Self::Sse2 | Self::Sse4 => 16,
-            Self::Avx2 => 32,
-            Self::Avx512 => 64,
-        }
-    }
 }
 
 /// What code may assume about its launches. Every variant of a kernel computes the same bits.
@@ -92,20 +70,6 @@ pub struct Code {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Body {
-    X86(x86::X86Code),
+    Cpu(cpu::CpuCode),
     Nvidia(nvidia::NvidiaCode),
-}
-
-impl std::str::FromStr for X86Level {
-    type Err = ();
-
-    fn from_str(name: &str) -> Result<Self, ()> {
-        match name.to_ascii_lowercase().as_str() {
-            "sse2" => Ok(Self::Sse2),
-            "sse4" => Ok(Self::Sse4),
-            "avx2" => Ok(Self::Avx2),
-            "avx512" => Ok(Self::Avx512),
-            _ => Err(()),
-        }
-    }
 }

@@ -144,8 +144,9 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::code::x86::X86Code;
-    use crate::code::{Body, X86Level, X86Target};
+    use crate::code::Body;
+    use crate::code::cpu::CpuCode;
+    use crate::isa::Isa;
     use crate::program::{ArgInfo, ArgKind, Globals, KernelInfo};
 
     const COMPILER: CompilerId = [7; 32];
@@ -167,9 +168,9 @@ mod tests {
             globals: Globals { size: 64, align: 8, initial: vec![1; 16], relocations: vec![8] },
             ..Module::unlinked(ModuleKind::Executable, b"lowered".to_vec())
         };
-        let target = Target::X86(X86Target { level: X86Level::Avx2 });
+        let target = Target::Cpu(Isa::host());
         let key = CodeKey { kernel: 0, target, variant: Variant::default() };
-        let body = Body::X86(X86Code { image: vec![0xc3], ..X86Code::default() });
+        let body = Body::Cpu(CpuCode { image: vec![0xc3], ..CpuCode::default() });
         (module, vec![(key, Code { assumes: Variant::default(), body })])
     }
 

@@ -4,6 +4,7 @@ pub mod abi;
 pub mod code;
 pub mod container;
 pub mod include;
+pub mod isa;
 pub mod language;
 pub mod printf;
 pub mod program;

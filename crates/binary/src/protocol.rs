@@ -115,7 +115,7 @@ pub struct KernelJob<'a> {
 pub enum Listing {
     /// The LLVM IR that goes to the code generator.
     Ir,
-    /// x86-64 assembly, or PTX.
+    /// Assembly for the CPU, or PTX.
     Assembly,
     /// How the kernel was vectorised or why not, and what it needs of the device.
     Report,

@@ -7,9 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
-use ferrule_binary::code::{self, Variant, X86Level, X86Target};
+use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::include::Dependency;
+use ferrule_binary::isa::Isa;
 use ferrule_binary::protocol::{Input, Job, Listing};
 use ferrule_binary::text;
 use ferrule_runtime::compiler::compiler;
@@ -25,8 +27,9 @@ pub struct Compile {
     /// OpenCL C source, or a SPIR-V module
     file: PathBuf,
     /// The device to build for, which need not be present
-    #[arg(long, value_enum, default_value = "cpu", default_value_if("show", "ptx", "gpu"))]
-    device: Device,
+    #[arg(long, value_parser = device(), default_value = "cpu")]
+    #[arg(default_value_if("show", "ptx", "gpu"))]
+    device: Target,
     /// Build options, as clBuildProgram takes them
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     options: OsString,
@@ -48,41 +51,28 @@ pub struct Compile {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Device {
-    /// This machine's CPU
-    Cpu,
-    /// An NVIDIA Hopper GPU
-    Gpu,
-    Sse2,
-    Sse4,
-    Avx2,
-    Avx512,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
 enum Show {
     /// Resource use, and how the kernel was vectorised or why not
     #[value(alias = "resources")]
     Report,
     /// The LLVM IR that goes to the code generator
     Ir,
-    /// x86-64 assembly, or for the GPU PTX
+    /// Assembly, or for the GPU PTX
     #[value(alias = "assembly", alias = "ptx")]
     Asm,
 }
 
-impl Device {
-    fn target(self) -> code::Target {
-        let level = match self {
-            Device::Gpu => return code::Target::Nvidia { sm: 90 },
-            Device::Cpu => X86Level::host(),
-            Device::Sse2 => X86Level::Sse2,
-            Device::Sse4 => X86Level::Sse4,
-            Device::Avx2 => X86Level::Avx2,
-            Device::Avx512 => X86Level::Avx512,
-        };
-        code::Target::X86(X86Target { level })
-    }
+fn device() -> impl TypedValueParser<Value = Target> {
+    let kinds = [
+        PossibleValue::new("cpu").help("This machine's CPU"),
+        PossibleValue::new("gpu").help("An NVIDIA Hopper GPU"),
+    ];
+    let names = kinds.into_iter().chain(Isa::all().map(|isa| isa.name().into()));
+    PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
+        "cpu" => Ok(Target::Cpu(Isa::host())),
+        "gpu" => Ok(Target::Nvidia { sm: 90 }),
+        name => name.parse().map(Target::Cpu),
+    })
 }
 
 impl Show {
@@ -151,7 +141,7 @@ impl Compile {
         if kernels.is_empty() {
             complain(format_args!("{} has no kernels", self.file.display()));
         }
-        let target = self.device.target();
+        let target = self.device.clone();
         // What all but the very largest launches use.
         let variant = Variant { narrow: true, ..Variant::default() };
         let reason = |error: ferrule_runtime::Error| anyhow!("{}", error.reason());

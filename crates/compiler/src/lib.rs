@@ -26,7 +26,7 @@ pub fn generate(
 ) -> Result<Code> {
     let context = llvm::Context::enter();
     match *target {
-        Target::X86(target) => {
+        Target::Cpu(target) => {
             context.discard_names();
             cpu::compile(program, kernel, target, variant)?.code()
         }
@@ -44,7 +44,7 @@ pub fn explain(
 ) -> Result<String> {
     let _context = llvm::Context::enter();
     match *target {
-        Target::X86(target) => cpu::compile(program, kernel, target, variant)?.listing(listing),
+        Target::Cpu(target) => cpu::compile(program, kernel, target, variant)?.listing(listing),
         Target::Nvidia { sm } => nvptx::explain(program, kernel, sm, variant, listing),
     }
 }

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use ferrule_binary::code::{Target, X86Target};
+use ferrule_binary::code::Target;
+use ferrule_binary::isa::Isa;
 use ferrule_kmd::Clock;
 use ferrule_runtime::device::{
     Allocation, Device, DeviceInfo, DeviceKernel, OpenDevice, Placement, Stream,
@@ -39,10 +40,10 @@ impl Cpu {
         self.0.pool.get(|| Pool::new(self.0.info.compute_units))
     }
 
-    fn target(&self) -> X86Target {
+    fn isa(&self) -> Isa {
         match self.0.info.target {
-            Target::X86(target) => target,
-            Target::Nvidia { .. } => unreachable!("the host is x86-64"),
+            Target::Cpu(isa) => isa,
+            Target::Nvidia { .. } => unreachable!("the host is a CPU"),
         }
     }
 }
@@ -87,6 +88,6 @@ impl OpenDevice for Cpu {
         executable: &Arc<Executable>,
         index: usize,
     ) -> Result<Arc<dyn DeviceKernel>> {
-        Ok(Arc::new(CpuKernel::new(executable.clone(), index, self.target(), &self.0.info)))
+        Ok(Arc::new(CpuKernel::new(executable.clone(), index, self.isa(), &self.0.info)))
     }
 }

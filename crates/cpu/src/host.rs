@@ -6,7 +6,8 @@ use std::fs::{self, File};
 use std::io::Read;
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
-use ferrule_binary::code::{Target, X86Level, X86Target};
+use ferrule_binary::code::Target;
+use ferrule_binary::isa::Isa;
 use ferrule_runtime::device::{DeviceInfo, DeviceKind};
 use ferrule_runtime::process::Cores;
 use ferrule_runtime::settings::settings;
@@ -28,15 +29,15 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
     let mut uuid = *b"Ferrule CPU\0\0\0\0\0";
     uuid[12..].copy_from_slice(&std::arch::x86_64::__cpuid(1).eax.to_le_bytes());
     let groups = Cgroups::of_process();
-    let (level, threads, memory) = (level(), threads(&groups), memory(&groups));
-    let lanes = level.vector_bytes() / 4;
+    let (isa, threads, memory) = (isa(), threads(&groups), memory(&groups));
+    let lanes = isa.vector_bytes() / 4;
     DeviceInfo {
         kind: DeviceKind::Cpu,
         name: name.to_owned(),
         vendor: vendor.to_owned(),
         vendor_id,
         uuid,
-        target: Target::X86(X86Target { level }),
+        target: Target::Cpu(isa),
         compute_units: threads,
         clock_mhz: field("cpu MHz").and_then(|mhz| mhz.parse::<f32>().ok()).unwrap_or(0.0) as u32,
         global_memory: memory,
@@ -47,8 +48,8 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         error_correction: false,
         max_item_sizes: [MAX_GROUP_SIZE; 3],
         max_groups: [u32::MAX; 3],
-        vector_bytes: level.vector_bytes(),
-        sub_group_sizes: vec![level.sub_group_width()],
+        vector_bytes: isa.vector_bytes(),
+        sub_group_sizes: vec![isa.sub_group_width()],
         preferred_group_multiple: lanes,
         timer_resolution,
         native_kernels: true,
@@ -68,8 +69,10 @@ fn first_processor() -> String {
     if read.is_ok() { text } else { String::new() }
 }
 
-fn level() -> X86Level {
-    X86Level::host().min(settings().cpu_level.unwrap_or(X86Level::Avx512))
+/// The host's instruction set, or the smaller one that the user asks for.
+fn isa() -> Isa {
+    let host = Isa::host();
+    settings().cpu_level.filter(|&asked| host.includes(asked)).unwrap_or(host)
 }
 
 fn threads(groups: &Cgroups) -> u32 {

@@ -90,7 +90,7 @@ impl Printer<'_> {
     }
 }
 
-/// The [`PRINT_FUNCTION`](ferrule_binary::code::x86::PRINT_FUNCTION).
+/// The [`PRINT_FUNCTION`](ferrule_binary::code::cpu::PRINT_FUNCTION).
 ///
 /// # Safety
 /// It is called within [`Printer::during`], with that buffer and a record that was claimed there.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use ferrule_binary::code::{Suspension, X86Level};
+use ferrule_binary::code::Suspension;
+use ferrule_binary::isa::Isa;
 
 #[derive(Debug)]
 pub struct Settings {
@@ -14,7 +15,7 @@ pub struct Settings {
     /// `FERRULE_CPU_THREADS`: the most threads that the CPU device uses.
     pub cpu_threads: Option<u32>,
     /// `FERRULE_CPU_LEVEL`: the highest instruction set that kernels use.
-    pub cpu_level: Option<X86Level>,
+    pub cpu_level: Option<Isa>,
     /// `FERRULE_CPU_QUICK`: whether a kernel's first small launches may run quickly built code.
     pub cpu_quick: bool,
     /// `FERRULE_CHECK`: kernels on the CPU check themselves, and add each fault to this file.

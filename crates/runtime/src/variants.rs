@@ -205,7 +205,7 @@ impl<T> Variants<T> {
 pub(crate) fn anticipate(executable: &Executable, target: &Target) {
     let module = executable.module();
     let is_small = module.kernels.len() <= 4 && module.ir.len() <= 32 << 10;
-    if !is_small || !matches!(target, Target::X86(_)) || !settings().cpu_quick {
+    if !is_small || !matches!(target, Target::Cpu(_)) || !settings().cpu_quick {
         return;
     }
     let request = Variant { quick: true, narrow: true, ..Variant::default() };

@@ -18,8 +18,10 @@ mod tests;
 mod workload;
 
 use anyhow::Result;
-use ferrule_binary::code::x86::X86Code;
-use ferrule_binary::code::{Body, Code, Variant, X86Level, X86Target};
+use ferrule_binary::code::cpu::CpuCode;
+use ferrule_binary::code::{Body, Code, Variant};
+use ferrule_binary::isa::Isa;
+use ferrule_binary::isa::x86::Level as X86Level;
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
@@ -39,14 +41,14 @@ pub struct Compiled {
     machine: Machine,
     assumes: Variant,
     /// All but the image.
-    description: X86Code,
+    description: CpuCode,
     rival: Option<Box<Compiled>>,
 }
 
 pub fn compile(
     program: &program::Module,
     kernel: usize,
-    target: X86Target,
+    target: Isa,
     variant: &Variant,
 ) -> Result<Compiled> {
     compile_as(program, kernel, target, variant, Approach::Usual)
@@ -64,14 +66,14 @@ enum Approach {
 fn compile_as(
     program: &program::Module,
     kernel: usize,
-    target: X86Target,
+    target: Isa,
     variant: &Variant,
     approach: Approach,
 ) -> Result<Compiled> {
-    let level = target.level;
+    let Isa::X86(level) = target;
     let machine = machine(level, variant.quick)?;
     let required_width = program.kernels.get(kernel).and_then(|info| info.required_sub_group_size);
-    let sub_group_width = required_width.unwrap_or(level.sub_group_width());
+    let sub_group_width = required_width.unwrap_or(target.sub_group_width());
     let traits = lower::Traits {
         is_gpu: false,
         has_fma: level >= X86Level::Avx2,
@@ -108,7 +110,7 @@ fn compile_as(
     let needs_rival = scheduler.has_doubts.get() && !is_contrary && length <= MAX_RIVAL_LENGTH;
     let driver = Driver { regions: &regions, kernel: &prepared };
     let entry = driver.build(&module, &partition);
-    let mut description = X86Code {
+    let mut description = CpuCode {
         static_local_bytes: prepared.static_local_bytes,
         groups_wait: prepared.groups_wait,
         slots: driver.slots(),
@@ -117,7 +119,7 @@ fn compile_as(
         instructions: (!partition.has_loops).then_some(length),
         workload: workload.unwrap_or_default(),
         report: report(&regions, prepared.axes.leading),
-        ..X86Code::default()
+        ..CpuCode::default()
     };
     function.erase();
     finish::module(&module, entry, &machine, &mut prepared)?;
@@ -158,17 +160,25 @@ fn machine(level: X86Level, quick: bool) -> Result<Machine> {
 
 impl Compiled {
     pub fn code(self) -> Result<Code> {
-        Ok(Code { assumes: self.assumes.clone(), body: Body::X86(self.emit()?) })
+        Ok(Code { assumes: self.assumes.clone(), body: Body::Cpu(self.emit()?) })
     }
 
-    fn emit(self) -> Result<X86Code> {
+    fn emit(self) -> Result<CpuCode> {
         Context::take_frame_bytes();
         let image =
             link::link(&self.machine.emit(&self.module, Output::Object)?, group_loops::ENTRY)?;
         let frame_bytes = Context::take_frame_bytes();
         let link::Image { bytes: image, entry, relocations, imports } = image;
         let rival = self.rival.map(|rival| rival.emit().map(Box::new)).transpose()?;
-        Ok(X86Code { image, entry, relocations, imports, frame_bytes, rival, ..self.description })
+        Ok(CpuCode {
+            image,
+            entry,
+            relocations,
+            imports,
+            frame_bytes,
+            alternative: rival,
+            ..self.description
+        })
     }
 
     pub fn listing(self, listing: Listing) -> Result<String> {
@@ -178,7 +188,7 @@ impl Compiled {
                 String::from_utf8(self.machine.emit(&self.module, Output::Assembly)?)?
             }
             Listing::Report => {
-                let X86Code { report, static_local_bytes, slot_bytes, .. } = self.description;
+                let CpuCode { report, static_local_bytes, slot_bytes, .. } = self.description;
                 let rival = if self.rival.is_some() {
                     "a close call: also built the other way, and launches time both\n"
                 } else {

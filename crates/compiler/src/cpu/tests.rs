@@ -4,13 +4,15 @@
 use std::mem::offset_of;
 
 use ferrule_binary::abi::LaunchHeader;
-use ferrule_binary::code::{Body, Code, Target, Variant, X86Level, X86Target};
+use ferrule_binary::code::{Body, Code, Target, Variant};
+use ferrule_binary::isa::Isa;
+use ferrule_binary::isa::x86::Level as X86Level;
 use ferrule_binary::protocol::Listing;
 
 const LEVELS: [X86Level; 4] = [X86Level::Sse2, X86Level::Sse4, X86Level::Avx2, X86Level::Avx512];
 
 fn target(level: X86Level) -> Target {
-    Target::X86(X86Target { level })
+    Target::Cpu(Isa::X86(level))
 }
 
 fn variant(local_size: [u32; 3]) -> Variant {
@@ -48,7 +50,7 @@ fn given_values_that_spill_then_the_stack_frame_is_reported() {
     let source = format!("kernel void k(volatile global int16* a) {{ {loads} {stores} }}");
     for quick in [false, true] {
         let code = generate(&source, &Variant { quick, ..variant([1; 3]) });
-        assert!(matches!(code.body, Body::X86(code) if code.frame_bytes >= 90 * 64));
+        assert!(matches!(code.body, Body::Cpu(code) if code.frame_bytes >= 90 * 64));
     }
 }
 
@@ -159,7 +161,7 @@ fn given_loops_with_atomics_then_only_those_that_may_wait_take_turns() {
 fn given_a_wait_on_global_memory_then_groups_run_side_by_side() {
     let groups_wait = |space: &str| {
         let source = format!("kernel void k(volatile {space} int* flag) {{ while (!*flag); }}");
-        let Body::X86(code) = generate(&source, &variant([1; 3])).body else { panic!("not x86") };
+        let Body::Cpu(code) = generate(&source, &variant([1; 3])).body else { panic!("not x86") };
         code.groups_wait
     };
     assert!(groups_wait("global") && !groups_wait("local"));
@@ -184,7 +186,7 @@ fn given_a_sum_in_a_loop_then_its_nan_is_settled_once_after_it() {
 fn given_a_search_for_a_zero_then_no_library_function_is_called() {
     let source = "kernel void k(global char* text, global long* length) {
         global char* end = text + get_global_id(0); while (*end) end++; *length = end - text; }";
-    let Body::X86(code) = generate(source, &variant([1; 3])).body else { panic!("not x86") };
+    let Body::Cpu(code) = generate(source, &variant([1; 3])).body else { panic!("not x86") };
     assert_eq!(code.imports, []);
 }
 
@@ -192,8 +194,8 @@ fn code_size(body: &str) -> usize {
     let source = format!(
         "kernel void k(global uint* io, volatile local uint* s) {{ uint l = get_local_id(0), v = io[l]; {body} io[l] = v; }}"
     );
-    let Body::X86(code) = generate(&source, &variant([64, 1, 1])).body else { panic!("not x86") };
-    code.image.len() + code.rival.map_or(0, |rival| rival.image.len())
+    let Body::Cpu(code) = generate(&source, &variant([64, 1, 1])).body else { panic!("not x86") };
+    code.image.len() + code.alternative.map_or(0, |rival| rival.image.len())
 }
 
 #[test]
@@ -261,7 +263,7 @@ fn given_ten_times_the_conditional_barriers_then_the_code_grows_about_tenfold() 
         let source = format!(
             "kernel void k(global float* a, global int* b, local float* s, int n) {{ int l = get_local_id(0); float v = a[l]; {steps} a[l] = v; }}"
         );
-        let Body::X86(code) =
+        let Body::Cpu(code) =
             generate(&source, &Variant { quick: true, ..Variant::default() }).body
         else {
             panic!("not x86 code")

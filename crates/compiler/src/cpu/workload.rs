@@ -91,18 +91,18 @@ fn number(value: Value, layout: Layout, depth: u32) -> Option<Number> {
 
 #[cfg(test)]
 mod tests {
-    use ferrule_binary::code::{Body, Target, Variant, X86Level, X86Target};
+    use ferrule_binary::code::{Body, Target, Variant};
+    use ferrule_binary::isa::Isa;
 
     /// The guess for a kernel whose argument `n` is 1000.
     fn instructions(loops: &str) -> u64 {
         let source = format!("kernel void k(int n, global int* o) {{ {loops} *o = *o * *o + 1; }}");
         let program = crate::front::build_source(&source, "").unwrap();
-        let (info, target) =
-            (&program.kernels[0], Target::X86(X86Target { level: X86Level::Sse2 }));
+        let (info, target) = (&program.kernels[0], Target::Cpu(Isa::host()));
         let mut block = vec![0; info.block_size as usize];
         block[info.args[0].offset as usize..][..4].copy_from_slice(&1000_i32.to_le_bytes());
         let variant = Variant { quick: true, narrow: true, ..Variant::default() };
-        let Body::X86(code) = crate::generate(&program, 0, &target, &variant).unwrap().body else {
+        let Body::Cpu(code) = crate::generate(&program, 0, &target, &variant).unwrap().body else {
             unreachable!("the target is a CPU")
         };
         code.workload.instructions(&block)

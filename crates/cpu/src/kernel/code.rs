@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use ferrule_binary::code::x86::{GroupFn, PRINT_FUNCTION, X86Code};
+use ferrule_binary::code::cpu::{CpuCode, GroupFn, PRINT_FUNCTION};
 use ferrule_binary::code::{Body, Code};
 use ferrule_runtime::process::memory_file;
 use ferrule_runtime::program::Executable;
@@ -19,7 +19,7 @@ pub struct LoadedCode {
     /// No longer writable.
     memory: MmapMut,
     /// Without its image and its rival.
-    pub facts: X86Code,
+    pub facts: CpuCode,
     /// The bits of an `f32`; zero until it has been measured.
     nanos_per_item: AtomicU32,
     /// The program with the formats, if the kernel calls `printf`.
@@ -29,15 +29,15 @@ pub struct LoadedCode {
 
 impl LoadedCode {
     pub fn new(code: Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
-        let Body::X86(facts) = code.body else {
+        let Body::Cpu(facts) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
         Self::load(facts, name, program)
     }
 
-    fn load(mut facts: X86Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
+    fn load(mut facts: CpuCode, name: &str, program: &Arc<Executable>) -> Result<Self> {
         let rival =
-            facts.rival.take().map(|rival| Self::load(*rival, name, program)).transpose()?;
+            facts.alternative.take().map(|rival| Self::load(*rival, name, program)).transpose()?;
         let no_memory = |cause| {
             error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
         };

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
-use ferrule_binary::code::x86::Memory;
+use ferrule_binary::code::cpu::Memory;
 
 static FIRST: AtomicPtr<Record> = AtomicPtr::new(null_mut());
 

@@ -11,7 +11,7 @@ use ferrule_runtime::sync::Mutex;
 /// Each place, action and object is reported once, though a million work-items may repeat it.
 static REPORTED: PerProcess<Mutex<BTreeSet<[Vec<u8>; 3]>>> = PerProcess::new();
 
-/// A [`ReportFn`](ferrule_binary::code::x86::ReportFn).
+/// A [`ReportFn`](ferrule_binary::code::cpu::ReportFn).
 ///
 /// # Safety
 /// The texts are C strings; `object` may be null.

@@ -1,6 +1,6 @@
 //! The functions that LLVM calls for operations which a processor lacks.
 
-use ferrule_binary::code::x86::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
+use ferrule_binary::code::cpu::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
 use half::f16;
 
 /// Defines `arithmetic(name)` over functions that have the names of C's library and of its compilers'.

@@ -16,7 +16,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
-use ferrule_binary::code::{Code, Target, Variant, X86Target};
+use ferrule_binary::code::{Code, Target, Variant};
+use ferrule_binary::isa::Isa;
 use ferrule_runtime::Result;
 use ferrule_runtime::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch};
 use ferrule_runtime::program::Executable;
@@ -42,7 +43,7 @@ const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
 
 pub struct CpuKernel {
     tiers: Arc<Tiers>,
-    target: X86Target,
+    isa: Isa,
     threads: u32,
 }
 
@@ -79,25 +80,20 @@ impl Tiers {
 }
 
 impl CpuKernel {
-    pub fn new(
-        executable: Arc<Executable>,
-        index: usize,
-        target: X86Target,
-        device: &DeviceInfo,
-    ) -> Self {
+    pub fn new(executable: Arc<Executable>, index: usize, isa: Isa, device: &DeviceInfo) -> Self {
         let base = Variant {
             checked: settings().check.is_some(),
             cache_mebibytes: (device.cache_size >> 20) as u32,
             ..Variant::default()
         };
-        let variants = Variants::new(executable, index, Target::X86(target)).starting_from(base);
+        let variants = Variants::new(executable, index, Target::Cpu(isa)).starting_from(base);
         Self {
             tiers: Arc::new(Tiers {
                 variants,
                 quick_nanos: AtomicU64::new(0),
                 retry: Retry::default(),
             }),
-            target,
+            isa,
             threads: device.compute_units,
         }
     }
@@ -121,13 +117,13 @@ impl CpuKernel {
 
 impl DeviceKernel for CpuKernel {
     fn limits(&self) -> Result<KernelLimits> {
-        let (info, level) = (self.tiers.variants.info(), self.target.level);
+        let (info, isa) = (self.tiers.variants.info(), self.isa);
         let fitting =
             (GROUP_PRIVATE_BYTES / info.private_bytes.max(1)).clamp(1, MAX_GROUP_SIZE.into());
         Ok(KernelLimits {
             max_group_size: 1 << fitting.ilog2(),
-            preferred_multiple: level.vector_bytes() / 4,
-            sub_group_size: info.required_sub_group_size.unwrap_or(level.sub_group_width()),
+            preferred_multiple: isa.vector_bytes() / 4,
+            sub_group_size: info.required_sub_group_size.unwrap_or(isa.sub_group_width()),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferrule_binary::code::x86::dimension_order;
+use ferrule_binary::code::cpu::dimension_order;
 
 pub struct Tour {
     groups: [u64; 3],

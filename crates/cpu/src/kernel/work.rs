@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ferrule_binary::abi::MAX_ALIGN;
-use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
+use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
 use ferrule_runtime::Result;
 use ferrule_runtime::device::{Launch, LaunchBlock};
 use ferrule_runtime::printf::{self, Printer};

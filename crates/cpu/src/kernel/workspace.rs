@@ -5,7 +5,7 @@ use std::arch::asm;
 use std::cell::Cell;
 use std::ops::Range;
 
-use ferrule_binary::code::x86::GroupFn;
+use ferrule_binary::code::cpu::GroupFn;
 use ferrule_runtime::{Result, error};
 use memmap2::MmapMut;
 

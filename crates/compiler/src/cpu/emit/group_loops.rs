@@ -1,7 +1,7 @@
-//! Builds a kernel's [`GroupFn`](ferrule_binary::code::x86::GroupFn): the loops over groups and
+//! Builds a kernel's [`GroupFn`](ferrule_binary::code::cpu::GroupFn): the loops over groups and
 //! work-items, and the jumps from region to region.
 
-use ferrule_binary::code::x86::{SLOT_ALIGN, dimension_order, group_slots};
+use ferrule_binary::code::cpu::{SLOT_ALIGN, dimension_order, group_slots};
 
 use crate::cpu::coroutines;
 use crate::cpu::emit::widen::{self, Wide};

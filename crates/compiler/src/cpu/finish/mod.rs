@@ -5,7 +5,7 @@ pub mod reassociate;
 mod wide_masks;
 
 use anyhow::Result;
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 use rustc_hash::FxHashMap;
 
 use crate::cpu::coroutines::{self, Turns};

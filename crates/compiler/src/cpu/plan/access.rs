@@ -1,7 +1,7 @@
 //! The ways in which a vector of work-items can reach memory. The planner prices them and the
 //! vectoriser emits them.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::llvm::{Layout, Type};
 

@@ -1,6 +1,6 @@
 //! A rough count of a region's cycles and registers, alone and in vectors.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::analysis::effects;
 use crate::analysis::uniformity::{Analysis, Graph, Lanes, Reach, Setting};

@@ -1,6 +1,6 @@
 //! The work-items that one step of a region runs.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::analysis::uniformity::Graph;
 use crate::llvm::Opcode;

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::analysis::effects;
 use crate::analysis::uniformity::{Analysis, Lanes};

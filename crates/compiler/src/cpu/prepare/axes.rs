@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use ferrule_binary::abi::LaunchHeader;
-use ferrule_binary::code::x86::dimension_order;
+use ferrule_binary::code::cpu::dimension_order;
 
 use crate::cpu::parameters::Place;
 use crate::llvm::{Builder, Module, Type, Value};

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 
 use anyhow::Result;
 use ferrule_binary::abi::LaunchHeader;
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::analysis::uniformity::{Analysis, Setting, Shape};
 use crate::cpu::parameters::Place;

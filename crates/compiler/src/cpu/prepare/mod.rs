@@ -12,7 +12,7 @@ mod unroll;
 
 use anyhow::Result;
 use ferrule_binary::abi::MAX_ALIGN;
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 use ferrule_binary::program::KernelInfo;
 
 use self::axes::Axes;

@@ -6,7 +6,7 @@
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::Variant;
-use ferrule_binary::code::x86::{SPARE_BYTES, group_slots};
+use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
 
 use crate::analysis::effects::moved;
 use crate::cpu::parameters::Place;

@@ -1,7 +1,7 @@
 //! Tells which memory a generic pointer names: by the type that it was cast from where that shows,
 //! and else by its address. That may be any thread's, since groups can share pointers.
 
-use ferrule_binary::code::x86::{MEMORY_FUNCTION, Memory};
+use ferrule_binary::code::cpu::{MEMORY_FUNCTION, Memory};
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};

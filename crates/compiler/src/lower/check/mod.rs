@@ -7,7 +7,7 @@ mod proof;
 mod ranges;
 
 use anyhow::Result;
-use ferrule_binary::code::x86::REPORT_FUNCTION;
+use ferrule_binary::code::cpu::REPORT_FUNCTION;
 use ferrule_binary::program::KernelInfo;
 
 use super::{primitive, space};

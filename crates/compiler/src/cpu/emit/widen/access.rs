@@ -1,6 +1,6 @@
 //! Emits loads and stores, by the cheapest means that their addresses allow.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use super::address::Scattered;
 use super::permute::NEARBY;

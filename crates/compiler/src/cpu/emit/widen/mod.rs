@@ -15,7 +15,7 @@ mod permute;
 mod transpose;
 mod values;
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::uniformity::{Analysis, Graph, Setting};

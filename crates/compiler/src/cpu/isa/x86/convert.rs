@@ -1,6 +1,6 @@
 //! Drops the guards of conversions from float or double to int, for an instruction that does the same.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::llvm::{Builder, FloatPredicate, Opcode, Type, Value};
 

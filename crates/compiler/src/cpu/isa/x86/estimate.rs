@@ -1,6 +1,6 @@
 //! The processor's estimate of a reciprocal square root.
 
-use ferrule_binary::code::X86Level;
+use ferrule_binary::isa::x86::Level as X86Level;
 
 use crate::llvm::{Builder, Type, Value};
 

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::X86Level;
 use super::workload::Workload;
 
-/// Runs the groups `first..end` of one line of groups. The line runs along [`X86Code::leading`], and
+/// Runs the groups `first..end` of one line of groups. The line runs along [`CpuCode::leading`], and
 /// `row` and `plane` are its ids in the other dimensions of [`dimension_order`]. Ids count from the
 /// header's `first_group`. `local` holds the kernel's `local` variables and then its `local` arguments.
 /// `private` has room for `slots` slots.
@@ -52,7 +51,7 @@ pub type ReportFn = unsafe extern "C" fn(
 );
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct X86Code {
+pub struct CpuCode {
     /// Code and constants, to be placed on a page boundary.
     #[serde(with = "serde_bytes")]
     pub image: Vec<u8>,
@@ -83,7 +82,7 @@ pub struct X86Code {
     /// How each part of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
     /// The same kernel built another way, where only a measurement can tell which is faster.
-    pub rival: Option<Box<X86Code>>,
+    pub alternative: Option<Box<CpuCode>>,
 }
 
 /// Private memory starts with this many bytes that lanes which are switched off may read and write.
@@ -101,27 +100,4 @@ pub fn group_slots(group_size: u32) -> u32 {
 /// The leading dimension, then the others.
 pub fn dimension_order(leading: usize) -> [usize; 3] {
     [[0, 1, 2], [1, 0, 2], [2, 0, 1]][leading]
-}
-
-impl X86Level {
-    /// The highest level that this machine has.
-    pub fn host() -> Self {
-        macro_rules! has {
-            ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
-        }
-        if !has!("cmpxchg16b" "popcnt" "sse3" "ssse3" "sse4.1" "sse4.2") {
-            Self::Sse2
-        } else if !has!("avx" "avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe") {
-            Self::Sse4
-        } else if !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
-            Self::Avx2
-        } else {
-            Self::Avx512
-        }
-    }
-
-    /// The sub-group size of kernels that require none.
-    pub fn sub_group_width(self) -> u32 {
-        (self.vector_bytes() / 4).max(8)
-    }
 }
