@@ -81,11 +81,3 @@ pub fn pointers(instruction: Value) -> impl Iterator<Item = Value> {
 pub fn moved(access: Value) -> Value {
     if access.is(Opcode::LLVMStore) { access.operand(0) } else { access }
 }
-
-/// A pointer, then each that it was derived from by an offset or a cast.
-pub fn derivation(pointer: Value) -> impl Iterator<Item = Value> {
-    std::iter::successors(Some(pointer), |pointer| {
-        matches!(pointer.opcode(), Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast))
-            .then(|| pointer.operand(0))
-    })
-}

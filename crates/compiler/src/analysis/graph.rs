@@ -1,26 +1,38 @@
-//! The control-flow graph as nested acyclic graphs.
+//! The control-flow graph, with its loops and dominators.
 //!
-//! A *node* is a block or a loop. A *level* is the function or one loop; its members are the nodes
-//! directly inside it. With back edges left out and inner loops as single nodes, each level is
-//! acyclic, and dominators are those within the level.
+//! A *node* is a block or a loop. A *scope* is the function or one loop, and its members are the nodes
+//! directly inside it. With back edges left out and inner loops as single nodes, each scope is
+//! acyclic. Predecessors and dominators are those within the scope:
+//!
+//! ```text
+//! entry: br head                       function: entry -> loop -> done
+//! head:  br c, body, done      =>      loop:     head -> body
+//! body:  br head
+//! done:  ret
+//! ```
+//!
+//! Needs: a reducible function, in which each cycle has one entry. The free functions take any.
+//! Cost: the number of edges times the depth of the loops and of the dominator tree.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{Block, Value};
 
-/// Blocks come first, in the order of [`Graph::blocks`]; then the loops.
+/// Blocks come first, in the order of [`Graph::blocks`]; then the loops, inner ones first.
 pub type NodeId = usize;
 
 #[derive(Clone, Default)]
 pub struct Node {
     /// The innermost loop around the node.
-    pub level: Option<NodeId>,
+    pub parent: Option<NodeId>,
     /// A loop's header; a block itself.
-    pub head: NodeId,
-    /// One for each edge from within the level.
+    pub header: NodeId,
+    /// The blocks that jump back to a loop's header, one for each edge.
+    pub latches: Vec<NodeId>,
+    /// One for each edge from within the scope.
     pub predecessors: Vec<NodeId>,
     successors: Vec<NodeId>,
-    /// Whether an edge from the node ends a pass through its level.
+    /// Whether an edge from the node leaves or repeats the loop around it.
     pub leaves: bool,
     pub dominator: Option<NodeId>,
     /// The nodes that it dominates directly, in topological order.
@@ -42,7 +54,7 @@ pub struct Graph {
 
 /// The blocks that `start` reaches through edges to blocks that pass `enter`, in reverse postorder.
 pub fn reverse_postorder(start: Block, enter: impl Fn(Block) -> bool) -> Vec<Block> {
-    let mut seen = rustc_hash::FxHashSet::from_iter([start]);
+    let mut seen = FxHashSet::from_iter([start]);
     let (mut order, mut stack) =
         (Vec::new(), vec![(start, start.successors().collect::<Vec<_>>())]);
     while let Some((block, rest)) = stack.last_mut() {
@@ -61,12 +73,31 @@ pub fn reverse_postorder(start: Block, enter: impl Fn(Block) -> bool) -> Vec<Blo
     order
 }
 
+/// For each block of a function that has any, one entry for each incoming edge.
+pub fn predecessor_map(function: Value) -> FxHashMap<Block, Vec<Block>> {
+    let mut predecessors = FxHashMap::<_, Vec<_>>::default();
+    for from in function.blocks() {
+        from.successors().for_each(|to| predecessors.entry(to).or_default().push(from));
+    }
+    predecessors
+}
+
+/// The blocks to which an edge goes back in `order`, a reverse postorder. Each cycle has one of them.
+pub fn back_edge_targets(order: &[Block]) -> Vec<Block> {
+    let (mut seen, mut targets) = (FxHashSet::default(), FxHashSet::default());
+    for &block in order {
+        seen.insert(block);
+        targets.extend(block.successors().filter(|to| seen.contains(to)));
+    }
+    order.iter().copied().filter(|block| targets.contains(block)).collect()
+}
+
 impl Graph {
     /// `None` if a cycle has several entries.
     pub fn new(function: Value) -> Option<Self> {
         let blocks = reverse_postorder(function.entry(), |_| true);
         let index = blocks.iter().copied().zip(0..).collect();
-        let nodes = (0..blocks.len()).map(|head| Node { head, ..Node::default() }).collect();
+        let nodes = (0..blocks.len()).map(|header| Node { header, ..Node::default() }).collect();
         let mut graph = Self { blocks, index, nodes, order: Vec::new() };
         graph.find_loops()?;
         graph.connect();
@@ -101,40 +132,71 @@ impl Graph {
 
     /// Whether the only branch to a node is marked as unlikely.
     pub fn is_unlikely(&self, node: NodeId) -> bool {
-        let Node { predecessors, head, .. } = &self.nodes[node];
-        matches!(predecessors[..], [from] if !self.is_loop(from) && self.blocks[from].unlikely_successor() == Some(self.blocks[*head]))
+        let Node { predecessors, header, .. } = &self.nodes[node];
+        matches!(predecessors[..], [from] if !self.is_loop(from) && self.blocks[from].unlikely_successor() == Some(self.blocks[*header]))
     }
 
     /// The loop that a block heads.
     pub fn loop_at(&self, block: NodeId) -> Option<NodeId> {
-        self.nodes[block].level.filter(|&level| self.nodes[level].head == block)
+        self.nodes[block].parent.filter(|&loop_id| self.nodes[loop_id].header == block)
     }
 
     /// The loops around a node, innermost first.
     pub fn loops_around(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(self.nodes[node].level, |&level| self.nodes[level].level)
+        std::iter::successors(self.nodes[node].parent, |&loop_id| self.nodes[loop_id].parent)
     }
 
-    /// The blocks that jump back to a loop's header.
-    pub fn latches(&self, level: NodeId) -> impl Iterator<Item = NodeId> {
-        let header = self.nodes[level].head;
-        (header..self.blocks.len())
-            .filter(move |&from| self.successors(from).any(|to| to == header))
+    /// All loops, each after those inside it.
+    pub fn loops(&self) -> std::ops::Range<NodeId> {
+        self.blocks.len()..self.nodes.len()
     }
 
-    /// The loop's own blocks that every pass runs before the loop repeats.
-    pub fn blocks_of_each_pass(&self, level: NodeId) -> Vec<NodeId> {
-        let dominators = |latch: NodeId| -> Vec<_> {
+    pub fn header(&self, loop_id: NodeId) -> Block {
+        self.blocks[self.nodes[loop_id].header]
+    }
+
+    /// Whether a block lies in a loop, or in one of its inner loops.
+    pub fn contains(&self, loop_id: NodeId, block: Block) -> bool {
+        self.index.get(&block).is_some_and(|&node| self.loops_around(node).any(|it| it == loop_id))
+    }
+
+    /// A loop's blocks and those of its inner loops, in reverse postorder.
+    pub fn blocks_in(&self, loop_id: NodeId) -> Vec<NodeId> {
+        let (mut blocks, mut pending) = (Vec::new(), vec![self.nodes[loop_id].header]);
+        while let Some(node) = pending.pop() {
+            pending.extend(&self.nodes[node].children);
+            match self.is_loop(node) {
+                true => pending.push(self.nodes[node].header),
+                false => blocks.push(node),
+            }
+        }
+        blocks.sort_unstable();
+        blocks
+    }
+
+    /// The instructions of [`Self::blocks_in`].
+    pub fn instructions_in(&self, loop_id: NodeId) -> impl Iterator<Item = Value> {
+        self.blocks_in(loop_id).into_iter().flat_map(|block| self.blocks[block].instructions())
+    }
+
+    /// The blocks directly in a loop that run before it repeats, whichever way it goes. They are in
+    /// the order in which they run.
+    pub fn blocks_of_each_iteration(&self, loop_id: NodeId) -> Vec<Block> {
+        let dominators = |&latch: &NodeId| {
             let mut around = [latch].into_iter().chain(self.loops_around(latch));
-            let member = around.find(|&node| self.nodes[node].level == Some(level));
-            let chain = std::iter::successors(member, |&node| self.nodes[node].dominator);
-            chain.filter(|&node| !self.is_loop(node)).collect()
+            let member = around.find(|&node| self.nodes[node].parent == Some(loop_id));
+            let mut chain: Vec<_> =
+                std::iter::successors(member, |&node| self.nodes[node].dominator).collect();
+            chain.reverse();
+            chain
         };
-        let shared = |mut a: Vec<_>, b: Vec<_>| {
-            a.retain(|node| b.contains(node));
+        let common_start = |mut a: Vec<_>, b: Vec<_>| {
+            a.truncate(a.iter().zip(&b).take_while(|(a, b)| a == b).count());
             a
         };
-        self.latches(level).map(dominators).reduce(shared).unwrap_or_default()
+        let common = self.nodes[loop_id].latches.iter().map(dominators).reduce(common_start);
+        let blocks = common.into_iter().flatten().filter(|&node| !self.is_loop(node));
+        blocks.map(|block| self.blocks[block]).collect()
     }
 
     /// The node that an edge between blocks enters; `None` for a back edge.
@@ -142,9 +204,9 @@ impl Graph {
         (to > from).then(|| self.loop_at(to).unwrap_or(to))
     }
 
-    /// The level within which an edge between blocks arrives.
-    pub fn arrival_level(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
-        self.nodes[self.entered(from, to).unwrap_or(to)].level
+    /// The loop within which an edge between blocks arrives.
+    pub fn arrival_loop(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
+        self.nodes[self.entered(from, to).unwrap_or(to)].parent
     }
 
     fn find_loops(&mut self) -> Option<()> {
@@ -157,16 +219,16 @@ impl Graph {
                 continue;
             }
             let new = self.nodes.len();
-            self.nodes.push(Node { head: header, ..Node::default() });
-            self.nodes[header].level = Some(new);
+            self.nodes.push(Node { header, latches: pending.clone(), ..Node::default() });
+            self.nodes[header].parent = Some(new);
             while let Some(block) = pending.pop() {
                 if block < header {
                     return None;
                 }
                 let outermost = self.loops_around(block).last().unwrap_or(block);
                 if outermost != new {
-                    self.nodes[outermost].level = Some(new);
-                    pending.extend(&predecessors[self.nodes[outermost].head]);
+                    self.nodes[outermost].parent = Some(new);
+                    pending.extend(&predecessors[self.nodes[outermost].header]);
                 }
             }
         }
@@ -179,9 +241,9 @@ impl Graph {
     fn connect(&mut self) {
         for from in 0..self.blocks.len() {
             for to in self.successors(from).collect::<Vec<_>>() {
-                let (mut source, level) = (from, self.arrival_level(from, to));
+                let (mut source, scope) = (from, self.arrival_loop(from, to));
                 while let Some(outer) =
-                    self.nodes[source].level.filter(|&outer| Some(outer) != level)
+                    self.nodes[source].parent.filter(|&outer| Some(outer) != scope)
                 {
                     self.nodes[source].leaves = true;
                     source = outer;
@@ -206,20 +268,20 @@ impl Graph {
                 while a != b {
                     let later = if position[a] > position[b] { &mut a } else { &mut b };
                     *later =
-                        self.nodes[*later].dominator.expect("the level's first node dominates all");
+                        self.nodes[*later].dominator.expect("the scope's first node dominates all");
                 }
                 a
             };
             let dominator = self.nodes[node].predecessors.iter().copied().reduce(meet);
             self.nodes[node].dominator = dominator;
             self.nodes[node].depth =
-                self.nodes[node].level.map_or(0, |level| self.nodes[level].depth + 1);
+                self.nodes[node].parent.map_or(0, |loop_id| self.nodes[loop_id].depth + 1);
             if let Some(dominator) = dominator {
                 self.nodes[dominator].children.push(node);
             }
         }
 
-        // `None` stands for the end of the level.
+        // `None` stands for the end of the scope.
         let mut post_dominator: Vec<Option<NodeId>> = vec![None; self.nodes.len()];
         for &node in self.order.iter().rev() {
             let meet = |a: Option<NodeId>, b: Option<NodeId>| {

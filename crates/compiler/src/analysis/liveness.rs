@@ -2,17 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::predecessor_map;
 use crate::llvm::{Block, Opcode, Value};
 
 /// For each of `starts`, those of `values` that are live at its start. Walks back from each use to the
 /// definition.
 pub fn live_values(function: Value, values: &[Value], starts: &[Block]) -> Vec<Vec<Value>> {
-    let mut predecessors: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
-    for block in function.blocks() {
-        block
-            .successors()
-            .for_each(|successor| predecessors.entry(successor).or_default().push(block));
-    }
+    let predecessors = predecessor_map(function);
     let place_of: FxHashMap<Block, usize> = starts.iter().copied().zip(0..).collect();
     let mut live = vec![Vec::new(); starts.len()];
     for &value in values {

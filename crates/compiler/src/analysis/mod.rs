@@ -8,6 +8,6 @@ mod roots;
 pub mod uniformity;
 pub mod waits;
 
-pub use graph::{Graph, NodeId, reverse_postorder};
+pub use graph::{Graph, NodeId, back_edge_targets, predecessor_map, reverse_postorder};
 pub use liveness::live_values;
-pub use roots::{Root, Roots, block_offset};
+pub use roots::{Root, Roots, base_of, block_offset, derivation, source_of};

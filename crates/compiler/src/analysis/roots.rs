@@ -70,10 +70,9 @@ impl Roots {
     }
 
     pub fn of(&self, pointer: Value) -> Root {
-        use Opcode::*;
-        let of_constant = || match pointer.expression_opcode() {
-            Some(LLVMGetElementPtr | LLVMAddrSpaceCast) => Some(self.of(pointer.operand(0))),
-            _ => pointer.is_variable().then_some(Root::Program),
+        let of_constant = || match base_of(pointer).filter(|_| pointer.is_constant()) {
+            Some(base) => Some(self.of(base)),
+            None => pointer.is_variable().then_some(Root::Program),
         };
         let root = by_space(pointer).or_else(|| self.known.get(&pointer).copied());
         root.or_else(of_constant).unwrap_or(Root::Unknown)
@@ -81,12 +80,11 @@ impl Roots {
 
     fn derive(&self, pointer: Value) -> Root {
         use Opcode::*;
-        match (by_space(pointer), pointer.opcode()) {
-            (Some(root), _) => root,
-            (_, Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMFreeze)) => {
-                self.of(pointer.operand(0))
-            }
-            (_, Some(LLVMPHI | LLVMSelect)) => {
+        if let Some(root) = by_space(pointer).or_else(|| Some(self.of(source_of(pointer)?))) {
+            return root;
+        }
+        match pointer.opcode() {
+            Some(LLVMPHI | LLVMSelect) => {
                 // Nothing is reached through null, and a back edge's turn comes in the next round.
                 let counts = |source: &Value| match source.is_instruction() {
                     true => self.known.contains_key(source),
@@ -98,6 +96,23 @@ impl Roots {
             _ => Root::Unknown,
         }
     }
+}
+
+/// The pointer to which an instruction or a constant expression applies an offset or a cast.
+pub fn base_of(pointer: Value) -> Option<Value> {
+    let opcode = pointer.opcode().or_else(|| pointer.expression_opcode())?;
+    matches!(opcode, Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast)
+        .then(|| pointer.operand(0))
+}
+
+/// Like [`base_of`], and also looks through a `freeze`, which keeps the memory that is pointed into.
+pub fn source_of(pointer: Value) -> Option<Value> {
+    base_of(pointer).or_else(|| pointer.is(Opcode::LLVMFreeze).then(|| pointer.operand(0)))
+}
+
+/// A pointer, then each that it was derived from by an offset or a cast.
+pub fn derivation(pointer: Value) -> impl Iterator<Item = Value> {
+    std::iter::successors(Some(pointer), |&pointer| base_of(pointer))
 }
 
 fn by_space(pointer: Value) -> Option<Root> {

@@ -12,14 +12,14 @@
 use rustc_hash::FxHashSet;
 
 use super::{Graph, NodeId, Root, Roots, effects};
-use crate::llvm::{IntPredicate, Opcode, RmwOp, Value, mirror, negate};
+use crate::llvm::{Block, IntPredicate, Opcode, RmwOp, Value, mirror, negate};
 use crate::lower::primitive;
 
 /// How far a proof follows a value back.
 const MAX_DEPTH: u32 = 8;
 
 pub struct Wait {
-    pub level: NodeId,
+    pub loop_id: NodeId,
     /// It polls other memory than the group's own.
     pub spans_groups: bool,
     /// Each pass has a barrier, at which the rest of the group gets to run.
@@ -33,26 +33,16 @@ pub fn has_polls(function: Value) -> bool {
 
 /// `disjoint` says that no two arguments overlap. Each loop costs the length of its body a round.
 pub fn find(graph: &Graph, roots: &Roots, disjoint: bool) -> Vec<Wait> {
-    let mut members = vec![Vec::new(); graph.nodes.len()];
-    for block in 0..graph.blocks.len() {
-        graph.loops_around(block).for_each(|level| members[level].push(block));
-    }
-    let levels = members.into_iter().enumerate().skip(graph.blocks.len());
-    levels
-        .filter_map(|(level, blocks)| {
-            let body = blocks.iter().flat_map(|&block| graph.blocks[block].instructions());
-            let (body, each_pass) = (body.collect(), graph.blocks_of_each_pass(level));
-            Loop { graph, roots, disjoint, level, blocks, body, each_pass }.wait()
-        })
-        .collect()
-}
-
-fn is_call_to(instruction: Value, names: &[&str]) -> bool {
-    instruction.callee().is_some_and(|callee| names.contains(&callee.name().as_str()))
+    let wait = |loop_id| {
+        let body = graph.instructions_in(loop_id).collect();
+        let each_iteration = graph.blocks_of_each_iteration(loop_id);
+        Loop { graph, roots, disjoint, loop_id, body, each_iteration }.wait()
+    };
+    graph.loops().filter_map(wait).collect()
 }
 
 fn is_fence(instruction: Value) -> bool {
-    is_call_to(instruction, &primitive::FENCES)
+    instruction.is_call_to(&primitive::FENCES)
 }
 
 fn is_shared_read(instruction: Value) -> bool {
@@ -73,11 +63,10 @@ struct Loop<'a> {
     graph: &'a Graph,
     roots: &'a Roots,
     disjoint: bool,
-    level: NodeId,
-    /// With those of inner loops.
-    blocks: Vec<NodeId>,
+    loop_id: NodeId,
+    /// With the instructions of inner loops.
     body: Vec<Value>,
-    each_pass: Vec<NodeId>,
+    each_iteration: Vec<Block>,
 }
 
 impl Loop<'_> {
@@ -93,12 +82,11 @@ impl Loop<'_> {
         if polls.is_empty() || !self.exit_depends_on(&polls) || polls.iter().any(ends_alone) {
             return None;
         }
-        let mut certain =
-            self.each_pass.iter().flat_map(|&it| self.graph.blocks[it].instructions());
+        let mut certain = self.each_iteration.iter().flat_map(|block| block.instructions());
         Some(Wait {
-            level: self.level,
+            loop_id: self.loop_id,
             spans_groups: polls.iter().any(|&poll| self.root(poll) != Root::Local),
-            has_barrier: certain.any(|instruction| is_call_to(instruction, &[primitive::BARRIER])),
+            has_barrier: certain.any(|instruction| instruction.is_call_to(&[primitive::BARRIER])),
         })
     }
 
@@ -106,17 +94,16 @@ impl Loop<'_> {
         effects::address(access).map_or(Root::Unknown, |pointer| self.roots.of(pointer))
     }
 
-    fn contains(&self, block: NodeId) -> bool {
-        self.blocks.binary_search(&block).is_ok()
+    fn contains(&self, block: Block) -> bool {
+        self.graph.contains(self.loop_id, block)
     }
 
     fn is_inside(&self, value: Value) -> bool {
-        value.is_instruction() && self.contains(self.graph.node_of(value.block()))
+        value.is_instruction() && self.contains(value.block())
     }
 
     fn is_header_phi(&self, value: Value) -> bool {
-        let header = self.graph.blocks[self.graph.nodes[self.level].head];
-        value.is(Opcode::LLVMPHI) && value.block() == header
+        value.is(Opcode::LLVMPHI) && value.block() == self.graph.header(self.loop_id)
     }
 
     fn exit_depends_on(&self, polls: &[Value]) -> bool {
@@ -147,18 +134,19 @@ impl Loop<'_> {
                 }
             }
         }
-        let leaves = |block: &&NodeId| self.graph.successors(**block).any(|to| !self.contains(to));
-        self.blocks.iter().filter(leaves).any(|block| {
-            tainted.contains(&self.graph.blocks[*block].terminator())
-                || branches && !self.each_pass.contains(block)
+        let leaves = |last: &&Value| {
+            last.is_terminator() && last.block().successors().any(|to| !self.contains(to))
+        };
+        self.body.iter().filter(leaves).any(|exit| {
+            tainted.contains(exit) || branches && !self.each_iteration.contains(&exit.block())
         })
     }
 
-    /// The conditions that each pass tests, each with the value that leaves the loop.
+    /// The conditions that each iteration tests, each with the value that leaves the loop.
     fn exit_tests(&self) -> impl Iterator<Item = (Value, bool)> {
-        self.each_pass.iter().filter_map(|&block| {
-            let branch = self.graph.blocks[block].terminator();
-            let edge = self.graph.successors(block).position(|to| !self.contains(to))?;
+        self.each_iteration.iter().filter_map(|&block| {
+            let branch = block.terminator();
+            let edge = block.successors().position(|to| !self.contains(to))?;
             Some((branch.condition().filter(|_| branch.is(Opcode::LLVMBr))?, edge == 0))
         })
     }
@@ -172,8 +160,7 @@ impl Loop<'_> {
 
     /// Whether each pass makes the access, at one address.
     fn is_steady(&self, access: Value) -> bool {
-        self.each_pass.contains(&self.graph.node_of(access.block()))
-            && self.is_invariant(access.operand(0), 0)
+        self.each_iteration.contains(&access.block()) && self.is_invariant(access.operand(0), 0)
     }
 
     /// Whether `value` passes a test, now or as what the last pass has left in a phi.

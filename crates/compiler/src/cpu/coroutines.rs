@@ -62,42 +62,23 @@ pub fn first_slot(coroutine: Value) -> Value {
     coroutine.param(FIRST_SLOT)
 }
 
-fn emit_if_equal(builder: &Builder, a: Value, b: Value, body: impl FnOnce()) {
-    let [equal, after] = [(); 2].map(|()| builder.new_block());
-    builder.cond_br(builder.icmp(IntPredicate::LLVMIntEQ, a, b), equal, after);
-    builder.move_to_end(equal);
-    body();
-    builder.br(after);
-    builder.move_to_end(after);
-}
-
 /// Makes the kernel's barriers pause, and the `loops` of its canonical graph.
 pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
     let pause = module.declare(PAUSE, Type::function(Type::void(), &[Type::i32()]));
     pause.add_attribute("convergent");
-    let ends = |&level: &NodeId| {
-        let latch = graph.latches(level).next().expect("a loop has a latch");
-        (graph.blocks[graph.nodes[level].head], graph.blocks[latch])
-    };
+    let ends =
+        |&loop_id: &NodeId| (graph.header(loop_id), graph.blocks[graph.nodes[loop_id].latches[0]]);
     for (header, latch) in loops.iter().map(ends).collect::<Vec<_>>() {
         let passes = Builder::at_start(header).phi(Type::i32());
-        let first = header.instructions().find(|first| !first.is(Opcode::LLVMPHI));
-        let first = first.expect("a block ends in a terminator");
-        let head = header.split_before(first);
-        head.terminator().erase();
-        let builder = Builder::at_end(head);
+        let (builder, _) = Builder::cut_before(header.first_non_phi());
         let next = builder.add(passes, Value::i32(1));
-        for from in head.predecessors() {
+        for from in builder.block().predecessors() {
             passes.add_incoming(if from == latch { next } else { Value::i32(0) }, from);
         }
-        emit_if_equal(
-            &builder,
-            builder.urem(next, Value::i32(PASSES_A_TURN)),
-            Value::i32(0),
-            || {
-                builder.call(pause, &[State::Waiting.value()]);
-            },
-        );
+        let in_turn = builder.urem(next, Value::i32(PASSES_A_TURN));
+        builder.when(builder.icmp(IntPredicate::LLVMIntEQ, in_turn, Value::i32(0)), || {
+            builder.call(pause, &[State::Waiting.value()]);
+        });
         builder.br(header);
     }
     for barrier in module.calls_to(primitive::BARRIER) {
@@ -170,7 +151,8 @@ pub fn schedule(
         );
         builder.move_to_end(run);
         builder.count(Value::i32(0), count, 1, |index| {
-            emit_if_equal(&builder, builder.load(Type::i32(), state(index)), lowest, || {
+            let own = builder.load(Type::i32(), state(index));
+            builder.when(builder.icmp(IntPredicate::LLVMIntEQ, own, lowest), || {
                 builder.call(resume, &[frame(index)]);
             });
         });
@@ -195,32 +177,11 @@ fn copy_live_values(module: &Module, function: Value) {
     let mut variables = FxHashMap::default();
     for (pause, live) in pauses.into_iter().zip(live_values(function, &values, &starts)) {
         for value in live {
-            let variable = *variables.entry(value).or_insert_with(|| demote(function, value));
+            let variable = *variables.entry(value).or_insert_with(|| function.demote(value));
             let builder = Builder::before(pause);
             builder.store(builder.freeze(builder.load(value.ty(), variable)), variable);
         }
     }
-}
-
-/// Makes all uses of a value read it from a new variable.
-fn demote(function: Value, value: Value) -> Value {
-    let builder = Builder::at_start(function.entry());
-    let variable = builder.variable(value.ty());
-    // Several edges from one block must bring a phi the very same value.
-    let mut loads = FxHashMap::default();
-    for user in value.users() {
-        for (index, _) in (0..).zip(user.operands()).filter(|&(_, operand)| operand == value) {
-            let is_phi = user.is(Opcode::LLVMPHI);
-            let place = if is_phi { user.incoming_block(index).terminator() } else { user };
-            let load = || Builder::before(place).load(value.ty(), variable);
-            user.set_operand(index, *loads.entry(place).or_insert_with(load));
-        }
-    }
-    let defined = if value.is_param() { variable } else { value };
-    let mut later = std::iter::successors(defined.next(), |instruction| instruction.next());
-    let after = later.find(|it| !it.is(Opcode::LLVMPHI)).expect("a block ends in a terminator");
-    Builder::before(after).store(value, variable);
-    variable
 }
 
 /// Puts `function` into the form of LLVM's switched-resume coroutines. Its frame is never destroyed.

@@ -91,7 +91,7 @@ fn compile_as(
 
     let length = function.instructions().len() as u32;
     let Some(partition) =
-        Partition::new(&module, function, prepared.setting, &mut prepared.memory)?
+        Partition::new(&module, function, prepared.premises, &mut prepared.memory)?
     else {
         return compile_as(program, kernel, target, variant, Approach::Turns);
     };

@@ -52,13 +52,3 @@ pub fn join(builder: &Builder, ty: Type, next: &mut dyn FnMut(Type) -> Value) ->
         }
     })
 }
-
-/// The type in which a leaf is kept in an array: odd integers are padded to whole machine words.
-pub fn stored_type(leaf: Type) -> Type {
-    if leaf.is_int() { Type::int(leaf.bits().next_power_of_two().max(8)) } else { leaf }
-}
-
-/// Converts between a leaf, or a vector of them, and its stored type.
-pub fn convert(builder: &Builder, value: Value, to: Type) -> Value {
-    if value.ty() == to { value } else { builder.resize_unsigned(value, to) }
-}

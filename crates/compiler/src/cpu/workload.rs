@@ -19,7 +19,7 @@ pub fn describe(function: Value, layout: Layout) -> Workload {
     };
     let (mut loops, mut indices) = (Vec::<Loop>::new(), FxHashMap::default());
     for &node in &graph.order {
-        let outer = graph.nodes[node].level.map(|level| indices[&level]);
+        let outer = graph.nodes[node].parent.map(|level| indices[&level]);
         if graph.is_loop(node) {
             indices.insert(node, loops.len());
             loops.push(Loop { outer, instructions: 0, passes: None });
@@ -34,10 +34,10 @@ pub fn describe(function: Value, layout: Layout) -> Workload {
 
 /// The passes of the loop around `block`, if the block leaves it by testing a counter.
 fn passes_until_exit(graph: &Graph, block: NodeId, layout: Layout) -> Option<Number> {
-    let level = graph.nodes[block].level?;
+    let level = graph.nodes[block].parent?;
     graph.successors(block).find(|&next| graph.loops_around(next).all(|it| it != level))?;
     let test = graph.blocks[block].terminator().condition()?;
-    let header = graph.blocks[graph.nodes[level].head];
+    let header = graph.blocks[graph.nodes[level].header];
     let passes = |tested: Value, limit: Value| {
         let tested = without_casts(tested);
         let phi = if is_step(tested) { tested.operand(0) } else { tested };

@@ -22,6 +22,11 @@ impl Block {
         self.instructions().take_while(|instruction| instruction.is(Opcode::LLVMPHI))
     }
 
+    /// The first instruction after the phis.
+    pub fn first_non_phi(self) -> Value {
+        self.instructions().find(|it| !it.is(Opcode::LLVMPHI)).expect("a block has a terminator")
+    }
+
     pub fn terminator(self) -> Value {
         Value(ffi!(LLVMGetBasicBlockTerminator(self.0)))
     }

@@ -40,6 +40,15 @@ impl Builder {
         block.instructions().next().map_or_else(|| Self::at_end(block), Self::before)
     }
 
+    /// Cuts a block before an instruction. The builder is at the end of the first part, which has no
+    /// terminator yet; the block is the second part.
+    pub fn cut_before(instruction: Value) -> (Self, Block) {
+        let rest = instruction.block();
+        let head = rest.split_before(instruction);
+        head.terminator().erase();
+        (Self::at_end(head), rest)
+    }
+
     pub fn move_to_end(&self, block: Block) {
         ffi!(LLVMPositionBuilderAtEnd(self.0, block.0));
     }
@@ -121,7 +130,7 @@ impl Builder {
         self.cast(Opcode::LLVMBitCast, value, to)
     }
 
-    /// Zero-extends or truncates.
+    /// Zero-extends or truncates. A value of any kind that has the type already stays as it is.
     pub fn resize_unsigned(&self, value: Value, to: Type) -> Value {
         Value(ffi!(LLVMBuildIntCast2(self.0, value.0, to.0, 0, UNNAMED)))
     }
@@ -292,6 +301,16 @@ impl Builder {
     pub fn likely_br(&self, condition: Value, yes: Block, no: Block) {
         let weights = [Value::metadata_string("branch_weights"), Value::i32(2000), Value::i32(1)];
         self.cond_br(condition, yes, no).set_metadata("prof", Some(Value::node(&weights)));
+    }
+
+    /// Emits `body` so that it runs only if `condition` holds.
+    pub fn when(&self, condition: Value, body: impl FnOnce()) {
+        let [inside, after] = [(); 2].map(|()| self.new_block());
+        self.cond_br(condition, inside, after);
+        self.move_to_end(inside);
+        body();
+        self.br(after);
+        self.move_to_end(after);
     }
 
     /// Emits `body` for `first`, `first + step` and so on while that is below `end`; at least once.

@@ -54,6 +54,11 @@ impl Value {
             .filter(|callee| callee.is_function())
     }
 
+    /// Whether this is a call of a function with one of these names.
+    pub fn is_call_to(self, names: &[&str]) -> bool {
+        self.callee().is_some_and(|callee| names.contains(&callee.name().as_str()))
+    }
+
     pub fn args(self) -> impl Iterator<Item = Value> {
         (0..ffi!(LLVMGetNumArgOperands(self.0))).map(move |index| self.operand(index))
     }
@@ -201,6 +206,11 @@ impl Value {
     /// Of an `or`: the operands share no bit, so it is an addition.
     pub fn is_disjoint(self) -> bool {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    /// Of a division or a right shift: it leaves no remainder.
+    pub fn is_exact(self) -> bool {
+        ffi!(LLVMGetExact(self.0)) != 0
     }
 
     /// Of a `zext`.

@@ -9,6 +9,7 @@ mod block;
 mod builder;
 mod constant;
 mod context;
+mod demote;
 mod function;
 mod globals;
 mod instruction;

@@ -129,6 +129,13 @@ impl Type {
         if self.is_vector() { scalar.vector(self.lanes()) } else { scalar }
     }
 
+    /// The type in which a scalar or a vector is kept in memory: integers grow to 1, 2, 4 or more
+    /// whole bytes.
+    pub fn stored(self) -> Self {
+        let widened = || Self::int(self.scalar().bits().next_power_of_two().max(8));
+        if self.scalar().is_int() { self.with_scalar(widened()) } else { self }
+    }
+
     /// The element of a vector or an array.
     pub fn element(self) -> Self {
         Self(ffi!(LLVMGetElementType(self.0)))

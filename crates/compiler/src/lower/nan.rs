@@ -10,7 +10,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::space;
-use crate::analysis::effects;
+use crate::analysis::{base_of, derivation, effects};
 use crate::llvm::{Builder, FloatPredicate, Opcode, Value};
 
 /// The optimiser takes this for a free computation, and does not look through it.
@@ -203,20 +203,13 @@ fn reachable(
 struct Arrays(FxHashMap<Value, bool>);
 
 impl Arrays {
-    fn behind(&mut self, mut pointer: Value) -> Option<Value> {
-        while is_offset(pointer) {
-            pointer = pointer.operand(0);
-        }
+    fn behind(&mut self, pointer: Value) -> Option<Value> {
+        let pointer = derivation(pointer).last()?;
         let is_own = pointer.is(Opcode::LLVMAlloca)
             || pointer.is_variable() && pointer.ty().address_space() == space::LOCAL;
         (is_own && *self.0.entry(pointer).or_insert_with(|| holds_floats(pointer)))
             .then_some(pointer)
     }
-}
-
-fn is_offset(pointer: Value) -> bool {
-    let opcode = pointer.opcode().or(pointer.expression_opcode());
-    matches!(opcode, Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast))
 }
 
 fn holds_floats(variable: Value) -> bool {
@@ -232,7 +225,7 @@ fn holds_floats(variable: Value) -> bool {
                 }
                 _ => false,
             };
-            match is_offset(user) {
+            match base_of(user).is_some() {
                 true => pending.push(user),
                 false if is_harmless => {}
                 false => return false,

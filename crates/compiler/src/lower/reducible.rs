@@ -14,7 +14,7 @@
 use anyhow::{Context as _, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Graph, reverse_postorder};
+use crate::analysis::{Graph, predecessor_map, reverse_postorder};
 use crate::llvm::{Block, Builder, Type, Value};
 
 /// Brings a function into reducible, loop-simplified and loop-closed form, and returns its graph.
@@ -33,10 +33,7 @@ type Predecessors = FxHashMap<Block, Vec<Block>>;
 fn make_reducible(function: Value) {
     let mut pending = vec![reverse_postorder(function.entry(), |_| true)];
     while !pending.is_empty() {
-        let mut predecessors = Predecessors::default();
-        for from in function.blocks() {
-            from.successors().for_each(|to| predecessors.entry(to).or_default().push(from));
-        }
+        let predecessors = predecessor_map(function);
         let found = pending.iter().flat_map(|blocks| cycles(blocks, &predecessors));
         pending = found.collect();
         for cycle in &mut pending {

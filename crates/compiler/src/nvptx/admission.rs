@@ -7,8 +7,7 @@ use llvm_sys::core::LLVMBuildAtomicCmpXchg;
 
 use super::copies;
 use super::thread::{AXES, Thread};
-use crate::llvm::{Module, Opcode, Ordering, RmwOp, Type, Value, ffi};
-use crate::suspend::{after_phis, cut_before};
+use crate::llvm::{Builder, Module, Opcode, Ordering, RmwOp, Type, Value, ffi};
 
 impl Thread<'_> {
     fn control(&self, offset: usize) -> Value {
@@ -112,7 +111,7 @@ impl Thread<'_> {
 
 /// Completes a kernel that never polls.
 pub fn guard(module: &Module, function: Value, trailer: u32) {
-    let (builder, mut body) = cut_before(after_phis(function.entry()));
+    let (builder, mut body) = Builder::cut_before(function.entry().first_non_phi());
     let (thread, entry) = (Thread { module, builder, trailer }, function.entry());
     // The code generator expects the variables in the entry block.
     let variables: Vec<_> = body.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).collect();

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
-use crate::suspend::{self, calls};
+use crate::suspend;
 
 /// A range with fewer work-items does not fill the GPU twice with coarse blocks.
 const LEAST_ITEMS: u64 = 1 << 21;
@@ -48,7 +48,8 @@ pub fn coarsen(
     let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
         return 1;
     };
-    let barriers: Vec<_> = instructions.iter().filter(|&&call| calls(call, &[BARRIER])).collect();
+    let barriers: Vec<_> =
+        instructions.iter().filter(|&&call| call.is_call_to(&[BARRIER])).collect();
     let (steps, cut) = lead_in(&order);
     // A thread that skips a barrier would meet those of its next group.
     let is_unavoidable = |barrier: &&Value| {
@@ -157,7 +158,7 @@ fn can_repeat(instruction: Value) -> bool {
         Some(Opcode::LLVMCall) => instruction.callee().is_some_and(|callee| {
             let is_solitary = callee.is_intrinsic() && !callee.has_attribute("convergent");
             // Only the library's mathematical helpers are left with a body.
-            is_solitary || !callee.is_declaration() || calls(instruction, &[BARRIER])
+            is_solitary || !callee.is_declaration() || instruction.is_call_to(&[BARRIER])
         }),
         // Old code counts on a warp staying in step around volatile accesses.
         Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_volatile() => false,

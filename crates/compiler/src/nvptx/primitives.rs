@@ -6,7 +6,7 @@ use super::thread::AXES;
 use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::*;
 use crate::suspend::meetings::STOPPED;
-use crate::suspend::{BARRIER_ANY, LOOP, MEET, cut_before};
+use crate::suspend::{BARRIER_ANY, LOOP, MEET};
 
 fn replace(module: &Module, name: &str, make: impl Fn(&Builder, Value) -> Value) {
     for call in module.calls_to(name) {
@@ -85,7 +85,7 @@ pub fn define_waits(module: &Module) {
         nvvm(builder, "barrier.cta.red.or.all", &[Value::i32(0), call.operand(0)])
     });
     for call in module.calls_to(MEET) {
-        let ((builder, rest), all) = (cut_before(call), Value::i32(u32::MAX));
+        let ((builder, rest), all) = (Builder::cut_before(call), Value::i32(u32::MAX));
         let again = builder.new_block();
         builder.br(again);
         builder.move_to_end(again);

@@ -17,7 +17,7 @@ use crate::lower::space;
 use crate::suspend::frame::{self, Frame};
 use crate::suspend::meetings::STOPPED;
 use crate::suspend::points::Cause;
-use crate::suspend::{self, IS_DUE, MEET, after_phis, cut_before};
+use crate::suspend::{self, IS_DUE, MEET};
 
 /// NVPTX's space of a thread's own memory.
 const THREAD_SPACE: u32 = 5;
@@ -46,7 +46,7 @@ pub fn connect(
     resumes: bool,
 ) -> Result<Suspendable> {
     let (scratch, local_bytes) = shared::gather(module)?;
-    let (builder, body) = cut_before(after_phis(function.entry()));
+    let (builder, body) = Builder::cut_before(function.entry().first_non_phi());
     let thread = Thread { module, builder, trailer };
     thread.br(body);
     let body = copies::read_parameter_early(&thread, function, body);

@@ -96,10 +96,6 @@ impl Thread<'_> {
         self.barrier_any(Value::bool(false));
     }
 
-    pub fn when(&self, condition: Value, body: impl FnOnce()) {
-        suspend::when(self, condition, body);
-    }
-
     /// What `body` gives if `condition` holds, and else zero.
     pub fn value_if(&self, condition: Value, body: impl FnOnce() -> Value) -> Value {
         let (before, mut edge) = (self.block(), None);

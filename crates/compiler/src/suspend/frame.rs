@@ -3,11 +3,12 @@
 //! A frame starts with the number of the point at which the work-item stopped, counted from 1. The
 //! values that are live there follow. Equal functions get equal frames, in any process.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::SUSPEND;
 use super::points::Cause;
-use super::{SUSPEND, after_phis, calls, cut_before};
-use crate::llvm::{Block, Builder, Layout, Opcode, Type, Value};
+use crate::analysis::live_values;
+use crate::llvm::{Block, Builder, Layout, Type, Value};
 
 /// Of the frame, and the most that a value in it gets.
 pub const ALIGN: u32 = 8;
@@ -28,43 +29,22 @@ pub struct Frame {
 impl Frame {
     /// The entry block runs on resuming too, so its values are left out. All variables are there.
     pub fn new(function: Value, layout: Layout) -> Self {
-        let instructions = function.instructions();
-        let suspensions = instructions.iter().filter(|&&it| calls(it, &[SUSPEND]));
-        let point = |&call: &Value| {
-            let cause = Cause::ALL[call.operand(0).as_uint().expect("a cause") as usize];
-            Point { call, cause, live: Vec::new() }
-        };
-        let mut points: Vec<_> = suspensions.map(point).collect();
-        let numbers: FxHashMap<Block, usize> =
-            points.iter().map(|it| it.call.block()).zip(0..).collect();
-        let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
-        for block in function.blocks() {
-            block.successors().for_each(|to| predecessors.entry(to).or_default().push(block));
-        }
+        let mut values = function.instructions();
+        let calls: Vec<_> = values.iter().copied().filter(|it| it.is_call_to(&[SUSPEND])).collect();
+        let starts: Vec<_> = calls.iter().map(|call| call.block()).collect();
+        values.retain(|value| value.block() != function.entry());
 
-        let mut ends = vec![u64::from(ALIGN); points.len()];
-        for &value in instructions.iter().filter(|value| value.block() != function.entry()) {
-            // Goes back from each use to the definition.
-            let (mut seen, mut pending) = (FxHashSet::default(), Vec::new());
-            for user in value.users() {
-                match user.is(Opcode::LLVMPHI) {
-                    true => {
-                        pending.extend(user.incoming().filter(|it| it.0 == value).map(|it| it.1))
-                    }
-                    false => pending.push(user.block()),
-                }
-            }
-            while let Some(block) = pending.pop() {
-                if block == value.block() || !seen.insert(block) {
-                    continue;
-                }
-                pending.extend(predecessors.get(&block).into_iter().flatten());
-                if let Some(&number) = numbers.get(&block) {
-                    let place = ends[number].next_multiple_of(align(layout, value).into());
-                    ends[number] = place + layout.size(stored_type(value));
-                    points[number].live.push((value, place));
-                }
-            }
+        let (mut points, mut ends) = (Vec::new(), Vec::new());
+        for (call, live) in calls.into_iter().zip(live_values(function, &values, &starts)) {
+            let mut end = u64::from(ALIGN);
+            let place = |value: Value| {
+                let offset = end.next_multiple_of(align(layout, value).into());
+                end = offset + layout.size(value.ty().stored());
+                (value, offset)
+            };
+            let cause = Cause::ALL[call.operand(0).as_uint().expect("a cause") as usize];
+            points.push(Point { call, cause, live: live.into_iter().map(place).collect() });
+            ends.push(end);
         }
         let bytes = ends.into_iter().max().unwrap_or(0).next_multiple_of(ALIGN.into());
         Self { points, bytes, layout }
@@ -74,13 +54,12 @@ impl Frame {
     /// points go on, which nothing leads to now.
     pub fn save(&self, base: Value, leave: impl Fn(&Builder, Cause)) -> Vec<Block> {
         let save = |(point, number): (&Point, u32)| {
-            let (builder, resumed) = cut_before(point.call);
+            let (builder, resumed) = Builder::cut_before(point.call);
             builder.store(Value::i32(number), base).with_align(ALIGN);
             for &(value, place) in &point.live {
                 let (ty, address) =
-                    (stored_type(value), builder.offset(base, Value::i64(place as i64)));
-                let stored =
-                    if ty == value.ty() { value } else { builder.resize_unsigned(value, ty) };
+                    (value.ty().stored(), builder.offset(base, Value::i64(place as i64)));
+                let stored = builder.resize_unsigned(value, ty);
                 builder.store(stored, address).with_align(align(self.layout, value));
             }
             leave(&builder, point.cause);
@@ -96,7 +75,7 @@ impl Frame {
         let mut variables = FxHashMap::default();
         for &(value, _) in self.points.iter().flat_map(|point| &point.live) {
             variables.entry(value).or_insert_with(|| {
-                let variable = demote(builder, value);
+                let variable = builder.block().function().demote(value);
                 // Nothing but the frame carries a value past this place.
                 builder.store(value.ty().zero(), variable);
                 variable
@@ -108,51 +87,14 @@ impl Frame {
             let builder = Builder::at_start(resumed);
             for &(value, place) in &point.live {
                 let (ty, address) =
-                    (stored_type(value), builder.offset(base, Value::i64(place as i64)));
+                    (value.ty().stored(), builder.offset(base, Value::i64(place as i64)));
                 let stored = builder.load(ty, address).with_align(align(self.layout, value));
-                let loaded = if ty == value.ty() {
-                    stored
-                } else {
-                    builder.resize_unsigned(stored, value.ty())
-                };
-                builder.store(loaded, variables[&value]);
+                builder.store(builder.resize_unsigned(stored, value.ty()), variables[&value]);
             }
         }
     }
 }
 
-/// Integers of odd sizes take whole bytes.
-fn stored_type(value: Value) -> Type {
-    let (ty, scalar) = (value.ty(), value.ty().scalar());
-    if scalar.is_int() {
-        ty.with_scalar(Type::int(scalar.bits().next_power_of_two().max(8)))
-    } else {
-        ty
-    }
-}
-
 fn align(layout: Layout, value: Value) -> u32 {
-    layout.align(stored_type(value)).min(ALIGN)
-}
-
-/// Passes a value to all its users through a new variable.
-fn demote(builder: &Builder, value: Value) -> Value {
-    let variable = builder.variable(value.ty());
-    let load_before = |place: Value| Builder::before(place).load(value.ty(), variable);
-    for user in value.users() {
-        // A phi must take one value from each block, however many edges come from there.
-        let mut loads = FxHashMap::default();
-        for (index, _) in
-            (0..).zip(user.operands()).filter(|(_, it)| *it == value).collect::<Vec<_>>()
-        {
-            let edge =
-                user.is(Opcode::LLVMPHI).then(|| user.incoming().nth(index as usize)).flatten();
-            let place = edge.map_or(user, |(_, from)| from.terminator());
-            user.set_operand(index, *loads.entry(place).or_insert_with(|| load_before(place)));
-        }
-    }
-    let next =
-        if value.is(Opcode::LLVMPHI) { Some(after_phis(value.block())) } else { value.next() };
-    Builder::before(next.expect("a terminator follows")).store(value, variable);
-    variable
+    layout.align(value.ty().stored()).min(ALIGN)
 }

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 pub use super::bounds::IdEnds;
 use super::bounds::Prover;
-use super::{LOOP, after_phis, call, calls};
-use crate::analysis::{Graph, NodeId, reverse_postorder};
+use super::{LOOP, call};
+use crate::analysis::{Graph, NodeId, back_edge_targets, reverse_postorder};
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
 use crate::lower::{primitive, space};
 
@@ -81,15 +81,14 @@ impl Planner<'_> {
         // For each level: the cost of its own blocks, and its loops with their cost for one pass.
         let mut levels = FxHashMap::<Option<NodeId>, (u64, Vec<(NodeId, u64)>)>::default();
         for (node, &block) in graph.blocks.iter().enumerate() {
-            levels.entry(graph.nodes[node].level).or_default().0 += cost_of(block);
+            levels.entry(graph.nodes[node].parent).or_default().0 += cost_of(block);
         }
-        let latches = latches(graph);
         let (mut plan, mut marks) = (Plan::default(), Vec::new());
-        for level in (graph.blocks.len()..graph.nodes.len()).map(Some).chain([None]) {
+        for level in graph.loops().map(Some).chain([None]) {
             let (mut total, inner) = levels.remove(&level).unwrap_or_default();
             total += inner.iter().map(|(_, pass)| pass).sum::<u64>();
             let rated = inner.into_iter().map(|(node, pass)| {
-                let unavoidable = unavoidable_blocks(graph, node, &latches[&node]);
+                let unavoidable = graph.blocks_of_each_iteration(node);
                 let bound = if is_eager { None } else { self.bound(graph, node, &unavoidable) };
                 (bound.map(|bound| (bound - 1).saturating_mul(pass)), bound, node, unavoidable)
             });
@@ -97,19 +96,21 @@ impl Planner<'_> {
             rated.sort_by_key(|&(extra, _, node, _)| (extra, Reverse(node)));
             for (extra, bound, node, unavoidable) in rated {
                 let extra = extra.filter(|&extra| total.saturating_add(extra) <= BUDGET);
-                let header = graph.blocks[graph.nodes[node].head];
+                let header = graph.header(node);
                 marks.push((header, extra.and(bound).unwrap_or(0)));
                 total += extra.unwrap_or(0);
                 if extra.is_none() {
                     let mut barriers = (unavoidable.iter().flat_map(|block| block.instructions()))
-                        .filter(|&it| self.polls_at_barriers && calls(it, &[primitive::BARRIER]));
+                        .filter(|&it| {
+                            self.polls_at_barriers && it.is_call_to(&[primitive::BARRIER])
+                        });
                     plan.polls
                         .push(barriers.next().unwrap_or_else(|| mark(self.module, header, 0)));
                 }
             }
             match level {
                 Some(node) => {
-                    levels.entry(graph.nodes[node].level).or_default().1.push((node, total))
+                    levels.entry(graph.nodes[node].parent).or_default().1.push((node, total))
                 }
                 None => plan.cost = total,
             }
@@ -121,24 +122,17 @@ impl Planner<'_> {
     /// Where a cycle has several entries, each edge that goes back leads to a poll.
     fn plan_tangle(&self, function: Value, cost_of: &dyn Fn(Block) -> u64) -> Plan {
         let blocks = reverse_postorder(function.entry(), |_| true);
-        let places: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-        let mut is_header = vec![false; blocks.len()];
-        for (from, block) in blocks.iter().enumerate() {
-            block.successors().for_each(|to| is_header[places[&to]] |= places[&to] <= from);
-        }
-        let headers = blocks.iter().zip(is_header).filter(|(_, is_header)| *is_header);
+        let headers = back_edge_targets(&blocks).into_iter();
         Plan {
             cost: blocks.iter().map(|&block| cost_of(block)).sum(),
-            polls: headers.map(|(&header, _)| mark(self.module, header, 0)).collect(),
+            polls: headers.map(|header| mark(self.module, header, 0)).collect(),
         }
     }
 
     fn bound(&self, graph: &Graph, node: NodeId, unavoidable: &[Block]) -> Option<u64> {
         let prover = Prover {
-            header: graph.blocks[graph.nodes[node].head],
-            contains: &|block| {
-                graph.loops_around(graph.node_of(block)).any(|around| around == node)
-            },
+            header: graph.header(node),
+            contains: &|block| graph.contains(node, block),
             id_ends: self.id_ends,
         };
         unavoidable.iter().filter_map(|&block| prover.passes(block)).min()
@@ -147,38 +141,11 @@ impl Planner<'_> {
 
 /// Starts a loop's header with its bound, once.
 pub fn mark(module: &Module, header: Block, passes: u64) -> Value {
-    let first = after_phis(header);
-    if calls(first, &[LOOP]) {
+    let first = header.first_non_phi();
+    if first.is_call_to(&[LOOP]) {
         return first;
     }
     call(module, &Builder::before(first), LOOP, Type::void(), &[Value::i64(passes as i64)])
-}
-
-/// The blocks that go back to each loop's header.
-pub(super) fn latches(graph: &Graph) -> FxHashMap<NodeId, Vec<NodeId>> {
-    let mut latches = FxHashMap::<_, Vec<_>>::default();
-    for from in 0..graph.blocks.len() {
-        let loops =
-            graph.successors(from).filter(|&to| to <= from).filter_map(|to| graph.loop_at(to));
-        loops.for_each(|node| latches.entry(node).or_default().push(from));
-    }
-    latches
-}
-
-/// The blocks directly in a loop that lie on every way round it, the first one first.
-pub(super) fn unavoidable_blocks(graph: &Graph, node: NodeId, latches: &[NodeId]) -> Vec<Block> {
-    let dominators = latches.iter().map(|&latch| {
-        let mut around = std::iter::once(latch).chain(graph.loops_around(latch));
-        let member = around.find(|&member| graph.nodes[member].level == Some(node));
-        let mut chain: Vec<_> =
-            std::iter::successors(member, |&it| graph.nodes[it].dominator).collect();
-        chain.reverse();
-        chain
-    });
-    let common = dominators
-        .reduce(|a, b| a.into_iter().zip(b).take_while(|(a, b)| a == b).map(|it| it.0).collect());
-    let blocks = common.into_iter().flatten().filter(|&member| !graph.is_loop(member));
-    blocks.map(|block| graph.blocks[block]).collect()
 }
 
 fn cost(instruction: Value) -> u64 {

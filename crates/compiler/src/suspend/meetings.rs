@@ -9,8 +9,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loops::{latches, unavoidable_blocks};
-use super::{LOOP, MEET, after_phis, call, calls};
+use super::{LOOP, MEET, call};
 use crate::analysis::{Graph, reverse_postorder};
 use crate::llvm::{Block, Builder, Module, Type, Value};
 use crate::lower::primitive::{BALLOT, BARRIER, GATHER_LANES, SHUFFLE, SUB_GROUP_BARRIER};
@@ -23,7 +22,7 @@ const EXCHANGES: [&str; 4] = [BALLOT, SHUFFLE, SUB_GROUP_BARRIER, GATHER_LANES];
 
 /// Returns each call of a sub-group's primitive, with the lanes that take part in it.
 pub fn arrange(module: &Module, function: Value) -> Vec<(Value, Value)> {
-    let has = |block: Block, names: &[&str]| block.instructions().any(|it| calls(it, names));
+    let has = |block: Block, names: &[&str]| block.instructions().any(|it| it.is_call_to(names));
     if !function.blocks().any(|block| has(block, &EXCHANGES)) {
         return Vec::new();
     }
@@ -49,14 +48,13 @@ pub fn arrange(module: &Module, function: Value) -> Vec<(Value, Value)> {
                 *facts = (facts.0 || exchanges, waiting.or(facts.1), place);
             }
         }
-        let latches = latches(graph);
         for (node, (exchanges, last_waiting, end)) in loops {
             // A lane that skips the last meeting of a pass must not start the next pass alone.
-            let unavoidable = unavoidable_blocks(graph, node, &latches[&node]);
+            let unavoidable = graph.blocks_of_each_iteration(node);
             if exchanges && last_waiting.is_some_and(|last| !unavoidable.contains(&last)) {
-                let first = after_phis(graph.blocks[graph.nodes[node].head]);
+                let first = graph.header(node).first_non_phi();
                 meet(
-                    first.next().filter(|_| calls(first, &[LOOP])).unwrap_or(first),
+                    first.next().filter(|_| first.is_call_to(&[LOOP])).unwrap_or(first),
                     position(end) + 1,
                 );
             }
@@ -67,10 +65,10 @@ pub fn arrange(module: &Module, function: Value) -> Vec<(Value, Value)> {
     for (place, block) in blocks.into_iter().enumerate() {
         let mut lanes = None;
         for instruction in block.instructions().collect::<Vec<_>>() {
-            if calls(instruction, &[BARRIER]) {
+            if instruction.is_call_to(&[BARRIER]) {
                 meet(instruction, AT_BARRIER);
                 lanes = None;
-            } else if calls(instruction, &EXCHANGES) {
+            } else if instruction.is_call_to(&EXCHANGES) {
                 let lanes = *lanes.get_or_insert_with(|| meet(instruction, position(place)));
                 exchanges.push((instruction, lanes));
             }
@@ -85,7 +83,7 @@ fn with_loops_together(graph: &Graph) -> Vec<Block> {
     blocks.sort_by_cached_key(|&block| {
         let node = graph.node_of(block);
         let mut path: Vec<_> =
-            graph.loops_around(node).map(|around| graph.nodes[around].head).collect();
+            graph.loops_around(node).map(|around| graph.nodes[around].header).collect();
         path.reverse();
         path.push(node);
         path

@@ -19,7 +19,7 @@ pub mod meetings;
 pub mod points;
 pub mod rounds;
 
-use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Module, Type, Value};
 
 /// `i1 ()`: whether the work-item's time is up.
 pub const IS_DUE: &str = "__ferrule_is_due";
@@ -38,31 +38,4 @@ pub fn call(module: &Module, builder: &Builder, name: &str, result: Type, args: 
     let function = module.declare(name, Type::function(result, &params));
     ["convergent", "nounwind"].into_iter().for_each(|name| function.add_attribute(name));
     builder.call(function, args)
-}
-
-pub fn calls(instruction: Value, names: &[&str]) -> bool {
-    instruction.callee().is_some_and(|callee| names.contains(&callee.name().as_str()))
-}
-
-pub fn after_phis(block: Block) -> Value {
-    block.instructions().find(|first| !first.is(Opcode::LLVMPHI)).expect("a block has a terminator")
-}
-
-/// Cuts a block before an instruction. The builder is at the end of the first part, which has no
-/// terminator yet; the block is the second part.
-pub fn cut_before(instruction: Value) -> (Builder, Block) {
-    let rest = instruction.block();
-    let head = rest.split_before(instruction);
-    head.terminator().erase();
-    (Builder::at_end(head), rest)
-}
-
-/// Emits `body` so that it runs only if `condition` holds.
-pub fn when(builder: &Builder, condition: Value, body: impl FnOnce()) {
-    let [inside, after] = [(); 2].map(|()| builder.new_block());
-    builder.cond_br(condition, inside, after);
-    builder.move_to_end(inside);
-    body();
-    builder.br(after);
-    builder.move_to_end(after);
 }

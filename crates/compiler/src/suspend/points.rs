@@ -3,7 +3,7 @@
 //! A point is a call of [`SUSPEND`] in a block of its own, which returns when the work-item is resumed.
 //! After a poll the work-item goes on. After a meeting or a barrier it waits again.
 
-use super::{BARRIER_ANY, IS_DUE, MEET, SUSPEND, call, calls, cut_before};
+use super::{BARRIER_ANY, IS_DUE, MEET, SUSPEND, call};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::BARRIER;
 
@@ -42,11 +42,11 @@ pub fn insert(module: &Module, function: Value, polls: &[Value]) {
         again
     };
     // A whole sub-group arrives at a barrier together, so only a lane that polls alone misses a meeting.
-    let lanes_stop_alone = polls.iter().any(|&poll| !calls(poll, &[BARRIER]));
+    let lanes_stop_alone = polls.iter().any(|&poll| !poll.is_call_to(&[BARRIER]));
 
     for instruction in function.instructions() {
-        if calls(instruction, &[BARRIER]) {
-            let (builder, rest) = cut_before(instruction);
+        if instruction.is_call_to(&[BARRIER]) {
+            let (builder, rest) = Builder::cut_before(instruction);
             let due =
                 if polls.contains(&instruction) { is_due(&builder) } else { Value::bool(false) };
             let (before, again) = (builder.block(), isolate(&builder));
@@ -57,10 +57,11 @@ pub fn insert(module: &Module, function: Value, polls: &[Value]) {
             vote.add_incoming(Value::bool(false), point);
             instruction.erase();
         } else if polls.contains(&instruction) {
-            let (builder, rest) = cut_before(instruction.next().expect("a terminator follows"));
+            let (builder, rest) =
+                Builder::cut_before(instruction.next().expect("a terminator follows"));
             branch(&builder, builder.not(is_due(&builder)), rest, Cause::Poll, rest);
-        } else if lanes_stop_alone && calls(instruction, &[MEET]) {
-            let (builder, rest) = cut_before(instruction);
+        } else if lanes_stop_alone && instruction.is_call_to(&[MEET]) {
+            let (builder, rest) = Builder::cut_before(instruction);
             let again = isolate(&builder);
             builder.take(instruction);
             let goes_on = builder.icmp(IntPredicate::LLVMIntNE, instruction, Value::i32(0));

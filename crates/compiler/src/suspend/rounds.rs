@@ -12,7 +12,7 @@ use super::frame::{self, Frame};
 use super::loops::Planner;
 use super::meetings::{self, AT_BARRIER, STOPPED};
 use super::points::{self, Cause};
-use super::{BARRIER_ANY, IS_DUE, LOOP, MEET, after_phis, call, cut_before, when};
+use super::{BARRIER_ANY, IS_DUE, LOOP, MEET, call};
 use crate::llvm::{
     Builder, IntPredicate::*, Machine, Module, Opcode, Ordering, RmwOp, Type, Value,
 };
@@ -39,7 +39,7 @@ pub fn emulate(
     }
 
     // A variable's content must outlast the rounds, and its place must be known in all of them.
-    let (builder, original) = cut_before(after_phis(function.entry()));
+    let (builder, original) = Builder::cut_before(function.entry().first_non_phi());
     for instruction in function.instructions() {
         if instruction.is(Opcode::LLVMAlloca) {
             builder.take(instruction);
@@ -126,7 +126,7 @@ fn lowest(module: &Module, builder: &Builder, own: Value, sub_group_width: u32) 
     let barrier = || call(module, builder, BARRIER, Type::void(), &[]);
     let lane = builder.urem(item, Value::i32(sub_group_width));
     for (place, index) in places.into_iter().zip([item, lane]) {
-        when(builder, builder.icmp(LLVMIntEQ, index, Value::i32(0)), || {
+        builder.when(builder.icmp(LLVMIntEQ, index, Value::i32(0)), || {
             _ = builder.store(Value::i32(ENDED), place)
         });
     }

@@ -1,6 +1,6 @@
 //! Which work-items reach each node.
 
-use super::{Graph, NodeId};
+use crate::analysis::{Graph, NodeId};
 use crate::llvm::Value;
 
 /// The work-items at a node, relative to those at its dominator.
@@ -47,14 +47,14 @@ pub fn flows(graph: &Graph, varies: impl Fn(Value) -> bool) -> Vec<Flow> {
             };
             owner[id] = if flows[id].reach == Reach::Some { Some(id) } else { owner[dominator] };
         }
-        if let Some(level) = node.level {
+        if let Some(level) = node.parent {
             flows[level].splits |= node.leaves && (flows[id].splits || owner[id].is_some());
         }
     }
 
     for &id in &graph.order {
         let level_is_whole = graph.nodes[id]
-            .level
+            .parent
             .is_none_or(|level| flows[level].is_convergent && !flows[level].splits);
         flows[id].is_convergent = level_is_whole && owner[id].is_none();
     }

@@ -6,7 +6,7 @@ mod transfer;
 
 use rustc_hash::FxHashMap;
 
-pub use crate::analysis::{Graph, NodeId, reverse_postorder};
+use crate::analysis::Graph;
 use crate::llvm::{Layout, Opcode, Value};
 pub use control::{Flow, Reach};
 pub use shape::{Lanes, Shape};
@@ -16,7 +16,7 @@ pub use transfer::STRIDE_HINT;
 ///
 /// Shapes and flows depend on each other, so both start at their most uniform and rise together. A
 /// round is linear in the function, and the number of rounds grows with the nesting of its loops.
-pub struct Analysis {
+pub struct Uniformity {
     shapes: FxHashMap<Value, Shape>,
     /// For each node of the graph.
     pub flows: Vec<Flow>,
@@ -24,7 +24,7 @@ pub struct Analysis {
 
 /// What the analysis may assume.
 #[derive(Clone, Copy)]
-pub struct Setting {
+pub struct Premises {
     pub layout: Layout,
     /// See `Variant::narrow`.
     pub narrow: bool,
@@ -32,14 +32,14 @@ pub struct Setting {
     pub has_rows: bool,
 }
 
-impl Analysis {
+impl Uniformity {
     /// `seeds` are the shapes of the ids.
-    pub fn new(graph: &Graph, setting: Setting, seeds: &[(Value, Shape)]) -> Self {
+    pub fn new(graph: &Graph, premises: Premises, seeds: &[(Value, Shape)]) -> Self {
         let fixed: FxHashMap<Value, Shape> = seeds.iter().copied().collect();
-        let mut analysis = Self { shapes: fixed.clone(), flows: Vec::new() };
+        let mut uniformity = Self { shapes: fixed.clone(), flows: Vec::new() };
         loop {
-            analysis.flows =
-                control::flows(graph, |condition| !analysis.shape(condition).is_uniform());
+            uniformity.flows =
+                control::flows(graph, |condition| !uniformity.shape(condition).is_uniform());
             let mut changed = false;
             for (index, block) in graph.blocks.iter().enumerate() {
                 for instruction in block.instructions() {
@@ -47,19 +47,21 @@ impl Analysis {
                         continue;
                     }
                     let mut shape = if instruction.is(Opcode::LLVMPHI) {
-                        analysis.merge(instruction, analysis.flows[index].blends)
+                        uniformity.merge(instruction, uniformity.flows[index].blends)
                     } else {
-                        transfer::shape_of(instruction, setting, &|operand| analysis.shape(operand))
+                        transfer::shape_of(instruction, premises, &|operand| {
+                            uniformity.shape(operand)
+                        })
                     };
-                    shape.per_row &= setting.has_rows;
-                    let old = analysis.shapes.get(&instruction).copied();
+                    shape.per_row &= premises.has_rows;
+                    let old = uniformity.shapes.get(&instruction).copied();
                     let new = old.map_or(shape, |old| old.join(shape));
                     changed |= old != Some(new);
-                    analysis.shapes.insert(instruction, new);
+                    uniformity.shapes.insert(instruction, new);
                 }
             }
             if !changed {
-                return analysis;
+                return uniformity;
             }
         }
     }

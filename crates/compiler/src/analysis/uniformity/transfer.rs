@@ -2,7 +2,7 @@
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 
-use super::{Lanes, Setting, Shape};
+use super::{Lanes, Premises, Shape};
 use crate::analysis::effects;
 use crate::llvm::{Opcode, Value};
 use crate::lower::primitive;
@@ -17,7 +17,7 @@ const MAX_SPAN: u64 = 1 << 24;
 /// Wrap-around with a shorter period than this breaks a guess in most vectors.
 const MIN_PERIOD: u64 = 16;
 
-pub fn shape_of(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> Shape) -> Shape {
+pub fn shape_of(instruction: Value, premises: Premises, shape: &dyn Fn(Value) -> Shape) -> Shape {
     let operand = |index| shape(instruction.operand(index)).lanes;
     let per_row = instruction.operands().any(|operand| shape(operand).per_row);
     let callee = instruction.callee().map(Value::name);
@@ -44,7 +44,7 @@ pub fn shape_of(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> S
     } else if instruction.ty().is_int() && instruction.ty().bits() >= 8 || instruction.ty().is_ptr()
     {
         let unused_bits = 64u32.saturating_sub(instruction.ty().bits());
-        strided(instruction, setting, shape)
+        strided(instruction, premises, shape)
             .map(|stride| Some(stride << unused_bits >> unused_bits))
     } else {
         Lanes::Any
@@ -53,7 +53,7 @@ pub fn shape_of(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> S
 }
 
 /// For an integer or a pointer with an operand that varies along the row.
-fn strided(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> Shape) -> Lanes {
+fn strided(instruction: Value, premises: Premises, shape: &dyn Fn(Value) -> Shape) -> Lanes {
     use Opcode::*;
     let operand = |index| shape(instruction.operand(index)).lanes;
     let constant = || instruction.operand(1).as_int();
@@ -72,9 +72,9 @@ fn strided(instruction: Value, setting: Setting, shape: &dyn Fn(Value) -> Shape)
         LLVMShl => operand(0).map(|stride| stride.checked_shl(constant()?.try_into().ok()?)),
         LLVMTrunc | LLVMFreeze | LLVMPtrToInt | LLVMAddrSpaceCast => operand(0),
         LLVMIntToPtr if instruction.operand(0).ty().bits() == 64 => operand(0),
-        LLVMZExt | LLVMSExt if extends_exactly(instruction, operand(0), setting) => operand(0),
+        LLVMZExt | LLVMSExt if extends_exactly(instruction, operand(0), premises) => operand(0),
         LLVMZExt | LLVMSExt => operand(0).as_guess(),
-        LLVMGetElementPtr => instruction.gep_terms(setting.layout).1.into_iter().fold(
+        LLVMGetElementPtr => instruction.gep_terms(premises.layout).1.into_iter().fold(
             operand(0),
             |total, (index, scale)| {
                 let lanes = shape(index).lanes;
@@ -142,7 +142,7 @@ fn periodic(opcode: Opcode, stride: i64, constant: Option<i64>) -> Option<i64> {
 
 /// Whether no active lane is parted from the first lane by a wrap of the narrow type. The first lane
 /// may be inactive and hold, say, -1, so the widener always extends it with its sign.
-fn extends_exactly(extension: Value, source: Lanes, setting: Setting) -> bool {
+fn extends_exactly(extension: Value, source: Lanes, premises: Premises) -> bool {
     let Some(stride) = source.stride() else { return false };
     if extension.operand(0).ty().bits() != 32
         || stride.unsigned_abs() >= MAX_SPAN / u64::from(MAX_GROUP_SIZE)
@@ -154,5 +154,5 @@ fn extends_exactly(extension: Value, source: Lanes, setting: Setting) -> bool {
     // An index within an allocation of a narrow launch is far from both ends of an int. Offsets from
     // pointers of unknown origin have lost their `inbounds`.
     let is_index = |user: &Value| user.is(Opcode::LLVMGetElementPtr) && user.is_in_bounds();
-    rises_from_zero || setting.narrow && extension.users().iter().all(is_index)
+    rises_from_zero || premises.narrow && extension.users().iter().all(is_index)
 }

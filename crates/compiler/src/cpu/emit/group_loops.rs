@@ -220,7 +220,7 @@ impl Driver<'_> {
 
     fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value], end: Value) {
         let (builder, function) = (&frame.builder, scheduled.region.function);
-        let Mode::Vector { step, graph, analysis } = &scheduled.mode else {
+        let Mode::Vector { step, graph, uniformity } = &scheduled.mode else {
             builder.call(function, args);
             return;
         };
@@ -245,8 +245,8 @@ impl Driver<'_> {
         let source = widen::Source {
             function,
             graph,
-            analysis,
-            setting: self.kernel.setting,
+            uniformity,
+            premises: self.kernel.premises,
             level: self.kernel.level,
             step: *step,
             has_long_rows: self.kernel.has_long_rows && step.rows == 1,

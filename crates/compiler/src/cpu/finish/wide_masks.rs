@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::uniformity::reverse_postorder;
+use crate::analysis::reverse_postorder;
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
 
 fn is_flags(ty: Type) -> bool {

@@ -2,8 +2,8 @@
 
 use ferrule_binary::isa::x86::Level as X86Level;
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::{Analysis, Graph, Lanes, Reach, Setting};
+use crate::analysis::uniformity::{Lanes, Premises, Reach, Uniformity};
+use crate::analysis::{Graph, effects};
 use crate::cpu::plan::access::Fields;
 use crate::cpu::plan::step::MAX_LANES;
 use crate::cpu::plan::tables::Table;
@@ -65,7 +65,7 @@ fn cold_nodes(graph: &Graph) -> Vec<bool> {
     for &id in &graph.order {
         let node = &graph.nodes[id];
         is_cold[id] = graph.is_unlikely(id)
-            || node.dominator.or(node.level).is_some_and(|outer| is_cold[outer]);
+            || node.dominator.or(node.parent).is_some_and(|outer| is_cold[outer]);
     }
     is_cold
 }
@@ -90,8 +90,8 @@ fn weighted_sum(
 /// A region, as the vectoriser would see it.
 pub struct Candidate<'a> {
     pub graph: &'a Graph,
-    pub analysis: &'a Analysis,
-    pub setting: Setting,
+    pub uniformity: &'a Uniformity,
+    pub premises: Premises,
     pub level: X86Level,
     pub width: u32,
 }
@@ -100,7 +100,7 @@ impl Candidate<'_> {
     /// The cycles of one work-item, run in a vector.
     pub fn cost(&self) -> f32 {
         // Lanes that have left a loop idle until the last one does.
-        let idling = |level: usize| match self.analysis.flows[level].splits {
+        let idling = |level: usize| match self.uniformity.flows[level].splits {
             true if self.is_uneven(level) => 2.0,
             true => 1.25,
             false => 1.0,
@@ -111,7 +111,7 @@ impl Candidate<'_> {
 
     /// Whether lanes may drift apart in a loop with accesses, as far as only the data can tell.
     pub fn depends_on_data(&self) -> bool {
-        let is_unsure = |value: Value| self.analysis.shape(value).lanes.stride().is_none();
+        let is_unsure = |value: Value| self.uniformity.shape(value).lanes.stride().is_none();
         self.graph.blocks.iter().enumerate().any(|(node, block)| {
             block.instructions().filter_map(effects::address).any(is_unsure)
                 && self
@@ -123,7 +123,7 @@ impl Candidate<'_> {
 
     /// Whether only the lanes whose data passes a test enter a loop, as with a search's frontier.
     fn is_entered_by_data(&self, level: usize) -> bool {
-        let (graph, flows) = (self.graph, &self.analysis.flows);
+        let (graph, flows) = (self.graph, &self.uniformity.flows);
         let mut dominators =
             std::iter::successors(Some(level), |&node| graph.nodes[node].dominator);
         dominators.any(|node| {
@@ -131,7 +131,7 @@ impl Candidate<'_> {
                 let test = graph.blocks.get(from).and_then(|block| block.terminator().condition());
                 test.is_some_and(|test| {
                     test.operands().any(|it| {
-                        it.ty() != test.ty() && self.analysis.shape(it).lanes == Lanes::Any
+                        it.ty() != test.ty() && self.uniformity.shape(it).lanes == Lanes::Any
                     })
                 })
             };
@@ -142,16 +142,16 @@ impl Candidate<'_> {
 
     /// Whether data decides how many passes each work-item makes through a loop.
     fn is_uneven(&self, level: usize) -> bool {
-        self.ends_on(level, |value| self.analysis.shape(value).lanes == Lanes::Any)
+        self.ends_on(level, |value| self.uniformity.shape(value).lanes == Lanes::Any)
     }
 
     /// Whether lanes leave a loop apart, by a test of a value that `is_data`.
     fn ends_on(&self, level: usize, is_data: impl Fn(Value) -> bool) -> bool {
         let exits = (0..self.graph.blocks.len()).filter(|&block| {
-            self.graph.nodes[block].level == Some(level) && self.graph.nodes[block].leaves
+            self.graph.nodes[block].parent == Some(level) && self.graph.nodes[block].leaves
         });
         let mut tests = exits.filter_map(|block| self.graph.blocks[block].terminator().condition());
-        self.analysis.flows[level].splits
+        self.uniformity.flows[level].splits
             && tests.any(|test| {
                 is_data(test) && (!test.is(Opcode::LLVMICmp) || test.operands().any(&is_data))
             })
@@ -164,8 +164,8 @@ impl Candidate<'_> {
     /// Whether an access takes an address for each lane.
     pub fn is_scattered(&self, access: Value) -> bool {
         let Some(pointer) = effects::address(access) else { return false };
-        let fields = Fields::of(self.setting.layout, effects::moved(access).ty());
-        let stride = self.analysis.shape(pointer).lanes.guess();
+        let fields = Fields::of(self.premises.layout, effects::moved(access).ty());
+        let stride = self.uniformity.shape(pointer).lanes.guess();
         fields
             .zip(stride)
             .and_then(|(fields, stride)| fields.window(stride, false, self.level))
@@ -174,7 +174,7 @@ impl Candidate<'_> {
     }
 
     fn table(&self, access: Value) -> Option<Table> {
-        Table::of(access, self.analysis, self.setting.layout, self.level)
+        Table::of(access, self.uniformity, self.premises.layout, self.level)
     }
 
     /// Whether a work-item moves whole registers of chars or shorts, which are costly to take apart.
@@ -190,7 +190,7 @@ impl Candidate<'_> {
         let mut strides = self
             .instructions()
             .filter_map(effects::address)
-            .filter_map(|pointer| self.analysis.shape(pointer).lanes.guess());
+            .filter_map(|pointer| self.uniformity.shape(pointer).lanes.guess());
         strides.any(|stride| stride != 0 && stride % 1024 == 0)
     }
 
@@ -218,7 +218,7 @@ impl Candidate<'_> {
 
     /// The registers that one part of a value takes.
     fn registers(&self, value: Value) -> u32 {
-        if self.analysis.shape(value).lanes.stride().is_some() {
+        if self.uniformity.shape(value).lanes.stride().is_some() {
             return 0;
         }
         let data = scalars::types(value.ty())
@@ -231,7 +231,7 @@ impl Candidate<'_> {
         use Opcode::*;
         let each_lane = self.width as f32;
         match (instruction.opcode(), effects::address(instruction)) {
-            (Some(LLVMAtomicRMW), Some(pointer)) if self.analysis.shape(pointer).is_uniform() => {
+            (Some(LLVMAtomicRMW), Some(pointer)) if self.uniformity.shape(pointer).is_uniform() => {
                 8.0
             }
             (Some(LLVMLoad | LLVMStore), Some(pointer)) if !instruction.is_atomic() => {
@@ -251,9 +251,10 @@ impl Candidate<'_> {
     }
 
     fn access_cost(&self, access: Value, pointer: Value) -> f32 {
-        let (is_store, lanes) = (access.is(Opcode::LLVMStore), self.analysis.shape(pointer).lanes);
+        let (is_store, lanes) =
+            (access.is(Opcode::LLVMStore), self.uniformity.shape(pointer).lanes);
         let each_lane = self.width as f32;
-        let Some(fields) = Fields::of(self.setting.layout, effects::moved(access).ty()) else {
+        let Some(fields) = Fields::of(self.premises.layout, effects::moved(access).ty()) else {
             return 2.0 * each_lane;
         };
         if lanes == Lanes::Stride(0) {
@@ -288,8 +289,8 @@ impl Candidate<'_> {
         let length: u32 = instructions().map(|instruction| self.registers(instruction)).sum();
         // Straight code that mostly moves data has no chains to overlap, and more streams slow it.
         let traffic = |instruction: Value| match effects::address(instruction) {
-            Some(pointer) if self.analysis.shape(pointer).lanes == Lanes::Stride(0) => 0,
-            Some(pointer) if self.analysis.shape(pointer).lanes == Lanes::Any => 1,
+            Some(pointer) if self.uniformity.shape(pointer).lanes == Lanes::Stride(0) => 0,
+            Some(pointer) if self.uniformity.shape(pointer).lanes == Lanes::Any => 1,
             Some(_) if instruction.is(Opcode::LLVMStore) => 8,
             Some(_) => 4,
             None => 0,
@@ -329,8 +330,8 @@ impl Candidate<'_> {
         let graph = self.graph;
         let mut held = vec![rustc_hash::FxHashSet::default(); graph.nodes.len()];
         for (node, block) in graph.blocks.iter().enumerate() {
-            let Some(level) = graph.nodes[node].level else { continue };
-            if graph.nodes[level].head == node {
+            let Some(level) = graph.nodes[node].parent else { continue };
+            if graph.nodes[level].header == node {
                 held[level].extend(block.phis());
             }
             let is_outside = |value: &Value| {

@@ -5,8 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::reverse_postorder;
+use crate::analysis::{effects, reverse_postorder};
 use crate::cpu::parameters::Place;
 use crate::cpu::regions::Region;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, mirror, negate};

@@ -13,8 +13,8 @@ use std::fmt;
 
 use anyhow::Result;
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::{Analysis, Graph, Setting, Shape};
+use crate::analysis::uniformity::{Premises, Shape, Uniformity};
+use crate::analysis::{Graph, effects};
 use crate::cpu::parameters::Place;
 use crate::cpu::plan::cost::{Candidate, component_selects, scalar_cost};
 use crate::cpu::plan::guards::Bound;
@@ -53,7 +53,7 @@ pub enum Mode {
     Vector {
         step: Step,
         graph: Graph,
-        analysis: Analysis,
+        uniformity: Uniformity,
     },
 }
 
@@ -124,17 +124,17 @@ impl Scheduler<'_> {
         }
         if let Some(width) = self.kernel.sub_group {
             let graph = self.separate(function)?;
-            let analysis = self.analyse(function, &graph, false);
+            let uniformity = self.analyse(function, &graph, false);
             // A part is a sub-group, and only rows may hold different ones.
             let has_rows = self.kernel.axes.known_extents()[0] == Some(width)
                 && !self.kernel.quick
                 && self.kernel.turns.is_none()
                 && !step::retries_exchanges(&graph);
             let parts = if has_rows { step::MAX_LANES / width } else { 1 };
-            let parts = parts.min(2 * self.candidate(&graph, &analysis, width).parts()).min(4);
+            let parts = parts.min(2 * self.candidate(&graph, &uniformity, width).parts()).min(4);
             let step =
                 step::arrange(width, parts, [Some(width), self.kernel.axes.known_extents()[1]]);
-            return Ok(self.with_rows_if_cheap(function, step, graph, analysis));
+            return Ok(self.with_rows_if_cheap(function, step, graph, uniformity));
         }
         if let Some(turns) = self.kernel.turns {
             return Ok(Mode::Scalar { reason: turns.reason });
@@ -155,11 +155,11 @@ impl Scheduler<'_> {
 
         let scalar_cost = scalar_cost(&graph, self.kernel.level);
         let mut graph = self.separate(function)?;
-        let mut analysis = self.analyse(function, &graph, false);
-        let candidate = self.candidate(&graph, &analysis, width);
+        let mut uniformity = self.analyse(function, &graph, false);
+        let candidate = self.candidate(&graph, &uniformity, width);
         if let Some(step) = self.try_tiles(function, &candidate, scalar_cost) {
-            let analysis = self.analyse(function, &graph, true);
-            return Ok(Mode::Vector { step, graph, analysis });
+            let uniformity = self.analyse(function, &graph, true);
+            return Ok(Mode::Vector { step, graph, uniformity });
         }
         let walks = row_loops::find(&candidate);
         if self.runs_alone(index, &candidate, scalar_cost, !walks.is_empty())? {
@@ -169,14 +169,14 @@ impl Scheduler<'_> {
             walks.iter().for_each(|&(latch, count)| latch.request_unrolling(Some(count)));
             function.run_passes("loop-unroll<O1;no-partial;no-peeling;no-upperbound;full-unroll-max=0>,instcombine<no-verify-fixpoint>,simplifycfg", Some(self.machine))?;
             graph = self.separate(function)?;
-            analysis = self.analyse(function, &graph, false);
+            uniformity = self.analyse(function, &graph, false);
         }
-        let width = self.candidate(&graph, &analysis, width).width_for_short_data(columns);
-        let candidate = self.candidate(&graph, &analysis, width);
+        let width = self.candidate(&graph, &uniformity, width).width_for_short_data(columns);
+        let candidate = self.candidate(&graph, &uniformity, width);
         let columns = if candidate.crowds_cache_sets() { Some(width) } else { columns };
         let step =
             step::arrange(width, candidate.parts(), [columns, self.kernel.axes.known_extents()[1]]);
-        Ok(self.with_rows_if_cheap(function, step, graph, analysis))
+        Ok(self.with_rows_if_cheap(function, step, graph, uniformity))
     }
 
     /// Chooses between vectors and one work-item at a time, and notes if that was a close call.
@@ -209,7 +209,7 @@ impl Scheduler<'_> {
                 _ => Shape::UNIFORM,
             };
             let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));
-            Analysis::new(untiled.graph, Setting { has_rows: false, ..untiled.setting }, &seeds)
+            Uniformity::new(untiled.graph, Premises { has_rows: false, ..untiled.premises }, &seeds)
         };
         let tiling = Tiling::find(untiled, self.kernel.axes.known_extents()[1]?, down_columns)?;
         // The costs leave out that a tile also touches far fewer cache lines.
@@ -231,21 +231,21 @@ impl Scheduler<'_> {
         Ok(cost)
     }
 
-    /// `analysis` is for a single row.
+    /// `uniformity` is for a single row.
     fn with_rows_if_cheap(
         &self,
         function: Value,
         mut step: Step,
         graph: Graph,
-        analysis: Analysis,
+        uniformity: Uniformity,
     ) -> Mode {
-        let cost = |analysis: &Analysis| self.candidate(&graph, analysis, step.width).cost();
+        let cost = |uniformity: &Uniformity| self.candidate(&graph, uniformity, step.width).cost();
         let with_rows = (step.rows > 1).then(|| self.analyse(function, &graph, true));
-        let with_rows = with_rows.filter(|rows| cost(rows) < 1.1 * cost(&analysis));
+        let with_rows = with_rows.filter(|rows| cost(rows) < 1.1 * cost(&uniformity));
         if with_rows.is_none() {
             step.rows = 1;
         }
-        Mode::Vector { step, graph, analysis: with_rows.unwrap_or(analysis) }
+        Mode::Vector { step, graph, uniformity: with_rows.unwrap_or(uniformity) }
     }
 
     /// Makes neighbouring accesses one record, and gives vectors' components shapes of their own.
@@ -256,7 +256,7 @@ impl Scheduler<'_> {
         canonical_graph(function)
     }
 
-    fn analyse(&self, function: Value, graph: &Graph, has_rows: bool) -> Analysis {
+    fn analyse(&self, function: Value, graph: &Graph, has_rows: bool) -> Uniformity {
         let seed = |place: Place| match place {
             Place::Plane => Shape::UNIFORM,
             // Where a kernel asks for it, each part is one sub-group.
@@ -264,11 +264,22 @@ impl Scheduler<'_> {
             _ => Shape { per_row: has_rows && place.shape().per_row, ..place.shape() },
         };
         let seeds = Place::ALL.map(|place| (place.param(function), seed(place)));
-        Analysis::new(graph, Setting { has_rows, ..self.kernel.setting }, &seeds)
+        Uniformity::new(graph, Premises { has_rows, ..self.kernel.premises }, &seeds)
     }
 
-    fn candidate<'a>(&self, graph: &'a Graph, analysis: &'a Analysis, width: u32) -> Candidate<'a> {
-        Candidate { graph, analysis, setting: self.kernel.setting, level: self.kernel.level, width }
+    fn candidate<'a>(
+        &self,
+        graph: &'a Graph,
+        uniformity: &'a Uniformity,
+        width: u32,
+    ) -> Candidate<'a> {
+        Candidate {
+            graph,
+            uniformity,
+            premises: self.kernel.premises,
+            level: self.kernel.level,
+            width,
+        }
     }
 
     /// Whether LLVM vectorises a loop within one work-item, as it can a sum of integers.
@@ -350,7 +361,7 @@ impl fmt::Display for Scheduled {
         match &self.mode {
             Mode::Once => write!(out, "runs once for the group")?,
             Mode::Scalar { reason } => write!(out, "not vectorised: {reason}")?,
-            Mode::Vector { step, graph, analysis } => {
+            Mode::Vector { step, graph, uniformity } => {
                 let Step { width, chunks, rows } = step;
                 let accesses = graph
                     .blocks
@@ -358,10 +369,12 @@ impl fmt::Display for Scheduled {
                     .flat_map(|block| block.instructions())
                     .filter_map(effects::address);
                 let scattered = accesses
-                    .filter(|&pointer| analysis.shape(pointer).lanes.guess().is_none())
+                    .filter(|&pointer| uniformity.shape(pointer).lanes.guess().is_none())
                     .count();
-                let masked =
-                    analysis.flows[..graph.blocks.len()].iter().filter(|flow| flow.splits).count();
+                let masked = uniformity.flows[..graph.blocks.len()]
+                    .iter()
+                    .filter(|flow| flow.splits)
+                    .count();
                 write!(
                     out,
                     "vectorised: {} work-items a step ({width} lanes x {chunks} vectors x {rows} rows)",

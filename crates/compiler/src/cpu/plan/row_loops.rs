@@ -2,8 +2,7 @@
 //!
 //! Across work-items such loads are gathers. Unrolled, they become short runs that are read whole.
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::{Graph, NodeId};
+use crate::analysis::{Graph, NodeId, effects};
 use crate::cpu::plan::cost::Candidate;
 use crate::llvm::{Opcode, Value};
 
@@ -15,7 +14,7 @@ const MAX_LOOP_LENGTH: usize = 40;
 
 /// Each such loop's latch, and the passes that make a run.
 pub fn find(region: &Candidate) -> Vec<(Value, u32)> {
-    let (graph, layout) = (region.graph, region.setting.layout);
+    let (graph, layout) = (region.graph, region.premises.layout);
     let walk = |(node, block): (NodeId, &crate::llvm::Block)| {
         let is_whole_loop = graph.successors(node).any(|to| to == node);
         if !is_whole_loop || block.instructions().nth(MAX_LOOP_LENGTH).is_some() {
@@ -47,7 +46,7 @@ fn step(graph: &Graph, node: NodeId, region: &Candidate, value: Value, depth: u3
             let next = value.incoming().find(|edge| edge.1 == graph.blocks[node])?.0;
             match next.opcode().filter(|_| next.operand(0) == value)? {
                 LLVMAdd => next.operand(1).as_int(),
-                LLVMGetElementPtr => Some(next.gep_terms(region.setting.layout))
+                LLVMGetElementPtr => Some(next.gep_terms(region.premises.layout))
                     .filter(|terms| terms.1.is_empty())
                     .map(|terms| terms.0),
                 _ => None,
@@ -56,7 +55,7 @@ fn step(graph: &Graph, node: NodeId, region: &Candidate, value: Value, depth: u3
         LLVMAdd | LLVMOr => of(value.operand(0))?.checked_add(of(value.operand(1))?),
         LLVMSExt | LLVMZExt | LLVMAddrSpaceCast => of(value.operand(0)),
         LLVMGetElementPtr => {
-            let mut terms = value.gep_terms(region.setting.layout).1.into_iter();
+            let mut terms = value.gep_terms(region.premises.layout).1.into_iter();
             terms.try_fold(of(value.operand(0))?, |sum, (index, scale)| {
                 sum.checked_add(of(index)?.checked_mul(scale)?)
             })

@@ -2,7 +2,7 @@
 
 use ferrule_binary::isa::x86::Level as X86Level;
 
-use crate::analysis::uniformity::Graph;
+use crate::analysis::Graph;
 use crate::llvm::Opcode;
 
 /// The most lanes in a step: the bits of a register.

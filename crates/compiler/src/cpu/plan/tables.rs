@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use ferrule_binary::isa::x86::Level as X86Level;
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::{Analysis, Lanes};
+use crate::analysis::derivation;
+use crate::analysis::uniformity::{Lanes, Uniformity};
 use crate::cpu::plan::access::Fields;
 use crate::llvm::{Layout, Opcode, Value};
 
@@ -27,11 +27,15 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn of(load: Value, analysis: &Analysis, layout: Layout, level: X86Level) -> Option<Self> {
+    pub fn of(
+        load: Value,
+        uniformity: &Uniformity,
+        layout: Layout,
+        level: X86Level,
+    ) -> Option<Self> {
         let size = element_size(load, layout, level)?;
-        let lanes = |value: Value| analysis.shape(value).lanes;
-        let (mut constant, mut terms, mut links) =
-            (0i64, Vec::new(), effects::derivation(load.operand(0)));
+        let lanes = |value: Value| uniformity.shape(value).lanes;
+        let (mut constant, mut terms, mut links) = (0i64, Vec::new(), derivation(load.operand(0)));
         let root = loop {
             let link = links.next()?;
             match lanes(link).stride() {
@@ -71,13 +75,13 @@ fn element_size(load: Value, layout: Layout, level: X86Level) -> Option<i64> {
 
 /// Whether a load's address follows a position that was scaled and then rounded, as `row[x / 2]` does.
 /// Its lanes are then probably close, which is tested when it runs.
-pub fn resamples(load: Value, analysis: &Analysis, layout: Layout, level: X86Level) -> bool {
+pub fn resamples(load: Value, uniformity: &Uniformity, layout: Layout, level: X86Level) -> bool {
     element_size(load, layout, level).is_some()
-        && Walk { analysis, budget: Cell::new(MAX_STEPS) }.is_smooth(load.operand(0), false)
+        && Walk { uniformity, budget: Cell::new(MAX_STEPS) }.is_smooth(load.operand(0), false)
 }
 
 struct Walk<'a> {
-    analysis: &'a Analysis,
+    uniformity: &'a Uniformity,
     budget: Cell<u32>,
 }
 
@@ -85,7 +89,7 @@ impl Walk<'_> {
     /// Whether a value changes little from lane to lane. One that `is_rounded` later may be any multiple.
     fn is_smooth(&self, value: Value, is_rounded: bool) -> bool {
         use Opcode::*;
-        match self.analysis.shape(value).lanes.guess() {
+        match self.uniformity.shape(value).lanes.guess() {
             Some(stride) => return is_rounded || stride == 0,
             None if self.budget.replace(self.budget.get().saturating_sub(1)) == 0 => return false,
             None => {}

@@ -3,7 +3,7 @@
 //! A step of several rows moves each lane's column as one record, and turns the tile in registers.
 
 use crate::analysis::effects;
-use crate::analysis::uniformity::Analysis;
+use crate::analysis::uniformity::Uniformity;
 use crate::cpu::plan::access::Fields;
 use crate::cpu::plan::cost::Candidate;
 use crate::llvm::Value;
@@ -46,7 +46,7 @@ impl Tiling {
     pub fn find(
         region: &Candidate,
         rows: u32,
-        down_columns: impl FnOnce() -> Analysis,
+        down_columns: impl FnOnce() -> Uniformity,
     ) -> Option<Self> {
         // Local memory is in the cache, and tiles would narrow the accesses beside it.
         let is_global = |access: &Value| {
@@ -56,8 +56,9 @@ impl Tiling {
         let is_strided = |&access: &Value| {
             !access.is_atomic()
                 && region.is_scattered(access)
-                && effects::address(access)
-                    .is_some_and(|pointer| region.analysis.shape(pointer).lanes.stride().is_some())
+                && effects::address(access).is_some_and(|pointer| {
+                    region.uniformity.shape(pointer).lanes.stride().is_some()
+                })
         };
         let strided: Vec<_> = region.instructions().filter(is_global).filter(is_strided).collect();
         if strided.is_empty() || region.instructions().nth(MAX_REGION_LENGTH).is_some() {
@@ -65,7 +66,7 @@ impl Tiling {
         }
         let (down, mut rows) = (down_columns(), MAX_ROWS.min(1 << rows.trailing_zeros()));
         let follows = |access: Value| {
-            let fields = Fields::of(region.setting.layout, effects::moved(access).ty())?;
+            let fields = Fields::of(region.premises.layout, effects::moved(access).ty())?;
             let bytes = fields.size * i64::from(fields.count);
             let stride = down.shape(effects::address(access)?).lanes.stride()?;
             let fitting = (MAX_RECORD / bytes as u32).checked_ilog2()?;

@@ -6,8 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::effects;
-use crate::analysis::{Root, Roots};
+use crate::analysis::{Root, Roots, derivation, effects};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::{Assumptions, primitive, read_block, space};
 
@@ -27,7 +26,7 @@ pub fn mark_local(function: Value) {
         else {
             continue;
         };
-        if let Some(local) = effects::derivation(pointer).find(|&link| is_local(link)) {
+        if let Some(local) = derivation(pointer).find(|&link| is_local(link)) {
             let index = instruction.is(Opcode::LLVMStore).into();
             instruction
                 .set_operand(index, Builder::before(instruction).pointer_cast(pointer, local.ty()));
@@ -201,10 +200,7 @@ impl Table {
     }
 
     fn defer(&self, update: Value) {
-        let (rest, operand) = (update.block(), update.operand(1));
-        let head = rest.split_before(update);
-        head.terminator().erase();
-        let builder = Builder::at_end(head);
+        let ((builder, rest), operand) = (Builder::cut_before(update), update.operand(1));
         let [pointer, buffer] = [update.operand(0), self.buffer]
             .map(|pointer| builder.pointer_cast(pointer, Type::i64()));
         let offset = builder.sub(pointer, buffer);

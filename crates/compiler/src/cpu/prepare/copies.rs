@@ -1,6 +1,6 @@
 //! Turns short `memcpy`, `memmove` and `memset` calls into loads and stores, which vectorise.
 
-use crate::analysis::effects::derivation;
+use crate::analysis::derivation;
 use crate::llvm::{Builder, Opcode, Type, Value};
 
 /// The most elements in one load or store.
@@ -49,10 +49,7 @@ impl Transfer {
         let mut done = 0;
         if size > MAX_UNROLLED_PIECES * piece {
             done = size - size % piece;
-            let rest = self.call.block();
-            let head = rest.split_before(self.call);
-            head.terminator().erase();
-            let builder = Builder::at_end(head);
+            let (builder, rest) = Builder::cut_before(self.call);
             builder.count(Value::i64(0), Value::i64(done as i64), piece as u32, |offset| {
                 self.move_piece(&builder, offset, piece);
             });

@@ -8,7 +8,7 @@ use anyhow::Result;
 use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::isa::x86::Level as X86Level;
 
-use crate::analysis::uniformity::{Analysis, Setting, Shape};
+use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::cpu::parameters::Place;
 use crate::cpu::plan::cost::Candidate;
 use crate::cpu::plan::step;
@@ -24,7 +24,7 @@ pub fn range_extent(lowered: &Lowered, dimension: usize) -> Option<u32> {
     lowered.assumptions.offered().known_word(offset as u32)
 }
 
-pub fn choose(lowered: &Lowered, level: X86Level, setting: Setting) -> Result<usize> {
+pub fn choose(lowered: &Lowered, level: X86Level, premises: Premises) -> Result<usize> {
     let Lowered { module, function, is_flat, .. } = lowered;
     let offered = lowered.assumptions.offered();
     // The width of vectors along a dimension. A flat kernel's run through many groups.
@@ -45,7 +45,7 @@ pub fn choose(lowered: &Lowered, level: X86Level, setting: Setting) -> Result<us
     };
 
     let graph = canonical_graph(*function)?;
-    let setting = Setting { has_rows: false, ..setting };
+    let premises = Premises { has_rows: false, ..premises };
     let cost = |dimension: usize, width: u32| {
         let seed = |call: Value| {
             let id = call.callee().and_then(|callee| {
@@ -59,8 +59,8 @@ pub fn choose(lowered: &Lowered, level: X86Level, setting: Setting) -> Result<us
             Some((call, shape))
         };
         let seeds: Vec<_> = function.instructions().into_iter().filter_map(seed).collect();
-        let analysis = Analysis::new(&graph, setting, &seeds);
-        Candidate { graph: &graph, analysis: &analysis, setting, level, width }.cost()
+        let uniformity = Uniformity::new(&graph, premises, &seeds);
+        Candidate { graph: &graph, uniformity: &uniformity, premises, level, width }.cost()
     };
     let costs = others.into_iter().map(|(dimension, width)| (dimension, cost(dimension, width)));
     let best = [(0, CLEAR_GAIN * cost(0, x_width))]

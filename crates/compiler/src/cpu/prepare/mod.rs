@@ -18,7 +18,7 @@ use ferrule_binary::program::KernelInfo;
 use self::axes::Axes;
 use self::private::PrivateMemory;
 pub use self::streaming::STREAMS;
-use crate::analysis::uniformity::Setting;
+use crate::analysis::uniformity::Premises;
 use crate::analysis::{Root, Roots, waits};
 use crate::cpu::coroutines::{self, Turns};
 use crate::cpu::plan::step;
@@ -31,7 +31,7 @@ const LONG_ROW: u32 = 1024;
 pub struct Prepared {
     pub level: X86Level,
     pub quick: bool,
-    pub setting: Setting,
+    pub premises: Premises,
     pub block_size: u32,
     pub axes: Axes,
     /// See [`Lowered::is_flat`].
@@ -74,7 +74,8 @@ pub fn kernel(
         let roots = Roots::new(function, info, module.layout());
         let waits = waits::find(&graph, &roots, assumptions.disjoint());
         groups_wait = waits.iter().any(|wait| wait.spans_groups);
-        let loops: Vec<_> = waits.iter().filter(|it| !it.has_barrier).map(|it| it.level).collect();
+        let loops: Vec<_> =
+            waits.iter().filter(|it| !it.has_barrier).map(|it| it.loop_id).collect();
         reason = match loops.is_empty() {
             false => Some("work-items may wait for each other in a loop"),
             true => pauses_at_barriers.then_some("many barriers may be skipped by some work-items"),
@@ -100,10 +101,10 @@ pub fn kernel(
     memory.adopt_variables(module, function, !variant.quick);
     forget_alignment(function);
     let static_local_bytes = local::place_local_variables(module, function);
-    let setting = Setting { layout: module.layout(), narrow: variant.narrow, has_rows: true };
+    let premises = Premises { layout: module.layout(), narrow: variant.narrow, has_rows: true };
     let leading = match variant.quick || sub_group.is_some() || turns.is_some() || groups_wait {
         true => 0,
-        false => direction::choose(lowered, level, setting)?,
+        false => direction::choose(lowered, level, premises)?,
     };
     let lanes = step::native_width(level);
     let axes = match turns {
@@ -116,7 +117,7 @@ pub fn kernel(
     Ok(Prepared {
         level,
         quick: variant.quick,
-        setting,
+        premises,
         block_size: info.block_size,
         axes,
         is_flat,

@@ -147,8 +147,8 @@ fn interleave_access(module: &Module, array: Array, access: Value) {
     let (builder, layout) = (Builder::before(access), module.layout());
     let pointer = access.operand(access.is(Opcode::LLVMStore).into());
     let mut offset = Value::i64(0);
-    for gep in crate::analysis::effects::derivation(pointer)
-        .filter(|step| step.is(Opcode::LLVMGetElementPtr))
+    for gep in
+        crate::analysis::derivation(pointer).filter(|step| step.is(Opcode::LLVMGetElementPtr))
     {
         let (constant, terms) = gep.gep_terms(layout);
         offset = terms.into_iter().fold(

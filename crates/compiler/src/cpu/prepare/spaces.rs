@@ -4,6 +4,7 @@
 use ferrule_binary::code::cpu::{MEMORY_FUNCTION, Memory};
 use rustc_hash::FxHashMap;
 
+use crate::analysis::source_of;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 use crate::lower::{primitive, space};
 
@@ -35,11 +36,10 @@ impl Tracer<'_> {
     /// The [`Memory`] of a pointer, as a value that `user` may use.
     fn memory_of(&mut self, mut pointer: Value, user: Value) -> Value {
         use Opcode::*;
-        let opcode = |value: Value| value.opcode().or(value.expression_opcode());
         while pointer.ty().address_space() == space::GENERIC
-            && matches!(opcode(pointer), Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMFreeze))
+            && let Some(source) = source_of(pointer)
         {
-            pointer = pointer.operand(0);
+            pointer = source;
         }
         if let Some(&answer) = self.known.get(&pointer) {
             return answer;

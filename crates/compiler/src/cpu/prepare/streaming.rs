@@ -8,9 +8,7 @@ use std::mem::offset_of;
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::effects;
-use crate::analysis::uniformity::Graph;
-use crate::analysis::{Root, Roots};
+use crate::analysis::{Graph, Root, Roots, effects};
 use crate::llvm::{Layout, Opcode, Value};
 use crate::lower::Assumptions;
 

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::uniformity::Graph;
+use crate::analysis::Graph;
 use crate::llvm::{Block, Layout, Machine, Opcode, Value};
 
 /// Larger arrays would only be spilled.
@@ -125,7 +125,7 @@ fn counter(phi: Value) -> Option<(Value, Value, Value)> {
 
 fn growth(graph: &Graph, loops: &Loops) -> u64 {
     let added = |(node, block): (usize, &Block)| {
-        let headers = graph.loops_around(node).map(|level| graph.blocks[graph.nodes[level].head]);
+        let headers = graph.loops_around(node).map(|level| graph.blocks[graph.nodes[level].header]);
         let copies = headers
             .filter_map(|header| loops.get(&header))
             .fold(1, |all: u64, it| all.saturating_mul(it.1));

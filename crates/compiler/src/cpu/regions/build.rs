@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::state::Home;
 use super::{END, Partition, Region};
-use crate::analysis::uniformity::{STRIDE_HINT, reverse_postorder};
+use crate::analysis::reverse_postorder;
+use crate::analysis::uniformity::STRIDE_HINT;
 use crate::cpu::parameters::Place;
 use crate::cpu::prepare::private::Array;
 use crate::cpu::scalars;
@@ -147,12 +148,12 @@ impl Copier<'_> {
                 let mut arrays = arrays.iter();
                 let restored = scalars::join(&self.builder, value.ty(), &mut |leaf| {
                     let array = *arrays.next().expect("an array for each leaf");
-                    let load = self.builder.load(scalars::stored_type(leaf), self.entry_of(array));
+                    let load = self.builder.load(leaf.stored(), self.entry_of(array));
                     load.set_metadata(
                         STRIDE_HINT,
                         stride.map(|stride| Value::node(&[Value::i64(stride)])),
                     );
-                    scalars::convert(&self.builder, load, leaf)
+                    self.builder.resize_unsigned(load, leaf)
                 });
                 self.restored.insert(*id, restored);
                 restored
@@ -262,8 +263,7 @@ impl Copier<'_> {
                 self.builder.move_before(stand_in);
                 for (leaf, &array) in scalars::split(&self.builder, current).into_iter().zip(arrays)
                 {
-                    let stored =
-                        scalars::convert(&self.builder, leaf, scalars::stored_type(leaf.ty()));
+                    let stored = self.builder.resize_unsigned(leaf, leaf.ty().stored());
                     self.builder.store(stored, self.entry_of(array));
                 }
             }

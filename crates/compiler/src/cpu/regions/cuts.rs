@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::uniformity::{Analysis, Graph, NodeId, reverse_postorder};
-use crate::llvm::{Block, Opcode, Value};
+use crate::analysis::uniformity::Uniformity;
+use crate::analysis::{Graph, NodeId, reverse_postorder};
+use crate::llvm::{Block, Value};
 use crate::lower::primitive;
 
 /// Regions may hold this many copies of the kernel, and this many instructions more.
@@ -28,12 +29,12 @@ enum Origin {
 }
 
 fn is_barrier(instruction: &Value) -> bool {
-    instruction.callee().is_some_and(|callee| callee.name() == primitive::BARRIER)
+    instruction.is_call_to(&[primitive::BARRIER])
 }
 
 /// Cuts at each barrier. Also cuts where regions meet and the group is known to be together, which
 /// keeps regions from overlapping: their total size stays linear in the kernel's.
-pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
+pub fn make(graph: &Graph, uniformity: &Uniformity) -> Cuts {
     let barriers: Vec<Vec<Value>> = graph
         .blocks
         .iter()
@@ -43,7 +44,7 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
     let mut may_part = false;
     for block in (0..graph.blocks.len()).filter(|&block| !barriers[block].is_empty()) {
         graph.loops_around(block).for_each(|level| holds_barrier[level] = true);
-        may_part |= !analysis.flows[block].is_convergent;
+        may_part |= !uniformity.flows[block].is_convergent;
     }
 
     let mut points = Vec::new();
@@ -58,20 +59,19 @@ pub fn make(graph: &Graph, analysis: &Analysis) -> Cuts {
         if graph.loop_at(block).is_some_and(|level| holds_barrier[level]) || follows_loop[block] {
             origin = Origin::Several;
         }
-        if origin == Origin::Several && !may_part && analysis.flows[block].is_convergent {
+        if origin == Origin::Several && !may_part && uniformity.flows[block].is_convergent {
             origin = Origin::Start(block);
-            let first = graph.blocks[block]
-                .instructions()
-                .find(|instruction| !instruction.is(Opcode::LLVMPHI));
-            points.extend(first.filter(|first| !is_barrier(first)));
+            points.extend(
+                Some(graph.blocks[block].first_non_phi()).filter(|first| !is_barrier(first)),
+            );
         }
         points.extend(&barriers[block]);
         // The test of a loop with barriers runs once for the group, apart from the code on either side.
-        let level = graph.nodes[block].level.filter(|&level| holds_barrier[level]);
+        let level = graph.nodes[block].parent.filter(|&level| holds_barrier[level]);
         if level.is_some()
             && !may_part
-            && analysis.flows[block].is_convergent
-            && !analysis.flows[block].splits
+            && uniformity.flows[block].is_convergent
+            && !uniformity.flows[block].splits
         {
             let exits = graph
                 .successors(block)

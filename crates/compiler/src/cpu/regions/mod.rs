@@ -11,7 +11,8 @@ mod state;
 
 use anyhow::Result;
 
-use crate::analysis::uniformity::{Analysis, Graph, Setting, Shape};
+use crate::analysis::Graph;
+use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::cpu::parameters::Place;
 use crate::cpu::prepare::private::PrivateMemory;
 use crate::llvm::{Block, Module, Type, Value};
@@ -61,7 +62,7 @@ impl Partition {
     pub fn new(
         module: &Module,
         function: Value,
-        setting: Setting,
+        premises: Premises,
         memory: &mut PrivateMemory,
     ) -> Result<Option<Self>> {
         if module.calls_to(crate::lower::primitive::BARRIER).is_empty() {
@@ -83,14 +84,20 @@ impl Partition {
             .instructions()
             .into_iter()
             .filter_map(|call| Some((call, guess(Place::asked_by(call)?.shape()))));
-        let analysis = Analysis::new(&graph, setting, &asks.collect::<Vec<_>>());
-        let cuts = cuts::make(&graph, &analysis);
+        let uniformity = Uniformity::new(&graph, premises, &asks.collect::<Vec<_>>());
+        let cuts = cuts::make(&graph, &uniformity);
         let starts: Vec<_> = [function.entry()].into_iter().chain(cuts.blocks).collect();
         if cuts.may_part && cuts::overlap_too_much(&starts) {
             return Ok(None);
         }
-        let state =
-            state::State::new(function, &starts, &analysis, cuts.may_part, module.layout(), memory);
+        let state = state::State::new(
+            function,
+            &starts,
+            &uniformity,
+            cuts.may_part,
+            module.layout(),
+            memory,
+        );
         Ok(Some(Self { starts, state, has_loops: graph.has_loops() }))
     }
 

@@ -2,9 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::effects;
-use crate::analysis::live_values;
-use crate::analysis::uniformity::Analysis;
+use crate::analysis::uniformity::Uniformity;
+use crate::analysis::{effects, live_values};
 use crate::cpu::parameters::Place;
 use crate::cpu::prepare::private::{Array, PrivateMemory};
 use crate::cpu::scalars;
@@ -37,14 +36,14 @@ impl State {
     pub fn new(
         function: Value,
         starts: &[Block],
-        analysis: &Analysis,
+        uniformity: &Uniformity,
         may_part: bool,
         layout: Layout,
         memory: &mut PrivateMemory,
     ) -> Self {
         let instructions = function.instructions();
         let live = live_values(function, &instructions, starts);
-        let recomputed = recomputable(function, analysis);
+        let recomputed = recomputable(function, uniformity);
         let kept: Vec<_> = live.iter().map(|live| sources(live, &recomputed)).collect();
         let running = may_part.then(|| memory.reserve(1, 1, 1));
         let mut state = Self { live, kept, running, ..Self::default() };
@@ -55,7 +54,8 @@ impl State {
                 webs.cuts.entry(value).or_default().insert(region);
             }
         }
-        let varies = |value: &Value| value.is_instruction() && !analysis.shape(*value).is_uniform();
+        let varies =
+            |value: &Value| value.is_instruction() && !uniformity.shape(*value).is_uniform();
         for phi in
             instructions.iter().copied().filter(|value| value.is(Opcode::LLVMPHI)).filter(varies)
         {
@@ -73,13 +73,13 @@ impl State {
                 let (id, arrays) = places.entry(webs.root(value)).or_insert_with(|| {
                     let sizes = scalars::types(value.ty())
                         .into_iter()
-                        .map(|leaf| layout.size(scalars::stored_type(leaf)));
+                        .map(|leaf| layout.size(leaf.stored()));
                     (next_id, sizes.map(|size| memory.reserve(size, size, size)).collect())
                 });
                 Home::Private {
                     id: *id,
                     arrays: arrays.clone(),
-                    stride: analysis.shape(value).lanes.guess(),
+                    stride: uniformity.shape(value).lanes.guess(),
                 }
             });
         }
@@ -89,10 +89,10 @@ impl State {
 
 /// Places, and cheap index arithmetic on them and on shared values. Running that again keeps strides
 /// visible to the vectoriser.
-fn recomputable(function: Value, analysis: &Analysis) -> FxHashSet<Value> {
+fn recomputable(function: Value, uniformity: &Uniformity) -> FxHashSet<Value> {
     use Opcode::*;
     let mut depths: FxHashMap<Value, u32> = FxHashMap::default();
-    for block in crate::analysis::uniformity::reverse_postorder(function.entry(), |_| true) {
+    for block in crate::analysis::reverse_postorder(function.entry(), |_| true) {
         for instruction in block.instructions() {
             if Place::asked_by(instruction).is_some() {
                 depths.insert(instruction, 0);
@@ -105,12 +105,15 @@ fn recomputable(function: Value, analysis: &Analysis) -> FxHashSet<Value> {
             if !is_index
                 || is_slow
                 || !effects::is_computation(instruction)
-                || analysis.shape(instruction).is_uniform()
+                || uniformity.shape(instruction).is_uniform()
             {
                 continue;
             }
             let depth_of = |operand| {
-                depths.get(&operand).copied().or(analysis.shape(operand).is_uniform().then_some(0))
+                depths
+                    .get(&operand)
+                    .copied()
+                    .or(uniformity.shape(operand).is_uniform().then_some(0))
             };
             let depth = instruction
                 .operands()

@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use ferrule_binary::abi::LaunchHeader;
 
 use super::Reporter;
-use crate::analysis::Graph;
-use crate::analysis::uniformity::{Analysis, Setting, Shape};
+use crate::analysis::uniformity::{Premises, Shape, Uniformity};
+use crate::analysis::{Graph, derivation};
 use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::{primitive, read_block, space};
 
@@ -41,10 +41,7 @@ pub fn check_all(reporter: &Reporter, function: Value) {
 
     for (barrier, index) in barriers.into_iter().zip(0..) {
         // The barrier itself becomes a second one, which holds the count still while all read it.
-        let rest = barrier.block();
-        let head = rest.split_before(barrier);
-        head.terminator().erase();
-        builder.move_to_end(head);
+        let (builder, rest) = Builder::cut_before(barrier);
         let add = RmwOp::LLVMAtomicRMWBinOpAdd;
         builder.atomic_rmw(
             add,
@@ -79,17 +76,14 @@ fn all_are_reached_together(module: &Module, function: Value, barriers: &[Value]
     let shared = shared.flat_map(|name| module.calls_to(name)).map(|call| (call, Shape::UNIFORM));
     // Even at one address, a race may show each work-item another value.
     let is_writable = |load: &Value| {
-        let mut base = load.operand(0);
-        while base.is(Opcode::LLVMGetElementPtr) {
-            base = base.operand(0);
-        }
+        let pointer = load.operand(0);
         let is_launch_block =
-            base.is_param() || base.callee().is_some_and(|it| it.name() == primitive::LAUNCH);
-        !is_launch_block && base.ty().address_space() != space::CONSTANT
+            |base: Value| base.is_param() || base.is_call_to(&[primitive::LAUNCH]);
+        !derivation(pointer).any(is_launch_block) && pointer.ty().address_space() != space::CONSTANT
     };
     let loads = function.instructions().into_iter().filter(|load| load.is(Opcode::LLVMLoad));
     let seeds = shared.chain(loads.filter(is_writable).map(|load| (load, Shape::VARYING)));
-    let setting = Setting { layout: module.layout(), narrow: false, has_rows: true };
-    let analysis = Analysis::new(&graph, setting, &seeds.collect::<Vec<_>>());
-    barriers.iter().all(|barrier| analysis.flows[graph.node_of(barrier.block())].is_convergent)
+    let premises = Premises { layout: module.layout(), narrow: false, has_rows: true };
+    let uniformity = Uniformity::new(&graph, premises, &seeds.collect::<Vec<_>>());
+    barriers.iter().all(|barrier| uniformity.flows[graph.node_of(barrier.block())].is_convergent)
 }

@@ -36,7 +36,7 @@ fn decide_checks(function: Value, ids: &[(&str, u64)]) {
     let mut decided = Vec::new();
     for &id in &graph.order {
         let node = &graph.nodes[id];
-        known[id] = node.dominator.or(node.level).map_or(Vec::new(), |outer| known[outer].clone());
+        known[id] = node.dominator.or(node.parent).map_or(Vec::new(), |outer| known[outer].clone());
         if graph.is_loop(id) {
             continue;
         }

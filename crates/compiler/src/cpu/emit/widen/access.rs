@@ -56,7 +56,7 @@ impl Widener<'_> {
                 self.builder.copy(instruction, |operand| self.scalar(operand, 0)),
             );
         }
-        if !is_store && self.source.analysis.shape(instruction).lanes.stride().is_some() {
+        if !is_store && self.source.uniformity.shape(instruction).lanes.stride().is_some() {
             return Wide::strided(
                 self.each_row(instruction).map(|row| self.load_for_row(instruction, row)),
                 0,
@@ -64,7 +64,7 @@ impl Widener<'_> {
         }
 
         let value = effects::moved(instruction);
-        let fields = Fields::of(self.source.setting.layout, value.ty());
+        let fields = Fields::of(self.source.premises.layout, value.ty());
         let Some(fields) = fields.filter(|_| self.stride(pointer) != Some(0)) else {
             return Wide::Vectors(self.lane_by_lane(instruction));
         };
@@ -91,8 +91,8 @@ impl Widener<'_> {
         let is_plain = !effects::is_per_item(instruction)
             && !instruction.is_atomic()
             && instruction.metadata(STREAMS).is_none();
-        let stride = self.source.analysis.shape(pointer).lanes.stride();
-        let fields = Fields::of(self.source.setting.layout, ty).filter(|fields| fields.count == 1);
+        let stride = self.source.uniformity.shape(pointer).lanes.stride();
+        let fields = Fields::of(self.source.premises.layout, ty).filter(|fields| fields.count == 1);
         is_plain
             && self.source.level == X86Level::Avx512
             && fields.is_some_and(|fields| stride == Some(fields.size))
@@ -105,7 +105,7 @@ impl Widener<'_> {
             address =
                 self.if_row_is_on(row, address, || builder.pointer_cast(self.spare, pointer.ty()));
         }
-        let element_size = Fields::of(self.source.setting.layout, load.ty())
+        let element_size = Fields::of(self.source.premises.layout, load.ty())
             .map(|_| load.ty().scalar().bits() / 8);
         let Some(size) = element_size.filter(|_| load.ty().is_vector()) else {
             return builder.load(load.ty(), address).with_align(1);
@@ -142,7 +142,7 @@ impl Widener<'_> {
             );
         }
         let places = self.scatter(pointer);
-        let guess = self.source.analysis.shape(pointer).lanes.guess();
+        let guess = self.source.uniformity.shape(pointer).lanes.guess();
         let guess = guess.filter(|&stride| {
             access.fields.window(stride, access.stored.is_some(), self.source.level).is_some()
         });
@@ -156,16 +156,16 @@ impl Widener<'_> {
     }
 
     fn move_scattered(&self, access: &Access, places: &[Scattered]) -> Vec<Value> {
-        let Source { analysis, setting, level, .. } = *self.source;
+        let Source { uniformity, premises, level, .. } = *self.source;
         let anywhere = || self.move_anywhere(access, places, true);
-        let (load, layout) = (access.instruction, setting.layout);
-        let (table, (holds, starts, places)) = match Table::of(load, analysis, layout, level) {
+        let (load, layout) = (access.instruction, premises.layout);
+        let (table, (holds, starts, places)) = match Table::of(load, uniformity, layout, level) {
             Some(table) => {
                 let starts = self.table_starts(table, places);
                 (table, (self.is_readable(table, &starts), starts, places.to_vec()))
             }
             None if places[0].offsets.ty().scalar() == Type::i32()
-                && tables::resamples(load, analysis, layout, level) =>
+                && tables::resamples(load, uniformity, layout, level) =>
             {
                 (NEARBY, self.find_nearby(places, access.fields.size))
             }

@@ -1,7 +1,7 @@
 //! The addresses that a step's lanes use.
 
 use super::Widener;
-use crate::analysis::effects::derivation;
+use crate::analysis::derivation;
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 
 /// The largest scale of an x86 address.
@@ -33,7 +33,7 @@ impl Widener<'_> {
     /// Splits a pointer into scalar bases and offsets, which are ints wherever those are sure to hold
     /// them: they take half the registers, and a gather takes twice as many at once.
     pub(super) fn scatter(&self, pointer: Value) -> Vec<Scattered> {
-        let (builder, setting) = (self.builder, self.source.setting);
+        let (builder, premises) = (self.builder, self.source.premises);
         let mut chain: Vec<_> =
             derivation(pointer).take_while(|&link| self.stride(link).is_none()).collect();
         let root =
@@ -50,11 +50,11 @@ impl Widener<'_> {
         chain.retain(|link| link.is(Opcode::LLVMGetElementPtr));
 
         let (mut constant, mut terms) = (0i64, Vec::new());
-        for (offset, more) in chain.iter().map(|gep| gep.gep_terms(setting.layout)) {
+        for (offset, more) in chain.iter().map(|gep| gep.gep_terms(premises.layout)) {
             constant = constant.wrapping_add(offset);
             terms.extend(more);
         }
-        let fits_int = setting.narrow
+        let fits_int = premises.narrow
             && chain.iter().all(|gep| gep.is_in_bounds())
             && root_stride.unsigned_abs() < MAX_ROOT_STRIDE;
         let (mut fixed, mut varying): (Vec<_>, Vec<_>) =

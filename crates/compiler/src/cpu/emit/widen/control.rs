@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Mask, Wide, Widener};
-use crate::analysis::effects;
-use crate::analysis::uniformity::{NodeId, Reach};
+use crate::analysis::uniformity::Reach;
+use crate::analysis::{NodeId, effects};
 use crate::cpu::scalars;
 use crate::llvm::{Block, IntPredicate, Opcode, Type, Value};
 
@@ -27,7 +27,7 @@ pub struct Variables {
 
 impl Widener<'_> {
     pub(super) fn emit_node(&mut self, node: NodeId, mask: &Mask) {
-        let (graph, flows) = (self.source.graph, &self.source.analysis.flows);
+        let (graph, flows) = (self.source.graph, &self.source.uniformity.flows);
         let children = &graph.nodes[node].children;
         children.iter().for_each(|&child| self.expect(child));
         if graph.is_loop(node) {
@@ -59,7 +59,7 @@ impl Widener<'_> {
     /// Whether a node is emitted right where its dominator branches to it.
     fn is_branch_arm(&self, node: NodeId) -> bool {
         let graph = self.source.graph;
-        self.source.analysis.flows[node].reach == Reach::AllOrNone
+        self.source.uniformity.flows[node].reach == Reach::AllOrNone
             && matches!(graph.nodes[node].predecessors[..], [from] if !graph.is_loop(from))
     }
 
@@ -99,8 +99,8 @@ impl Widener<'_> {
     /// Makes and clears the variables that edges into a node set.
     fn expect(&mut self, node: NodeId) {
         let (graph, builder) = (self.source.graph, self.builder);
-        for phi in graph.blocks[graph.nodes[node].head].phis() {
-            let shape = self.source.analysis.shape(phi);
+        for phi in graph.blocks[graph.nodes[node].header].phis() {
+            let shape = self.source.uniformity.shape(phi);
             let types = match shape.lanes.stride() {
                 Some(_) => vec![phi.ty(); if shape.per_row { self.step.rows as usize } else { 1 }],
                 None => scalars::types(phi.ty())
@@ -111,7 +111,7 @@ impl Widener<'_> {
             let variables = types.into_iter().map(|ty| self.variable(ty.undef())).collect();
             self.control.phis.insert(phi, variables);
         }
-        match self.source.analysis.flows[node].reach {
+        match self.source.uniformity.flows[node].reach {
             Reach::AllOrNone if !self.is_branch_arm(node) => {
                 let flag = builder.variable(Type::i1());
                 builder.store(Value::bool(false), flag);
@@ -150,9 +150,9 @@ impl Widener<'_> {
     }
 
     fn emit_loop(&mut self, node: NodeId, mask: &Mask) {
-        let (builder, header) = (self.builder, self.source.graph.nodes[node].head);
+        let (builder, header) = (self.builder, self.source.graph.nodes[node].header);
         let [top, after] = [(); 2].map(|()| builder.new_block());
-        if self.source.analysis.flows[node].splits {
+        if self.source.uniformity.flows[node].splits {
             self.make_mask(header);
             self.add_to_mask(header, mask);
             builder.br(top);
@@ -182,7 +182,7 @@ impl Widener<'_> {
                     let loads = variables
                         .iter()
                         .map(|&variable| self.builder.load(variable.allocated_type(), variable));
-                    match self.source.analysis.shape(instruction).lanes.stride() {
+                    match self.source.uniformity.shape(instruction).lanes.stride() {
                         Some(stride) => Wide::strided(loads, stride),
                         None => Wide::Vectors(loads.collect()),
                     }
@@ -195,7 +195,7 @@ impl Widener<'_> {
         let successors: Vec<_> = self.source.graph.successors(node).collect();
         match block.terminator().condition() {
             None => successors.into_iter().for_each(|to| self.take_edge(node, to, mask)),
-            Some(condition) if self.source.analysis.flows[node].splits => {
+            Some(condition) if self.source.uniformity.flows[node].splits => {
                 let masks = self.edge_masks(block.terminator(), condition, successors.len());
                 successors
                     .into_iter()
@@ -255,7 +255,7 @@ impl Widener<'_> {
 
     fn take_edge(&mut self, from: NodeId, to: NodeId, mask: &Mask) {
         let (graph, flows, builder) =
-            (self.source.graph, &self.source.analysis.flows, self.builder);
+            (self.source.graph, &self.source.uniformity.flows, self.builder);
         let entered = graph.entered(from, to);
         let blends = entered.is_some_and(|node| flows[node].blends);
         for phi in graph.blocks[to].phis() {
@@ -273,7 +273,7 @@ impl Widener<'_> {
         }
 
         // All lanes leave or repeat a loop that does not split together, so nothing else in it waits.
-        let level = graph.arrival_level(from, to);
+        let level = graph.arrival_loop(from, to);
         let mut jump = None;
         for around in graph.loops_around(from) {
             let Some(&[top, after]) = self.control.jumps.get(&around) else { break };
@@ -291,7 +291,7 @@ impl Widener<'_> {
 
     fn assign(&self, phi: Value, value: Value, mask: &Mask) {
         let (builder, variables) = (self.builder, &self.control.phis[&phi]);
-        if self.source.analysis.shape(phi).lanes.stride().is_some() {
+        if self.source.uniformity.shape(phi).lanes.stride().is_some() {
             for (row, &variable) in variables.iter().enumerate() {
                 builder.store(self.scalar(value, row), variable);
             }

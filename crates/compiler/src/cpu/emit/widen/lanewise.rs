@@ -38,8 +38,7 @@ impl Widener<'_> {
         let results: Vec<_> = result_leaves.iter().map(|&leaf| self.lane_array(leaf)).collect();
 
         self.each_lane(instruction.is_atomic(), |lane| {
-            let entry =
-                |array, leaf| builder.gep_in_bounds(scalars::stored_type(leaf), array, &[lane]);
+            let entry = |array, leaf: Type| builder.gep_in_bounds(leaf.stored(), array, &[lane]);
             let copy = builder.copy(instruction, |operand| {
                 if let Some((_, place, offsets)) = located.filter(|located| located.0 == operand) {
                     let ty = place.offsets.ty().scalar();
@@ -55,13 +54,13 @@ impl Widener<'_> {
                 let mut arrays = arrays.iter();
                 scalars::join(builder, operand.ty(), &mut |leaf| {
                     let place = entry(*arrays.next().expect("an array for each leaf"), leaf);
-                    scalars::convert(builder, builder.load(scalars::stored_type(leaf), place), leaf)
+                    builder.resize_unsigned(builder.load(leaf.stored(), place), leaf)
                 })
             });
             if !results.is_empty() {
                 for (leaf, &array) in scalars::split(builder, copy).into_iter().zip(&results) {
                     builder.store(
-                        scalars::convert(builder, leaf, scalars::stored_type(leaf.ty())),
+                        builder.resize_unsigned(leaf, leaf.ty().stored()),
                         entry(array, leaf.ty()),
                     );
                 }
@@ -69,11 +68,11 @@ impl Widener<'_> {
         });
 
         let reload = |(&leaf, array): (&Type, Value)| {
-            let stored = self.wide_type(scalars::stored_type(leaf));
+            let stored = self.wide_type(leaf.stored());
             self.step.each_part().map(move |part| {
                 let vector = builder
                     .load(stored, builder.gep_in_bounds(stored, array, &[Value::i64(part as i64)]));
-                scalars::convert(builder, vector, self.wide_type(leaf))
+                builder.resize_unsigned(vector, self.wide_type(leaf))
             })
         };
         let vectors = result_leaves.iter().zip(results).flat_map(reload).collect();
@@ -87,16 +86,15 @@ impl Widener<'_> {
     }
 
     fn lane_array(&self, leaf: Type) -> Value {
-        self.builder
-            .variable(self.wide_type(scalars::stored_type(leaf)).array(self.step.parts() as u64))
+        self.builder.variable(self.wide_type(leaf.stored()).array(self.step.parts() as u64))
     }
 
     fn spill(&self, parts: &[Value]) -> Value {
         let leaf = parts[0].ty().scalar();
-        let (array, stored) = (self.lane_array(leaf), self.wide_type(scalars::stored_type(leaf)));
+        let (array, stored) = (self.lane_array(leaf), self.wide_type(leaf.stored()));
         for (&part, index) in parts.iter().zip(0..) {
             let place = self.builder.gep_in_bounds(stored, array, &[Value::i64(index)]);
-            self.builder.store(scalars::convert(self.builder, part, stored), place);
+            self.builder.store(self.builder.resize_unsigned(part, stored), place);
         }
         array
     }

@@ -18,7 +18,8 @@ mod values;
 use ferrule_binary::isa::x86::Level as X86Level;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::uniformity::{Analysis, Graph, Setting};
+use crate::analysis::Graph;
+use crate::analysis::uniformity::{Premises, Uniformity};
 use crate::cpu::parameters::Place;
 use crate::cpu::plan::step::Step;
 use crate::llvm::{Builder, Value};
@@ -29,8 +30,8 @@ pub use values::Wide;
 pub struct Source<'a> {
     pub function: Value,
     pub graph: &'a Graph,
-    pub analysis: &'a Analysis,
-    pub setting: Setting,
+    pub uniformity: &'a Uniformity,
+    pub premises: Premises,
     pub level: X86Level,
     pub step: Step,
     /// Whether the next step goes on where this one ends, for many steps.

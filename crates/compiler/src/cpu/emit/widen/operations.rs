@@ -32,7 +32,7 @@ impl Widener<'_> {
             }
             _ => {}
         }
-        let shape = self.source.analysis.shape(instruction);
+        let shape = self.source.uniformity.shape(instruction);
         match shape.lanes.stride().filter(|_| !effects::is_per_item(instruction)) {
             Some(stride) => Wide::strided(
                 self.each_row(instruction).map(|row| self.on_scalars(instruction, row)),
@@ -46,7 +46,7 @@ impl Widener<'_> {
 
     /// The rows in which a value needs a scalar of its own.
     pub(super) fn each_row(&self, value: Value) -> std::ops::Range<usize> {
-        0..if self.source.analysis.shape(value).per_row { self.step.rows as usize } else { 1 }
+        0..if self.source.uniformity.shape(value).per_row { self.step.rows as usize } else { 1 }
     }
 
     fn on_scalars(&self, instruction: Value, row: usize) -> Value {
@@ -130,7 +130,7 @@ impl Widener<'_> {
                     .collect()
             }
             LLVMGetElementPtr if ty.is_ptr() => {
-                let (constant, terms) = instruction.gep_terms(self.source.setting.layout);
+                let (constant, terms) = instruction.gep_terms(self.source.premises.layout);
                 let offsets = self.sum_terms(&terms, constant, self.wide_type(Type::i64()));
                 operand(0)
                     .into_iter()

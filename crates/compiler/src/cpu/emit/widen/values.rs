@@ -50,7 +50,7 @@ impl Widener<'_> {
     }
 
     pub(super) fn is_uniform(&self, value: Value) -> bool {
-        self.source.analysis.shape(value).is_uniform() && self.stride(value) == Some(0)
+        self.source.uniformity.shape(value).is_uniform() && self.stride(value) == Some(0)
     }
 
     /// The value in a row's first lane.
