@@ -23,6 +23,7 @@ use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction
 use nix::time::{ClockId, clock_gettime};
 
 use crate::kept::Modules;
+use crate::pipeline::Runner;
 
 /// Bounds how deeply source can nest.
 const STACK_BYTES: usize = 256 << 20;
@@ -122,7 +123,7 @@ fn answer(request: Request, modules: &mut Modules) -> Vec<u8> {
         Request::Generate(job) => protocol::frame(&for_kernel(job, modules, crate::generate)),
         Request::Explain(job, listing) => {
             protocol::frame(&for_kernel(job, modules, |module, kernel, target, variant| {
-                crate::explain(module, kernel, target, variant, listing)
+                crate::explain(module, kernel, target, variant, listing, &Runner::default())
             }))
         }
     }

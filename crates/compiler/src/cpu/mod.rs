@@ -20,13 +20,16 @@ mod workload;
 use anyhow::Result;
 use ferrule_binary::code::cpu::CpuCode;
 use ferrule_binary::code::{Body, Code, Variant};
+use ferrule_binary::explain::PassInfo;
 use ferrule_binary::isa::Isa;
 use ferrule_binary::isa::x86::Level as X86Level;
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
+use crate::library::Flavour;
 use crate::llvm::{Context, Effort, Machine, Module, Output};
 use crate::lower::{self, Lowered};
+use crate::pipeline::Runner;
 use emit::group_loops::{self, Driver};
 use finish::{link, reassociate};
 use plan::{Scheduled, Scheduler};
@@ -45,13 +48,19 @@ pub struct Compiled {
     rival: Option<Box<Compiled>>,
 }
 
+/// The entries of the pipeline that follow those of `lower`, in order.
+pub fn passes() -> Vec<PassInfo> {
+    Vec::new()
+}
+
 pub fn compile(
     program: &program::Module,
     kernel: usize,
     target: Isa,
     variant: &Variant,
+    runner: &Runner,
 ) -> Result<Compiled> {
-    compile_as(program, kernel, target, variant, Approach::Usual)
+    compile_as(program, kernel, target, variant, runner, Approach::Usual)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +77,7 @@ fn compile_as(
     kernel: usize,
     target: Isa,
     variant: &Variant,
+    runner: &Runner,
     approach: Approach,
 ) -> Result<Compiled> {
     let Isa::X86(level) = target;
@@ -75,13 +85,21 @@ fn compile_as(
     let required_width = program.kernels.get(kernel).and_then(|info| info.required_sub_group_size);
     let sub_group_width = required_width.unwrap_or(target.sub_group_width());
     let traits = lower::Traits {
-        is_gpu: false,
+        library: Flavour::Cpu,
+        has_lockstep_lanes: true,
+        has_half_fma: false,
+        reciprocal_estimate: None,
+        has_saturating_conversions: false,
+        has_ordered_zeros: false,
+        can_merge_groups: true,
+        has_quick_tier: true,
+        emulates_suspension: true,
         has_fma: level >= X86Level::Avx2,
         has_fine_estimates: level >= X86Level::Avx512,
         sub_group_width,
         machine: Some(&machine),
     };
-    let mut lowered = lower::kernel(program, kernel, &traits, variant)?;
+    let mut lowered = lower::kernel(program, kernel, &traits, variant, runner)?;
     let workload =
         variant.quick.then(|| workload::describe(lowered.function, lowered.module.layout()));
     let (info, pauses) = (&program.kernels[kernel], approach == Approach::Turns);
@@ -93,7 +111,7 @@ fn compile_as(
     let Some(partition) =
         Partition::new(&module, function, prepared.premises, &mut prepared.memory)?
     else {
-        return compile_as(program, kernel, target, variant, Approach::Turns);
+        return compile_as(program, kernel, target, variant, runner, Approach::Turns);
     };
     let is_contrary = approach == Approach::Contrary;
     let scheduler = Scheduler {
@@ -129,8 +147,9 @@ fn compile_as(
         module.functions().for_each(|function| reassociate::shorten(&module, function));
     }
     // Both have taken their assumptions before they differ.
-    let rival = needs_rival
-        .then(|| compile_as(program, kernel, target, variant, Approach::Contrary).map(Box::new));
+    let rival = needs_rival.then(|| {
+        compile_as(program, kernel, target, variant, runner, Approach::Contrary).map(Box::new)
+    });
     Ok(Compiled {
         module,
         machine,

@@ -26,7 +26,8 @@ fn listing(body: &str, level: X86Level, local_size: [u32; 3], listing: Listing) 
         "kernel void k(global float* a, global int* b, local float* s, int n) {{ {body} }}"
     );
     let program = crate::front::build_source(&source, "").unwrap();
-    crate::explain(&program, 0, &target(level), &variant(local_size), listing).unwrap()
+    crate::explain(&program, 0, &target(level), &variant(local_size), listing, &Default::default())
+        .unwrap()
 }
 
 fn report(body: &str, local_size: [u32; 3]) -> String {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-pub use crate::lower::space;
+pub use super::space;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Scalar {

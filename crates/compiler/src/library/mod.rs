@@ -6,7 +6,9 @@
 mod archive;
 pub mod mangling;
 mod overload;
+pub mod primitive;
 pub mod printf;
+pub mod space;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +26,21 @@ use overload::Overload;
 
 /// The one metadata node that the archive's text may name.
 const KEEP_LOOP: &str = "!0 = distinct !{!0, !{!\"llvm.loop.unroll.disable\"}}\n";
+
+/// Which form of the library a back end takes, where a built-in has several.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flavour {
+    Cpu,
+    /// Uses NVVM's intrinsics, and algorithms that suit warps.
+    Nvptx,
+}
+
+impl Flavour {
+    /// The primitive by which the library tells the flavours apart, and its value.
+    pub fn selector(self) -> (&'static str, i64) {
+        ("__ferrule_is_gpu", (self == Self::Nvptx).into())
+    }
+}
 
 /// Whether [`link`] can define the function of this mangled name.
 pub fn provides(name: &str) -> bool {

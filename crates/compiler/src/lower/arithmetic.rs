@@ -12,8 +12,8 @@ pub fn define(module: &Module, traits: &Traits) {
             Some(LLVMUDiv | LLVMURem) => guard_division(instruction, false),
             Some(LLVMCall) => match instruction.intrinsic().as_deref() {
                 Some("fmuladd") => settle_contraction(instruction, traits),
-                Some("minnum") if !traits.is_gpu => settle_extreme(instruction, true),
-                Some("maxnum") if !traits.is_gpu => settle_extreme(instruction, false),
+                Some("minnum") if !traits.has_ordered_zeros => settle_extreme(instruction, true),
+                Some("maxnum") if !traits.has_ordered_zeros => settle_extreme(instruction, false),
                 _ => {}
             },
             _ => {}
@@ -47,8 +47,8 @@ fn settle_contraction(call: Value, traits: &Traits) {
         true => builder.intrinsic("fma", &[a.ty()], &[a, b, c]),
         false => builder.fadd(builder.fmul(a, b), c),
     };
-    // A CPU has no fused half operation, and an exact one would be a call for each lane.
-    call.replace(if call.ty().scalar() == Type::f16() && !traits.is_gpu {
+    // Without an instruction, an exact fused half operation would be a call for each lane.
+    call.replace(if call.ty().scalar() == Type::f16() && !traits.has_half_fma {
         let wide = call.ty().with_scalar(Type::f32());
         let result = contract(operands.map(|x| builder.cast(Opcode::LLVMFPExt, x, wide)));
         builder.cast(Opcode::LLVMFPTrunc, result, call.ty())
@@ -58,7 +58,7 @@ fn settle_contraction(call: Value, traits: &Traits) {
 }
 
 /// LLVM may give either of two zeros for `fmin` and `fmax`. OpenCL gives the first, unless the second
-/// lies beyond it. A GPU's instruction orders the zeros as LLVM's folding does, so it needs no help.
+/// lies beyond it.
 fn settle_extreme(call: Value, is_least: bool) {
     use FloatPredicate::*;
     let (builder, x, y) = (Builder::before(call), call.operand(0), call.operand(1));

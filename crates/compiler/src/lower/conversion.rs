@@ -4,6 +4,7 @@
 //! ones saturate. So does a GPU's instruction, and so do constants. Chars and shorts are the low bits
 //! of the int.
 
+use super::Traits;
 use crate::llvm::{Builder, FloatPredicate, Module, Opcode, Type, Value};
 
 /// How far to look for a clamp.
@@ -24,7 +25,7 @@ fn conversions(module: &Module) -> Vec<(Value, Opcode)> {
 }
 
 /// Must precede all folding of constants, which makes a plain conversion poison.
-pub fn define(module: &Module) {
+pub fn saturate(module: &Module) {
     for (conversion, opcode) in conversions(module) {
         let (builder, x, ty) =
             (Builder::before(conversion), conversion.operand(0), conversion.ty());
@@ -40,11 +41,11 @@ pub fn define(module: &Module) {
 }
 
 /// Gives what was not constant its guards, once inlining has shown the clamps that make them needless.
-pub fn expand(module: &Module, is_gpu: bool) {
+pub fn expand(module: &Module, traits: &Traits) {
     for (conversion, opcode) in conversions(module) {
         let (builder, x, ty) =
             (Builder::before(conversion), conversion.operand(0), conversion.ty());
-        conversion.replace(match is_gpu {
+        conversion.replace(match traits.has_saturating_conversions {
             true => builder.freeze(builder.cast(opcode, x, ty)),
             false => guard(&builder, opcode, x, ty),
         });

@@ -4,6 +4,7 @@ use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{ArgKind, KernelInfo};
 
 use super::{DYNAMIC_LOCAL, space};
+use crate::front::spir::MAX_REGISTERS;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 /// All that the runtime promises of the launch block's address.
@@ -22,6 +23,7 @@ fn align_at(offset: u32) -> u32 {
 }
 
 pub fn build(module: &Module, body: Value, info: &KernelInfo) -> Value {
+    body.set_name("");
     let signature = Type::function(Type::void(), &[Type::ptr(space::PRIVATE)]);
     let function = module.add_function("__ferrule_kernel", signature);
     function.add_attribute("nounwind");
@@ -64,6 +66,9 @@ pub fn build(module: &Module, body: Value, info: &KernelInfo) -> Value {
     }
     builder.call(body, &args);
     builder.ret_void();
+    if let Some(registers) = body.string_attribute(MAX_REGISTERS) {
+        function.set_string_attribute(MAX_REGISTERS, &registers);
+    }
     function
 }
 

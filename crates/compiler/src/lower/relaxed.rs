@@ -1,10 +1,18 @@
-//! With relaxed math, a GPU multiplies by a reciprocal where a program divides floats.
+//! With relaxed math, a target with a fast estimate multiplies by a reciprocal where a program divides floats.
 
+use super::Traits;
+use crate::front::spir::RELAXED_MATH;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
+
+/// Whether all of the module was built with `-cl-fast-relaxed-math`.
+pub fn is_requested(module: &Module) -> bool {
+    module.functions().all(|it| it.is_declaration() || it.string_attribute(RELAXED_MATH).is_some())
+}
 
 /// Runs before the library is linked, whose own divisions must stay exact, and before arguments
 /// become constants, so that all variants agree.
-pub fn approximate_divisions(module: &Module) {
+pub fn approximate_divisions(module: &Module, traits: &Traits) {
+    let Some(estimate) = traits.reciprocal_estimate else { return };
     let instructions = module.functions().flat_map(Value::instructions);
     for division in instructions.filter(|instruction| instruction.is(Opcode::LLVMFDiv)) {
         let (divisor, ty) = (division.operand(1), division.ty());
@@ -14,9 +22,7 @@ pub fn approximate_divisions(module: &Module) {
         let builder = Builder::before(division);
         let reciprocal = match divisor.is_constant() {
             true => builder.binary(Opcode::LLVMFDiv, ty.const_float(1.0), divisor),
-            false => builder.each_lane([divisor], |lane| {
-                builder.intrinsic("nvvm.rcp.approx.ftz.f", &[], &lane)
-            }),
+            false => builder.each_lane([divisor], |lane| builder.intrinsic(estimate, &[], &lane)),
         };
         division.replace(builder.fmul(division.operand(0), reciprocal));
     }

@@ -25,6 +25,11 @@ impl<'a> Assumptions<'a> {
         Self { offered, disjoint: false, aligned: false, words: BTreeMap::new() }
     }
 
+    /// The same facts, borrowed from `offered`, which is the same variant, for its whole lifetime.
+    pub(super) fn rebind(self, offered: &Variant) -> Assumptions<'_> {
+        Assumptions { offered, disjoint: self.disjoint, aligned: self.aligned, words: self.words }
+    }
+
     pub fn taken(&self) -> Variant {
         Variant {
             quick: self.offered.quick,

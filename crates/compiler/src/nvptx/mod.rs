@@ -35,8 +35,10 @@ use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
 use self::thread::AXES;
+use crate::library::Flavour;
 use crate::llvm::{Effort, Machine, Module, Output, Value};
 use crate::lower::{self, Lowered, Traits};
+use crate::pipeline::Runner;
 use crate::suspend::loops::{NANOSECONDS, Planner};
 use crate::suspend::{self, SUSPEND};
 
@@ -72,6 +74,7 @@ fn prepare(
     index: usize,
     sm: u32,
     variant: &Variant,
+    runner: &Runner,
 ) -> Result<Prepared> {
     let machine =
         Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), FEATURES, Effort::Normal)?;
@@ -83,14 +86,22 @@ fn prepare(
             .finish(info.block_size);
     }
     let traits = Traits {
-        is_gpu: true,
+        library: Flavour::Nvptx,
+        has_lockstep_lanes: false,
+        has_half_fma: true,
+        reciprocal_estimate: Some("nvvm.rcp.approx.ftz.f"),
+        has_saturating_conversions: true,
+        has_ordered_zeros: true,
+        can_merge_groups: false,
+        has_quick_tier: false,
+        emulates_suspension: false,
         has_fma: true,
         has_fine_estimates: false,
         sub_group_width: WARP_SIZE,
         machine: None,
     };
     let Lowered { module, function, mut assumptions, .. } =
-        lower::kernel(program, index, &traits, variant)?;
+        lower::kernel(program, index, &traits, variant, runner)?;
 
     arguments::mark(&module, function, info, &mut assumptions);
     entry::make_kernel(&module, function, info, &mut assumptions);
@@ -198,7 +209,7 @@ pub fn generate(
     variant: &Variant,
 ) -> Result<Code> {
     assembler::load_meanwhile();
-    let prepared = prepare(program, index, sm, variant)?;
+    let prepared = prepare(program, index, sm, variant, &Runner::default())?;
     Ok(Code { body: Body::Nvidia(prepared.assemble(sm)?), assumes: prepared.assumes })
 }
 
@@ -208,8 +219,9 @@ pub fn explain(
     sm: u32,
     variant: &Variant,
     listing: Listing,
+    runner: &Runner,
 ) -> Result<String> {
-    let prepared = prepare(program, index, sm, variant)?;
+    let prepared = prepare(program, index, sm, variant, runner)?;
     match listing {
         Listing::Ir => Ok(prepared.module.to_string()),
         Listing::Assembly => prepared.ptx(),

@@ -8,7 +8,7 @@ use crate::llvm::Context;
 fn ptx_of(source: &str, options: &str, variant: &Variant) -> String {
     let _context = Context::enter();
     let program = front::build_source(source, options).unwrap();
-    super::explain(&program, 0, 90, variant, Listing::Assembly).unwrap()
+    super::explain(&program, 0, 90, variant, Listing::Assembly, &Default::default()).unwrap()
 }
 
 fn ptx_with(source: &str, variant: &Variant) -> String {
@@ -157,7 +157,15 @@ fn each_cycle_of_the_benchmarks_kernels_has_a_poll_or_a_proven_bound() {
         let program = program.unwrap_or_else(|error| panic!("{file:?}: {error:?}"));
         for index in 0..program.kernels.len() {
             let variant = Variant { narrow: true, ..Variant::default() };
-            let text = super::explain(&program, index, 90, &variant, Listing::Assembly).unwrap();
+            let text = super::explain(
+                &program,
+                index,
+                90,
+                &variant,
+                Listing::Assembly,
+                &Default::default(),
+            )
+            .unwrap();
             super::cycles::check(&text).unwrap();
             kernels += 1;
         }
@@ -173,7 +181,7 @@ fn inline_ptx_that_could_hold_the_gpu_is_refused() {
             "kernel void k(volatile global uint* g) {{ asm volatile({text:?} : \"+r\"(*g)); {after} }}"
         );
         let program = front::build_source(&source, "").unwrap();
-        super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly)
+        super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly, &Default::default())
             .map_err(|it| it.to_string())
     };
     let refused = [

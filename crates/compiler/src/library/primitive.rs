@@ -1,7 +1,6 @@
 //! The names of the functions in `builtins/primitives.h`.
 
-use super::Traits;
-use crate::llvm::{Module, Value};
+use crate::llvm::Module;
 
 pub const LAUNCH: &str = "__ferrule_launch";
 pub const LOCAL_ID: [&str; 3] =
@@ -29,24 +28,4 @@ pub const SUB_GROUP: [&str; 4] = [LANE, BALLOT, SHUFFLE, SUB_GROUP_BARRIER];
 
 pub fn any_called(module: &Module, names: &[&str]) -> bool {
     names.iter().any(|name| module.function(name).is_some_and(|function| function.is_used()))
-}
-
-pub(super) fn fold_constants(module: &Module, traits: &Traits, narrow: bool, relaxed: bool) {
-    let constants = [
-        ("__ferrule_is_gpu", traits.is_gpu.into()),
-        ("__ferrule_has_fma", traits.has_fma.into()),
-        ("__ferrule_has_fine_estimates", traits.has_fine_estimates.into()),
-        ("__ferrule_is_relaxed", relaxed.into()),
-        ("__ferrule_is_narrow", narrow.into()),
-        ("__ferrule_sub_group_width", traits.sub_group_width.into()),
-    ];
-    for (name, value) in constants {
-        for call in module.calls_to(name) {
-            call.replace(call.ty().const_int(value));
-        }
-    }
-    // The lanes of a vector never part.
-    if !traits.is_gpu {
-        module.calls_to(GATHER_LANES).into_iter().for_each(Value::erase);
-    }
 }
