@@ -1,29 +1,11 @@
 //! The back end for NVIDIA GPUs: from the lowered kernel to PTX, and through NVIDIA's assembler to
 //! machine code. One thread runs one work-item, and a warp is a sub-group.
 
-mod admission;
-mod arguments;
-mod assembler;
-mod atomics;
-mod coarsen;
-mod constants;
-mod conversions;
-mod copies;
-mod cubin;
-mod cycles;
-mod divisions;
-mod entry;
-mod inline_ptx;
-mod narrow_stores;
-mod primitives;
-mod remainders;
-mod shared;
-mod slots;
-mod spaces;
-mod strides;
+mod assemble;
+mod legalise;
+mod optimise;
 #[cfg(test)]
 mod tests;
-mod thread;
 
 use std::mem::offset_of;
 
@@ -34,7 +16,12 @@ use ferrule_binary::code::{Body, Code, Suspension, Variant};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
-use self::thread::AXES;
+use self::assemble::{assembler, cubin, cycles, narrow_stores};
+use self::legalise::thread::AXES;
+use self::legalise::{
+    admission, atomics, constants, copies, entry, inline_ptx, primitives, shared, slots, spaces,
+};
+use self::optimise::{arguments, coarsen, conversions, divisions, remainders, strides};
 use crate::library::Flavour;
 use crate::llvm::{Effort, Machine, Module, Output, Value};
 use crate::lower::{self, Lowered, Traits};

@@ -27,7 +27,7 @@ fn address_spaces_change_outside_strings_only() {
     let after = "@s = addrspace(1) constant [14 x i8] c\" addrspace(4)\\22\"\n\
         %g = bitcast ptr %p to ptr\n\
         %l = addrspacecast ptr bitcast (ptr @\" to \" to ptr) to ptr addrspace(3)";
-    assert_eq!(super::spaces::convert_text(before), after);
+    assert_eq!(super::legalise::spaces::convert_text(before), after);
 }
 
 #[test]
@@ -68,7 +68,8 @@ fn loops_of(body: &str) -> Vec<String> {
     let head = "kernel void k(volatile global int* g, int n) { int l = get_local_id(0);";
     let text = ptx(&format!("{head}\n#pragma unroll 1\n{body} }}"));
     // The driver's own loops, which save a suspended block, have this bound.
-    let marks = text.split(super::cycles::MARK).skip(1).filter_map(|rest| rest.lines().next());
+    let marks =
+        text.split(super::assemble::cycles::MARK).skip(1).filter_map(|rest| rest.lines().next());
     let own: Vec<_> =
         marks.filter(|&mark| mark != "at most 65537 passes").map(String::from).collect();
     assert_eq!(text.contains("%globaltimer"), own.contains(&"polled".into()), "{text}");
@@ -134,7 +135,7 @@ fn long_values_and_the_parameter_are_copied_without_unseen_loops() {
 fn ptx_with_a_cycle_that_has_no_mark_is_refused() {
     let text =
         |mark| format!("$L__a:\n@%p1 bra $L__b;\n{mark}polled\n$L__b:\n@%p2 bra $L__a;\nret;");
-    let (mark, check) = (super::cycles::MARK, super::cycles::check);
+    let (mark, check) = (super::assemble::cycles::MARK, super::assemble::cycles::check);
     assert!(check(&text(mark)).is_err());
     assert!(check(&text(mark).replace("@%p1 bra $L__b;", "")).is_ok());
     let table = |target| {
@@ -166,7 +167,7 @@ fn each_cycle_of_the_benchmarks_kernels_has_a_poll_or_a_proven_bound() {
                 &Default::default(),
             )
             .unwrap();
-            super::cycles::check(&text).unwrap();
+            super::assemble::cycles::check(&text).unwrap();
             kernels += 1;
         }
     }
@@ -319,8 +320,9 @@ fn large_local_arrays_become_dynamic_shared_memory() {
 fn narrow_stores_never_take_a_float_register() {
     let text = ptx("kernel void k(global uchar* g, float x) { *g = as_uint(x + 1); }");
     assert!(text.contains("mov.b32 %bits0, %r") && text.contains("], %bits0; }"), "{text}");
-    let guarded =
-        super::narrow_stores::guard("\tst.v2.b8 \t[%rd1], {%r2, 7};\n\tst.b32 \t[%rd1], %r2;");
+    let guarded = super::assemble::narrow_stores::guard(
+        "\tst.v2.b8 \t[%rd1], {%r2, 7};\n\tst.b32 \t[%rd1], %r2;",
+    );
     assert!(guarded.ends_with("st.v2.b8 \t[%rd1], {%bits0, 7}; }\n\tst.b32 \t[%rd1], %r2;\n"));
 }
 
@@ -375,7 +377,7 @@ fn attributes_give_registers_stack_and_barriers() {
         &[4, 0x12, 8, 0, 9, 0, 0, 0, 0, 1, 0, 0],
     ];
     let (records, mut code) = (records.concat(), NvidiaCode::default());
-    super::cubin::read_attributes(&records, &mut code).unwrap();
+    super::assemble::cubin::read_attributes(&records, &mut code).unwrap();
     assert_eq!((code.registers, code.barriers, code.stack_bytes), (30, 1, 256));
-    assert!(super::cubin::read_attributes(&records[..10], &mut code).is_err());
+    assert!(super::assemble::cubin::read_attributes(&records[..10], &mut code).is_err());
 }

@@ -17,7 +17,7 @@ pub fn convert(module: &Module) -> Result<Module> {
     Module::from_text(&convert_text(&module.to_string()))
 }
 
-pub(super) fn convert_text(text: &str) -> String {
+pub fn convert_text(text: &str) -> String {
     // No string holds a quote, so every other piece is a string.
     let pieces: Vec<String> = (text.split('"').enumerate())
         .map(|(index, piece)| match index % 2 {

@@ -77,7 +77,7 @@ pub fn read(cubin: &[u8], kernel: &str) -> Result<NvidiaCode> {
 }
 
 /// A record is a format, an attribute and 16 bits: the value, or in format 4 the value's length.
-pub(super) fn read_attributes(mut records: &[u8], code: &mut NvidiaCode) -> Result<()> {
+pub fn read_attributes(mut records: &[u8], code: &mut NvidiaCode) -> Result<()> {
     while let Some((&[format, attribute, low, high], rest)) = records.split_first_chunk() {
         let length = if format == 4 { u16::from_le_bytes([low, high]).into() } else { 0 };
         let (data, rest) = rest.split_at_checked(length).context("a record is cut short")?;

@@ -1,0 +1,6 @@
+//! From the code generator's PTX to machine code.
+
+pub mod assembler;
+pub mod cubin;
+pub mod cycles;
+pub mod narrow_stores;
