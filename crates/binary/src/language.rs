@@ -1,11 +1,66 @@
-//! The kernel language that every device accepts. The compiler defines a macro for each name here,
-//! and devices report the same names.
+//! The kernel language of a device: what the compiler's front end accepts for it.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::spirv;
+
+/// The part of a device's capabilities that the front end reads. It goes with each job, and is part of
+/// the job's key in the cache. Devices with equal languages share one run of the front end.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Language {
+    /// The major and minor versions of OpenCL C that `-cl-std` may name, ascending.
+    pub c_versions: Vec<(u32, u32)>,
+    /// Whether `-cl-std` may name C++ for OpenCL.
+    pub has_cxx: bool,
+    /// Each is a macro in kernels.
+    pub extensions: BTreeSet<Cow<'static, str>>,
+    /// The optional features of OpenCL C 3.0, by the names of their macros.
+    pub features: BTreeSet<Cow<'static, str>>,
+    /// The versions 1.x of SPIR-V.
+    pub spirv_minor_versions: RangeInclusive<u32>,
+    /// A module that declares any other is refused.
+    pub spirv_capabilities: Vec<u32>,
+}
+
+impl Language {
+    /// What the compiler and the built-in library implement for every target. A device starts from
+    /// this, and adds or removes names.
+    pub fn portable() -> Self {
+        let set = |names: &[&'static str]| names.iter().copied().map(Cow::Borrowed).collect();
+        Self {
+            c_versions: vec![(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)],
+            has_cxx: true,
+            extensions: set(EXTENSIONS),
+            features: set(FEATURES),
+            spirv_minor_versions: spirv::MINOR_VERSIONS,
+            spirv_capabilities: spirv::CAPABILITIES.to_vec(),
+        }
+    }
+
+    /// Whether it has an extension or a feature.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.contains(name) || self.features.contains(name)
+    }
+
+    /// Removes extensions and features. Name all that depend on each other: clang refuses
+    /// `cl_khr_fp64` without `__opencl_c_fp64`, for one.
+    pub fn without(mut self, names: &[&str]) -> Self {
+        for &name in names {
+            self.extensions.remove(name);
+            self.features.remove(name);
+        }
+        self
+    }
+}
 
 /// The OpenCL version of the platform and its devices, as `__OPENCL_VERSION__` gives it.
 pub const OPENCL_VERSION: u32 = 310;
 
-/// Extensions that the compiler or the built-in library implements.
-pub const EXTENSIONS: &[&str] = &[
+const EXTENSIONS: &[&str] = &[
     "cl_arm_non_uniform_work_group_size",
     "cl_ext_float_atomics",
     "cl_intel_required_subgroup_size",
@@ -36,8 +91,7 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroups",
 ];
 
-/// `CL_DEVICE_OPENCL_C_FEATURES`.
-pub const FEATURES: &[&str] = &[
+const FEATURES: &[&str] = &[
     "__opencl_c_3d_image_writes",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",

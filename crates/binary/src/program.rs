@@ -92,7 +92,7 @@ pub struct KernelInfo {
     /// An upper estimate of one work-item's private variables.
     pub private_bytes: u64,
     pub uses_printf: bool,
-    /// Whether the kernel holds inline assembly, which only a GPU takes.
+    /// Whether the kernel holds inline assembly, which not every device takes.
     pub uses_assembly: bool,
 }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Target, Variant};
 use crate::include::{Dependency, Header};
+use crate::language::Language;
 use crate::program::Module;
 
 /// Names the protocol and the kernel ABI. Both ends must have the same.
@@ -30,6 +31,7 @@ pub enum Request<'a> {
     Build {
         #[serde(borrow)]
         job: Job<'a>,
+        language: Cow<'a, Language>,
         folder: &'a [u8],
     },
     /// Answered by a [`KernelReply`] with [`Code`](crate::code::Code).

@@ -9,10 +9,10 @@ use crate::include::MAX_SOURCE_BYTES;
 /// The versions 1.x that the compiler reads.
 pub const MINOR_VERSIONS: RangeInclusive<u32> = 0..=6;
 
-/// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`.
+/// The extended instruction sets that the compiler reads.
 pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std", c"OpenCL.DebugInfo.100"];
 
-/// `CL_DEVICE_SPIRV_EXTENSIONS`.
+/// The extensions that the compiler reads.
 pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_EXT_optnone",
     c"SPV_EXT_shader_atomic_float_add",
@@ -28,15 +28,7 @@ pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_KHR_subgroup_rotate",
 ];
 
-/// The OpenCL extensions that announce the above. They concern no source program.
-pub const API_EXTENSIONS: &[&str] = &[
-    "cl_khr_il_program",
-    "cl_khr_spirv_linkonce_odr",
-    "cl_khr_spirv_no_integer_wrap_decoration",
-    "cl_khr_spirv_queries",
-];
-
-/// `CL_DEVICE_SPIRV_CAPABILITIES`. A module that declares any other is refused.
+/// The capabilities that the compiler reads.
 #[rustfmt::skip]
 pub const CAPABILITIES: &[u32] = &[
     4, 5, 6, 38,                 // Addresses, Linkage, Kernel, GenericPointer
@@ -76,7 +68,7 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>, String> {
         _ => return Err("this is not a SPIR-V module".into()),
     };
     let words: Vec<_> = chunks.iter().copied().map(read).collect();
-    let (major, minor) = (words[1] >> 16, words[1] >> 8 & 0xff);
+    let (major, minor) = version(&words);
     if major != 1 || !MINOR_VERSIONS.contains(&minor) {
         return Err(format!(
             "SPIR-V {major}.{minor} is not among 1.0 to 1.{}",
@@ -84,6 +76,11 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>, String> {
         ));
     }
     Ok(words)
+}
+
+/// The major and minor version in a module's [`words`].
+pub fn version(words: &[u32]) -> (u32, u32) {
+    (words[1] >> 16, words[1] >> 8 & 0xff)
 }
 
 pub struct RawInstruction<'a> {

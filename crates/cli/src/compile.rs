@@ -12,6 +12,7 @@ use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::include::Dependency;
 use ferrule_binary::isa::Isa;
+use ferrule_binary::program::Module;
 use ferrule_binary::protocol::{Input, Job, Listing};
 use ferrule_binary::text;
 use ferrule_runtime::compiler::compiler;
@@ -121,14 +122,24 @@ impl Compile {
             Input::File { path, text: bytes }
         };
         let options = &text::from_bytes(self.options.as_bytes());
-        let build = compiler().build(Job::Compile { input, options, link: true });
+        let capabilities = match self.device {
+            Target::Cpu(isa) => ferrule_cpu::capabilities(isa),
+            Target::Nvidia { .. } => ferrule_nvidia::capabilities(),
+        };
+        let job = Job::Compile { input, options, link: true };
+        let build = compiler().build(job, &capabilities.language);
         tell(&build.log);
         if let Some(output) = &self.output {
             let mut inputs = build.dependencies.iter().map(Dependency::path).chain([&*self.file]);
             let is_input = inputs.any(|input| is_same_file(input, output));
             ensure!(!is_input, "the output {} is one of the inputs", output.display());
         }
-        Ok(Executable::new(build.module.map_err(|_| anyhow!("{name} does not build"))?, Vec::new()))
+        let fits = |module: &Module| {
+            capabilities.check_kernels(&module.kernels).inspect_err(|log| tell(log)).is_ok()
+        };
+        let module =
+            build.module.ok().filter(fits).with_context(|| format!("{name} does not build"))?;
+        Ok(Executable::new(module, Vec::new()))
     }
 
     pub fn execute(self) -> Result<()> {

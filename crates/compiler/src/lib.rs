@@ -10,7 +10,8 @@ pub mod lower;
 mod nvptx;
 pub mod pipeline;
 pub mod server;
-pub mod spirv;
+pub mod spir;
+mod spirv;
 mod suspend;
 #[cfg(test)]
 mod tests;

@@ -117,8 +117,9 @@ fn answer_all(mut socket: &UnixStream) -> Result<()> {
 
 fn answer(request: Request, modules: &mut Modules) -> Vec<u8> {
     match request {
-        Request::Build { job, folder } => {
-            protocol::frame(&crate::front::build(&job, Path::new(OsStr::from_bytes(folder))))
+        Request::Build { job, language, folder } => {
+            let folder = Path::new(OsStr::from_bytes(folder));
+            protocol::frame(&crate::front::build(&job, &language, folder))
         }
         Request::Generate(job) => protocol::frame(&for_kernel(job, modules, crate::generate)),
         Request::Explain(job, listing) => {

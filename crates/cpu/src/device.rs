@@ -9,8 +9,8 @@ use ferrule_kmd::Clock;
 use ferrule_runtime::device::{
     Allocation, Device, DeviceInfo, DeviceKernel, OpenDevice, Placement, Stream,
 };
+use ferrule_runtime::executable::Executable;
 use ferrule_runtime::process::PerProcess;
-use ferrule_runtime::program::Executable;
 use ferrule_runtime::{Result, error};
 
 use crate::kernel::CpuKernel;

@@ -1,5 +1,6 @@
 //! The CPU device.
 
+mod capabilities;
 mod device;
 mod host;
 mod kernel;
@@ -10,6 +11,7 @@ mod stream;
 mod sync;
 mod transfer;
 
+pub use capabilities::capabilities;
 pub use device::Cpu;
 
 #[cfg(test)]

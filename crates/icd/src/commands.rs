@@ -6,7 +6,8 @@ use std::ffi::c_void;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::command::{Command, NdRange, Window};
-use ferrule_runtime::memory::{Layout, Memory, encode_color};
+use ferrule_runtime::memory::{Layout, Memory};
+use ferrule_runtime::pixel;
 use ferrule_runtime::queue::Queue;
 use ferrule_runtime::{Result, ensure, error};
 
@@ -137,8 +138,9 @@ pub unsafe fn fill_image(
     let format = image.check_image()?.format;
     ensure!(!color.is_null(), CL_INVALID_VALUE, "the colour is null");
     // SAFETY: a colour has each component that the format stores.
-    let pixel =
-        encode_color(format, |index| unsafe { color.cast::<u32>().add(index).read_unaligned() });
+    let pixel = pixel::encode_color(format, |index| unsafe {
+        color.cast::<u32>().add(index).read_unaligned()
+    });
     // SAFETY: see the module.
     let pixels = unsafe { Window::image(&image, triple(origin)?, triple(region)?) }?;
     Command::fill(queue, CL_COMMAND_FILL_IMAGE, pixels, &pixel)

@@ -90,10 +90,10 @@ entry!(
         count: *mut u32,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
-        let out =
-            unsafe { borrow::<Context>(context).map(|_| OutList::new(room, formats, count)) }?;
+        let (context, out) =
+            unsafe { (borrow::<Context>(context)?, OutList::new(room, formats, count)) };
         ensure!(room > 0 || formats.is_null(), CL_INVALID_VALUE, "the list has no room");
-        out.fill(supported_formats(flags, image_type)?.into_iter(), |format| format);
+        out.fill(supported_formats(&context, flags, image_type)?.into_iter(), |format| format);
         Ok(())
     }
 

@@ -50,8 +50,8 @@ impl Reply {
     }
 
     /// The names alone, with spaces between them.
-    pub fn names(self, items: &[(&str, u32)]) -> Result<()> {
-        self.text(items.iter().map(|item| item.0).collect::<Vec<_>>().join(" "))
+    pub fn names<'a>(self, items: impl IntoIterator<Item = (&'a str, u32)>) -> Result<()> {
+        self.text(items.into_iter().map(|item| item.0).collect::<Vec<_>>().join(" "))
     }
 
     pub fn pointers(self, texts: &[&'static CStr]) -> Result<()> {

@@ -177,8 +177,9 @@ pub(crate) fn set_exec_info(
     };
     ensure!(has_right_size, CL_INVALID_VALUE, "the setting cannot have {size} bytes");
     if name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && is_set {
-        let has_cpu = kernel.context().members().iter().any(|member| member.device.is_cpu());
-        ensure!(has_cpu, CL_INVALID_OPERATION, "no device reaches all of the host's memory");
+        let is_reachable =
+            kernel.context().members().iter().any(|member| member.device.uses_host_memory());
+        ensure!(is_reachable, CL_INVALID_OPERATION, "no device reaches all of the host's memory");
     }
     if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT {
         let addresses = value.unwrap_or_default().as_chunks().0.iter();

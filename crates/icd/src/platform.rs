@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::platform::Platform;
-use ferrule_runtime::{Result, ensure, features};
+use ferrule_runtime::{Result, ensure, version};
 
 use crate::decode::{OutList, text};
 use crate::dispatch;
@@ -47,14 +47,14 @@ entry!(
             unsafe { (named_or_system(platform)?, Reply::new(room, value, size)) };
         match query {
             CL_PLATFORM_PROFILE => reply.text("FULL_PROFILE"),
-            CL_PLATFORM_VERSION => reply.text(features::version_text()),
-            CL_PLATFORM_NUMERIC_VERSION => reply.value::<u32>(features::numeric_version()),
+            CL_PLATFORM_VERSION => reply.text(version::version_text()),
+            CL_PLATFORM_NUMERIC_VERSION => reply.value::<u32>(version::numeric_version()),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.text("Ferrule"),
             CL_PLATFORM_ICD_SUFFIX_KHR => reply.text("FERRULE"),
-            CL_PLATFORM_EXTENSIONS => reply.names(&features::extensions(None)),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versioned(features::extensions(None)),
+            CL_PLATFORM_EXTENSIONS => reply.names(platform.extensions()),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versioned(platform.extensions()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => {
-                reply.value::<u64>(platform.cpu().info().timer_resolution)
+                reply.value::<u64>(platform.host_device().info().timer_resolution)
             }
             _ => reply.unknown(query),
         }

@@ -6,6 +6,7 @@ use ferrule_cpu::Cpu;
 use ferrule_kmd::{Clock, Linux, LinuxClock, Os};
 use ferrule_nvidia::Policy;
 use ferrule_runtime::cl::cl_platform_id;
+use ferrule_runtime::device::Device;
 use ferrule_runtime::library;
 use ferrule_runtime::platform::Platform;
 use ferrule_runtime::settings::settings;
@@ -49,7 +50,12 @@ impl OwnPlatform {
 
     fn with_policy(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Self {
         let gpus = ferrule_nvidia::devices(os, clock.clone(), policy);
-        Self(Platform::new(Arc::new(Cpu::new(clock)), gpus))
+        Self::with_devices(Arc::new(Cpu::new(clock)), gpus)
+    }
+
+    /// See [`Platform::new`].
+    pub fn with_devices(host: Arc<dyn Device>, others: Vec<Arc<dyn Device>>) -> Self {
+        Self(Platform::new(host, others))
     }
 
     pub fn handle(&self) -> cl_platform_id {

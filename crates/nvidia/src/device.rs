@@ -21,7 +21,7 @@ use crate::recording::Recording;
 use crate::session::Session;
 use crate::stream::GpuStream;
 use crate::unforked::Unforked;
-use crate::{clock, scheduler};
+use crate::{capabilities, clock, scheduler};
 
 /// Shared memory that is kept for the built-ins' own variables and for alignment.
 const LIBRARY_SHARED_BYTES: u32 = 1 << 10;
@@ -51,6 +51,12 @@ impl NvidiaDevice {
             hopper::MAX_SHARED_BYTES - hopper::RESERVED_SHARED_BYTES - LIBRARY_SHARED_BYTES;
         let most_bytes = settings().gpu_memory.map_or(u64::MAX, |mib| mib.saturating_mul(1 << 20));
         let global_memory = description.video_bytes.min(most_bytes);
+        let pci = PciAddress {
+            domain: card.pci.domain,
+            bus: card.pci.bus.into(),
+            device: card.pci.slot.into(),
+            function: card.pci.function.into(),
+        };
         let info = DeviceInfo {
             kind: DeviceKind::Gpu,
             name: gpu.name()?,
@@ -58,6 +64,7 @@ impl NvidiaDevice {
             vendor_id: card.pci.vendor_id.into(),
             uuid: gpu.uuid(),
             target: Target::Nvidia { sm: hopper::SM },
+            capabilities: capabilities::capabilities().into(),
             compute_units: description.tpcs * hopper::SMS_PER_TPC,
             clock_mhz: hopper::boost_clock_mhz(card.pci.device_id),
             global_memory,
@@ -65,28 +72,23 @@ impl NvidiaDevice {
             cache_size: description.l2_bytes,
             cache_line: hopper::CACHE_LINE,
             local_memory: local_memory.into(),
+            dedicated_local_memory: true,
+            uses_host_memory: false,
             error_correction: description.error_correction,
             max_item_sizes: hopper::MAX_BLOCK,
             max_groups: hopper::MAX_GRID,
             vector_bytes: 0,
-            sub_group_sizes: vec![hopper::WARP_SIZE],
             preferred_group_multiple: hopper::WARP_SIZE,
             timer_resolution: hopper::TIMER_RESOLUTION,
             native_kernels: false,
+            prints_directly: false,
+            checks_kernels: false,
+            starts_with_quick_code: false,
             partitionable: false,
             shared_atomics: false,
             concurrent_streams: scheduler::CHANNELS as u32,
-            pci: Some(PciAddress {
-                domain: card.pci.domain,
-                bus: card.pci.bus.into(),
-                device: card.pci.slot.into(),
-                function: card.pci.function.into(),
-            }),
-            nvidia: Some(NvidiaAttributes {
-                compute_capability: (hopper::SM / 10, hopper::SM % 10),
-                registers_per_block: hopper::REGISTERS_PER_SM,
-                warp_size: hopper::WARP_SIZE,
-            }),
+            pci: Some(pci),
+            vendor_answers: capabilities::attributes(pci),
         };
         let (os, clock, session) = (os.clone(), clock.clone(), PerProcess::new());
         Ok(Self { info, description, card: *card, os, clock, session, _listed: gpu })

@@ -7,6 +7,7 @@
 //! has stopped at the end of its time, and [`rounds`] run the rest of it.
 
 mod backlog;
+mod capabilities;
 mod channel;
 mod clock;
 mod copies;
@@ -31,6 +32,7 @@ mod unforked;
 mod visible;
 mod work;
 
+pub use capabilities::capabilities;
 pub use discover::{Policy, Refusal, Survey, devices, survey};
 
 use ferrule_runtime::{Error, error};

@@ -39,7 +39,8 @@ impl Movers {
         let build = || {
             let input =
                 Input::Source { text: include_bytes!("movers.cl"), headers: Cow::default() };
-            let build = compiler().build(Job::Compile { input, options: "", link: true });
+            let job = Job::Compile { input, options: "", link: true };
+            let build = compiler().build(job, &crate::capabilities().language);
             let module =
                 build.module.inspect_err(|_| tracing::warn!("copies are slow: {}", build.log));
             Some(Executable::new(module.ok()?, Vec::new()))

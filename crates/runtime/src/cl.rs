@@ -28,7 +28,7 @@ pub type cl_sampler = *mut c_void;
 pub type cl_command_buffer_khr = *mut c_void;
 pub type cl_mutable_command_khr = *mut c_void;
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 #[repr(C)]
 pub struct cl_image_format {
     pub image_channel_order: u32,

@@ -19,8 +19,9 @@ pub use self::transfer::Window;
 use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::device::Op;
+use crate::executable::Executable;
 use crate::memory::{Access, Memory};
-use crate::program::{Executable, Loaded};
+use crate::program::Loaded;
 use crate::queue::{Placing, Queue};
 use crate::{Result, printf};
 

@@ -5,12 +5,14 @@ pub mod cache;
 mod image;
 mod process;
 
+use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ferrule_binary::container::CompilerId;
 use ferrule_binary::include::Dependency;
+use ferrule_binary::language::Language;
 use ferrule_binary::protocol::{Build, Job, Refusal, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -63,17 +65,22 @@ impl Compiler {
         self.image.id().unwrap_or(&[0xff; 32])
     }
 
-    /// Runs the front end. A compiler that is missing or dies gives a failed build, with a log.
-    pub fn build(&self, job: Job) -> Build {
+    /// Runs the front end for a device that has `language`. A compiler that is missing or dies gives a
+    /// failed build, with a log.
+    pub fn build(&self, job: Job, language: &Language) -> Build {
         let _span = crate::trace::span("build", "front end");
-        let key = self.key(&("build", &job));
+        let key = self.key(&("build", &job, language));
         let is_current = |build: &Build| build.dependencies.iter().all(Dependency::is_current);
         if let Some(build) = self.fetch(&key).filter(is_current) {
             return build;
         }
         // A working folder that was deleted holds no headers, and neither does this.
         let folder = std::env::current_dir().unwrap_or_else(|_| "/dev/null".into());
-        let request = Request::Build { job, folder: folder.as_os_str().as_bytes() };
+        let request = Request::Build {
+            job,
+            language: Cow::Borrowed(language),
+            folder: folder.as_os_str().as_bytes(),
+        };
         let build: Build = (self.ask(&request))
             .unwrap_or_else(|failure| Build::refused(Refusal::Failed, &failure.reason));
         if build.module.is_ok() {

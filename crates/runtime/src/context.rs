@@ -15,7 +15,7 @@ use crate::{Error, Result, ensure, error, object, process};
 /// Receives the reasons for errors that no return value can carry.
 pub type Notify = Box<dyn Fn(&str) + Send + Sync>;
 
-/// The [`Member::memory`] of the host and every CPU.
+/// The [`Member::memory`] of the host, and of every device that uses it.
 pub(crate) const HOST_MEMORY: usize = 0;
 
 #[repr(C)]
@@ -24,7 +24,7 @@ pub struct Context {
     pub blocks: Blocks,
     pub(crate) addressed: Addressed,
     members: Vec<Member>,
-    /// The CPU, for host memory, where no member is one.
+    /// Allocates and copies the host's memory, where no member uses that.
     spare_host: Option<Member>,
     memory_count: usize,
     queues: Mutex<Vec<Weak<Queue>>>,
@@ -46,23 +46,23 @@ impl Context {
         properties: Vec<isize>,
         notify: Option<Notify>,
     ) -> Arc<Self> {
-        let (mut members, mut gpus) = (Vec::<Member>::new(), 0);
+        let (mut members, mut discrete) = (Vec::<Member>::new(), 0);
         for device in devices {
             if !members.iter().any(|member| Arc::ptr_eq(&member.device, device)) {
-                gpus += usize::from(!device.is_cpu());
-                let memory = if device.is_cpu() { HOST_MEMORY } else { gpus };
+                discrete += usize::from(!device.uses_host_memory());
+                let memory = if device.uses_host_memory() { HOST_MEMORY } else { discrete };
                 members.push(Member::new(members.len(), memory, device.clone()));
             }
         }
         let platform = devices[0].platform();
-        let spare_host = || Member::new(usize::MAX, HOST_MEMORY, platform.cpu().clone());
+        let spare_host = || Member::new(usize::MAX, HOST_MEMORY, platform.host_device().clone());
         Arc::new(Self {
             header: Header::new(Kind::Context),
             blocks: Blocks::default(),
             addressed: Addressed::default(),
-            spare_host: (gpus == members.len()).then(spare_host),
+            spare_host: (discrete == members.len()).then(spare_host),
             members,
-            memory_count: 1 + gpus,
+            memory_count: 1 + discrete,
             queues: Mutex::default(),
             callbacks: Callbacks::default(),
             properties,
@@ -78,7 +78,8 @@ impl Context {
         all.find(|member| member.memory == HOST_MEMORY).expect("every context has a host")
     }
 
-    pub(crate) fn gpus(&self) -> impl Iterator<Item = &Member> {
+    /// The members that have memory of their own.
+    pub(crate) fn discrete_members(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| member.memory != HOST_MEMORY)
     }
 
@@ -134,7 +135,7 @@ pub struct Member {
     /// Its place in [`Context::members`].
     pub index: usize,
     pub device: Arc<LogicalDevice>,
-    /// The number of the memory that it works in: the host's, or a GPU's own.
+    /// The number of the memory that it works in: the host's, or the device's own.
     pub(crate) memory: usize,
     /// The process generation that made the context.
     generation: u32,

@@ -5,16 +5,18 @@
 //! everything that an [`Op`] names alive until the op is complete, and gives a device only work
 //! that waits for nothing but that device.
 
+mod capabilities;
 mod info;
 mod op;
 
 use std::any::Any;
 use std::sync::Arc;
 
+pub use self::capabilities::Capabilities;
 pub use self::info::*;
 pub use self::op::*;
 use crate::callback::Callback;
-use crate::program::Executable;
+use crate::executable::Executable;
 use crate::{Result, bail};
 
 pub trait Device: Send + Sync {

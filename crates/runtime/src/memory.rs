@@ -3,7 +3,6 @@
 mod addressed;
 mod blocks;
 mod flags;
-mod format;
 mod image;
 mod layout;
 mod mappings;
@@ -19,8 +18,7 @@ use ferrule_binary::abi::MAX_ALIGN;
 
 pub use self::addressed::Addressed;
 pub use self::blocks::{Block, BlockKind, Blocks};
-pub use self::format::{encode_color, supported_formats};
-pub use self::image::{Image, ImageRequest, limits as image_limits};
+pub use self::image::{Image, ImageRequest, limits as image_limits, supported_formats};
 pub use self::layout::Layout;
 pub(crate) use self::mappings::Mapping;
 pub use self::mappings::Mappings;

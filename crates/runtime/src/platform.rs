@@ -1,28 +1,30 @@
 //! The platform and its devices.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use crate::cl::*;
-use crate::device::{Device, DeviceKind};
+use crate::device::{Capabilities, Device, DeviceKind};
 use crate::object::{Header, Kind};
 use crate::{Result, bail, ensure, object, process};
 
 #[repr(C)]
 pub struct Platform {
     header: Header,
-    /// The GPUs, then the CPU: the first is the default.
+    /// The first is the default, and the last is [`Self::host_device`].
     devices: Vec<Arc<LogicalDevice>>,
 }
 
 object!(Platform, Platform, CL_INVALID_PLATFORM);
 
 impl Platform {
-    pub fn new(cpu: Arc<dyn Device>, gpus: Vec<Arc<dyn Device>>) -> Arc<Self> {
+    /// `host` is the device that every machine has. It uses the host's memory.
+    pub fn new(host: Arc<dyn Device>, others: Vec<Arc<dyn Device>>) -> Arc<Self> {
         process::follow_forks();
         Arc::new_cyclic(|platform| {
             let root = |backend| LogicalDevice::new(platform.clone(), backend, None);
-            let devices = gpus.into_iter().chain([cpu]).map(root).collect();
+            let devices = others.into_iter().chain([host]).map(root).collect();
             Self { header: Header::new(Kind::Platform), devices }
         })
     }
@@ -31,8 +33,18 @@ impl Platform {
         &self.devices
     }
 
-    pub fn cpu(&self) -> &Arc<LogicalDevice> {
-        self.devices.last().expect("every platform has the CPU")
+    pub fn host_device(&self) -> &Arc<LogicalDevice> {
+        self.devices.last().expect("every platform has a host device")
+    }
+
+    /// The extensions that every device reports, with their versions.
+    pub fn extensions(&self) -> BTreeMap<&str, u32> {
+        let lists = self.devices.iter().map(|device| device.capabilities().listed_extensions());
+        let common = lists.reduce(|mut common, list| {
+            common.retain(|name, _| list.contains_key(name));
+            common
+        });
+        common.unwrap_or_default()
     }
 
     /// The devices that match a `cl_device_type`: at least one.
@@ -97,12 +109,19 @@ impl LogicalDevice {
         std::iter::successors(Some(self), |device| Some(&device.origin()?.parent))
     }
 
-    pub fn is_cpu(&self) -> bool {
-        self.info().kind == DeviceKind::Cpu
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.info().capabilities
+    }
+
+    pub fn uses_host_memory(&self) -> bool {
+        self.info().uses_host_memory
     }
 
     pub fn type_bit(&self) -> u64 {
-        if self.is_cpu() { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+        match self.info().kind {
+            DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
+            DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+        }
     }
 
     /// The most sub-devices that this one can be split into.

@@ -12,7 +12,7 @@ use ferrule_binary::printf::HEADER_WORDS;
 
 use crate::Result;
 use crate::device::{Allocation, OpenDevice, Placement};
-use crate::program::Executable;
+use crate::executable::Executable;
 
 /// `CL_DEVICE_PRINTF_BUFFER_SIZE`: the room for one launch's records.
 pub const BUFFER_SIZE: usize = 8 << 20;

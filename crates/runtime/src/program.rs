@@ -1,7 +1,6 @@
 //! Program objects: where each came from, and what has been built of it for each device.
 
 mod build;
-mod executable;
 mod installed;
 
 use std::collections::BTreeMap;
@@ -11,11 +10,11 @@ use ferrule_binary::container::{self, Saved};
 use ferrule_binary::program::{Module, ModuleKind};
 use ferrule_binary::spirv::Outline;
 
-pub use self::executable::Executable;
 pub use self::installed::{Installed, Loaded};
 use crate::cl::*;
 use crate::compiler::compiler;
 use crate::context::{Context, Member};
+pub use crate::executable::Executable;
 use crate::object::{Header, Kind};
 use crate::platform::LogicalDevice;
 use crate::sync::Mutex;
@@ -97,7 +96,7 @@ impl Product {
         match self {
             Self::Unlinked(module) => container::save(module, &[], compiler().id()),
             Self::Executable(installed) => {
-                variants::anticipate(&installed.executable, &device.info().target);
+                variants::anticipate(&installed.executable, device.info());
                 installed.executable.save()
             }
             Self::Foreign(ir) => {

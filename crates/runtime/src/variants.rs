@@ -14,9 +14,9 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 use zerocopy::FromBytes;
 
 use crate::Result;
-use crate::device::Launch;
+use crate::device::{DeviceInfo, Launch};
+use crate::executable::Executable;
 use crate::process::PerProcess;
-use crate::program::Executable;
 use crate::settings::settings;
 use crate::sync::Mutex;
 
@@ -202,10 +202,10 @@ impl<T> Variants<T> {
 
 /// Makes the quick code that first launches will ask for, so that a binary saved before any launch
 /// runs without the compiler. Only in a small program is that sure to cost little.
-pub(crate) fn anticipate(executable: &Executable, target: &Target) {
-    let module = executable.module();
+pub(crate) fn anticipate(executable: &Executable, device: &DeviceInfo) {
+    let (module, target) = (executable.module(), &device.target);
     let is_small = module.kernels.len() <= 4 && module.ir.len() <= 32 << 10;
-    if !is_small || !matches!(target, Target::Cpu(_)) || !settings().cpu_quick {
+    if !is_small || !device.starts_with_quick_code {
         return;
     }
     let request = Variant { quick: true, narrow: true, ..Variant::default() };

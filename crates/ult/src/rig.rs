@@ -15,7 +15,7 @@ use ferrule_binary::container::{self, Saved};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::Listing;
 use ferrule_runtime::compiler::compiler;
-use ferrule_runtime::program::Executable;
+use ferrule_runtime::executable::Executable;
 
 pub type Handle = *mut c_void;
 

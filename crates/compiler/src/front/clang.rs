@@ -72,7 +72,7 @@ fn run(
     // Embedded headers lie in the working folder, and come before any that `-I` names.
     let search = files.has_headers.then_some("-I.");
     let own =
-        ["-include", PRELUDE, "-x", options.language(), &files.main].into_iter().chain(search);
+        ["-include", PRELUDE, "-x", options.input_kind(), &files.main].into_iter().chain(search);
     let terminated = |argument: &str| [text::to_bytes(argument), vec![0]].concat();
     let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(terminated).collect();
     arguments.extend(options.clang_arguments().iter().map(|argument| terminated(argument)));

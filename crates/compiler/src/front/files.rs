@@ -21,7 +21,7 @@ const DECLARATIONS_TEXT: &str = include_str!("../../builtins/declarations.h");
 /// no constant expression; this one has the same bits.
 const PRELUDE_TEXT: &str = concat!(
     include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h")),
-    "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n",
+    "\n#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n",
     "#undef NAN\n#define NAN (__builtin_nanf(\"0x3fffff\"))\n"
 );
 

@@ -12,9 +12,9 @@ use ferrule_binary::language::MAX_GLOBAL_VARIABLE_SIZE;
 use ferrule_binary::program::{Globals, MAX_GLOBALS_SIZE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::spir;
 use super::usage::find_variables;
 use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
+use crate::spir;
 
 /// The variables that belong in the block, those that start as zero last.
 pub fn select(module: &Module) -> Vec<Value> {

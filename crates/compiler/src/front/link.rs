@@ -4,9 +4,10 @@ use anyhow::{Context as _, Result, ensure};
 use ferrule_binary::program::{self, ModuleKind};
 
 use super::usage::Survey;
-use super::{globals, reflect, spir};
+use super::{globals, reflect};
 use crate::library;
 use crate::llvm::{Linkage, Module, Value};
+use crate::spir;
 
 pub fn executable(module: &Module) -> Result<program::Module> {
     module.resolve_aliases();

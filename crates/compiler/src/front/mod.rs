@@ -5,8 +5,7 @@ mod files;
 mod globals;
 mod link;
 mod options;
-pub mod reflect;
-pub mod spir;
+mod reflect;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -15,20 +14,21 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use ferrule_binary::include::{Header, MAX_SOURCE_BYTES};
+use ferrule_binary::language::Language;
 use ferrule_binary::program::{self, ModuleKind};
 use ferrule_binary::protocol::{Build, Input, Job, Refusal};
 
 use crate::llvm::{Context, Linkage, Module};
+use crate::spir;
 use files::{Files, SOURCE};
 use options::{CompileOptions, InvalidOptions, LinkOptions};
 
-/// Does a job in a context of its own. Relative paths start at `folder`.
-pub fn build(job: &Job, folder: &Path) -> Build {
+/// Does a job for a device that has `language`, in a context of its own. Relative paths start at `folder`.
+pub fn build(job: &Job, language: &Language, folder: &Path) -> Build {
     let _context = Context::enter();
     let outcome = match job {
-        Job::Compile { input, options, link } => {
-            CompileOptions::parse(options).map(|options| compile(input, &options, *link, folder))
-        }
+        Job::Compile { input, options, link } => CompileOptions::parse(options, language)
+            .map(|options| compile(input, &options, *link, folder)),
         Job::Link { modules, options } => LinkOptions::parse(options).map(|options| {
             let joined = join(modules.iter().map(|ir| &ir[..]));
             let kind =
@@ -42,13 +42,16 @@ pub fn build(job: &Job, folder: &Path) -> Build {
 /// Builds an executable from OpenCL C. An error holds the log.
 pub fn build_source(source: &str, options: &str) -> Result<program::Module> {
     let input = Input::Source { text: source.as_bytes(), headers: Vec::new().into() };
-    let built = build(&Job::Compile { input, options, link: true }, Path::new(""));
+    let built =
+        build(&Job::Compile { input, options, link: true }, &Language::portable(), Path::new(""));
     built.module.map_err(|_| anyhow!(built.log))
 }
 
 /// Compiles OpenCL C to unoptimised spir64 IR in the current context. An error holds the log.
 pub fn compile_source(source: &str, options: &str) -> Result<Module> {
-    let options = CompileOptions::parse(options).map_err(|invalid| anyhow!(invalid.0))?;
+    let language = Language::portable();
+    let options =
+        CompileOptions::parse(options, &language).map_err(|invalid| anyhow!(invalid.0))?;
     let (mut files, mut log) =
         (Files::new(SOURCE, source.as_bytes(), &[], Path::new("")), String::new());
     clang::compile(&mut files, &options, &mut log).ok_or_else(|| anyhow!(log))
@@ -65,9 +68,10 @@ fn compile(input: &Input, options: &CompileOptions, link: bool, folder: &Path) -
             from_source((SOURCE, text), headers, options, folder, complete)
         }
         Input::File { path, text } => from_source((path, text), &[], options, folder, complete),
-        Input::Spirv { bytes, constants } => {
-            conclude(crate::spirv::read(bytes, constants).and_then(complete), String::new())
-        }
+        Input::Spirv { bytes, constants } => conclude(
+            crate::spirv::read(bytes, constants, options.language).and_then(complete),
+            String::new(),
+        ),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use ferrule_binary::language;
+use ferrule_binary::language::{self, Language};
 
 /// Why an option string was refused.
 #[derive(Debug, PartialEq)]
@@ -43,9 +43,12 @@ const IGNORED_PREFIXES: &[&str] = &["-cl-nv-", "-cl-intel-"];
 const LINK_HINTS: &[&str] = &["-cl-fast-relaxed-math", "-cl-finite-math-only"];
 
 /// The options of `clBuildProgram` and `clCompileProgram`.
-#[derive(Debug, Default, PartialEq)]
-pub struct CompileOptions {
-    standard: &'static str,
+#[derive(Debug, PartialEq)]
+pub struct CompileOptions<'a> {
+    /// What the device accepts.
+    pub language: &'a Language,
+    /// The value of `-cl-std`.
+    standard: String,
     /// Whether the local size of a launch must divide its global size, where an option says so.
     pub uniform_groups: Option<bool>,
     pub relaxed_math: bool,
@@ -56,9 +59,17 @@ pub struct CompileOptions {
     forwarded: Vec<String>,
 }
 
-impl CompileOptions {
-    pub fn parse(text: &str) -> Result<Self, InvalidOptions> {
-        let mut options = Self { standard: "CL1.2", ..Self::default() };
+impl<'a> CompileOptions<'a> {
+    pub fn parse(text: &str, language: &'a Language) -> Result<Self, InvalidOptions> {
+        let mut options = Self {
+            language,
+            standard: "CL1.2".into(),
+            uniform_groups: None,
+            relaxed_math: false,
+            max_registers: None,
+            line_tables: false,
+            forwarded: Vec::new(),
+        };
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
             let mut forward = |argument: &str| options.forwarded.push(argument.to_owned());
@@ -90,7 +101,7 @@ impl CompileOptions {
                 word if starts_with_any(word, IGNORED_PREFIXES) => {}
                 word if starts_with_any(word, &["-D", "-U", "-I", "-W"]) => forward(word),
                 word => match word.strip_prefix("-cl-std=") {
-                    Some(name) => options.standard = standard(name)?,
+                    Some(name) => options.standard = standard(name, language)?,
                     None => return Err(unknown(word)),
                 },
             }
@@ -123,10 +134,12 @@ impl CompileOptions {
             "-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE={}",
             language::MAX_GLOBAL_VARIABLE_SIZE
         ));
-        let supported = [language::EXTENSIONS, language::FEATURES].concat();
-        arguments.push(format!("-cl-ext=-all,+{}", supported.join(",+")));
+        let Language { extensions, features, .. } = self.language;
+        let enabled: String =
+            extensions.iter().chain(features).flat_map(|name| [",+", name]).collect();
+        arguments.push(format!("-cl-ext=-all{enabled}"));
         // Clang defines only the extensions that it knows, and many only from OpenCL C 2.0 on.
-        arguments.extend(language::EXTENSIONS.iter().map(|name| format!("-D{name}")));
+        arguments.extend(extensions.iter().map(|name| format!("-D{name}")));
         let detail = if self.line_tables {
             "-debug-info-kind=line-tables-only"
         } else {
@@ -137,8 +150,8 @@ impl CompileOptions {
         arguments
     }
 
-    /// Clang's name for the language.
-    pub(super) fn language(&self) -> &'static str {
+    /// The value of clang's `-x`.
+    pub(super) fn input_kind(&self) -> &'static str {
         if self.standard.starts_with("CLC++") { "clcpp" } else { "cl" }
     }
 }
@@ -168,13 +181,13 @@ impl LinkOptions {
     }
 }
 
-fn standard(name: &str) -> Result<&'static str, InvalidOptions> {
-    const KNOWN: [&str; 9] =
-        ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1", "CLC++", "CLC++1.0", "CLC++2021"];
-    KNOWN
-        .into_iter()
-        .find(|known| known.eq_ignore_ascii_case(name))
-        .ok_or_else(|| InvalidOptions(format!("'-cl-std={name}' is none of {}", KNOWN.join(", "))))
+/// The usual spelling of a value of `-cl-std`.
+fn standard(name: &str, language: &Language) -> Result<String, InvalidOptions> {
+    let c = language.c_versions.iter().map(|(major, minor)| format!("CL{major}.{minor}"));
+    let cxx = ["CLC++", "CLC++1.0", "CLC++2021"].into_iter().filter(|_| language.has_cxx);
+    let known: Vec<_> = c.chain(cxx.map(String::from)).collect();
+    let found = known.iter().find(|known| known.eq_ignore_ascii_case(name)).cloned();
+    found.ok_or_else(|| InvalidOptions(format!("'-cl-std={name}' is none of {}", known.join(", "))))
 }
 
 /// The value of the option `name`, if `word` is that: after an equals sign, or else the next word.
@@ -276,7 +289,7 @@ mod tests {
             "file.cl",
             "-cl-nv-maxrregcount=0",
         ] {
-            assert!(CompileOptions::parse(text).is_err(), "{text}");
+            assert!(CompileOptions::parse(text, &Language::portable()).is_err(), "{text}");
         }
         for text in ["-enable-link-options", "-DX"] {
             assert!(LinkOptions::parse(text).is_err(), "{text}");

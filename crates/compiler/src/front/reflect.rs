@@ -2,29 +2,14 @@
 
 use anyhow::{Result, bail, ensure};
 use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
-use ferrule_binary::program::{Access, ArgInfo, ArgKind, ImageType, KernelInfo, MAX_BLOCK_SIZE};
+use ferrule_binary::program::{Access, ArgInfo, ArgKind, KernelInfo, MAX_BLOCK_SIZE};
 
-use super::spir;
 use super::usage::Usage;
 use crate::llvm::{Layout, Type, Value};
+use crate::spir;
 
 /// The most bytes of private variables that one work-item may have.
 const MAX_PRIVATE_BYTES: u64 = 64 << 20;
-
-const IMAGE_TYPES: [(&str, ImageType); 8] = [
-    ("image1d_t", ImageType::D1),
-    ("image1d_array_t", ImageType::D1Array),
-    ("image1d_buffer_t", ImageType::D1Buffer),
-    ("image2d_t", ImageType::D2),
-    ("image2d_array_t", ImageType::D2Array),
-    ("image2d_depth_t", ImageType::D2Depth),
-    ("image2d_array_depth_t", ImageType::D2ArrayDepth),
-    ("image3d_t", ImageType::D3),
-];
-
-pub fn image_type_name(kind: ImageType) -> &'static str {
-    IMAGE_TYPES.into_iter().find(|image| image.1 == kind).map_or("", |image| image.0)
-}
 
 pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelInfo> {
     ensure!(
@@ -111,7 +96,7 @@ fn classify(ty: Type, base_type: &str, access: &str) -> Option<ArgKind> {
         spir::LOCAL => Some(ArgKind::Local),
         spir::PRIVATE if base_type == "sampler_t" => Some(ArgKind::Sampler),
         spir::PRIVATE => {
-            let (_, image) = IMAGE_TYPES.into_iter().find(|(name, _)| *name == base_type)?;
+            let image = spir::image_type_named(base_type)?;
             let access = match access {
                 "write_only" => Access::WriteOnly,
                 "read_write" => Access::ReadWrite,
@@ -138,24 +123,10 @@ fn attributes(kernel: Value) -> String {
         }
     }
     if let [sample, signed] = kernel.function_metadata("vec_type_hint")[..] {
-        found.push(format!("vec_type_hint({})", number_type_name(sample.ty(), !signed.is_zero())));
+        found.push(format!(
+            "vec_type_hint({})",
+            spir::number_type_name(sample.ty(), !signed.is_zero())
+        ));
     }
     found.join(" ")
-}
-
-/// The OpenCL C name of a scalar or a vector.
-pub fn number_type_name(ty: Type, signed: bool) -> String {
-    let scalar = ty.scalar();
-    let name = match (scalar.is_float(), scalar.bits()) {
-        (true, 16) => "half",
-        (true, 32) => "float",
-        (true, _) => "double",
-        (false, 8) => "char",
-        (false, 16) => "short",
-        (false, 32) => "int",
-        (false, _) => "long",
-    };
-    let sign = if signed || scalar.is_float() { "" } else { "u" };
-    let lanes = if ty.is_vector() { ty.lanes().to_string() } else { String::new() };
-    format!("{sign}{name}{lanes}")
 }

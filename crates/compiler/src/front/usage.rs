@@ -5,9 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::spir;
 use crate::library;
 use crate::llvm::{Layout, Module, Opcode, Value};
+use crate::spir;
 
 /// What one function does itself.
 #[derive(Default)]

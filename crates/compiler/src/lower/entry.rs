@@ -4,8 +4,8 @@ use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{ArgKind, KernelInfo};
 
 use super::{DYNAMIC_LOCAL, space};
-use crate::front::spir::MAX_REGISTERS;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::spir::MAX_REGISTERS;
 
 /// All that the runtime promises of the launch block's address.
 const BLOCK_ALIGN: u32 = 8;

@@ -1,8 +1,8 @@
 //! With relaxed math, a target with a fast estimate multiplies by a reciprocal where a program divides floats.
 
 use super::Traits;
-use crate::front::spir::RELAXED_MATH;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::spir::RELAXED_MATH;
 
 /// Whether all of the module was built with `-cl-fast-relaxed-math`.
 pub fn is_requested(module: &Module) -> bool {

@@ -6,9 +6,9 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 use super::Reader;
 use super::builtin::{Argument, Sign, enumerator, number, pointer_to, scalar_type, uint};
 use super::instruction::Instruction;
-use crate::front::spir;
 use crate::library::mangling;
 use crate::llvm::{IntPredicate, Type, Value};
+use crate::spir;
 
 /// OpenCL C's `memory_order`, `memory_scope` and `cl_mem_fence_flags`.
 mod c {

@@ -9,10 +9,10 @@ use rspirv::spirv::{BuiltIn, Decoration};
 use super::instruction::{Id, Instruction};
 use super::types::{Shape, is_booleans, is_integers, is_numbers};
 use super::{Operand, Reader};
-use crate::front::spir;
 use crate::library::mangling::{Qualifiers, Scalar};
 use crate::library::{self, mangling};
 use crate::llvm::{Builder, IntPredicate, Type, Value};
+use crate::spir;
 
 /// SPIR-V's integers have no sign, but the names of built-ins depend on one.
 #[derive(Clone, Copy, Eq, PartialEq)]

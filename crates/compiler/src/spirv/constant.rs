@@ -7,8 +7,8 @@ use rspirv::spirv::{Decoration, LinkageType, Op};
 use super::instruction::{Id, Instruction, number};
 use super::types::{Shape, is_numbers};
 use super::{Operand, Reader};
-use crate::front::spir;
 use crate::llvm::{Linkage, Opcode, Type, Value};
+use crate::spir;
 
 impl Reader<'_> {
     pub(super) fn constant(&mut self, instruction: &Instruction) -> Result<Value> {

@@ -7,10 +7,9 @@ use super::Reader;
 use super::builtin::{Sign, number, pointer_to};
 use super::instruction::Instruction;
 use super::types::{is_floats, is_integers, is_numbers};
-use crate::front::reflect::number_type_name;
-use crate::front::spir;
 use crate::library::mangling::{self, Scalar};
 use crate::llvm::{Opcode, Type, Value};
+use crate::spir::{self, number_type_name};
 
 /// The `CLK_*_MEM_FENCE` bits, shifted by this, are those of SPIR-V's memory semantics.
 const FENCE_SHIFT: u32 = 8;

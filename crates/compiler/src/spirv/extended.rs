@@ -7,8 +7,8 @@ use super::Reader;
 use super::builtin::{Sign, number};
 use super::convert::rounding_suffix;
 use super::instruction::Instruction;
-use crate::front::spir;
 use crate::llvm::{Type, Value};
+use crate::spir;
 
 /// The index of the first operand after the set and the operation.
 const FIRST: usize = 2;

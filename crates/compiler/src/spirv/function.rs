@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::instruction::{Id, Instruction, number};
 use super::types::{Shape, is_integers};
 use super::{Operand, Reader};
-use crate::front::spir;
 use crate::llvm::{Block, Type, Value};
+use crate::spir;
 
 #[derive(Clone)]
 pub struct Function {

@@ -8,9 +8,9 @@ use super::builtin::{Argument, Sign, number};
 use super::instruction::Instruction;
 use super::types::{Shape, is_integers, is_numbers};
 use super::{Operand, Reader};
-use crate::front::spir;
 use crate::library::mangling;
 use crate::llvm::{Type, Value};
+use crate::spir;
 
 /// SPIR-V numbers channel orders and types from 0, and OpenCL from these.
 const FIRST_CHANNEL_ORDER: u32 = 0x10b0;

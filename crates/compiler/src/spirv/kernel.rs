@@ -9,9 +9,8 @@ use super::function::Function;
 use super::instruction::Id;
 use super::notes::EntryPoint;
 use super::types::{Shape, is_booleans, is_numbers};
-use crate::front::reflect::{image_type_name, number_type_name};
-use crate::front::spir;
 use crate::llvm::{Builder, Value};
+use crate::spir::{self, image_type_name, number_type_name};
 
 impl Reader<'_> {
     pub(super) fn add_kernel(&mut self, entry: &EntryPoint) -> Result<()> {

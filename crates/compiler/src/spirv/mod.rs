@@ -20,11 +20,10 @@ mod instruction;
 mod kernel;
 mod memory;
 mod notes;
-#[cfg(test)]
-mod tests;
 mod types;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use ferrule_binary::language::Language;
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 
@@ -32,15 +31,20 @@ use self::function::Body;
 use self::instruction::{Id, Instruction};
 use self::notes::Notes;
 use self::types::Types;
-use crate::front::spir;
 use crate::llvm::{Builder, Module, Type, Value};
+use crate::spir;
 
 /// Translates a module in the current context. `constants` are the bits of specialisation
 /// constants, by ascending id.
-pub fn read(bytes: &[u8], constants: &[(u32, u64)]) -> Result<Module> {
+pub fn read(bytes: &[u8], constants: &[(u32, u64)], language: &Language) -> Result<Module> {
     let words = ferrule_binary::spirv::words(bytes).map_err(|why| anyhow!(why))?;
+    let minor = ferrule_binary::spirv::version(&words).1;
+    ensure!(
+        language.spirv_minor_versions.contains(&minor),
+        "the device does not take SPIR-V 1.{minor}"
+    );
     let instructions = instruction::decode(&words)?;
-    let notes = Notes::collect(&instructions)?;
+    let notes = Notes::collect(&instructions, &language.spirv_capabilities)?;
 
     let module = Module::empty();
     module.set_target(spir::TRIPLE, spir::DATA_LAYOUT);

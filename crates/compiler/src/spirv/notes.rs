@@ -1,7 +1,6 @@
 //! What a module says about itself and its ids before it defines them.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use ferrule_binary::spirv::CAPABILITIES;
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionModel, FunctionParameterAttribute,
     LinkageType, MemoryModel, Op,
@@ -31,20 +30,21 @@ pub struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
-    pub fn collect(instructions: &[Instruction<'a>]) -> Result<Self> {
+    /// The module may declare only these `capabilities`.
+    pub fn collect(instructions: &[Instruction<'a>], capabilities: &[u32]) -> Result<Self> {
         let mut notes = Self::default();
         for instruction in instructions {
-            notes.take(instruction).with_context(|| instruction.describe())?;
+            notes.take(instruction, capabilities).with_context(|| instruction.describe())?;
         }
         let has_model = instructions.iter().any(|instruction| instruction.op == Op::MemoryModel);
         ensure!(has_model, "the module has no OpMemoryModel");
         Ok(notes)
     }
 
-    fn take(&mut self, instruction: &Instruction<'a>) -> Result<()> {
+    fn take(&mut self, instruction: &Instruction<'a>, capabilities: &[u32]) -> Result<()> {
         let first = || instruction.word(0);
         match instruction.op {
-            Op::Capability if !CAPABILITIES.contains(&first()?) => {
+            Op::Capability if !capabilities.contains(&first()?) => {
                 let name = Capability::from_u32(first()?).map(|known| format!("{known:?}"));
                 bail!("the capability {} is not supported", name.unwrap_or(first()?.to_string()));
             }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Reader;
 use super::instruction::{Id, Instruction};
-use crate::front::spir;
 use crate::llvm::{Layout, Type};
+use crate::spir;
 
 /// SPIR-V's own limit on nesting.
 const MAX_DEPTH: u32 = 255;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use ferrule_binary::code::cpu::{CpuCode, GroupFn, PRINT_FUNCTION};
 use ferrule_binary::code::{Body, Code};
+use ferrule_runtime::executable::Executable;
 use ferrule_runtime::process::memory_file;
-use ferrule_runtime::program::Executable;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::{Result, bail, error};
 use memmap2::MmapMut;

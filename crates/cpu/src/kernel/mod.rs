@@ -20,7 +20,7 @@ use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::isa::Isa;
 use ferrule_runtime::Result;
 use ferrule_runtime::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch};
-use ferrule_runtime::program::Executable;
+use ferrule_runtime::executable::Executable;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::variants::Variants;
 
@@ -82,7 +82,7 @@ impl Tiers {
 impl CpuKernel {
     pub fn new(executable: Arc<Executable>, index: usize, isa: Isa, device: &DeviceInfo) -> Self {
         let base = Variant {
-            checked: settings().check.is_some(),
+            checked: device.checks_kernels,
             cache_mebibytes: (device.cache_size >> 20) as u32,
             ..Variant::default()
         };

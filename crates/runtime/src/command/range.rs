@@ -11,11 +11,10 @@ use zerocopy::IntoBytes;
 
 use super::Command;
 use crate::cl::*;
-use crate::device::{DeviceInfo, DeviceKernel, DeviceKind, KernelLimits, Launch, LaunchBlock, Op};
+use crate::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch, LaunchBlock, Op};
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
-use crate::settings::settings;
 use crate::{Result, bail, ensure, error};
 
 /// A range that needs more pieces than this would take years.
@@ -142,10 +141,9 @@ impl Command {
 
         let mut block = arguments.block.clone();
         let mut reach = Reach::default();
-        let is_checked = settings().check.is_some() && device.kind == DeviceKind::Cpu;
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
             let bounds = command.bind(queue, arg, binding, &mut block, &mut reach)?;
-            if is_checked {
+            if device.checks_kernels {
                 block.append(bounds);
             }
         }
@@ -184,8 +182,7 @@ impl Command {
             aligned: reach.address_bits.is_multiple_of(Variant::ALIGN),
         };
         command.push_pieces(launch, device.max_groups)?;
-        // The CPU prints as its kernels run.
-        if info.uses_printf && device.kind != DeviceKind::Cpu {
+        if info.uses_printf && !device.prints_directly {
             command.prints_on_host(&loaded.executable);
         }
         Ok(command)
@@ -214,7 +211,10 @@ impl Command {
                 })?;
                 let address = memory.address(queue.member())?;
                 match memory.image() {
-                    Some(image) => block.write(arg.offset, image.descriptor(address).as_bytes()),
+                    Some(image) => {
+                        image.check_format(queue.device())?;
+                        block.write(arg.offset, image.descriptor(address).as_bytes());
+                    }
                     None => block.write(arg.offset, address.as_bytes()),
                 }
                 reach.address_bits |= address;

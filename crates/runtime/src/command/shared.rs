@@ -42,7 +42,7 @@ impl Command {
             ensure!(address != 0, CL_INVALID_VALUE, "a pointer is null");
             let inside = match queue.context.blocks.find(address) {
                 Some(block) => size as u64 <= block.range().end - address,
-                None => queue.device().is_cpu(),
+                None => queue.device().uses_host_memory(),
             };
             ensure!(inside, CL_INVALID_VALUE, "a region is not within one allocation");
         }

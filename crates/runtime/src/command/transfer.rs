@@ -75,8 +75,8 @@ impl Command {
         if from.extent()[0] > 0 {
             let source = command.reads(queue, from)?;
             let target = command.writes(queue, to)?;
-            // To the CPU the spaces are one, so a buffer and its host pointer are the same memory.
-            let space = if queue.device().is_cpu() { target.space } else { source.space };
+            // Where the two spaces are one, a buffer and its host pointer are the same memory.
+            let space = if queue.device().uses_host_memory() { target.space } else { source.space };
             command.push_copy(Rows { space, ..source }, target, from.extent());
         }
         Ok(command)
@@ -92,7 +92,7 @@ impl Command {
         let mut command = Self::new(kind);
         if size > 0 {
             let mut rows = [command.writes(queue, to)?];
-            let reachable = rows[0].space == Space::Device || queue.device().is_cpu();
+            let reachable = rows[0].space == Space::Device || queue.device().uses_host_memory();
             ensure!(reachable, CL_INVALID_VALUE, "the device cannot reach this memory");
             let extent = merge_rows(&mut rows, to.extent());
             command.ops.push(Op::Fill(FillOp { to: rows[0], extent, pattern: pattern.into() }));

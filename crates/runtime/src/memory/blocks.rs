@@ -140,7 +140,7 @@ impl Context {
                 (owner.memory, owner.open()?.allocate(padded, Placement::Device)?, Vec::new())
             }
             _ => {
-                let mut gpus = self.gpus();
+                let mut gpus = self.discrete_members();
                 let maker = gpus.next().unwrap_or(self.host());
                 let allocation = maker.open()?.allocate(padded, Placement::Shared)?;
                 let imports = gpus.map(|gpu| gpu.open()?.import(&*allocation));

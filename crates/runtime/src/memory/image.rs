@@ -1,15 +1,18 @@
 //! Images, which lie in linear memory.
 
+use std::collections::HashSet;
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use ferrule_binary::abi::ImageDescriptor;
 use ferrule_binary::program::ImageType;
 
-use super::{Layout, Memory, Store, flags, format};
+use super::{Layout, Memory, Store, flags};
 use crate::cl::*;
 use crate::context::Context;
-use crate::{Result, bail, ensure};
+use crate::device::Capabilities;
+use crate::platform::LogicalDevice;
+use crate::{Result, bail, ensure, pixel};
 
 /// The most pixels along a side.
 pub mod limits {
@@ -30,6 +33,31 @@ pub struct Image {
     pub row_pitch: usize,
     /// 0 unless the image has slices or layers.
     pub slice_pitch: usize,
+    /// Whether every device of the context has the format, which spares each launch a search.
+    suits_all_devices: bool,
+}
+
+/// `clGetSupportedImageFormats`: the formats that any of the context's devices has.
+pub fn supported_formats(
+    context: &Context,
+    flags: u64,
+    image_type: u32,
+) -> Result<Vec<cl_image_format>> {
+    flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+    let known = (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&image_type);
+    ensure!(known, CL_INVALID_VALUE, "{image_type:#x} is not an image type");
+    let is_read_only = flags & CL_MEM_READ_ONLY != 0;
+    let mut seen = HashSet::new();
+    Ok((context.members().iter())
+        .flat_map(|member| &member.device.capabilities().image_formats)
+        .filter(|offered| is_read_only || offered.is_writable)
+        .map(|offered| offered.format)
+        .filter(|&format| pixel::suits(format, image_type) && seen.insert(format))
+        .collect())
+}
+
+fn has_format(device: &Capabilities, format: cl_image_format) -> bool {
+    device.image_formats.iter().any(|offered| offered.format == format)
 }
 
 /// The arguments of `clCreateImageWithProperties`.
@@ -45,7 +73,11 @@ pub struct ImageRequest {
 
 impl Image {
     /// With the description's pitches, where it has any.
-    fn new(format: cl_image_format, description: &cl_image_desc) -> Result<Self> {
+    fn new(
+        context: &Context,
+        format: cl_image_format,
+        description: &cl_image_desc,
+    ) -> Result<Self> {
         let &cl_image_desc { image_type: kind, image_width: width, image_height: height, .. } =
             description;
         let (depth, layers) = (description.image_depth, description.image_array_size);
@@ -61,10 +93,23 @@ impl Image {
         };
         let plain = description.num_mip_levels == 0 && description.num_samples == 0;
         ensure!(plain, CL_INVALID_IMAGE_DESCRIPTOR, "images have no mip levels or samples");
-        let pixel_size = format::pixel_size(format, kind)?;
+        let pixel_size = pixel::pixel_size(format, kind)?;
+        let devices = context.members().iter();
+        let count =
+            devices.filter(|member| has_format(member.device.capabilities(), format)).count();
+        ensure!(count > 0, CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has the format {format:x?}");
+        let suits_all_devices = count == context.members().len();
         let fits = (0..3).all(|axis| (1..=most[axis]).contains(&sides[axis]));
         ensure!(fits, CL_INVALID_IMAGE_SIZE, "the size {sides:?} is empty or exceeds {most:?}");
-        let image = Self { kind, format, pixel_size, sides, row_pitch: 0, slice_pitch: 0 };
+        let image = Self {
+            kind,
+            format,
+            pixel_size,
+            sides,
+            row_pitch: 0,
+            slice_pitch: 0,
+            suits_all_devices,
+        };
         image.with_pitches(description.image_row_pitch, description.image_slice_pitch)
     }
 
@@ -119,6 +164,18 @@ impl Image {
                 ImageType::D2Array | ImageType::D2ArrayDepth => CL_MEM_OBJECT_IMAGE2D_ARRAY,
                 ImageType::D3 => CL_MEM_OBJECT_IMAGE3D,
             }
+    }
+
+    /// Whether kernels on a device of the context can use the image.
+    pub(crate) fn check_format(&self, device: &LogicalDevice) -> Result<()> {
+        let format = self.format;
+        let is_supported = self.suits_all_devices || has_format(device.capabilities(), format);
+        ensure!(
+            is_supported,
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "the device lacks the format {format:x?}"
+        );
+        Ok(())
     }
 
     pub(crate) fn descriptor(&self, data: u64) -> ImageDescriptor {
@@ -186,7 +243,7 @@ impl Memory {
     pub unsafe fn new_image(context: &Arc<Context>, request: ImageRequest) -> Result<Arc<Self>> {
         let ImageRequest { properties, flags, format, description, parent, host } = request;
         flags::check(flags)?;
-        let given = Image::new(format, &description)?;
+        let given = Image::new(context, format, &description)?;
         flags::check_host_pointer(flags, host)?;
         if let Some(parent) = parent {
             return parent.image_view(context, properties, flags, given, &description);

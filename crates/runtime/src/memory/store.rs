@@ -61,7 +61,7 @@ impl Store {
             if address != host {
                 copy_now(home, from.rows(Space::Host, host), to.rows(Space::Device, address), to)?;
             }
-        } else if !tracked && home.device.is_cpu() {
+        } else if !tracked && home.device.uses_host_memory() {
             store.address(context, home)?;
         }
         Ok(Arc::new(store))
@@ -90,7 +90,10 @@ impl Store {
     }
 
     fn allocate(&self, context: &Context, member: &Member) -> Result<u64> {
-        let pinning = context.gpus().next().filter(|_| self.pinned && member.memory == HOST_MEMORY);
+        let pinning = context
+            .discrete_members()
+            .next()
+            .filter(|_| self.pinned && member.memory == HOST_MEMORY);
         let allocation = match pinning {
             Some(gpu) => gpu.open()?.allocate(self.size, Placement::Shared)?,
             None => member.open()?.allocate(self.size, Placement::Device)?,
@@ -122,7 +125,7 @@ impl Store {
             let on_host = layout.rows(Space::Host, self.address(context, context.host())?);
             let on = |gpu| Ok(layout.rows(Space::Device, self.address(context, gpu)?));
             if holders & host == 0 {
-                let source = context.gpus().find(|gpu| holders & 1 << gpu.memory != 0);
+                let source = context.discrete_members().find(|gpu| holders & 1 << gpu.memory != 0);
                 let source = source.expect("every byte has a holder");
                 copy_now(source, on(source)?, on_host, layout)?;
             }

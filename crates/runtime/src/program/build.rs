@@ -1,17 +1,20 @@
-//! Building, compiling and linking. The front end runs once for all devices that share an input.
+//! Building, compiling and linking. The front end runs once for all devices that share an input and a
+//! language.
 
 use std::sync::Arc;
 
 use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::include::Header;
-use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
+use ferrule_binary::language::Language;
+use ferrule_binary::program::{Module, ModuleKind};
 use ferrule_binary::protocol::{Input, Job, Listing, Refusal};
 use ferrule_binary::text;
 
-use super::{DeviceBuild, Executable, Origin, Product, Program};
+use super::{DeviceBuild, Origin, Product, Program};
 use crate::cl::*;
 use crate::compiler::compiler;
 use crate::context::{Context, Member};
+use crate::executable::Executable;
 use crate::platform::LogicalDevice;
 use crate::{Error, Result, bail, ensure};
 
@@ -23,8 +26,8 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn of(job: Job) -> Self {
-        let build = compiler().build(job);
+    fn of(job: Job, language: &Language) -> Self {
+        let build = compiler().build(job, language);
         let product = build.module.map(|module| match module.kind {
             ModuleKind::Executable => {
                 Product::install(Arc::new(Executable::new(module, Vec::new())))
@@ -52,25 +55,30 @@ impl Outcome {
     fn for_device(&self, device: &LogicalDevice) -> Self {
         let Ok(Product::Executable(installed)) = &self.product else { return self.clone() };
         let executable = &installed.executable;
-        let kernels = executable.module().kernels.iter();
-        let errors: String = kernels.filter_map(|kernel| objection(kernel, device)).collect();
-        let product = errors.is_empty().then(|| Product::install(executable.clone()));
-        Self { product: product.ok_or(Refusal::Failed), log: self.log.clone() + &errors }
+        match device.capabilities().check_kernels(&executable.module().kernels) {
+            Ok(()) => {
+                Self { product: Ok(Product::install(executable.clone())), log: self.log.clone() }
+            }
+            Err(errors) => Self { product: Err(Refusal::Failed), log: self.log.clone() + &errors },
+        }
     }
 }
 
-fn objection(kernel: &KernelInfo, device: &LogicalDevice) -> Option<String> {
-    let offered = &device.info().sub_group_sizes;
-    let problem = match kernel.required_sub_group_size {
-        Some(size) if !offered.contains(&size) => {
-            format!("requires sub-groups of {size}, and the device offers {offered:?}")
-        }
-        _ if kernel.uses_assembly && device.is_cpu() => {
-            "has inline assembly, which the CPU device does not take".into()
-        }
-        _ => return None,
+/// The outcome at each place, for which `run` is called once with each distinct input.
+fn once_for_each_input<T: PartialEq>(
+    inputs: impl Iterator<Item = (usize, T)>,
+    run: impl Fn(&T) -> Outcome,
+) -> Vec<(usize, Outcome)> {
+    let mut done: Vec<(T, Outcome)> = Vec::new();
+    let outcome_of = |(place, input): (usize, T)| {
+        let index = done.iter().position(|(earlier, _)| *earlier == input).unwrap_or_else(|| {
+            let outcome = run(&input);
+            done.push((input, outcome));
+            done.len() - 1
+        });
+        (place, done[index].1.clone())
     };
-    Some(format!("error: kernel '{}' {problem}\n", kernel.name))
+    inputs.map(outcome_of).collect()
 }
 
 /// The codes for invalid options and for any other failure.
@@ -86,7 +94,9 @@ impl Program {
             Origin::Link => bail!(CL_INVALID_OPERATION, "a linked program cannot be built again"),
             Origin::Binaries(products) => {
                 self.begin(&places, options)?;
-                let outcomes = places.iter().map(|&place| (place, from_binary(&products[place])));
+                let outcomes = places
+                    .iter()
+                    .map(|&place| (place, from_binary(&products[place], self.language_at(place))));
                 Ok(self.finish(outcomes.collect(), codes))
             }
             _ => self.translate(&places, options, Vec::new(), true, codes),
@@ -141,14 +151,14 @@ impl Program {
         let program = Self::new(context, indices, Origin::Link);
         program.begin(&jobs.iter().map(|job| job.0).collect::<Vec<_>>(), options)?;
         let options = text::from_bytes(options);
-        let mut outcomes: Vec<(usize, Outcome)> = Vec::new();
-        for (place, modules) in &jobs {
-            let same_as_first = outcomes.first().filter(|_| *modules == jobs[0].1);
-            let outcome = same_as_first.map(|(_, outcome)| outcome.clone()).unwrap_or_else(|| {
-                Outcome::of(Job::link(modules.iter().map(|module| module.portable_ir()), &options))
-            });
-            outcomes.push((*place, outcome));
-        }
+        let inputs =
+            jobs.iter().map(|(place, modules)| (*place, (modules, program.language_at(*place))));
+        let outcomes = once_for_each_input(inputs, |(modules, language)| {
+            Outcome::of(
+                Job::link(modules.iter().map(|module| module.portable_ir()), &options),
+                language,
+            )
+        });
         match program.finish(outcomes, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE)) {
             Err(error) if error.code() == CL_INVALID_LINKER_OPTIONS => Err(error),
             linked => Ok((program, linked)),
@@ -175,14 +185,19 @@ impl Program {
         let line_tables =
             if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
         let options = &format!("{line_tables}{}", text::from_bytes(options));
-        let outcome = Outcome::of(Job::Compile { input, options, link });
-        let is_verbose = options.split_whitespace().any(|word| word == "-cl-nv-verbose");
-        let outcomes = places.iter().map(|&place| {
-            let info = self.context.members()[self.members[place]].device.info();
-            let target = Some(&info.target).filter(|_| is_verbose && info.nvidia.is_some());
-            (place, target.map_or_else(|| outcome.clone(), |target| outcome.with_reports(target)))
-        });
-        Ok(self.finish(outcomes.collect(), codes))
+        let job = Job::Compile { input, options, link };
+        let languages = places.iter().map(|&place| (place, self.language_at(place)));
+        let mut outcomes =
+            once_for_each_input(languages, |language| Outcome::of(job.clone(), language));
+        if options.split_whitespace().any(|word| word == "-cl-nv-verbose") {
+            for (place, outcome) in &mut outcomes {
+                let info = self.device_at(*place).info();
+                if info.capabilities.has("cl_nv_compiler_options") {
+                    *outcome = outcome.with_reports(&info.target);
+                }
+            }
+        }
+        Ok(self.finish(outcomes, codes))
     }
 
     /// A build for a device is one for its sub-devices too.
@@ -197,6 +212,14 @@ impl Program {
             .filter(|place| chosen(place.1))
             .map(|place| place.0)
             .collect())
+    }
+
+    fn device_at(&self, place: usize) -> &LogicalDevice {
+        &self.context.members()[self.members[place]].device
+    }
+
+    fn language_at(&self, place: usize) -> &Language {
+        &self.device_at(place).capabilities().language
     }
 
     fn check_context(&self, context: &Arc<Context>) -> Result<()> {
@@ -229,8 +252,7 @@ impl Program {
         let mut result = Ok(());
         let mut state = self.state.lock();
         for (place, outcome) in outcomes {
-            let device = &self.context.members()[self.members[place]].device;
-            let Outcome { product, log } = outcome.for_device(device);
+            let Outcome { product, log } = outcome.for_device(self.device_at(place));
             if let Err(refusal) = product {
                 let code = if refusal == Refusal::InvalidOptions { invalid } else { failed };
                 result = Err(Error::new(code, log.trim_end().to_owned()));
@@ -244,10 +266,10 @@ impl Program {
 }
 
 /// The options of such a build are ignored: the front end has long since run.
-fn from_binary(product: &Product) -> Outcome {
+fn from_binary(product: &Product, language: &Language) -> Outcome {
     match product {
         Product::Executable(_) => Outcome { product: Ok(product.clone()), log: String::new() },
-        Product::Foreign(ir) => Outcome::of(Job::link([&ir[..]], "")),
-        Product::Unlinked(module) => Outcome::of(Job::link([module.portable_ir()], "")),
+        Product::Foreign(ir) => Outcome::of(Job::link([&ir[..]], ""), language),
+        Product::Unlinked(module) => Outcome::of(Job::link([module.portable_ir()], ""), language),
     }
 }

@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{Globals, KernelInfo};
 
-use super::Executable;
 use crate::Result;
 use crate::context::Member;
 use crate::device::{Allocation, DeviceKernel, FillOp, Op, Placement, Rows, Space};
+use crate::executable::Executable;
 use crate::sync::Mutex;
 
 /// Nothing reaches the device until a kernel is needed there.

@@ -1,6 +1,7 @@
 //! The API's own rules, on the CPU and on mock GPUs.
 
 mod callbacks;
+mod capabilities;
 mod command_buffers;
 mod devices;
 mod errors;

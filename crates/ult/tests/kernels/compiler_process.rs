@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use ferrule_binary::language::Language;
 use ferrule_binary::protocol::{Build, Input, Job};
 use ferrule_runtime::compiler::cache::Cache;
 use ferrule_runtime::compiler::{Compiler, compiler};
@@ -41,7 +42,7 @@ impl Wrapper {
 
 fn build(client: &Compiler, source: &str, options: &str) -> Build {
     let input = Input::Source { text: source.as_bytes(), headers: Vec::new().into() };
-    client.build(Job::Compile { input, options, link: true })
+    client.build(Job::Compile { input, options, link: true }, &Language::portable())
 }
 
 fn kernel_name(build: Build) -> String {

@@ -5,10 +5,10 @@ use ferrule_binary::code::nvidia::Trailer;
 use ferrule_binary::program::KernelInfo;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 
-use crate::front::spir::MAX_REGISTERS;
 use crate::llvm::{Module, Type, Value};
 use crate::lower::Assumptions;
 use crate::nvptx::WARP_SIZE;
+use crate::spir::MAX_REGISTERS;
 
 pub const NAME: &str = "ferrule_kernel";
 

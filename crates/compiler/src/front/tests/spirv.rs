@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use ferrule_binary::language::Language;
 use ferrule_binary::program::{Access, ArgKind, ImageType, Module};
 use ferrule_binary::protocol::{Input, Job};
 use ferrule_binary::spirv::{Outline, instructions, words};
@@ -10,7 +11,7 @@ use rspirv::spirv::{BuiltIn, Op, StorageClass};
 use crate::front;
 
 fn tour() -> Vec<u32> {
-    words(include_bytes!("../../testdata/tour.spv")).unwrap()
+    words(include_bytes!("../../../testdata/tour.spv")).unwrap()
 }
 
 fn bytes_of(words: &[u32]) -> Vec<u8> {
@@ -20,7 +21,11 @@ fn bytes_of(words: &[u32]) -> Vec<u8> {
 /// An error holds the log.
 fn build(bytes: &[u8], constants: &[(u32, u64)]) -> Result<Module, String> {
     let input = Input::Spirv { bytes, constants: constants.to_vec() };
-    let built = front::build(&Job::Compile { input, options: "", link: true }, Path::new(""));
+    let built = front::build(
+        &Job::Compile { input, options: "", link: true },
+        &Language::portable(),
+        Path::new(""),
+    );
     built.module.map_err(|_| built.log)
 }
 
@@ -110,7 +115,13 @@ fn built_in_variables_may_have_any_storage_class() {
             ],
         );
         let _context = crate::llvm::Context::enter();
-        assert_eq!(super::read(&module, &[]).unwrap().calls_to("_Z12get_work_dimv").len(), 1);
+        assert_eq!(
+            crate::spirv::read(&module, &[], &Language::portable())
+                .unwrap()
+                .calls_to("_Z12get_work_dimv")
+                .len(),
+            1
+        );
     }
 }
 

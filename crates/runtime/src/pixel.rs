@@ -1,10 +1,10 @@
-//! Pixel formats.
+//! The pixel formats that the runtime and the built-in library implement.
 
 use half::f16;
 use smallvec::SmallVec;
 
 use crate::cl::*;
-use crate::{Result, bail, ensure};
+use crate::{Result, bail};
 
 const BYTES: &[u32] = &[CL_UNORM_INT8, CL_SNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8];
 const REALS: &[u32] =
@@ -58,36 +58,38 @@ impl Order {
     fn is_srgb(&self) -> bool {
         self.order == CL_sRGBA || self.order == CL_sBGRA
     }
-
-    fn suits(&self, image_type: u32) -> bool {
-        self.order != CL_DEPTH
-            || matches!(image_type, CL_MEM_OBJECT_IMAGE2D | CL_MEM_OBJECT_IMAGE2D_ARRAY)
-    }
 }
 
-pub fn supported_formats(flags: u64, image_type: u32) -> Result<Vec<cl_image_format>> {
-    super::flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-    let known = (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&image_type);
-    ensure!(known, CL_INVALID_VALUE, "{image_type:#x} is not an image type");
-    // Kernels cannot write sRGB.
-    let read_only = flags & CL_MEM_READ_ONLY != 0;
-    let orders =
-        ORDERS.iter().filter(|order| order.suits(image_type) && (read_only || !order.is_srgb()));
-    let formats = |order: &'static Order| {
-        order.types.iter().map(|&image_channel_data_type| cl_image_format {
-            image_channel_order: order.order,
-            image_channel_data_type,
+/// A format that a device has.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct ImageFormat {
+    pub format: cl_image_format,
+    /// Whether kernels can write such images, and not only read them.
+    pub is_writable: bool,
+}
+
+/// Every format that is implemented. The built-ins cannot write sRGB.
+pub fn formats() -> impl Iterator<Item = ImageFormat> {
+    ORDERS.iter().flat_map(|order| {
+        order.types.iter().map(|&image_channel_data_type| ImageFormat {
+            format: cl_image_format { image_channel_order: order.order, image_channel_data_type },
+            is_writable: !order.is_srgb(),
         })
-    };
-    Ok(orders.flat_map(formats).collect())
+    })
+}
+
+/// Whether OpenCL allows a format in this type of image.
+pub(crate) fn suits(format: cl_image_format, image_type: u32) -> bool {
+    format.image_channel_order != CL_DEPTH
+        || matches!(image_type, CL_MEM_OBJECT_IMAGE2D | CL_MEM_OBJECT_IMAGE2D_ARRAY)
 }
 
 /// The bytes in a pixel of a supported format.
-pub(super) fn pixel_size(format: cl_image_format, image_type: u32) -> Result<usize> {
+pub(crate) fn pixel_size(format: cl_image_format, image_type: u32) -> Result<usize> {
     let (order, data_type) = (format.image_channel_order, format.image_channel_data_type);
     let packed = PACKED.contains(&data_type);
     match Order::of(format) {
-        Some(found) if found.types.contains(&data_type) && found.suits(image_type) => {
+        Some(found) if found.types.contains(&data_type) && suits(format, image_type) => {
             Ok(if packed { 1 } else { found.channels.len() } * channel_size(data_type))
         }
         _ if (CL_R..=CL_ABGR).contains(&order)

@@ -3,16 +3,17 @@ use std::path::Path;
 
 use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::include::Header;
+use ferrule_binary::language::Language;
 use ferrule_binary::program::{Access, ArgKind, ImageType, Module, ModuleKind};
 use ferrule_binary::protocol::{Build, Input, Job};
 
-use super::{build, build_source};
+use crate::front::{build, build_source};
 
 fn compile(source: &str, options: &str, headers: &[(&str, &str)], folder: &Path) -> Build {
     let header = |&(name, text): &(&str, &str)| Header { name: name.into(), text: text.into() };
     let headers = headers.iter().map(header).collect::<Vec<_>>().into();
     let input = Input::Source { text: source.as_bytes(), headers };
-    build(&Job::Compile { input, options, link: false }, folder)
+    build(&Job::Compile { input, options, link: false }, &Language::portable(), folder)
 }
 
 fn object(source: &str) -> Module {
@@ -20,7 +21,11 @@ fn object(source: &str) -> Module {
 }
 
 fn link(modules: &[&Module], options: &str) -> Build {
-    build(&Job::link(modules.iter().map(|module| module.portable_ir()), options), Path::new(""))
+    build(
+        &Job::link(modules.iter().map(|module| module.portable_ir()), options),
+        &Language::portable(),
+        Path::new(""),
+    )
 }
 
 fn log_of(source: &str, options: &str) -> String {

@@ -1,7 +1,9 @@
 //! The conventions of `spir64` IR, which source and SPIR-V programs share.
 
+use ferrule_binary::program::ImageType;
+
 pub use crate::library::mangling::space::*;
-use crate::llvm::{Linkage, Value};
+use crate::llvm::{Linkage, Type, Value};
 
 pub const TRIPLE: &str = "spir64";
 pub const DATA_LAYOUT: &str =
@@ -40,4 +42,40 @@ pub fn is_kernel(function: Value) -> bool {
     function.calling_convention() == KERNEL_CONVENTION
         && !function.is_declaration()
         && function.linkage() != Linkage::LLVMInternalLinkage
+}
+
+const IMAGE_TYPES: [(&str, ImageType); 8] = [
+    ("image1d_t", ImageType::D1),
+    ("image1d_array_t", ImageType::D1Array),
+    ("image1d_buffer_t", ImageType::D1Buffer),
+    ("image2d_t", ImageType::D2),
+    ("image2d_array_t", ImageType::D2Array),
+    ("image2d_depth_t", ImageType::D2Depth),
+    ("image2d_array_depth_t", ImageType::D2ArrayDepth),
+    ("image3d_t", ImageType::D3),
+];
+
+pub fn image_type_named(name: &str) -> Option<ImageType> {
+    IMAGE_TYPES.into_iter().find(|image| image.0 == name).map(|image| image.1)
+}
+
+pub fn image_type_name(kind: ImageType) -> &'static str {
+    IMAGE_TYPES.into_iter().find(|image| image.1 == kind).map_or("", |image| image.0)
+}
+
+/// The OpenCL C name of a scalar or a vector.
+pub fn number_type_name(ty: Type, signed: bool) -> String {
+    let scalar = ty.scalar();
+    let name = match (scalar.is_float(), scalar.bits()) {
+        (true, 16) => "half",
+        (true, 32) => "float",
+        (true, _) => "double",
+        (false, 8) => "char",
+        (false, 16) => "short",
+        (false, 32) => "int",
+        (false, _) => "long",
+    };
+    let sign = if signed || scalar.is_float() { "" } else { "u" };
+    let lanes = if ty.is_vector() { ty.lanes().to_string() } else { String::new() };
+    format!("{sign}{name}{lanes}")
 }

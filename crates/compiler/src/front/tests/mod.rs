@@ -1,0 +1,3 @@
+mod language;
+mod source;
+mod spirv;

@@ -1,0 +1,35 @@
+//! The optional parts of OpenCL that an NVIDIA GPU has.
+
+use ferrule_hw::hopper;
+use ferrule_runtime::cl::*;
+use ferrule_runtime::device::{Capabilities, PciAddress};
+
+pub fn capabilities() -> Capabilities {
+    let mut capabilities = Capabilities::portable(vec![hopper::WARP_SIZE]);
+    capabilities.inline_assembly = true;
+    capabilities.api_extensions.extend([
+        "cl_khr_pci_bus_info",
+        "cl_nv_compiler_options",
+        "cl_nv_device_attribute_query",
+    ]);
+    // Programs that see this on a GPU take it for Intel's, whose sub-groups have 8 work-items.
+    capabilities.unlisted_extensions.insert("cl_intel_subgroups");
+    capabilities
+}
+
+/// The answers of `cl_nv_device_attribute_query`.
+pub fn attributes(pci: PciAddress) -> Vec<(u32, u32)> {
+    vec![
+        (CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, hopper::SM / 10),
+        (CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, hopper::SM % 10),
+        (CL_DEVICE_REGISTERS_PER_BLOCK_NV, hopper::REGISTERS_PER_SM),
+        (CL_DEVICE_WARP_SIZE_NV, hopper::WARP_SIZE),
+        (CL_DEVICE_GPU_OVERLAP_NV, CL_TRUE),
+        (CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, CL_FALSE),
+        (CL_DEVICE_INTEGRATED_MEMORY_NV, CL_FALSE),
+        (CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV, 2),
+        (CL_DEVICE_PCI_BUS_ID_NV, pci.bus),
+        (CL_DEVICE_PCI_SLOT_ID_NV, pci.device << 3 | pci.function),
+        (CL_DEVICE_PCI_DOMAIN_ID_NV, pci.domain),
+    ]
+}
