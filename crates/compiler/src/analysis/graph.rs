@@ -179,6 +179,12 @@ impl Graph {
         self.blocks_in(loop_id).into_iter().flat_map(|block| self.blocks[block].instructions())
     }
 
+    /// The instructions that lie in any loop.
+    pub fn instructions_in_loops(&self) -> impl Iterator<Item = Value> {
+        let blocks = self.blocks.iter().zip(&self.nodes).filter(|(_, node)| node.depth > 0);
+        blocks.flat_map(|(block, _)| block.instructions())
+    }
+
     /// The blocks directly in a loop that run before it repeats, whichever way it goes. They are in
     /// the order in which they run.
     pub fn blocks_of_each_iteration(&self, loop_id: NodeId) -> Vec<Block> {

@@ -1,30 +1,36 @@
 //! Lets the work-items of a group wait for each other in loops.
 //!
 //! Regions run each work-item up to the next barrier, so a loop that waits for a later one would never
-//! end. A kernel with such a loop is not cut into regions. Its barriers and those loops *pause*
-//! instead, and the work-items are coroutines that take turns. In a kernel that calls sub-group
+//! end. A kernel with such a loop is not cut into regions. Its barriers and those loops pause instead,
+//! and the work-items become coroutines that are resumed in rounds. In a kernel that calls sub-group
 //! functions, each sub-group is one coroutine.
+//!
+//! ```text
+//! while (!*flag) {}    =>    for (n = 1; !*flag; n++) if (n % 16 == 0) pause(Waiting);
+//! barrier(...);              pause(AtBarrier);
+//! ```
+//!
+//! Needs: control flow, roots, waits, liveness. Linear in the kernel for each pause.
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use llvm_sys::core::LLVMTokenTypeInContext;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Graph, NodeId, live_values};
+use crate::analysis::{Graph, NodeId, live_values, waits};
 use crate::cpu::emit::group_loops::ENTRY;
-use crate::cpu::prepare::Prepared;
+use crate::cpu::kernel::{Approach, Kernel};
+use crate::cpu::plan::ScalarReason;
+use crate::cpu::tuning::ITERATIONS_BETWEEN_PAUSES;
 use crate::llvm::{Builder, Context, IntPredicate, Linkage, Module, Opcode, Type, Value, ffi};
-use crate::lower::primitive;
+use crate::lower::{canonical_graph, primitive};
 
-/// Most loops that may wait do not, so a loop pauses only after this many passes.
-const PASSES_A_TURN: u32 = 16;
-
-/// How a kernel's work-items take turns.
+/// How a kernel's work-items run as coroutines.
 #[derive(Clone, Copy)]
-pub struct Turns {
+pub struct Coroutines {
     /// The work-items of one coroutine.
     pub width: u32,
-    pub reason: &'static str,
+    pub reason: ScalarReason,
 }
 
 /// Takes the [`State`] in which the coroutine stops.
@@ -62,21 +68,38 @@ pub fn first_slot(coroutine: Value) -> Value {
     coroutine.param(FIRST_SLOT)
 }
 
+/// Decides whether the kernel needs coroutines, and if so marks where they pause.
+pub fn insert_pauses(kernel: &mut Kernel) -> Result<()> {
+    let graph = canonical_graph(kernel.function())?;
+    let waits = waits::find(&graph, &kernel.roots(), kernel.lowered.assumptions.disjoint());
+    kernel.found.groups_wait = waits.iter().any(|wait| wait.spans_groups);
+    let loops: Vec<_> = waits.iter().filter(|it| !it.has_barrier).map(|it| it.loop_id).collect();
+    let reason = match kernel.approach {
+        _ if !loops.is_empty() => ScalarReason::Waits,
+        Approach::Coroutines => ScalarReason::DivergentBarriers,
+        _ => return Ok(()),
+    };
+    pause_in(&kernel.lowered.module, &graph, &loops);
+    kernel.found.coroutines =
+        Some(Coroutines { width: kernel.found.sub_group.unwrap_or(1), reason });
+    Ok(())
+}
+
 /// Makes the kernel's barriers pause, and the `loops` of its canonical graph.
-pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
+fn pause_in(module: &Module, graph: &Graph, loops: &[NodeId]) {
     let pause = module.declare(PAUSE, Type::function(Type::void(), &[Type::i32()]));
     pause.add_attribute("convergent");
     let ends =
         |&loop_id: &NodeId| (graph.header(loop_id), graph.blocks[graph.nodes[loop_id].latches[0]]);
     for (header, latch) in loops.iter().map(ends).collect::<Vec<_>>() {
-        let passes = Builder::at_start(header).phi(Type::i32());
+        let iterations = Builder::at_start(header).phi(Type::i32());
         let (builder, _) = Builder::cut_before(header.first_non_phi());
-        let next = builder.add(passes, Value::i32(1));
+        let next = builder.add(iterations, Value::i32(1));
         for from in builder.block().predecessors() {
-            passes.add_incoming(if from == latch { next } else { Value::i32(0) }, from);
+            iterations.add_incoming(if from == latch { next } else { Value::i32(0) }, from);
         }
-        let in_turn = builder.urem(next, Value::i32(PASSES_A_TURN));
-        builder.when(builder.icmp(IntPredicate::LLVMIntEQ, in_turn, Value::i32(0)), || {
+        let phase = builder.urem(next, Value::i32(ITERATIONS_BETWEEN_PAUSES));
+        builder.when(builder.icmp(IntPredicate::LLVMIntEQ, phase, Value::i32(0)), || {
             builder.call(pause, &[State::Waiting.value()]);
         });
         builder.br(header);
@@ -87,14 +110,12 @@ pub fn insert_pauses(module: &Module, graph: &Graph, loops: &[NodeId]) {
     }
 }
 
-/// `coroutine` is a `GroupFn` for one group, with the further [`parameters`]. Adds the kernel's real one, which keeps
-/// the coroutines' frames in private memory.
-pub fn schedule(
-    module: &Module,
-    coroutine: Value,
-    kernel: &mut Prepared,
-    width: u32,
-) -> Result<()> {
+/// Makes the emitted function, which runs one coroutine and has the further [`parameters`], one that
+/// can pause. Adds the kernel's real `GroupFn`, which keeps the coroutines' frames in private memory.
+pub fn split(kernel: &mut Kernel) -> Result<()> {
+    let (module, found) = (&kernel.lowered.module, &mut kernel.found);
+    let coroutine = module.function(ENTRY).context("the kernel has no entry")?;
+    let width = found.coroutines.map_or(1, |it| it.width);
     coroutine.run_passes("sroa", None)?;
     copy_live_values(module, coroutine);
     make_coroutine(module, coroutine);
@@ -107,17 +128,17 @@ pub fn schedule(
     // There are at least as many slots as work-items, and as `SLOT_ALIGN`, which is half the widest
     // sub-group. So twice a slot's share covers a last sub-group that is short.
     let share = (2 * frame_size).div_ceil(width.into()).min(frame_size);
-    let frames = kernel.memory.reserve(share, share, FRAME_ALIGN.into());
+    let frames = found.memory.reserve(share, share, FRAME_ALIGN.into());
 
     let params = &coroutine.value_type().params()[..FIRST_SLOT as usize];
     let entry = module.add_function(ENTRY, Type::function(Type::void(), params));
     entry.add_attribute("nounwind");
     let builder = Builder::at_end(entry.append_block());
-    let [columns, rows, planes] = kernel.axes.extents(&builder, entry.param(0));
+    let [columns, rows, planes] = found.axes.extents(&builder, entry.param(0));
     let items = builder.mul(builder.mul(columns, rows), planes);
     let count = builder.udiv(builder.add(items, Value::i32(width - 1)), Value::i32(width));
     let slots = builder.resize_unsigned(entry.param(7), Type::i64());
-    let frames = frames.first(&builder, kernel.memory.start(&builder, entry.param(2)), slots);
+    let frames = frames.first(&builder, found.memory.start(&builder, entry.param(2)), slots);
     let states = builder.variable(Type::i32().array(MAX_GROUP_SIZE.into()));
     let frame = |index| builder.gep(Type::i8().array(frame_size), frames, &[index]);
     let state = |index| builder.gep(Type::i32(), states, &[index]);
@@ -139,7 +160,7 @@ pub fn schedule(
         builder.move_to_end(round);
         builder.store(State::Done.value(), lowest);
         builder.count(Value::i32(0), count, 1, |index| {
-            let both = [lowest, state(index)].map(|place| builder.load(Type::i32(), place));
+            let both = [lowest, state(index)].map(|address| builder.load(Type::i32(), address));
             builder.store(builder.intrinsic("umin", &[Type::i32()], &both), lowest);
         });
         let lowest = builder.load(Type::i32(), lowest);
@@ -167,7 +188,7 @@ pub fn schedule(
 }
 
 /// LLVM keeps a value that lives across a pause in the frame from its definition on, which slows the
-/// passes that do not pause. So each pause gets copies, which stand for the values after it.
+/// iterations that do not pause. So each pause gets copies, which stand for the values after it.
 fn copy_live_values(module: &Module, function: Value) {
     let pauses = module.calls_to(PAUSE);
     pauses.iter().for_each(|&pause| _ = pause.block().split_before(pause));

@@ -1,89 +1,91 @@
-//! The CPU back end.
+//! The CPU back end. `pipeline` lists its passes in order, and docs/vectoriser.md explains its terms.
 //!
-//! `prepare` moves a lowered kernel's memory and ids to [`parameters::Place`]s, `regions` cuts it at its
-//! barriers, `schedule` chooses how each region runs, `driver` puts loops around them, in which
-//! `widen` emits the vector code, and `link` makes an image of LLVM's output.
+//! | Folder | Phase |
+//! |---|---|
+//! | `prepare` | Gives the kernel's memory and ids the form that they have on a CPU |
+//! | `regions` | Cuts it at its barriers |
+//! | `plan` | Chooses how each region runs, and how it makes each access |
+//! | `emit` | Puts loops over work-items around the regions, with vector code in them |
+//! | `finish` | Cleans up for LLVM's code generator, and links what that makes |
 
+mod components;
 mod coroutines;
 mod emit;
 mod finish;
 mod isa;
+mod kernel;
 mod parameters;
+mod pipeline;
 mod plan;
 mod prepare;
 mod regions;
-mod scalars;
-#[cfg(test)]
-mod tests;
+mod target;
+mod tuning;
 mod workload;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use ferrule_binary::code::cpu::CpuCode;
 use ferrule_binary::code::{Body, Code, Variant};
-use ferrule_binary::explain::PassInfo;
 use ferrule_binary::isa::Isa;
-use ferrule_binary::isa::x86::Level as X86Level;
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
 use crate::library::Flavour;
-use crate::llvm::{Context, Effort, Machine, Module, Output};
-use crate::lower::{self, Lowered};
+use crate::llvm::{Context, Machine, Module, Output};
+use crate::lower;
 use crate::pipeline::Runner;
-use emit::group_loops::{self, Driver};
-use finish::{link, reassociate};
-use plan::{Scheduled, Scheduler};
-use regions::Partition;
-
-/// A longer kernel takes too long to build twice.
-const MAX_RIVAL_LENGTH: u32 = 1500;
+use emit::group_loops;
+use finish::link;
+use kernel::{Approach, Findings, Kernel};
+pub use pipeline::passes;
+use target::VectorIsa;
+use tuning::build_time::MAX_ALTERNATIVE_LENGTH;
 
 /// A kernel that is ready for LLVM's code generator.
 pub struct Compiled {
     module: Module,
     machine: Machine,
+    isa: &'static VectorIsa,
     assumes: Variant,
     /// All but the image.
     description: CpuCode,
-    rival: Option<Box<Compiled>>,
-}
-
-/// The entries of the pipeline that follow those of `lower`, in order.
-pub fn passes() -> Vec<PassInfo> {
-    Vec::new()
+    wants_alternative: bool,
+    alternative: Option<Box<Compiled>>,
 }
 
 pub fn compile(
     program: &program::Module,
     kernel: usize,
-    target: Isa,
+    isa: Isa,
     variant: &Variant,
     runner: &Runner,
 ) -> Result<Compiled> {
-    compile_as(program, kernel, target, variant, runner, Approach::Usual)
+    let build = |approach| compile_as(approach, program, kernel, isa, variant, runner);
+    let Some(mut compiled) = build(Approach::Usual)? else {
+        let coroutines = runner.within("as coroutines", || build(Approach::Coroutines))?;
+        return coroutines.context("the kernel cannot be cut into regions");
+    };
+    // The approaches part only after the last assumption has been taken, so both rely on the same.
+    if compiled.wants_alternative {
+        let alternative = runner.within("the alternative", || build(Approach::Alternative))?;
+        compiled.alternative = alternative.map(Box::new);
+    }
+    Ok(compiled)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Approach {
-    Usual,
-    /// Takes the other side of each close call.
-    Contrary,
-    /// Runs work-items as coroutines instead of cutting the kernel into regions.
-    Turns,
-}
-
+/// `None` if the kernel must be built with [`Approach::Coroutines`].
 fn compile_as(
+    approach: Approach,
     program: &program::Module,
-    kernel: usize,
+    index: usize,
     target: Isa,
     variant: &Variant,
     runner: &Runner,
-    approach: Approach,
-) -> Result<Compiled> {
-    let Isa::X86(level) = target;
-    let machine = machine(level, variant.quick)?;
-    let required_width = program.kernels.get(kernel).and_then(|info| info.required_sub_group_size);
-    let sub_group_width = required_width.unwrap_or(target.sub_group_width());
+) -> Result<Option<Compiled>> {
+    let info = program.kernels.get(index).context("the program has no such kernel")?;
+    let isa = isa::describe(target);
+    let machine = isa.machine(variant.quick)?;
+    let sub_group_width = info.required_sub_group_size.unwrap_or(target.sub_group_width());
     let traits = lower::Traits {
         library: Flavour::Cpu,
         has_lockstep_lanes: true,
@@ -94,108 +96,72 @@ fn compile_as(
         can_merge_groups: true,
         has_quick_tier: true,
         emulates_suspension: true,
-        has_fma: level >= X86Level::Avx2,
-        has_fine_estimates: level >= X86Level::Avx512,
+        has_fma: isa.has_fma,
+        has_fine_estimates: isa.has_fine_estimates,
         sub_group_width,
         machine: Some(&machine),
     };
-    let mut lowered = lower::kernel(program, kernel, &traits, variant, runner)?;
-    let workload =
-        variant.quick.then(|| workload::describe(lowered.function, lowered.module.layout()));
-    let (info, pauses) = (&program.kernels[kernel], approach == Approach::Turns);
-    let mut prepared =
-        prepare::kernel(&mut lowered, info, &machine, level, sub_group_width, pauses)?;
-    let Lowered { module, function, assumptions, .. } = lowered;
-
-    let length = function.instructions().len() as u32;
-    let Some(partition) =
-        Partition::new(&module, function, prepared.premises, &mut prepared.memory)?
-    else {
-        return compile_as(program, kernel, target, variant, runner, Approach::Turns);
-    };
-    let is_contrary = approach == Approach::Contrary;
-    let scheduler = Scheduler {
-        module: &module,
-        machine: &machine,
-        partition: &partition,
-        kernel: &prepared,
-        is_contrary,
-        has_doubts: false.into(),
-    };
-    let regions = (0..partition.region_count())
-        .map(|index| scheduler.schedule(index))
-        .collect::<Result<Vec<_>>>()?;
-    let needs_rival = scheduler.has_doubts.get() && !is_contrary && length <= MAX_RIVAL_LENGTH;
-    let driver = Driver { regions: &regions, kernel: &prepared };
-    let entry = driver.build(&module, &partition);
-    let mut description = CpuCode {
-        static_local_bytes: prepared.static_local_bytes,
-        groups_wait: prepared.groups_wait,
-        slots: driver.slots(),
-        leading: prepared.axes.leading,
-        step_columns: if prepared.is_flat { regions[0].step().columns() } else { 1 },
-        instructions: (!partition.has_loops).then_some(length),
-        workload: workload.unwrap_or_default(),
-        report: report(&regions, prepared.axes.leading),
-        ..CpuCode::default()
-    };
-    function.erase();
-    finish::module(&module, entry, &machine, &mut prepared)?;
-    description.slot_bytes = prepared.memory.bytes_a_slot();
-    if !variant.quick && regions.iter().all(|region| region.step().lanes() == 1) {
-        // This comes last, as LLVM's passes would undo it.
-        module.functions().for_each(|function| reassociate::shorten(&module, function));
-    }
-    // Both have taken their assumptions before they differ.
-    let rival = needs_rival.then(|| {
-        compile_as(program, kernel, target, variant, runner, Approach::Contrary).map(Box::new)
-    });
-    Ok(Compiled {
-        module,
-        machine,
-        assumes: assumptions.taken(),
-        description,
-        rival: rival.transpose()?,
-    })
-}
-
-fn report(regions: &[Scheduled], leading: usize) -> String {
-    let parts =
-        regions.iter().zip(1..).map(|(region, number)| format!("part {number}: {region}\n"));
-    parts.chain((leading != 0).then(|| format!("lanes run along dimension {leading}\n"))).collect()
-}
-
-fn machine(level: X86Level, quick: bool) -> Result<Machine> {
-    let cpu = match level {
-        X86Level::Sse2 => "x86-64",
-        X86Level::Sse4 => "x86-64-v2",
-        X86Level::Avx2 => "x86-64-v3",
-        X86Level::Avx512 => "x86-64-v4",
-    };
-    let effort = if quick { Effort::Least } else { Effort::Normal };
-    // `bextr` takes one cycle on AMD's processors, and on Intel's no more than a shift and a mask.
-    Machine::new("x86_64-unknown-linux-gnu", cpu, "-prefer-256-bit,+fast-bextr", effort)
+    let lowered = lower::kernel(program, index, &traits, variant, runner)?;
+    let found = Findings::default();
+    let mut kernel =
+        Kernel { lowered, info, variant, isa, machine, runner, approach, sub_group_width, found };
+    pipeline::run(&mut kernel)?.then(|| Compiled::new(kernel)).transpose()
 }
 
 impl Compiled {
+    fn new(kernel: Kernel) -> Result<Self> {
+        let (slots, has_loops) = (group_loops::slots(&kernel), kernel.partition()?.has_loops);
+        let Kernel { lowered, isa, machine, found, .. } = kernel;
+        let (regions, leading) = (&found.regions, found.axes.leading);
+        let lines =
+            regions.iter().zip(1..).map(|(region, number)| format!("region {number}: {region}\n"));
+        let direction = (leading != 0).then(|| format!("lanes run along dimension {leading}\n"));
+        let description = CpuCode {
+            static_local_bytes: found.static_local_bytes,
+            slot_bytes: found.memory.bytes_a_slot(),
+            groups_wait: found.groups_wait,
+            slots,
+            leading,
+            step_columns: if lowered.is_flat { regions[0].step().columns() } else { 1 },
+            instructions: (!has_loops).then_some(found.length),
+            workload: found.workload,
+            report: lines.chain(direction).collect(),
+            ..CpuCode::default()
+        };
+        let has_close_call = regions.iter().any(|region| region.is_close_call);
+        Ok(Self {
+            module: lowered.module,
+            machine,
+            isa,
+            assumes: lowered.assumptions.taken(),
+            description,
+            wants_alternative: has_close_call && found.length <= MAX_ALTERNATIVE_LENGTH,
+            alternative: None,
+        })
+    }
+
     pub fn code(self) -> Result<Code> {
         Ok(Code { assumes: self.assumes.clone(), body: Body::Cpu(self.emit()?) })
     }
 
     fn emit(self) -> Result<CpuCode> {
         Context::take_frame_bytes();
-        let image =
-            link::link(&self.machine.emit(&self.module, Output::Object)?, group_loops::ENTRY)?;
+        let image = link::link(
+            &self.machine.emit(&self.module, Output::Object)?,
+            group_loops::ENTRY,
+            self.isa.linking,
+        )?;
         let frame_bytes = Context::take_frame_bytes();
         let link::Image { bytes: image, entry, relocations, imports } = image;
-        let rival = self.rival.map(|rival| rival.emit().map(Box::new)).transpose()?;
+        let alternative =
+            self.alternative.map(|alternative| alternative.emit().map(Box::new)).transpose()?;
         Ok(CpuCode {
             image,
             entry,
             relocations,
             imports,
             frame_bytes,
-            alternative: rival,
+            alternative,
             ..self.description
         })
     }
@@ -208,13 +174,13 @@ impl Compiled {
             }
             Listing::Report => {
                 let CpuCode { report, static_local_bytes, slot_bytes, .. } = self.description;
-                let rival = if self.rival.is_some() {
+                let alternative = if self.alternative.is_some() {
                     "a close call: also built the other way, and launches time both\n"
                 } else {
                     ""
                 };
                 format!(
-                    "{report}{rival}local variables: {static_local_bytes} bytes\nprivate memory: {slot_bytes} bytes a work-item\n"
+                    "{report}{alternative}local variables: {static_local_bytes} bytes\nprivate memory: {slot_bytes} bytes a work-item\n"
                 )
             }
         })

@@ -1,4 +1,4 @@
-//! Where a work-item is: the values that the loops around a region give it.
+//! The values that the loops around a region give it: its memories, and the work-item's ids.
 
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::{primitive, space};
@@ -6,7 +6,7 @@ use crate::lower::{primitive, space};
 /// A region function's first parameters, in order. Until the kernel is cut into regions they are
 /// calls to pure functions.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Place {
+pub enum Parameter {
     Block,
     /// The group's local memory.
     Local,
@@ -25,9 +25,9 @@ pub enum Place {
     Lane,
 }
 
-impl Place {
+impl Parameter {
     pub const ALL: [Self; 12] = {
-        use Place::*;
+        use Parameter::*;
         [Block, Local, Private, Slots, GroupX, GroupY, GroupZ, Column, Row, Plane, Slot, Lane]
     };
     pub const ITEM: [Self; 3] = [Self::Column, Self::Row, Self::Plane];
@@ -64,10 +64,10 @@ impl Place {
         builder.call(function, &[])
     }
 
-    /// The place that an instruction asks for.
+    /// The parameter that an instruction asks for.
     pub fn asked_by(instruction: Value) -> Option<Self> {
         let callee = instruction.callee().filter(|_| instruction.operand_count() == 1)?.name();
-        Self::ALL.into_iter().find(|place| place.function_name() == callee)
+        Self::ALL.into_iter().find(|it| it.function_name() == callee)
     }
 
     pub fn param(self, region: Value) -> Value {

@@ -1,25 +1,63 @@
 //! Builds a kernel's [`GroupFn`](ferrule_binary::code::cpu::GroupFn): the loops over groups and
 //! work-items, and the jumps from region to region.
+//!
+//! ```text
+//! for each group in first..end:
+//!     region 1:  for each plane, row and step of columns: the step
+//!     region 2:  for each plane, row and step of columns: the step
+//! ```
+//!
+//! A flat kernel has no loop over groups: its rows run through all of them.
+//!
+//! Needs: the planned regions. Linear in them.
 
+use anyhow::Result;
 use ferrule_binary::code::cpu::{SLOT_ALIGN, dimension_order, group_slots};
 
 use crate::cpu::coroutines;
-use crate::cpu::emit::widen::{self, Wide};
-use crate::cpu::parameters::Place;
-use crate::cpu::plan::{Mode, Scheduled};
-use crate::cpu::prepare::Prepared;
+use crate::cpu::emit::widen::{self, Site, Wide};
+use crate::cpu::kernel::Kernel;
+use crate::cpu::parameters::Parameter;
+use crate::cpu::plan::{Mode, PlannedRegion};
+use crate::cpu::prepare::direction::range_extent;
 use crate::cpu::regions::{END, Partition};
+use crate::cpu::tuning::access::LONG_ROW;
+use crate::cpu::tuning::step::{MAX_REPEATS, TINY_REGION};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
 
 pub const ENTRY: &str = "run_groups";
 
-/// A region of this many instructions is emitted for up to `MAX_REPEATS` steps in place of a loop.
-const TINY_REGION: usize = 24;
-const MAX_REPEATS: u32 = 8;
+pub fn emit(kernel: &mut Kernel) -> Result<()> {
+    let loops = GroupLoops { kernel, regions: &kernel.found.regions };
+    loops.build(&kernel.lowered.module, kernel.partition()?);
+    kernel.function().erase();
+    for planned in loops.regions {
+        if matches!(planned.mode, Mode::Once) || kernel.is_optimised() || loops.has_coroutines() {
+            planned.region.function.add_attribute("alwaysinline");
+        }
+    }
+    Ok(())
+}
 
-pub struct Driver<'a> {
-    pub regions: &'a [Scheduled],
-    pub kernel: &'a Prepared,
+/// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
+pub fn slots(kernel: &Kernel) -> Option<u32> {
+    match kernel.found.regions[0].step().lanes() {
+        _ if keeps_state(kernel) => {
+            kernel.found.axes.known_extents().into_iter().product::<Option<u32>>().map(group_slots)
+        }
+        1 => Some(1),
+        lanes => Some(lanes.next_multiple_of(SLOT_ALIGN)),
+    }
+}
+
+/// Whether work-items need their private memory after their step has ended.
+fn keeps_state(kernel: &Kernel) -> bool {
+    kernel.found.regions.len() > 1 || kernel.found.coroutines.is_some()
+}
+
+struct GroupLoops<'a> {
+    kernel: &'a Kernel<'a>,
+    regions: &'a [PlannedRegion],
 }
 
 /// What all regions of one group see.
@@ -35,44 +73,29 @@ struct Frame {
     shared: Vec<Value>,
 }
 
-impl Driver<'_> {
-    fn keeps_state(&self) -> bool {
-        self.regions.len() > 1 || self.kernel.turns.is_some()
+impl GroupLoops<'_> {
+    fn has_coroutines(&self) -> bool {
+        self.kernel.found.coroutines.is_some()
     }
 
-    /// The number of slots, unless it depends on the launch. Without barriers, steps reuse them.
-    pub fn slots(&self) -> Option<u32> {
-        match self.regions[0].step().lanes() {
-            _ if self.keeps_state() => self
-                .kernel
-                .axes
-                .known_extents()
-                .into_iter()
-                .product::<Option<u32>>()
-                .map(group_slots),
-            1 => Some(1),
-            lanes => Some(lanes.next_multiple_of(SLOT_ALIGN)),
-        }
-    }
-
-    pub fn build(&self, module: &Module, partition: &Partition) -> Value {
+    fn build(&self, module: &Module, partition: &Partition) {
         let params = [
-            [Place::Block, Place::Local, Place::Private].map(Place::ty).as_slice(),
+            [Parameter::Block, Parameter::Local, Parameter::Private].map(Parameter::ty).as_slice(),
             &[Type::i32(); 5],
-            &coroutines::parameters()[..if self.kernel.turns.is_some() { 3 } else { 0 }],
+            &coroutines::parameters()[..if self.has_coroutines() { 3 } else { 0 }],
         ]
         .concat();
         let function = module.add_function(ENTRY, Type::function(Type::void(), &params));
         function.add_attribute("nounwind");
         (0..3).for_each(|index| function.add_param_attribute(index, "noalias", 0));
-        function.add_param_attribute(0, "dereferenceable", self.kernel.block_size.into());
+        function.add_param_attribute(0, "dereferenceable", self.kernel.info.block_size.into());
         function.add_param_attribute(0, "align", 8);
 
         let builder = Builder::at_end(function.append_block());
         let [first, end, row, plane, slots] = [3, 4, 5, 6, 7].map(|index| function.param(index));
-        let extents = self.kernel.axes.extents(&builder, function.param(0));
-        let slots = self.slots().map_or(slots, Value::i32);
-        let (order, line) = (dimension_order(self.kernel.axes.leading), [first, row, plane]);
+        let extents = self.kernel.found.axes.extents(&builder, function.param(0));
+        let slots = self::slots(self.kernel).map_or(slots, Value::i32);
+        let (order, line) = (dimension_order(self.kernel.found.axes.leading), [first, row, plane]);
         let mut group = line;
         (0..3).for_each(|axis| group[order[axis]] = line[axis]);
         let mut frame = Frame {
@@ -86,12 +109,12 @@ impl Driver<'_> {
             builder,
         };
         let builder = Builder::at_end(frame.builder.block());
-        if self.kernel.is_flat {
+        if self.kernel.lowered.is_flat {
             frame.starts = [0, 1, 2].map(|axis| builder.mul_nsw(line[axis], extents[axis]));
             frame.ends = [0, 1, 2].map(|axis| builder.add_nsw(frame.starts[axis], extents[axis]));
             frame.ends[0] = builder.mul_nsw(end, extents[0]);
         }
-        if self.kernel.is_flat || self.kernel.turns.is_some() {
+        if self.kernel.lowered.is_flat || self.has_coroutines() {
             self.run_group(&frame);
             builder.move_to_end(frame.builder.block());
         } else {
@@ -102,11 +125,10 @@ impl Driver<'_> {
                 builder.move_to_end(frame.builder.block());
             });
         }
-        if self.kernel.streams {
-            builder.intrinsic("x86.sse.sfence", &[], &[]);
+        if let Some(streaming) = self.kernel.isa.streaming.filter(|_| self.kernel.found.streams) {
+            (streaming.fence)(&builder);
         }
         builder.ret_void();
-        function
     }
 
     fn run_group(&self, frame: &Frame) {
@@ -115,11 +137,11 @@ impl Driver<'_> {
         let end = builder.new_block();
         let target = |exit: usize| if exit == END { end } else { starts[exit] };
         builder.br(starts[0]);
-        for (scheduled, &start) in self.regions.iter().zip(&starts) {
+        for (planned, &start) in self.regions.iter().zip(&starts) {
             builder.move_to_end(start);
             builder.store(Value::i32(END as u32), frame.next);
-            self.run_region(frame, scheduled);
-            match scheduled.region.exits[..] {
+            self.run_region(frame, planned);
+            match planned.region.exits[..] {
                 [] => drop(builder.br(end)),
                 [only] => drop(builder.br(target(only))),
                 [first, ref others @ ..] => {
@@ -133,10 +155,10 @@ impl Driver<'_> {
         builder.move_to_end(end);
     }
 
-    fn run_region(&self, frame: &Frame, scheduled: &Scheduled) {
-        let (builder, region, step) = (&frame.builder, &scheduled.region, scheduled.step());
-        let private = self.kernel.memory.start(builder, frame.function.param(2));
-        let mut args = Place::ALL.map(|place| place.ty().zero()).to_vec();
+    fn run_region(&self, frame: &Frame, planned: &PlannedRegion) {
+        let (builder, region, step) = (&frame.builder, &planned.region, planned.step());
+        let private = self.kernel.found.memory.start(builder, frame.function.param(2));
+        let mut args = Parameter::ALL.map(|it| it.ty().zero()).to_vec();
         let group_wide = [frame.function.param(0), frame.function.param(1), private, frame.slots];
         group_wide
             .into_iter()
@@ -151,26 +173,26 @@ impl Driver<'_> {
             }),
         );
         args.extend(region.outputs.iter().map(|&output| frame.shared[output]));
-        if matches!(scheduled.mode, Mode::Once) {
+        if matches!(planned.mode, Mode::Once) {
             builder.call(region.function, &args);
             return;
         }
 
-        if self.kernel.turns.is_some() {
+        if self.has_coroutines() {
             let slot = coroutines::first_slot(frame.function);
-            args[Place::Slot as usize] = slot;
-            args[Place::Column as usize] = builder.resize_unsigned(slot, Type::i32());
-            return self.run_step(frame, scheduled, &args, frame.ends[0]);
+            args[Parameter::Slot as usize] = slot;
+            args[Parameter::Column as usize] = builder.resize_unsigned(slot, Type::i32());
+            return self.run_step(frame, planned, &args, frame.ends[0]);
         }
 
-        let known = self.kernel.axes.known_extents();
-        let (mut ends, spans_groups) = (frame.ends, self.kernel.is_flat);
-        if let Some(columns) = scheduled.columns.filter(|_| !spans_groups) {
+        let known = self.kernel.found.axes.known_extents();
+        let (mut ends, spans_groups) = (frame.ends, self.kernel.lowered.is_flat);
+        if let Some(columns) = planned.columns.filter(|_| !spans_groups) {
             ends[0] = Value::i32(columns);
         }
         let steps = [step.columns(), step.rows, 1];
-        let is_tiny = matches!(&scheduled.mode, Mode::Vector { graph, .. } if graph.blocks.len() == 1)
-            && self.keeps_state()
+        let is_tiny = matches!(&planned.mode, Mode::Vector(plan) if plan.graph.blocks.len() == 1)
+            && keeps_state(self.kernel)
             && step.parts() == 1
             && region.function.instructions().len() <= TINY_REGION;
         // `body` gets an id, and the block after the loop if there is a loop.
@@ -191,17 +213,18 @@ impl Driver<'_> {
         };
         each_id(2, known[2], &mut |plane, _| {
             each_id(1, known[1], &mut |row, _| {
-                each_id(0, scheduled.columns.filter(|_| !spans_groups), &mut |column, after| {
-                    for (place, id) in Place::ITEM.into_iter().zip([column, row, plane]) {
-                        args[place as usize] = id;
+                each_id(0, planned.columns.filter(|_| !spans_groups), &mut |column, after| {
+                    for (parameter, id) in Parameter::ITEM.into_iter().zip([column, row, plane]) {
+                        args[parameter as usize] = id;
                     }
-                    if self.keeps_state() {
+                    if keeps_state(self.kernel) {
                         let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
                         let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
-                        args[Place::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
+                        args[Parameter::Slot as usize] =
+                            builder.resize_unsigned(linear, Type::i64());
                     }
-                    self.run_step(frame, scheduled, &args, ends[0]);
-                    if let (Some(bound), Some(after)) = (&scheduled.bound, after) {
+                    self.run_step(frame, planned, &args, ends[0]);
+                    if let (Some(guard), Some(after)) = (&planned.guard, after) {
                         let last = builder.sub(ends[0], Value::i32(1));
                         let next = builder.add(column, Value::i32(steps[0]));
                         let next = builder.select(
@@ -210,7 +233,7 @@ impl Driver<'_> {
                             last,
                         );
                         let more = builder.new_block();
-                        builder.cond_br(bound.is_done(builder, &args, next, last), after, more);
+                        builder.cond_br(guard.is_done(builder, &args, next, last), after, more);
                         builder.move_to_end(more);
                     }
                 });
@@ -218,14 +241,14 @@ impl Driver<'_> {
         });
     }
 
-    fn run_step(&self, frame: &Frame, scheduled: &Scheduled, args: &[Value], end: Value) {
-        let (builder, function) = (&frame.builder, scheduled.region.function);
-        let Mode::Vector { step, graph, uniformity } = &scheduled.mode else {
+    fn run_step(&self, frame: &Frame, planned: &PlannedRegion, args: &[Value], end: Value) {
+        let (builder, function) = (&frame.builder, planned.region.function);
+        let Mode::Vector(plan) = &planned.mode else {
             builder.call(function, args);
             return;
         };
-        let column = args[Place::Column as usize];
-        let row_slots = match self.keeps_state() {
+        let (step, column) = (plan.step, args[Parameter::Column as usize]);
+        let row_slots = match keeps_state(self.kernel) {
             true => builder.resize_unsigned(frame.ends[0], Type::i64()),
             false => Value::i64(step.columns().into()),
         };
@@ -235,22 +258,19 @@ impl Driver<'_> {
             })
         };
         let mut wide: Vec<_> = args.iter().copied().map(Wide::uniform).collect();
-        wide[Place::Column as usize] = Wide::strided([column], 1);
-        wide[Place::Row as usize] =
-            Wide::strided(rows(args[Place::Row as usize], Value::i32(1)), 0);
-        wide[Place::Slot as usize] = Wide::strided(rows(args[Place::Slot as usize], row_slots), 1);
+        wide[Parameter::Column as usize] = Wide::strided([column], 1);
+        wide[Parameter::Row as usize] =
+            Wide::strided(rows(args[Parameter::Row as usize], Value::i32(1)), 0);
+        wide[Parameter::Slot as usize] =
+            Wide::strided(rows(args[Parameter::Slot as usize], row_slots), 1);
 
-        let is_ragged = scheduled.columns.is_none_or(|columns| columns % step.columns() != 0);
+        let is_ragged = planned.columns.is_none_or(|columns| columns % step.columns() != 0);
         let columns_left = is_ragged.then(|| builder.sub(end, column));
-        let source = widen::Source {
-            function,
-            graph,
-            uniformity,
-            premises: self.kernel.premises,
-            level: self.kernel.level,
-            step: *step,
-            has_long_rows: self.kernel.has_long_rows && step.rows == 1,
-        };
-        widen::emit(&source, builder, frame.function.param(2), wide, columns_left);
+        let row_length = range_extent(&self.kernel.lowered, self.kernel.found.axes.leading);
+        let has_long_rows = self.kernel.lowered.is_flat
+            && step.rows == 1
+            && row_length.is_some_and(|length| length >= LONG_ROW);
+        let site = Site { builder, spare: frame.function.param(2), columns_left, has_long_rows };
+        widen::emit(function, wide, plan, site);
     }
 }

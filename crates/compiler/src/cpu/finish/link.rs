@@ -2,13 +2,12 @@
 
 use anyhow::{Context, Result, bail};
 use object::{
-    Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget,
-    SectionFlags, SectionIndex, elf,
+    Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags,
+    SectionIndex, elf,
 };
 use rustc_hash::FxHashMap;
 
-/// `jmp [rip + 2]`, and two `int3` before the address that it reads.
-const STUB: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
+use crate::cpu::target::{Linking, Relocation};
 
 #[derive(Default)]
 pub struct Image {
@@ -18,7 +17,7 @@ pub struct Image {
     pub imports: Vec<(u32, String)>,
 }
 
-pub fn link(object: &[u8], entry: &str) -> Result<Image> {
+pub fn link(object: &[u8], entry: &str, linking: Linking) -> Result<Image> {
     let file = object::read::elf::ElfFile64::<object::Endianness>::parse(object)?;
     let mut image = Image::default();
     let mut starts: FxHashMap<SectionIndex, u64> = FxHashMap::default();
@@ -43,9 +42,9 @@ pub fn link(object: &[u8], entry: &str) -> Result<Image> {
                 Some(section) => {
                     starts.get(&section).context("a symbol is not loaded")? + symbol.address()
                 }
-                None => image.stub(symbol.name()?),
+                None => image.stub(symbol.name()?, linking.stub),
             };
-            image.relocate(starts[&section.index()] + offset, target, &relocation)?;
+            image.relocate(starts[&section.index()] + offset, target, &relocation, linking)?;
         }
     }
     let symbol = file.symbol_by_name(entry).context("the object has no entry point")?;
@@ -63,35 +62,41 @@ impl Image {
     }
 
     /// Code that jumps to an imported function.
-    fn stub(&mut self, name: &str) -> u64 {
+    fn stub(&mut self, name: &str, stub: &[u8]) -> u64 {
         let known =
             self.imports.iter().find(|import| import.1 == name).map(|import| u64::from(import.0));
         let slot = known.unwrap_or_else(|| {
-            self.append(&STUB, 16);
+            self.append(stub, 16);
             let slot = self.append(&[0; 8], 8);
             self.imports.push((slot as u32, name.to_owned()));
             slot
         });
-        slot - STUB.len() as u64
+        slot - stub.len() as u64
     }
 
-    fn relocate(&mut self, at: u64, mut target: u64, relocation: &Relocation) -> Result<()> {
+    fn relocate(
+        &mut self,
+        at: u64,
+        mut target: u64,
+        relocation: &object::Relocation,
+        linking: Linking,
+    ) -> Result<()> {
         let RelocationFlags::Elf { r_type } = relocation.flags() else {
             bail!("a relocation is not ELF's")
         };
-        match r_type {
-            elf::R_X86_64_64 => {
+        match (linking.relocation)(r_type) {
+            Some(Relocation::Absolute) => {
                 let address = target.wrapping_add_signed(relocation.addend());
                 self.bytes[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
                 self.relocations.push(at as u32);
                 return Ok(());
             }
-            elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
+            Some(Relocation::RelativeToSlot) => {
                 target = self.append(&target.to_le_bytes(), 8);
                 self.relocations.push(target as u32);
             }
-            elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => {}
-            _ => bail!("relocation type {r_type} is not supported"),
+            Some(Relocation::Relative) => {}
+            None => bail!("relocation type {r_type} is not supported"),
         }
         let distance = i32::try_from(target as i64 + relocation.addend() - at as i64)?;
         self.bytes[at as usize..][..4].copy_from_slice(&distance.to_le_bytes());

@@ -1,15 +1,20 @@
-//! Shortens chains of integer operations, whose latency is all that counts for a work-item run alone.
+//! Reduces the height of trees of integer operations, whose latency is all that counts for a work-item
+//! that runs alone. The operand that is ready last is combined last:
 //!
-//! `(late ^ a) ^ b` becomes `late ^ (a ^ b)`. LLVM does so only while all three are in registers.
+//! ```text
+//! (late ^ a) ^ b    =>    late ^ (a ^ b)
+//! ```
+//!
+//! LLVM does so only while all three are in registers.
+//!
+//! Needs no analysis. Linear in the function.
 
 use rustc_hash::FxHashMap;
 
+use crate::cpu::tuning::cycles::LOAD_LATENCY;
 use crate::llvm::{Builder, Module, Opcode, Value};
 
-/// In cycles, where other instructions take one.
-const LOAD_LATENCY: u32 = 4;
-
-pub fn shorten(module: &Module, function: Value) {
+pub fn shorten_chains(module: &Module, function: Value) {
     for block in function.blocks() {
         // When each value is ready, counted from the start of the block.
         let mut times: FxHashMap<Value, u32> = FxHashMap::default();
@@ -50,7 +55,9 @@ fn keep_constant_early(module: &Module, sum: Value) {
 
 /// The operation, its inner instruction and its three terms, if one of the inner two is the last to be ready.
 fn reorderable(outer: Value, time: &dyn Fn(&Value) -> u32) -> Option<(Opcode, Value, [Value; 3])> {
-    let opcode = outer.opcode().filter(|it| matches!(it, Opcode::LLVMAdd | Opcode::LLVMXor))?;
+    use Opcode::*;
+    let opcode =
+        outer.opcode().filter(|it| matches!(it, LLVMAdd | LLVMMul | LLVMAnd | LLVMOr | LLVMXor))?;
     let by_time = |of: Value| {
         let mut operands = [of.operand(0), of.operand(1)];
         operands.sort_by_key(time);

@@ -1,8 +1,15 @@
 //! Keeps masks in 32-bit lanes on processors without mask registers.
 //!
 //! There, LLVM packs a vector of flags into 16-bit lanes wherever it crosses a block or meets another,
-//! and unpacks it at each use. This runs last, as the optimiser would undo it.
+//! and unpacks it at each use.
+//!
+//! ```text
+//! m = phi <8 x i1>; select(m, a, b)    =>    m = phi <8 x i32>; select(m < 0, a, b)
+//! ```
+//!
+//! Needs no analysis. Linear in the function.
 
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::reverse_postorder;
@@ -21,7 +28,7 @@ fn is_logic(instruction: Value) -> bool {
         )
 }
 
-pub fn widen_masks(function: Value) {
+pub fn widen(function: Value) -> Result<()> {
     let blocks = reverse_postorder(function.entry(), |_| true);
     let instructions: Vec<_> = blocks.iter().flat_map(|block| block.instructions()).collect();
     let builder = Builder::at_end(function.entry());
@@ -94,4 +101,5 @@ pub fn widen_masks(function: Value) {
     }
     logic.iter().for_each(|instruction| instruction.replace_uses(instruction.ty().poison()));
     logic.into_iter().for_each(Value::erase);
+    function.run_passes("dce", None)
 }

@@ -1,67 +1,220 @@
-//! The ways in which a vector of work-items can reach memory. The planner prices them and the
-//! vectoriser emits them.
+//! Decides how a vector of work-items makes each access. `cost` prices that one plan, `emit` carries
+//! it out and `report` prints it.
+//!
+//! ```text
+//! a[n]              uniform           a[id * 64]        strided, a load for each lane
+//! a[id], a[2 * id]  interleaved       a[b[id] & 63]     table, permuted in registers
+//! a[min(id, n)]     the same, tested  a[b[id]]          gather
+//! ```
+//!
+//! Needs: uniformity, ranges. Constant time for each access, as searches have a budget.
 
-use ferrule_binary::isa::x86::Level as X86Level;
+use std::fmt;
 
-use crate::llvm::{Layout, Type};
+use super::address::Address;
+use super::fields::{Fields, Interleaved};
+use super::nearby;
+use super::tables::Table;
+use super::tiles::Tile;
+use super::vector::VectorPlan;
+use crate::analysis::effects;
+use crate::llvm::{Opcode, RmwOp, Value};
 
-/// The most fields that one access moves as vectors.
-const MAX_FIELDS: u32 = 16;
-
-/// Reading the gaps pays for up to this many elements a lane, or twice those that are used.
-const MAX_SPARSE_PITCH: u32 = 4;
-
-/// What one work-item loads or stores, as equal fields. Short elements are packed into words.
 #[derive(Clone, Copy)]
-pub struct Fields {
-    pub ty: Type,
-    pub count: u32,
-    /// Bytes in each.
-    pub size: i64,
+pub enum Access {
+    /// One scalar access for each row, as all its lanes would do the same.
+    Uniform,
+    /// A loop over the lanes, which have one address but must each use it.
+    SameAddress,
+    /// The lanes' updates of one address are reduced to one atomic operation.
+    CombinedAtomic(Reduction),
+    /// A loop over the lanes, for other atomics and for types that make no [`Fields`].
+    LaneByLane,
+    Vector(VectorAccess),
 }
 
-/// The lanes' addresses lie in one run of memory.
 #[derive(Clone, Copy)]
-pub struct Window {
-    /// Fields from one lane to the next.
-    pub pitch: u32,
-    pub reversed: bool,
+pub struct Reduction {
+    /// The end of the name of LLVM's intrinsic.
+    pub name: &'static str,
+    /// The operand for lanes that are off.
+    pub identity: i64,
 }
 
-impl Fields {
-    pub fn of(layout: Layout, ty: Type) -> Option<Self> {
-        let element = ty.scalar();
-        if !(element.is_ptr()
-            || element.is_float()
-            || element.is_int() && matches!(element.bits(), 8 | 16 | 32 | 64))
-        {
+#[derive(Clone, Copy)]
+pub struct VectorAccess {
+    pub fields: Fields,
+    pub addressing: Addressing,
+    /// Whether gather and scatter instructions serve any addresses that have no better form.
+    pub can_gather: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Addressing {
+    /// The lanes are proved to lie `stride` bytes apart.
+    Strided {
+        stride: i64,
+        form: Strided,
+    },
+    /// They probably do, which is tested at run time.
+    Speculated {
+        stride: i64,
+        run: Interleaved,
+        masking: Masking,
+    },
+    /// They are proved to lie in a table that fits a few registers.
+    Table(Table),
+    /// They probably lie within so many bytes, which is tested at run time.
+    Nearby(Table),
+    Irregular,
+}
+
+#[derive(Clone, Copy)]
+pub enum Strided {
+    Interleaved(Interleaved, Masking),
+    /// A load or a store for each lane.
+    Sparse,
+    /// A load or a store for each lane, which serves all rows of the step.
+    Tiled(Tile),
+}
+
+/// How an interleaved access serves a step in which lanes may be off.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Masking {
+    /// Masked instructions cost no more than plain ones.
+    Always,
+    /// They cost more, so they run only if a lane really is off.
+    IfNeeded,
+    /// There are none, so such a step treats the addresses as irregular.
+    Unavailable,
+}
+
+impl Access {
+    /// `None` if the instruction touches no memory through an address of its own.
+    pub fn plan(instruction: Value, region: &VectorPlan) -> Option<Self> {
+        let pointer = effects::address(instruction)?;
+        let shape = |value: Value| region.uniformity.shape(value);
+        if instruction.is_atomic() {
+            let reduction = Reduction::of(instruction).filter(|_| shape(pointer).is_uniform());
+            return Some(reduction.map_or(Self::LaneByLane, Self::CombinedAtomic));
+        }
+        let is_uniform = match instruction.is(Opcode::LLVMStore) {
+            true => instruction.operands().all(|operand| shape(operand).is_uniform()),
+            false => shape(instruction).lanes.stride().is_some(),
+        };
+        Some(match Fields::of(region.premises.layout, effects::moved(instruction).ty()) {
+            _ if is_uniform => Self::Uniform,
+            _ if shape(pointer).lanes.stride() == Some(0) => Self::SameAddress,
+            None => Self::LaneByLane,
+            Some(fields) => Self::Vector(VectorAccess {
+                fields,
+                addressing: Addressing::plan(instruction, pointer, fields, region),
+                can_gather: fields.count == 1
+                    && region.isa.gather.is_some_and(|gather| fields.size >= gather.least_bytes),
+            }),
+        })
+    }
+
+    pub fn addressing(self) -> Option<Addressing> {
+        if let Self::Vector(access) = self { Some(access.addressing) } else { None }
+    }
+
+    /// Whether memory is reached through an address for each lane.
+    pub fn is_scattered(self) -> bool {
+        matches!(self, Self::LaneByLane)
+            || matches!(
+                self.addressing(),
+                Some(Addressing::Irregular | Addressing::Strided { form: Strided::Sparse, .. })
+            )
+    }
+}
+
+impl Addressing {
+    fn plan(instruction: Value, pointer: Value, fields: Fields, region: &VectorPlan) -> Self {
+        let (isa, is_store) = (region.isa, instruction.is(Opcode::LLVMStore));
+        let lanes = region.uniformity.shape(pointer).lanes;
+        let run = lanes.guess().and_then(|stride| fields.interleaved(stride, is_store, isa));
+        let masking = |run: Interleaved| {
+            // Wider runs need their masks spread, and a store that streams takes no mask.
+            let is_cheap = run.factor <= 1
+                && (isa.has_mask_registers || !is_store)
+                && !crate::cpu::prepare::streaming::is_streaming(instruction);
+            match run.factor == 0 || isa.least_masked_bytes.is_some_and(|it| fields.size >= it) {
+                true if is_cheap => Masking::Always,
+                true => Masking::IfNeeded,
+                false => Masking::Unavailable,
+            }
+        };
+        match (lanes.stride(), lanes.guess().zip(run)) {
+            (Some(stride), Some((_, run))) => {
+                Self::Strided { stride, form: Strided::Interleaved(run, masking(run)) }
+            }
+            (Some(stride), None) => Self::Strided { stride, form: Strided::Sparse },
+            (None, Some((stride, run))) => Self::Speculated { stride, run, masking: masking(run) },
+            (None, None) => {
+                let can_permute = isa.permute.is_some() && fields.count == 1 && fields.size <= 4;
+                let permuted = || {
+                    let address = Address::of(pointer, &region.uniformity, region.premises.narrow)?;
+                    let nearby =
+                        || nearby::window(pointer, fields, region).filter(|_| address.fits_int);
+                    let table = Table::of(&address, fields, region);
+                    table.map(Self::Table).or_else(|| nearby().map(Self::Nearby))
+                };
+                (can_permute && !is_store).then(permuted).flatten().unwrap_or(Self::Irregular)
+            }
+        }
+    }
+}
+
+impl Reduction {
+    fn of(update: Value) -> Option<Self> {
+        use RmwOp::*;
+        if !update.is(Opcode::LLVMAtomicRMW) || !update.ty().is_int() {
             return None;
         }
-        let (element_size, total) =
-            (layout.size(element), layout.size(element) * u64::from(ty.lanes()));
-        let size = element_size.max(1 << (total | 4).trailing_zeros());
-        let ty = if size == element_size { element } else { Type::int(8 * size as u32) };
-        Some(Self { ty, count: (total / size) as u32, size: size as i64 })
-            .filter(|fields| fields.count <= MAX_FIELDS)
+        let least = i64::MIN >> (64 - update.ty().bits());
+        let (name, identity) = match update.rmw_op() {
+            LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub => ("add", 0),
+            // Only sums give each lane its own result, by a scan.
+            _ if update.is_used() => return None,
+            LLVMAtomicRMWBinOpAnd => ("and", -1),
+            LLVMAtomicRMWBinOpOr => ("or", 0),
+            LLVMAtomicRMWBinOpXor => ("xor", 0),
+            LLVMAtomicRMWBinOpMax => ("smax", least),
+            LLVMAtomicRMWBinOpMin => ("smin", !least),
+            LLVMAtomicRMWBinOpUMax => ("umax", 0),
+            LLVMAtomicRMWBinOpUMin => ("umin", -1),
+            _ => return None,
+        };
+        Some(Self { name, identity })
     }
+}
 
-    pub fn window(self, stride: i64, is_store: bool, level: X86Level) -> Option<Window> {
-        let pitch = u32::try_from((stride / self.size).unsigned_abs())
-            .ok()
-            .filter(|_| stride % self.size == 0)?;
-        let is_dense = pitch <= MAX_SPARSE_PITCH.max(2 * self.count);
-        // A store must leave the gaps alone: they may be another thread's.
-        let can_store = pitch == self.count || pitch > self.count && level == X86Level::Avx512;
-        (is_dense && (can_store || !is_store)).then_some(Window { pitch, reversed: stride < 0 })
-    }
-
-    /// Whether the processor has masked loads and stores for these fields.
-    pub fn has_masks(self, level: X86Level) -> bool {
-        level == X86Level::Avx512 || level == X86Level::Avx2 && self.size >= 4
-    }
-
-    /// Whether the processor gathers and scatters these fields well.
-    pub fn has_gather(self, level: X86Level) -> bool {
-        level == X86Level::Avx512 && self.count == 1 && self.size >= 4
+impl fmt::Display for Access {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let VectorAccess { fields, addressing, can_gather } = match *self {
+            Self::Uniform => return out.write_str("uniform"),
+            Self::SameAddress => return out.write_str("to one address, lane by lane"),
+            Self::CombinedAtomic(_) => return out.write_str("combined into one"),
+            Self::LaneByLane => return out.write_str("lane by lane"),
+            Self::Vector(access) => access,
+        };
+        let kind = |run: Interleaved| match run.factor {
+            0 => "uniform",
+            factor if factor == fields.count => "contiguous",
+            _ => "interleaved",
+        };
+        match addressing {
+            Addressing::Strided { form: Strided::Interleaved(run, _), .. } => {
+                out.write_str(kind(run))
+            }
+            Addressing::Strided { form: Strided::Sparse, .. } => out.write_str("strided"),
+            Addressing::Strided { form: Strided::Tiled(_), .. } => out.write_str("tiled"),
+            Addressing::Speculated { run, .. } => write!(out, "probably {}", kind(run)),
+            Addressing::Table(_) => out.write_str("from a table"),
+            Addressing::Nearby(_) => out.write_str("probably close together"),
+            Addressing::Irregular if can_gather => out.write_str("gathered"),
+            Addressing::Irregular => out.write_str("irregular"),
+        }
     }
 }

@@ -6,14 +6,14 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{effects, reverse_postorder};
-use crate::cpu::parameters::Place;
+use crate::cpu::parameters::Parameter;
 use crate::cpu::regions::Region;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, mirror, negate};
 
 /// The most instructions between the column and the test.
 const MAX_DEPTH: u32 = 8;
 
-pub struct Bound {
+pub struct Guard {
     region: Value,
     /// The comparison, and the result with which work-items have work.
     test: Value,
@@ -24,7 +24,7 @@ pub struct Bound {
     limit: Value,
 }
 
-impl Bound {
+impl Guard {
     /// With `has_rows`, a step covers several rows, so the test must not depend on the row.
     pub fn find(region: &Region, has_rows: bool) -> Option<Self> {
         let entry = region.function.entry();
@@ -106,7 +106,7 @@ impl Bound {
         use Opcode::*;
         let operand = |index| self.evaluate(value.operand(index), column);
         match value.opcode() {
-            None if value == Place::Column.param(self.region) => Some(column),
+            None if value == Parameter::Column.param(self.region) => Some(column),
             None => value.as_int(),
             Some(_) if !Slice { region: self.region, has_rows: false }.is_linear(value, 0) => None,
             Some(LLVMAdd | LLVMOr) => operand(0)?.checked_add(operand(1)?),
@@ -125,7 +125,7 @@ impl Bound {
         let evaluate = |value, column| {
             let mut known: FxHashMap<_, _> =
                 self.region.params().zip(args.iter().copied()).collect();
-            known.insert(Place::Column.param(self.region), column);
+            known.insert(Parameter::Column.param(self.region), column);
             copy_slice(builder, value, &mut known)
         };
         let (ends, limit) =
@@ -172,10 +172,10 @@ impl Slice {
                 && effects::is_computation(value)
                 && value.operands().all(|operand| self.is_fixed(operand, depth + 1));
         }
-        let moving = [Place::Column, Place::Slot, Place::Lane]
+        let moving = [Parameter::Column, Parameter::Slot, Parameter::Lane]
             .into_iter()
-            .chain(self.has_rows.then_some(Place::Row));
-        moving.map(|place| place.param(self.region)).all(|param| param != value)
+            .chain(self.has_rows.then_some(Parameter::Row));
+        moving.map(|it| it.param(self.region)).all(|param| param != value)
     }
 
     fn is_linear(&self, value: Value, depth: u32) -> bool {
@@ -184,7 +184,7 @@ impl Slice {
         let fixed = |index| self.is_fixed(value.operand(index), depth + 1);
         let either = || linear(0) && fixed(1) || fixed(0) && linear(1);
         match value.opcode() {
-            None => value == Place::Column.param(self.region),
+            None => value == Parameter::Column.param(self.region),
             Some(LLVMAdd | LLVMSub | LLVMMul) => value.has_no_signed_wrap() && either(),
             Some(LLVMShl) => value.has_no_signed_wrap() && linear(0) && fixed(1),
             Some(LLVMOr) => value.is_disjoint() && either(),

@@ -3,7 +3,7 @@
 //! Across work-items such loads are gathers. Unrolled, they become short runs that are read whole.
 
 use crate::analysis::{Graph, NodeId, effects};
-use crate::cpu::plan::cost::Candidate;
+use crate::cpu::plan::vector::VectorPlan;
 use crate::llvm::{Opcode, Value};
 
 /// The bytes of a run.
@@ -13,8 +13,8 @@ const RUN: u64 = 16;
 const MAX_LOOP_LENGTH: usize = 40;
 
 /// Each such loop's latch, and the passes that make a run.
-pub fn find(region: &Candidate) -> Vec<(Value, u32)> {
-    let (graph, layout) = (region.graph, region.premises.layout);
+pub fn find(region: &VectorPlan) -> Vec<(Value, u32)> {
+    let (graph, layout) = (&*region.graph, region.premises.layout);
     let walk = |(node, block): (NodeId, &crate::llvm::Block)| {
         let is_whole_loop = graph.successors(node).any(|to| to == node);
         if !is_whole_loop || block.instructions().nth(MAX_LOOP_LENGTH).is_some() {
@@ -35,7 +35,7 @@ pub fn find(region: &Candidate) -> Vec<(Value, u32)> {
 }
 
 /// What one pass through the loop that is block `node` adds to a value.
-fn step(graph: &Graph, node: NodeId, region: &Candidate, value: Value, depth: u32) -> Option<i64> {
+fn step(graph: &Graph, node: NodeId, region: &VectorPlan, value: Value, depth: u32) -> Option<i64> {
     use Opcode::*;
     if !value.is_instruction() || value.block() != graph.blocks[node] {
         return Some(0);

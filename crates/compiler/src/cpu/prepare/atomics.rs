@@ -1,20 +1,27 @@
 //! Makes atomics cheap where no other thread can tell.
 //!
-//! Only one thread sees a group's local memory, so atomics there are plain operations. And a kernel
-//! that only accumulates into a buffer, as a histogram does, has its updates summed in a small table
-//! and applied when the thread's groups are done, which keeps cores from fighting over the lines.
+//! Only one thread sees a group's local memory, so atomics there become plain operations. A kernel that
+//! only accumulates into a buffer, as a histogram does, has its updates *deferred*: summed in a small
+//! table and applied when the thread's groups are done, so that cores do not fight over the lines.
+//!
+//! ```text
+//! atomic_inc(local_bins + i);     =>    local_bins[i]++;
+//! atomic_add(bins + i, x);              if (tags[i % N] == i) sums[i % N] += x; else replace the entry;
+//! ```
+//!
+//! The marks are set on the work-item's code, and [`lower`] follows them once it is vectorised.
+//! Needs: roots. Linear in the kernel.
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Root, Roots, derivation, effects};
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Ordering, RmwOp, Type, Value};
-use crate::lower::{Assumptions, primitive, read_block, space};
+use crate::analysis::{Root, derivation, effects};
+use crate::cpu::kernel::Kernel;
+use crate::cpu::tuning::access::DEFERRED_ENTRIES;
+use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, RmwOp, Type, Value};
+use crate::lower::{Lowered, primitive, read_block, space};
 
 /// Metadata on an update that may wait: the place in the launch block of its buffer's address.
 pub const DEFERRED: &str = "ferrule.deferred";
-
-/// Entries in a buffer's table, which maps elements to them directly.
-const TABLE_SIZE: u32 = 2048;
 
 /// An offset may be negative, where the argument points into an allocation, but is never the least int.
 const TAG_BIT: u32 = 1 << 31;
@@ -56,12 +63,9 @@ fn merging(op: RmwOp) -> Option<RmwOp> {
 }
 
 /// Marks updates with [`DEFERRED`] if nothing in the kernel could observe them or wait for them.
-pub fn mark_deferred(
-    module: &Module,
-    function: Value,
-    roots: &Roots,
-    assumptions: &mut Assumptions,
-) {
+pub fn mark_deferred(kernel: &mut Kernel) {
+    let roots = kernel.roots();
+    let Lowered { module, function, assumptions, .. } = &mut kernel.lowered;
     let offered = assumptions.offered();
     if !offered.narrow
         || !offered.disjoint
@@ -109,7 +113,7 @@ pub fn mark_deferred(
 }
 
 /// Rewrites the marked atomics in a kernel's finished function.
-pub fn simplify(function: Value) {
+pub fn lower(function: Value) {
     let mut tables: FxHashMap<i64, Table> = FxHashMap::default();
     for instruction in function.instructions() {
         let Some(pointer) = effects::address(instruction).filter(|_| instruction.is_atomic())
@@ -146,7 +150,7 @@ impl Table {
     /// Clears the table at the function's start, and applies it at each return.
     fn new(function: Value, offset: u32, update: Value) -> Self {
         let builder = Builder::before(function.entry().terminator());
-        let array = |ty: Type| builder.variable(ty.array(TABLE_SIZE.into()));
+        let array = |ty: Type| builder.variable(ty.array(DEFERRED_ENTRIES.into()));
         let table = Self {
             buffer: read_block(&builder, function.param(0), offset, Type::ptr(space::GLOBAL)),
             op: update.rmw_op(),
@@ -159,7 +163,7 @@ impl Table {
         let clear = [
             table.tags,
             Type::i8().zero(),
-            Value::i64(4 * i64::from(TABLE_SIZE)),
+            Value::i64(4 * i64::from(DEFERRED_ENTRIES)),
             Value::bool(false),
         ];
         builder.intrinsic("memset", &[Type::ptr(0), Type::i64()], &clear);
@@ -205,7 +209,7 @@ impl Table {
             .map(|pointer| builder.pointer_cast(pointer, Type::i64()));
         let offset = builder.sub(pointer, buffer);
         let index = builder.lshr(offset, Value::i64((self.ty.bits() / 8).ilog2().into()));
-        let entry = builder.and(index, Value::i64((TABLE_SIZE - 1).into()));
+        let entry = builder.and(index, Value::i64((DEFERRED_ENTRIES - 1).into()));
         let tag = builder.xor(builder.resize_unsigned(offset, Type::i32()), Value::i32(TAG_BIT));
         let (tag_place, value_place) = (
             builder.gep(Type::i32(), self.tags, &[entry]),

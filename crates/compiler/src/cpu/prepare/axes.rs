@@ -1,19 +1,27 @@
-//! Chooses how a group's work-items are laid over columns, rows and planes.
+//! Lays a group's work-items over columns, rows and planes, and derives the local ids from those.
+//!
+//! Lanes run along a row. Usually that is one dimension, but short rows are joined, and a row may be one
+//! sub-group. For a group of 2 by 32:
+//!
+//! ```text
+//! get_local_id(0), get_local_id(1)    =>    column % 2, column / 2
+//! ```
+//!
+//! Needs: the local size, where the variant offers it. Linear in the calls that ask for ids.
 
 use std::mem::offset_of;
 
 use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::cpu::dimension_order;
 
-use crate::cpu::parameters::Place;
+use crate::cpu::kernel::Kernel;
+use crate::cpu::parameters::Parameter;
+use crate::cpu::tuning::step::MIN_WIDTH;
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::{Assumptions, primitive, read_block};
 
-/// Rows shorter than this waste most of a vector.
-const SHORT_ROW: u32 = 4;
-
 /// Where x leads, slots follow local linear ids.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Axes {
     /// The local size, in the dimensions where the code relies on it.
     local_size: [Option<u32>; 3],
@@ -22,18 +30,35 @@ pub struct Axes {
     pub leading: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Form {
     /// The dimension that each of column, row and plane is.
     Dimensions([usize; 3]),
     /// One row holds the whole group.
+    #[default]
     Linear,
     /// Each row is one sub-group of this width, so that a step can run several.
     SubGroups(u32),
 }
 
+pub fn map_ids(kernel: &mut Kernel) {
+    let Kernel { lowered, found, isa, .. } = kernel;
+    let assumptions = &mut lowered.assumptions;
+    found.axes = match found.coroutines {
+        Some(_) => Axes::linear(assumptions),
+        None => Axes::choose(
+            assumptions,
+            found.leading,
+            lowered.is_flat,
+            found.sub_group,
+            isa.native_width(),
+        ),
+    };
+    found.axes.apply(&lowered.module, lowered.function, lowered.is_flat);
+}
+
 impl Axes {
-    pub fn choose(
+    fn choose(
         assumptions: &mut Assumptions,
         leading: usize,
         is_flat: bool,
@@ -53,8 +78,8 @@ impl Axes {
             ([_, Some(1), Some(1)], _) => Form::Dimensions([0, 1, 2]),
             (_, Some(_)) => Form::Linear,
             ([Some(1), Some(1), _], None) => Form::Dimensions([2, 0, 1]),
-            ([Some(1), Some(rows), _], None) if rows >= SHORT_ROW => Form::Dimensions([1, 2, 0]),
-            ([Some(columns), ..], None) if columns < SHORT_ROW => Form::Linear,
+            ([Some(1), Some(rows), _], None) if rows >= MIN_WIDTH => Form::Dimensions([1, 2, 0]),
+            ([Some(columns), ..], None) if columns < MIN_WIDTH => Form::Linear,
             _ => Form::Dimensions([0, 1, 2]),
         };
         // Rows that are known to end within a vector would take a step to be the whole row.
@@ -65,7 +90,7 @@ impl Axes {
     }
 
     /// One row, whose columns are the local linear ids.
-    pub fn linear(assumptions: &mut Assumptions) -> Self {
+    fn linear(assumptions: &mut Assumptions) -> Self {
         let local_size = [0, 1, 2].map(|dimension| assumptions.local_size(dimension));
         let is_row = local_size[1..] == [Some(1); 2];
         let form = if is_row { Form::Dimensions([0, 1, 2]) } else { Form::Linear };
@@ -104,12 +129,12 @@ impl Axes {
         })
     }
 
-    /// Expresses local ids through the places.
-    pub fn apply(&self, module: &Module, function: Value, is_flat: bool) {
+    /// Expresses local ids through the column, the row and the plane.
+    fn apply(&self, module: &Module, function: Value, is_flat: bool) {
         let builder = Builder::at_start(function.entry());
         let extents = self.known_extents();
-        let places = [0, 1, 2].map(|axis| {
-            let id = Place::ITEM[axis].call(module, &builder);
+        let axis_ids = [0, 1, 2].map(|axis| {
+            let id = Parameter::ITEM[axis].call(module, &builder);
             let end = if is_flat {
                 1 << 31
             } else {
@@ -118,14 +143,14 @@ impl Axes {
             id.set_result_range(32, end.into());
             id
         });
-        let mut ids = places;
+        let mut ids = axis_ids;
         match self.form {
-            Form::Dimensions(order) => (0..3).for_each(|axis| ids[order[axis]] = places[axis]),
+            Form::Dimensions(order) => (0..3).for_each(|axis| ids[order[axis]] = axis_ids[axis]),
             Form::Linear => {
                 let size = self.local_size(&builder, function.param(0));
-                let row = builder.udiv(places[0], size[0]);
+                let row = builder.udiv(axis_ids[0], size[0]);
                 ids = [
-                    builder.urem(places[0], size[0]),
+                    builder.urem(axis_ids[0], size[0]),
                     builder.urem(row, size[1]),
                     builder.udiv(row, size[1]),
                 ];
@@ -134,10 +159,10 @@ impl Axes {
                 let (size, width) =
                     (self.local_size(&builder, function.param(0)), Value::i32(width));
                 let across = builder.udiv(size[0], width);
-                let first = builder.mul_nsw(builder.urem(places[1], across), width);
-                let row = builder.udiv(places[1], across);
+                let first = builder.mul_nsw(builder.urem(axis_ids[1], across), width);
+                let row = builder.udiv(axis_ids[1], across);
                 ids = [
-                    builder.add_nsw(first, places[0]),
+                    builder.add_nsw(first, axis_ids[0]),
                     builder.urem(row, size[1]),
                     builder.udiv(row, size[1]),
                 ];

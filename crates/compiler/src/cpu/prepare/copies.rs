@@ -1,21 +1,17 @@
 //! Turns short `memcpy`, `memmove` and `memset` calls into loads and stores, which vectorise.
+//!
+//! ```text
+//! memcpy(to, from, 24)    =>    *(int6*)to = *(int6*)from
+//! ```
+//!
+//! Needs no analysis. Linear in the kernel, as longer copies become loops.
 
 use crate::analysis::derivation;
+use crate::cpu::tuning::access::MAX_FIELDS;
+use crate::cpu::tuning::private::{FILL_PIECE_BYTES, MAX_EXPANDED_COPY_BYTES, MAX_UNROLLED_PIECES};
 use crate::llvm::{Builder, Opcode, Type, Value};
 
-/// The most elements in one load or store.
-const PIECE: u64 = 16;
-
-/// A fill gains nothing from wide pieces, so one of a private array takes this many bytes at a time.
-const FILL_PIECE_BYTES: u64 = 16;
-
-/// More pieces than this become a loop. In a private array each element is an access of its own.
-const MAX_UNROLLED_PIECES: u64 = 2;
-
-/// Private arrays are worth longer copies, since a call that remains spoils their layout.
-const PRIVATE_LIMIT: u64 = 1024;
-
-pub fn expand_small_copies(function: Value) {
+pub fn expand(function: Value) {
     for call in function.instructions() {
         let name = call.intrinsic();
         let Some(name @ ("memset" | "memcpy" | "memmove")) = name.as_deref() else { continue };
@@ -28,9 +24,16 @@ pub fn expand_small_copies(function: Value) {
             .any(|p| p.is(Opcode::LLVMAlloca));
         let may_be_long = is_private && name != "memmove";
         let is_volatile = !call.operand(3).is_zero();
-        if !is_volatile && (size <= element * PIECE || may_be_long && size <= PRIVATE_LIMIT) {
+        if !is_volatile
+            && (size <= element * u64::from(MAX_FIELDS)
+                || may_be_long && size <= MAX_EXPANDED_COPY_BYTES)
+        {
             let is_fill = name == "memset";
-            let piece = if is_fill && is_private { FILL_PIECE_BYTES } else { element * PIECE };
+            let piece = if is_fill && is_private {
+                FILL_PIECE_BYTES
+            } else {
+                element * u64::from(MAX_FIELDS)
+            };
             Transfer { call, is_fill, element, align: align.min(piece as u32) }.expand(size, piece);
         }
     }

@@ -1,22 +1,26 @@
-//! Chooses the dimension that lanes run along.
+//! Chooses the dimension that lanes run along. That is x, unless another is much cheaper:
 //!
-//! That is x unless another is much cheaper, as when `get_global_id(0)` picks the row of a matrix.
+//! ```text
+//! a[get_global_id(0) * n + get_global_id(1)]    =>    lanes along y, which makes the access contiguous
+//! ```
+//!
+//! Needs: the local size, and a vector plan for each dimension. Linear in the kernel.
 
 use std::mem::offset_of;
+use std::rc::Rc;
 
 use anyhow::Result;
 use ferrule_binary::abi::LaunchHeader;
-use ferrule_binary::isa::x86::Level as X86Level;
 
-use crate::analysis::uniformity::{Premises, Shape, Uniformity};
-use crate::cpu::parameters::Place;
-use crate::cpu::plan::cost::Candidate;
-use crate::cpu::plan::step;
+use crate::analysis::uniformity::{Premises, Shape};
+use crate::cpu::kernel::Kernel;
+use crate::cpu::parameters::Parameter;
+use crate::cpu::plan::cost;
+use crate::cpu::plan::step::{self, Step};
+use crate::cpu::plan::vector::VectorPlan;
+use crate::cpu::tuning::margin;
 use crate::llvm::Value;
 use crate::lower::{Lowered, canonical_graph, primitive};
-
-/// Another dimension must cost less than this share of x, since the costs are rough.
-const CLEAR_GAIN: f32 = 0.65;
 
 /// The launch's extent in a dimension, if the variant offers it.
 pub fn range_extent(lowered: &Lowered, dimension: usize) -> Option<u32> {
@@ -24,7 +28,13 @@ pub fn range_extent(lowered: &Lowered, dimension: usize) -> Option<u32> {
     lowered.assumptions.offered().known_word(offset as u32)
 }
 
-pub fn choose(lowered: &Lowered, level: X86Level, premises: Premises) -> Result<usize> {
+pub fn choose(kernel: &mut Kernel) -> Result<()> {
+    kernel.found.leading = cheapest_dimension(kernel)?;
+    Ok(())
+}
+
+fn cheapest_dimension(kernel: &Kernel) -> Result<usize> {
+    let lowered = &kernel.lowered;
     let Lowered { module, function, is_flat, .. } = lowered;
     let offered = lowered.assumptions.offered();
     // The width of vectors along a dimension. A flat kernel's run through many groups.
@@ -32,7 +42,7 @@ pub fn choose(lowered: &Lowered, level: X86Level, premises: Premises) -> Result<
         let local = offered.known_word(super::axes::size_offset(dimension))?;
         let open = (local == 1).then_some(1);
         let extent = if *is_flat { range_extent(lowered, dimension).or(open) } else { Some(local) };
-        step::width_for(level, extent)
+        step::width_for(kernel.isa, extent)
     };
     let is_used =
         |dimension: usize| primitive::any_called(module, &[primitive::LOCAL_ID[dimension]]);
@@ -44,8 +54,8 @@ pub fn choose(lowered: &Lowered, level: X86Level, premises: Premises) -> Result<
         return Ok(if *is_flat { first_other } else { 0 });
     };
 
-    let graph = canonical_graph(*function)?;
-    let premises = Premises { has_rows: false, ..premises };
+    let graph = Rc::new(canonical_graph(*function)?);
+    let premises = Premises { has_rows: false, ..kernel.premises() };
     let cost = |dimension: usize, width: u32| {
         let seed = |call: Value| {
             let id = call.callee().and_then(|callee| {
@@ -54,16 +64,21 @@ pub fn choose(lowered: &Lowered, level: X86Level, premises: Premises) -> Result<
             let shape = match id {
                 Some(id) if id == dimension => Shape::COLUMN,
                 Some(_) => Shape::UNIFORM,
-                None => Shape { per_row: false, ..Place::asked_by(call)?.shape() },
+                None => Shape { per_row: false, ..Parameter::asked_by(call)?.shape() },
             };
             Some((call, shape))
         };
         let seeds: Vec<_> = function.instructions().into_iter().filter_map(seed).collect();
-        let uniformity = Uniformity::new(&graph, premises, &seeds);
-        Candidate { graph: &graph, uniformity: &uniformity, premises, level, width }.cost()
+        cost::vector(&VectorPlan::new(
+            graph.clone(),
+            premises,
+            &seeds,
+            kernel.isa,
+            Step::single(width),
+        ))
     };
     let costs = others.into_iter().map(|(dimension, width)| (dimension, cost(dimension, width)));
-    let best = [(0, CLEAR_GAIN * cost(0, x_width))]
+    let best = [(0, margin::OTHER_DIMENSION * cost(0, x_width))]
         .into_iter()
         .chain(costs)
         .min_by(|a, b| a.1.total_cmp(&b.1));

@@ -3,7 +3,7 @@
 use ferrule_binary::abi::MAX_ALIGN;
 use rustc_hash::FxHashMap;
 
-use crate::cpu::parameters::Place;
+use crate::cpu::parameters::Parameter;
 use crate::llvm::{Module, Type, Value};
 use crate::lower::{DYNAMIC_LOCAL, space};
 
@@ -29,7 +29,7 @@ pub fn place_local_variables(module: &Module, function: Value) -> u64 {
     if !starts.is_empty() {
         function.relocate_variables(&mut |builder, variable| {
             let start = *starts.get(&variable)?;
-            let memory = super::align_up(builder, Place::Local.call(module, builder), align);
+            let memory = super::align_up(builder, Parameter::Local.call(module, builder), align);
             Some(builder.gep_in_bounds(Type::i8(), memory, &[start]))
         });
     }

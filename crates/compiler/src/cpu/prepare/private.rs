@@ -1,15 +1,22 @@
 //! Lays out private memory: variables that did not become registers, and values kept over barriers.
 //!
-//! Private memory is a series of arrays with one entry for each slot. A variable is *interleaved*
-//! where possible: each of its elements is an array of its own, so that lanes which use the same
-//! index touch one vector. A variable whose address escapes is one array of whole copies.
+//! Private memory is a series of arrays with one entry for each *slot*, which is a work-item that runs
+//! at the time. A variable is interleaved where possible: each of its elements is an array of its own, so
+//! that lanes which use the same index touch one vector. A variable whose address escapes is one array
+//! of whole copies.
+//!
+//! ```text
+//! float t[64]; ... t[i]    =>    private[i * slots + slot]
+//! ```
+//!
+//! Needs no analysis. Linear in the kernel.
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::Variant;
 use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
 
 use crate::analysis::effects::moved;
-use crate::cpu::parameters::Place;
+use crate::cpu::parameters::Parameter;
 use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
 
 /// An array's start, in bytes for each slot.
@@ -32,7 +39,7 @@ impl PrivateMemory {
         self.slot_bytes.saturating_add(self.align.saturating_sub(MAX_ALIGN.into()))
     }
 
-    /// [`Place::Private`], given the private memory that the runtime passes.
+    /// [`Parameter::Private`], given the private memory that the runtime passes.
     pub fn start(&self, builder: &Builder, memory: Value) -> Value {
         let start = builder.gep_in_bounds(Type::i8(), memory, &[Value::i64(SPARE_BYTES as i64)]);
         super::align_up(builder, start, self.align)
@@ -96,8 +103,8 @@ impl Array {
 
     /// The work-item's entry in the array that lies `offset` bytes into the reservation.
     pub fn entry(self, module: &Module, builder: &Builder, offset: Value) -> Value {
-        let [private, slots, slot] =
-            [Place::Private, Place::Slots, Place::Slot].map(|place| place.call(module, builder));
+        let [private, slots, slot] = [Parameter::Private, Parameter::Slots, Parameter::Slot]
+            .map(|it| it.call(module, builder));
         let start = builder.add(offset, Value::i64(self.start as i64));
         let steps =
             [builder.mul(slot, Value::i64(self.entry_size as i64)), builder.mul(start, slots)];
@@ -170,7 +177,7 @@ fn interleave_access(module: &Module, array: Array, access: Value) {
         Type::int(size as u32 * 8)
     };
     let whole = if count == 1 { piece } else { piece.vector(count) };
-    let mut places = (0..count).map(|index| {
+    let mut addresses = (0..count).map(|index| {
         array.entry(
             module,
             &builder,
@@ -180,15 +187,15 @@ fn interleave_access(module: &Module, array: Array, access: Value) {
     if access.is(Opcode::LLVMStore) {
         // An element that was never set must not poison the others in its piece.
         let value = if ty.lanes() > count { builder.freeze(moved(access)) } else { moved(access) };
-        let pieces = crate::cpu::scalars::split(&builder, builder.bitcast(value, whole));
-        for (value, place) in pieces.into_iter().zip(places) {
-            builder.store(value, place).with_align(size as u32);
+        let pieces = crate::cpu::components::split(&builder, builder.bitcast(value, whole));
+        for (value, address) in pieces.into_iter().zip(addresses) {
+            builder.store(value, address).with_align(size as u32);
         }
         access.erase();
     } else {
-        let value = crate::cpu::scalars::join(&builder, whole, &mut |piece| {
+        let value = crate::cpu::components::join(&builder, whole, &mut |piece| {
             builder
-                .load(piece, places.next().expect("a place for each piece"))
+                .load(piece, addresses.next().expect("an address for each piece"))
                 .with_align(size as u32)
         });
         access.replace(builder.bitcast(value, ty));

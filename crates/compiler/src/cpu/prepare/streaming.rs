@@ -1,7 +1,13 @@
-//! Finds the stores that should bypass the cache.
+//! Marks the stores that should bypass the cache.
 //!
 //! An ordinary store first reads its line. For a result that the kernel never reads and that the cache
 //! cannot keep, that wastes a third to a half of the memory traffic.
+//!
+//! ```text
+//! out[id] = a[id] + b[id];    =>    store_nontemporal(out + id, a[id] + b[id]);
+//! ```
+//!
+//! Needs: control flow, roots, and the size of the range. Linear in the kernel.
 
 use std::mem::offset_of;
 
@@ -9,17 +15,27 @@ use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Graph, Root, Roots, effects};
+use crate::cpu::kernel::Kernel;
+use crate::cpu::tuning::access::MAX_STREAMS;
 use crate::llvm::{Layout, Opcode, Value};
 use crate::lower::Assumptions;
 
 /// Metadata on a store that should bypass the cache.
-pub const STREAMS: &str = "ferrule.streams";
+const STREAMS: &str = "ferrule.streams";
 
-/// A core has few buffers in which such stores are gathered into lines.
-const MAX_STREAMS: usize = 4;
+pub fn is_streaming(store: Value) -> bool {
+    store.metadata(STREAMS).is_some()
+}
 
-/// Marks the stores with [`STREAMS`], and says whether there are any.
-pub fn mark_streaming_stores(
+pub fn mark(kernel: &mut Kernel) {
+    let (function, layout, roots) =
+        (kernel.function(), kernel.lowered.module.layout(), kernel.roots());
+    kernel.found.streams = kernel.isa.streaming.is_some()
+        && mark_stores(function, layout, &roots, &mut kernel.lowered.assumptions);
+}
+
+/// Says whether any store was marked.
+fn mark_stores(
     function: Value,
     layout: Layout,
     roots: &Roots,

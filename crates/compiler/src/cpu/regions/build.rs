@@ -3,13 +3,13 @@
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::state::Home;
+use super::state::Storage;
 use super::{END, Partition, Region};
 use crate::analysis::reverse_postorder;
 use crate::analysis::uniformity::STRIDE_HINT;
-use crate::cpu::parameters::Place;
+use crate::cpu::components;
+use crate::cpu::parameters::Parameter;
 use crate::cpu::prepare::private::Array;
-use crate::cpu::scalars;
 use crate::llvm::{Block, Builder, IntPredicate, Linkage, Module, Opcode, Type, Value};
 
 pub fn region(module: &Module, partition: &Partition, index: usize) -> Result<Region> {
@@ -29,7 +29,7 @@ pub fn region(module: &Module, partition: &Partition, index: usize) -> Result<Re
     }
     let kept_at = |region: usize| state.kept.get(region).into_iter().flatten().copied();
     let shared = |value: Value| {
-        if let Home::Shared(index) = state.homes[&value] { Some(index) } else { None }
+        if let Storage::Shared(index) = state.storage[&value] { Some(index) } else { None }
     };
     let inputs: Vec<usize> = kept_at(index).filter_map(shared).collect();
     let is_made_here = |value: &Value| members.contains(&value.block());
@@ -44,7 +44,7 @@ pub fn region(module: &Module, partition: &Partition, index: usize) -> Result<Re
         list.dedup();
     }
 
-    let params = Place::ALL.map(Place::ty).into_iter().chain([Type::ptr(0)]);
+    let params = Parameter::ALL.map(Parameter::ty).into_iter().chain([Type::ptr(0)]);
     let params = params
         .chain(inputs.iter().map(|&input| state.shared[input].ty()))
         .chain(outputs.iter().map(|_| Type::ptr(0)));
@@ -61,7 +61,7 @@ pub fn region(module: &Module, partition: &Partition, index: usize) -> Result<Re
         module,
         partition,
         region: &region,
-        values: FxHashMap::from_iter([(kernel_block, Place::Block.param(function))]),
+        values: FxHashMap::from_iter([(kernel_block, Parameter::Block.param(function))]),
         variables: FxHashMap::default(),
         restored: FxHashMap::default(),
         saves: Vec::new(),
@@ -91,15 +91,15 @@ struct Copier<'a> {
     values: FxHashMap<Value, Value>,
     /// Allocas for the values that come in from an earlier region and are also made in this one.
     variables: FxHashMap<Value, Value>,
-    /// For each private home, what it held at the start.
+    /// For each private storage, what it held at the start.
     restored: FxHashMap<usize, Value>,
-    /// Stand-ins for the stores that keep a value in its home.
+    /// Stand-ins for the stores that keep a value in its storage.
     saves: Vec<(Value, Value)>,
 }
 
 impl Copier<'_> {
     fn param(&self, index: usize) -> Value {
-        self.region.function.param((Place::ALL.len() + index) as u32)
+        self.region.function.param((Parameter::ALL.len() + index) as u32)
     }
 
     fn entry_of(&self, array: Array) -> Value {
@@ -139,21 +139,21 @@ impl Copier<'_> {
         if !value.is_instruction() {
             return value;
         }
-        let restored = match self.partition.state.homes.get(&value) {
-            Some(Home::Shared(index)) => {
+        let restored = match self.partition.state.storage.get(&value) {
+            Some(Storage::Shared(index)) => {
                 let position = self.region.inputs.iter().position(|input| input == index);
                 self.param(1 + position.expect("kept values are inputs"))
             }
-            Some(Home::Private { id, arrays, stride }) => {
+            Some(Storage::Private { id, arrays, stride }) => {
                 let mut arrays = arrays.iter();
-                let restored = scalars::join(&self.builder, value.ty(), &mut |leaf| {
-                    let array = *arrays.next().expect("an array for each leaf");
-                    let load = self.builder.load(leaf.stored(), self.entry_of(array));
+                let restored = components::join(&self.builder, value.ty(), &mut |component| {
+                    let array = *arrays.next().expect("an array for each component");
+                    let load = self.builder.load(component.stored(), self.entry_of(array));
                     load.set_metadata(
                         STRIDE_HINT,
                         stride.map(|stride| Value::node(&[Value::i64(stride)])),
                     );
-                    self.builder.resize_unsigned(load, leaf)
+                    self.builder.resize_unsigned(load, component)
                 });
                 self.restored.insert(*id, restored);
                 restored
@@ -223,8 +223,8 @@ impl Copier<'_> {
         let kept = state.kept.get(exit).into_iter().flatten();
         for &value in kept.filter(|value| members.contains(&value.block())) {
             let current = self.current(value);
-            match state.homes[&value] {
-                Home::Shared(shared) => {
+            match state.storage[&value] {
+                Storage::Shared(shared) => {
                     let position = self
                         .region
                         .outputs
@@ -233,7 +233,7 @@ impl Copier<'_> {
                     self.builder
                         .store(current, self.param(1 + self.region.inputs.len() + position));
                 }
-                Home::Private { .. } => {
+                Storage::Private { .. } => {
                     self.saves.push((value, self.builder.store(current, Type::ptr(0).zero())))
                 }
             }
@@ -252,7 +252,7 @@ impl Copier<'_> {
             self.region.function.run_passes("mem2reg", None)?;
         }
         for &(value, stand_in) in &self.saves {
-            let Home::Private { id, arrays, .. } = &self.partition.state.homes[&value] else {
+            let Storage::Private { id, arrays, .. } = &self.partition.state.storage[&value] else {
                 continue;
             };
             let mut current = stand_in.operand(0);
@@ -261,9 +261,10 @@ impl Copier<'_> {
             }
             if self.restored.get(id) != Some(&current) {
                 self.builder.move_before(stand_in);
-                for (leaf, &array) in scalars::split(&self.builder, current).into_iter().zip(arrays)
+                for (component, &array) in
+                    components::split(&self.builder, current).into_iter().zip(arrays)
                 {
-                    let stored = self.builder.resize_unsigned(leaf, leaf.ty().stored());
+                    let stored = self.builder.resize_unsigned(component, component.ty().stored());
                     self.builder.store(stored, self.entry_of(array));
                 }
             }

@@ -4,19 +4,16 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{Graph, NodeId, reverse_postorder};
+use crate::cpu::tuning::build_time::{MAX_EXTRA_REGION_LENGTH, MAX_REGION_COPIES};
 use crate::llvm::{Block, Value};
 use crate::lower::primitive;
-
-/// Regions may hold this many copies of the kernel, and this many instructions more.
-const MAX_COPIES: usize = 4;
-const MAX_EXTRA_LENGTH: usize = 2000;
 
 pub struct Cuts {
     /// Each has one predecessor and no phi.
     pub blocks: Vec<Block>,
     /// Some work-items may end while others wait at a barrier. OpenCL forbids that, but GPUs let it
     /// pass and programs rely on it.
-    pub may_part: bool,
+    pub has_divergent_barrier: bool,
 }
 
 /// The cut from which control comes to a block.
@@ -41,10 +38,10 @@ pub fn make(graph: &Graph, uniformity: &Uniformity) -> Cuts {
         .map(|block| block.instructions().filter(is_barrier).collect())
         .collect();
     let mut holds_barrier = vec![false; graph.nodes.len()];
-    let mut may_part = false;
+    let mut has_divergent_barrier = false;
     for block in (0..graph.blocks.len()).filter(|&block| !barriers[block].is_empty()) {
         graph.loops_around(block).for_each(|level| holds_barrier[level] = true);
-        may_part |= !uniformity.flows[block].is_convergent;
+        has_divergent_barrier |= !uniformity.flows[block].is_convergent;
     }
 
     let mut points = Vec::new();
@@ -59,7 +56,10 @@ pub fn make(graph: &Graph, uniformity: &Uniformity) -> Cuts {
         if graph.loop_at(block).is_some_and(|level| holds_barrier[level]) || follows_loop[block] {
             origin = Origin::Several;
         }
-        if origin == Origin::Several && !may_part && uniformity.flows[block].is_convergent {
+        if origin == Origin::Several
+            && !has_divergent_barrier
+            && uniformity.flows[block].is_convergent
+        {
             origin = Origin::Start(block);
             points.extend(
                 Some(graph.blocks[block].first_non_phi()).filter(|first| !is_barrier(first)),
@@ -69,7 +69,7 @@ pub fn make(graph: &Graph, uniformity: &Uniformity) -> Cuts {
         // The test of a loop with barriers runs once for the group, apart from the code on either side.
         let level = graph.nodes[block].parent.filter(|&level| holds_barrier[level]);
         if level.is_some()
-            && !may_part
+            && !has_divergent_barrier
             && uniformity.flows[block].is_convergent
             && !uniformity.flows[block].splits
         {
@@ -92,15 +92,16 @@ pub fn make(graph: &Graph, uniformity: &Uniformity) -> Cuts {
     }
     let blocks = points.iter().map(|point| point.block()).collect();
     barriers.into_iter().flatten().for_each(Value::erase);
-    Cuts { blocks, may_part }
+    Cuts { blocks, has_divergent_barrier }
 }
 
-/// Where work-items may part, there are no cuts but the barriers, and each barrier that can be skipped
+/// With divergent barriers, there are no cuts but the barriers, and each barrier that can be skipped
 /// puts all that follows it into one more region.
 pub fn overlap_too_much(starts: &[Block]) -> bool {
     let length = |blocks: Vec<Block>| blocks.iter().flat_map(|it| it.instructions()).count();
     let cuts: FxHashSet<_> = starts.iter().collect();
-    let most = MAX_COPIES * length(reverse_postorder(starts[0], |_| true)) + MAX_EXTRA_LENGTH;
+    let most = MAX_REGION_COPIES * length(reverse_postorder(starts[0], |_| true))
+        + MAX_EXTRA_REGION_LENGTH;
     let mut total = 0;
     starts.iter().any(|&start| {
         total += length(reverse_postorder(start, |block| !cuts.contains(&block)));

@@ -4,6 +4,14 @@
 //! The whole group runs a region before any work-item runs the next. Values that live across a cut
 //! are computed again if they derive from ids, *shared* if all work-items agree on them, and kept in
 //! private memory otherwise.
+//!
+//! ```text
+//! x = a[l]; s[l] = x;          region 1: x = a[l]; s[l] = x; kept[slot] = x;
+//! barrier(...);          =>
+//! b[l] = x + s[0];             region 2: b[l] = kept[slot] + s[0];
+//! ```
+//!
+//! Needs: control flow, uniformity, liveness. The regions' total size is linear in the kernel's.
 
 mod build;
 mod cuts;
@@ -13,7 +21,7 @@ use anyhow::Result;
 
 use crate::analysis::Graph;
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
-use crate::cpu::parameters::Place;
+use crate::cpu::parameters::Parameter;
 use crate::cpu::prepare::private::PrivateMemory;
 use crate::llvm::{Block, Module, Type, Value};
 use crate::lower::canonical_graph;
@@ -22,7 +30,7 @@ use crate::lower::canonical_graph;
 pub const END: usize = 0;
 
 pub struct Region {
-    /// Takes the [`Place`]s, a pointer for the number of the next region, the values of `inputs`, and
+    /// Takes the [`Parameter`]s, a pointer for the number of the next region, the values of `inputs`, and
     /// a pointer for each of `outputs`.
     pub function: Value,
     /// Indices of shared values.
@@ -35,15 +43,15 @@ impl Region {
     /// Whether a pointer is the parameter for the next region's number or for an output.
     pub fn is_result(&self, pointer: Value) -> bool {
         let position =
-            self.function.params().skip(Place::ALL.len()).position(|param| param == pointer);
+            self.function.params().skip(Parameter::ALL.len()).position(|param| param == pointer);
         position.is_some_and(|position| position == 0 || position > self.inputs.len())
     }
 
-    /// Replaces the calls that ask for places with the parameters.
-    pub fn bind_places(&self) {
+    /// Replaces the calls that ask for parameters with the function's own.
+    pub fn bind_parameters(&self) {
         for instruction in self.function.instructions() {
-            if let Some(place) = Place::asked_by(instruction) {
-                instruction.replace(place.param(self.function));
+            if let Some(parameter) = Parameter::asked_by(instruction) {
+                instruction.replace(parameter.param(self.function));
             }
         }
     }
@@ -83,18 +91,18 @@ impl Partition {
         let asks = function
             .instructions()
             .into_iter()
-            .filter_map(|call| Some((call, guess(Place::asked_by(call)?.shape()))));
+            .filter_map(|call| Some((call, guess(Parameter::asked_by(call)?.shape()))));
         let uniformity = Uniformity::new(&graph, premises, &asks.collect::<Vec<_>>());
         let cuts = cuts::make(&graph, &uniformity);
         let starts: Vec<_> = [function.entry()].into_iter().chain(cuts.blocks).collect();
-        if cuts.may_part && cuts::overlap_too_much(&starts) {
+        if cuts.has_divergent_barrier && cuts::overlap_too_much(&starts) {
             return Ok(None);
         }
         let state = state::State::new(
             function,
             &starts,
             &uniformity,
-            cuts.may_part,
+            cuts.has_divergent_barrier,
             module.layout(),
             memory,
         );

@@ -4,19 +4,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{effects, live_values};
-use crate::cpu::parameters::Place;
+use crate::cpu::components;
+use crate::cpu::parameters::Parameter;
 use crate::cpu::prepare::private::{Array, PrivateMemory};
-use crate::cpu::scalars;
+use crate::cpu::tuning::private::MAX_RECOMPUTED_DEPTH;
 use crate::llvm::{Block, Layout, Opcode, Value};
 
-/// The longest chain of instructions that is run again to save a load.
-const MAX_RECOMPUTED_DEPTH: u32 = 12;
-
 #[derive(Clone)]
-pub enum Home {
+pub enum Storage {
     /// An index into [`State::shared`].
     Shared(usize),
-    /// An array for each leaf. Values that never live across the same cut may have one `id`.
+    /// An array for each component. Values that never live across the same cut may have one `id`.
     Private { id: usize, arrays: Vec<Array>, stride: Option<i64> },
 }
 
@@ -24,9 +22,9 @@ pub enum Home {
 pub struct State {
     /// For each region, the values that are live at its start.
     pub live: Vec<Vec<Value>>,
-    /// For each region, the values with a home from which the live ones follow.
+    /// For each region, the values with storage from which the live ones follow.
     pub kept: Vec<Vec<Value>>,
-    pub homes: FxHashMap<Value, Home>,
+    pub storage: FxHashMap<Value, Storage>,
     pub shared: Vec<Value>,
     /// One byte that says whether the work-item still runs, if some may end early.
     pub running: Option<Array>,
@@ -37,7 +35,7 @@ impl State {
         function: Value,
         starts: &[Block],
         uniformity: &Uniformity,
-        may_part: bool,
+        has_divergent_barrier: bool,
         layout: Layout,
         memory: &mut PrivateMemory,
     ) -> Self {
@@ -45,7 +43,7 @@ impl State {
         let live = live_values(function, &instructions, starts);
         let recomputed = recomputable(function, uniformity);
         let kept: Vec<_> = live.iter().map(|live| sources(live, &recomputed)).collect();
-        let running = may_part.then(|| memory.reserve(1, 1, 1));
+        let running = has_divergent_barrier.then(|| memory.reserve(1, 1, 1));
         let mut state = Self { live, kept, running, ..Self::default() };
 
         let mut webs = Webs::default();
@@ -62,21 +60,21 @@ impl State {
             phi.operands().filter(varies).for_each(|incoming| webs.try_merge(phi, incoming));
         }
 
-        let mut places: FxHashMap<Value, (usize, Vec<Array>)> = FxHashMap::default();
+        let mut by_web: FxHashMap<Value, (usize, Vec<Array>)> = FxHashMap::default();
         for &value in state.kept.iter().flatten() {
-            state.homes.entry(value).or_insert_with(|| {
+            state.storage.entry(value).or_insert_with(|| {
                 if !varies(&value) {
                     state.shared.push(value);
-                    return Home::Shared(state.shared.len() - 1);
+                    return Storage::Shared(state.shared.len() - 1);
                 }
-                let next_id = places.len();
-                let (id, arrays) = places.entry(webs.root(value)).or_insert_with(|| {
-                    let sizes = scalars::types(value.ty())
+                let next_id = by_web.len();
+                let (id, arrays) = by_web.entry(webs.root(value)).or_insert_with(|| {
+                    let sizes = components::types(value.ty())
                         .into_iter()
-                        .map(|leaf| layout.size(leaf.stored()));
+                        .map(|component| layout.size(component.stored()));
                     (next_id, sizes.map(|size| memory.reserve(size, size, size)).collect())
                 });
-                Home::Private {
+                Storage::Private {
                     id: *id,
                     arrays: arrays.clone(),
                     stride: uniformity.shape(value).lanes.guess(),
@@ -87,14 +85,14 @@ impl State {
     }
 }
 
-/// Places, and cheap index arithmetic on them and on shared values. Running that again keeps strides
+/// Parameters, and cheap index arithmetic on them and on shared values. Running that again keeps strides
 /// visible to the vectoriser.
 fn recomputable(function: Value, uniformity: &Uniformity) -> FxHashSet<Value> {
     use Opcode::*;
     let mut depths: FxHashMap<Value, u32> = FxHashMap::default();
     for block in crate::analysis::reverse_postorder(function.entry(), |_| true) {
         for instruction in block.instructions() {
-            if Place::asked_by(instruction).is_some() {
+            if Parameter::asked_by(instruction).is_some() {
                 depths.insert(instruction, 0);
                 continue;
             }
@@ -139,8 +137,8 @@ fn sources(live: &[Value], recomputed: &FxHashSet<Value>) -> Vec<Value> {
     sources
 }
 
-/// Sets of values that are joined by phis and can have one home, so that a variable which goes round
-/// a loop is not copied at each turn.
+/// Sets of values that are joined by phis and can share their storage, so that a variable which goes round
+/// a loop is not copied in each iteration.
 #[derive(Default)]
 struct Webs {
     parent: FxHashMap<Value, Value>,

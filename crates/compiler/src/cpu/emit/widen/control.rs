@@ -8,11 +8,9 @@ use rustc_hash::FxHashMap;
 use super::{Mask, Wide, Widener};
 use crate::analysis::uniformity::Reach;
 use crate::analysis::{NodeId, effects};
-use crate::cpu::scalars;
+use crate::cpu::components;
+use crate::cpu::tuning::step::MAX_UNGUARDED_BLOCK;
 use crate::llvm::{Block, IntPredicate, Opcode, Type, Value};
-
-/// A block this short runs even with all lanes off, since the test would cost as much.
-const SHORT_BLOCK: usize = 6;
 
 #[derive(Default)]
 pub struct Variables {
@@ -27,7 +25,7 @@ pub struct Variables {
 
 impl Widener<'_> {
     pub(super) fn emit_node(&mut self, node: NodeId, mask: &Mask) {
-        let (graph, flows) = (self.source.graph, &self.source.uniformity.flows);
+        let (graph, flows) = (&*self.plan.graph, &self.plan.uniformity.flows);
         let children = &graph.nodes[node].children;
         children.iter().for_each(|&child| self.expect(child));
         if graph.is_loop(node) {
@@ -58,18 +56,18 @@ impl Widener<'_> {
 
     /// Whether a node is emitted right where its dominator branches to it.
     fn is_branch_arm(&self, node: NodeId) -> bool {
-        let graph = self.source.graph;
-        self.source.uniformity.flows[node].reach == Reach::AllOrNone
+        let graph = &*self.plan.graph;
+        self.plan.uniformity.flows[node].reach == Reach::AllOrNone
             && matches!(graph.nodes[node].predecessors[..], [from] if !graph.is_loop(from))
     }
 
     fn runs_unguarded(&self, node: NodeId) -> bool {
-        let graph = self.source.graph;
+        let graph = &*self.plan.graph;
         if graph.is_loop(node) || !graph.nodes[node].children.is_empty() {
             return false;
         }
         let is_harmless = |instruction: Value| match effects::address(instruction) {
-            Some(_) => self.source.step.rows == 1 && self.is_masked_vector_access(instruction),
+            Some(_) => self.step.rows == 1 && self.is_one_masked_access(instruction),
             None if instruction.is_terminator() => instruction.condition().is_none(),
             None => {
                 // Whatever runs lane by lane needs a lane that is on.
@@ -80,12 +78,13 @@ impl Widener<'_> {
             }
         };
         let block = graph.blocks[node];
-        block.instructions().nth(SHORT_BLOCK).is_none() && block.instructions().all(is_harmless)
+        block.instructions().nth(MAX_UNGUARDED_BLOCK).is_none()
+            && block.instructions().all(is_harmless)
     }
 
     fn emit_if(&mut self, condition: Value, node: NodeId, mask: &Mask) {
         let [body, after] = [(); 2].map(|()| self.builder.new_block());
-        if self.source.graph.is_unlikely(node) {
+        if self.plan.graph.is_unlikely(node) {
             self.builder.likely_br(self.builder.not(condition), after, body);
         } else {
             self.builder.cond_br(condition, body, after);
@@ -98,20 +97,20 @@ impl Widener<'_> {
 
     /// Makes and clears the variables that edges into a node set.
     fn expect(&mut self, node: NodeId) {
-        let (graph, builder) = (self.source.graph, self.builder);
+        let (graph, builder) = (&*self.plan.graph, self.builder);
         for phi in graph.blocks[graph.nodes[node].header].phis() {
-            let shape = self.source.uniformity.shape(phi);
+            let shape = self.plan.uniformity.shape(phi);
             let types = match shape.lanes.stride() {
                 Some(_) => vec![phi.ty(); if shape.per_row { self.step.rows as usize } else { 1 }],
-                None => scalars::types(phi.ty())
+                None => components::types(phi.ty())
                     .into_iter()
-                    .flat_map(|leaf| vec![self.wide_type(leaf); self.step.parts()])
+                    .flat_map(|component| vec![self.wide_type(component); self.step.parts()])
                     .collect(),
             };
             let variables = types.into_iter().map(|ty| self.variable(ty.undef())).collect();
             self.control.phis.insert(phi, variables);
         }
-        match self.source.uniformity.flows[node].reach {
+        match self.plan.uniformity.flows[node].reach {
             Reach::AllOrNone if !self.is_branch_arm(node) => {
                 let flag = builder.variable(Type::i1());
                 builder.store(Value::bool(false), flag);
@@ -150,9 +149,9 @@ impl Widener<'_> {
     }
 
     fn emit_loop(&mut self, node: NodeId, mask: &Mask) {
-        let (builder, header) = (self.builder, self.source.graph.nodes[node].header);
+        let (builder, header) = (self.builder, self.plan.graph.nodes[node].header);
         let [top, after] = [(); 2].map(|()| builder.new_block());
-        if self.source.uniformity.flows[node].splits {
+        if self.plan.uniformity.flows[node].splits {
             self.make_mask(header);
             self.add_to_mask(header, mask);
             builder.br(top);
@@ -174,7 +173,7 @@ impl Widener<'_> {
     }
 
     fn emit_block(&mut self, node: NodeId, mask: &Mask) {
-        let block = self.source.graph.blocks[node];
+        let block = self.plan.graph.blocks[node];
         self.mask = mask.clone();
         for instruction in block.instructions().filter(|instruction| !instruction.is_terminator()) {
             let wide = match self.control.phis.get(&instruction) {
@@ -182,7 +181,7 @@ impl Widener<'_> {
                     let loads = variables
                         .iter()
                         .map(|&variable| self.builder.load(variable.allocated_type(), variable));
-                    match self.source.uniformity.shape(instruction).lanes.stride() {
+                    match self.plan.uniformity.shape(instruction).lanes.stride() {
                         Some(stride) => Wide::strided(loads, stride),
                         None => Wide::Vectors(loads.collect()),
                     }
@@ -192,10 +191,10 @@ impl Widener<'_> {
             self.values.insert(instruction, wide);
         }
 
-        let successors: Vec<_> = self.source.graph.successors(node).collect();
+        let successors: Vec<_> = self.plan.graph.successors(node).collect();
         match block.terminator().condition() {
             None => successors.into_iter().for_each(|to| self.take_edge(node, to, mask)),
-            Some(condition) if self.source.uniformity.flows[node].splits => {
+            Some(condition) if self.plan.uniformity.flows[node].splits => {
                 let masks = self.edge_masks(block.terminator(), condition, successors.len());
                 successors
                     .into_iter()
@@ -234,7 +233,7 @@ impl Widener<'_> {
 
     /// A branch that all lanes take together.
     fn emit_branch(&mut self, node: NodeId, successors: &[NodeId], mask: &Mask) {
-        let (graph, builder) = (self.source.graph, self.builder);
+        let (graph, builder) = (&*self.plan.graph, self.builder);
         let here = builder.block();
         builder.copy(graph.blocks[node].terminator(), |operand| self.scalar(operand, 0));
         let after = builder.new_block();
@@ -255,7 +254,7 @@ impl Widener<'_> {
 
     fn take_edge(&mut self, from: NodeId, to: NodeId, mask: &Mask) {
         let (graph, flows, builder) =
-            (self.source.graph, &self.source.uniformity.flows, self.builder);
+            (&*self.plan.graph, &self.plan.uniformity.flows, self.builder);
         let entered = graph.entered(from, to);
         let blends = entered.is_some_and(|node| flows[node].blends);
         for phi in graph.blocks[to].phis() {
@@ -291,7 +290,7 @@ impl Widener<'_> {
 
     fn assign(&self, phi: Value, value: Value, mask: &Mask) {
         let (builder, variables) = (self.builder, &self.control.phis[&phi]);
-        if self.source.uniformity.shape(phi).lanes.stride().is_some() {
+        if self.plan.uniformity.shape(phi).lanes.stride().is_some() {
             for (row, &variable) in variables.iter().enumerate() {
                 builder.store(self.scalar(value, row), variable);
             }

@@ -2,8 +2,10 @@
 
 use super::Widener;
 use crate::analysis::effects;
+use crate::cpu::components;
+use crate::cpu::plan::access::Reduction;
 use crate::cpu::prepare::atomics;
-use crate::cpu::scalars;
+use crate::cpu::tuning::step::ATOMIC_LANES_UNROLLED;
 use crate::llvm::{IntPredicate, Opcode, RmwOp, Type, Value};
 
 impl Widener<'_> {
@@ -12,14 +14,14 @@ impl Widener<'_> {
         let (builder, parts) = (self.builder, self.step.parts());
         // An address from one base takes less room as an offset.
         let pointer = effects::address(instruction).filter(|&pointer| !self.is_uniform(pointer));
-        let places = pointer
-            .map(|pointer| self.scatter(pointer))
-            .filter(|places| places.iter().all(|place| place.base == places[0].base));
-        let located = pointer.zip(places).map(|(pointer, places)| {
+        let addresses = pointer
+            .map(|pointer| self.lane_offsets(pointer))
+            .filter(|addresses| addresses.iter().all(|address| address.base == addresses[0].base));
+        let located = pointer.zip(addresses).map(|(pointer, addresses)| {
             (
                 pointer,
-                places[0],
-                self.spill(&places.iter().map(|place| place.offsets).collect::<Vec<_>>()),
+                addresses[0],
+                self.spill(&addresses.iter().map(|address| address.offsets).collect::<Vec<_>>()),
             )
         });
         let needs_spill = |operand: &Value| {
@@ -29,21 +31,27 @@ impl Widener<'_> {
             .map(|operand| {
                 (
                     operand,
-                    self.vectors(operand).chunks(parts).map(|leaf| self.spill(leaf)).collect(),
+                    self.vectors(operand)
+                        .chunks(parts)
+                        .map(|component| self.spill(component))
+                        .collect(),
                 )
             })
             .collect();
-        let result_leaves =
-            if instruction.is_used() { scalars::types(instruction.ty()) } else { Vec::new() };
-        let results: Vec<_> = result_leaves.iter().map(|&leaf| self.lane_array(leaf)).collect();
+        let result_components =
+            if instruction.is_used() { components::types(instruction.ty()) } else { Vec::new() };
+        let results: Vec<_> =
+            result_components.iter().map(|&component| self.lane_array(component)).collect();
 
         self.each_lane(instruction.is_atomic(), |lane| {
-            let entry = |array, leaf: Type| builder.gep_in_bounds(leaf.stored(), array, &[lane]);
+            let entry =
+                |array, component: Type| builder.gep_in_bounds(component.stored(), array, &[lane]);
             let copy = builder.copy(instruction, |operand| {
-                if let Some((_, place, offsets)) = located.filter(|located| located.0 == operand) {
-                    let ty = place.offsets.ty().scalar();
+                if let Some((_, address, offsets)) = located.filter(|located| located.0 == operand)
+                {
+                    let ty = address.offsets.ty().scalar();
                     return builder.pointer_cast(
-                        self.locate(place, builder.load(ty, entry(offsets, ty))),
+                        self.locate(address, builder.load(ty, entry(offsets, ty))),
                         operand.ty(),
                     );
                 }
@@ -52,49 +60,54 @@ impl Widener<'_> {
                     return self.scalar(operand, 0);
                 };
                 let mut arrays = arrays.iter();
-                scalars::join(builder, operand.ty(), &mut |leaf| {
-                    let place = entry(*arrays.next().expect("an array for each leaf"), leaf);
-                    builder.resize_unsigned(builder.load(leaf.stored(), place), leaf)
+                components::join(builder, operand.ty(), &mut |component| {
+                    let address =
+                        entry(*arrays.next().expect("an array for each component"), component);
+                    builder.resize_unsigned(builder.load(component.stored(), address), component)
                 })
             });
             if !results.is_empty() {
-                for (leaf, &array) in scalars::split(builder, copy).into_iter().zip(&results) {
+                for (component, &array) in
+                    components::split(builder, copy).into_iter().zip(&results)
+                {
                     builder.store(
-                        builder.resize_unsigned(leaf, leaf.ty().stored()),
-                        entry(array, leaf.ty()),
+                        builder.resize_unsigned(component, component.ty().stored()),
+                        entry(array, component.ty()),
                     );
                 }
             }
         });
 
-        let reload = |(&leaf, array): (&Type, Value)| {
-            let stored = self.wide_type(leaf.stored());
+        let reload = |(&component, array): (&Type, Value)| {
+            let stored = self.wide_type(component.stored());
             self.step.each_part().map(move |part| {
                 let vector = builder
                     .load(stored, builder.gep_in_bounds(stored, array, &[Value::i64(part as i64)]));
-                builder.resize_unsigned(vector, self.wide_type(leaf))
+                builder.resize_unsigned(vector, self.wide_type(component))
             })
         };
-        let vectors = result_leaves.iter().zip(results).flat_map(reload).collect();
+        let vectors = result_components.iter().zip(results).flat_map(reload).collect();
         if instruction.is_used() { vectors } else { self.unused(instruction) }
     }
 
     /// Stand-ins for a result that nothing reads.
     pub(super) fn unused(&self, instruction: Value) -> Vec<Value> {
-        let leaves = scalars::types(instruction.ty()).into_iter();
-        leaves.flat_map(|leaf| vec![self.wide_type(leaf).poison(); self.step.parts()]).collect()
+        let components = components::types(instruction.ty()).into_iter();
+        components
+            .flat_map(|component| vec![self.wide_type(component).poison(); self.step.parts()])
+            .collect()
     }
 
-    fn lane_array(&self, leaf: Type) -> Value {
-        self.builder.variable(self.wide_type(leaf.stored()).array(self.step.parts() as u64))
+    fn lane_array(&self, component: Type) -> Value {
+        self.builder.variable(self.wide_type(component.stored()).array(self.step.parts() as u64))
     }
 
     fn spill(&self, parts: &[Value]) -> Value {
-        let leaf = parts[0].ty().scalar();
-        let (array, stored) = (self.lane_array(leaf), self.wide_type(leaf.stored()));
+        let component = parts[0].ty().scalar();
+        let (array, stored) = (self.lane_array(component), self.wide_type(component.stored()));
         for (&part, index) in parts.iter().zip(0..) {
-            let place = self.builder.gep_in_bounds(stored, array, &[Value::i64(index)]);
-            self.builder.store(self.builder.resize_unsigned(part, stored), place);
+            let address = self.builder.gep_in_bounds(stored, array, &[Value::i64(index)]);
+            self.builder.store(self.builder.resize_unsigned(part, stored), address);
         }
         array
     }
@@ -102,7 +115,7 @@ impl Widener<'_> {
     /// A `hot` loop gets a second form, for steps in which all lanes are on.
     fn each_lane(&self, hot: bool, body: impl Fn(Value)) {
         let builder = self.builder;
-        let unrolled = if hot { 4 } else { 1 };
+        let unrolled = if hot { ATOMIC_LANES_UNROLLED } else { 1 };
         let every_lane = || {
             builder.count(Value::i64(0), Value::i64(self.step.lanes().into()), unrolled, |first| {
                 (0..unrolled).for_each(|lane| body(builder.add(first, Value::i64(lane.into()))));
@@ -141,44 +154,27 @@ impl Widener<'_> {
         builder.move_to_end(after);
     }
 
-    /// Turns all lanes' updates of one address into one update. `None` if they do not combine.
-    pub(super) fn combine_atomic(&self, update: Value) -> Option<Vec<Value>> {
-        use RmwOp::*;
-        if !update.is(Opcode::LLVMAtomicRMW)
-            || !self.is_uniform(update.operand(0))
-            || !update.ty().is_int()
-        {
-            return None;
-        }
+    /// Turns all lanes' updates of one address into one update.
+    pub(super) fn combine_atomic(&self, update: Value, reduction: Reduction) -> Vec<Value> {
         let (builder, op, ty) = (self.builder, update.rmw_op(), self.wide_type(update.ty()));
-        let least = i64::MIN >> (64 - update.ty().bits());
-        let (reduction, neutral) = match op {
-            LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub => ("add", 0),
-            _ if update.is_used() => return None,
-            LLVMAtomicRMWBinOpAnd => ("and", -1),
-            LLVMAtomicRMWBinOpOr => ("or", 0),
-            LLVMAtomicRMWBinOpXor => ("xor", 0),
-            LLVMAtomicRMWBinOpMax => ("smax", least),
-            LLVMAtomicRMWBinOpMin => ("smin", !least),
-            LLVMAtomicRMWBinOpUMax => ("umax", 0),
-            LLVMAtomicRMWBinOpUMin => ("umin", -1),
-            _ => return None,
-        };
         let own = |(part, value)| {
             self.mask
                 .part(part)
-                .map_or(value, |on| builder.select(on, value, ty.const_int(neutral)))
+                .map_or(value, |on| builder.select(on, value, ty.const_int(reduction.identity)))
         };
         let parts: Vec<_> =
             self.vectors(update.operand(1)).into_iter().enumerate().map(own).collect();
         let values = super::transpose::concatenate(builder, &parts);
-        let total =
-            builder.intrinsic(&format!("vector.reduce.{reduction}"), &[values.ty()], &[values]);
+        let total = builder.intrinsic(
+            &format!("vector.reduce.{}", reduction.name),
+            &[values.ty()],
+            &[values],
+        );
         let old =
             builder.atomic_rmw(op, self.scalar(update.operand(0), 0), total, update.ordering());
         old.set_metadata(atomics::DEFERRED, update.metadata(atomics::DEFERRED));
         if !update.is_used() {
-            return Some(self.unused(update));
+            return self.unused(update);
         }
 
         // Each lane sees the updates of the lanes before it.
@@ -188,8 +184,9 @@ impl Widener<'_> {
         };
         let sums = (0..lanes.ilog2())
             .fold(values, |sums, level| builder.add(sums, shift(sums, 1 << level)));
-        let opcode = if op == LLVMAtomicRMWBinOpAdd { Opcode::LLVMAdd } else { Opcode::LLVMSub };
+        let opcode =
+            if op == RmwOp::LLVMAtomicRMWBinOpAdd { Opcode::LLVMAdd } else { Opcode::LLVMSub };
         let seen = builder.binary(opcode, builder.splat(old, lanes), builder.sub(sums, values));
-        Some(super::transpose::slices(builder, seen, self.step.width))
+        super::transpose::slices(builder, seen, self.step.width)
     }
 }

@@ -80,7 +80,8 @@ impl Widener<'_> {
     ) -> Value {
         match &self.mask.parts {
             Some(parts) if self.step.rows > 1 && !self.mask.leads => {
-                let chunks = parts.chunks(self.step.chunks as usize).nth(row).unwrap_or_default();
+                let chunks =
+                    parts.chunks(self.step.parts_per_row as usize).nth(row).unwrap_or_default();
                 self.builder.select(self.any(chunks.iter().copied()), value, harmless())
             }
             _ => value,

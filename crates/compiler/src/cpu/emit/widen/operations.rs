@@ -1,12 +1,10 @@
 //! Emits instructions that touch no memory.
 
 use super::{Wide, Widener};
+use crate::analysis::effects;
+use crate::cpu::{components, coroutines};
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
 use crate::lower::primitive;
-
-use crate::analysis::effects;
-use crate::cpu::isa::x86::estimate;
-use crate::cpu::{coroutines, scalars};
 
 pub fn is_division(instruction: Value) -> bool {
     use Opcode::*;
@@ -15,8 +13,11 @@ pub fn is_division(instruction: Value) -> bool {
 
 impl Widener<'_> {
     pub(super) fn emit_instruction(&self, instruction: Value) -> Wide {
-        if effects::address(instruction).is_some() || instruction.is(Opcode::LLVMFence) {
-            return self.emit_access(instruction);
+        if let Some(pointer) = effects::address(instruction) {
+            return self.emit_access(instruction, pointer);
+        }
+        if instruction.is(Opcode::LLVMFence) {
+            return Wide::uniform(self.builder.copy(instruction, |operand| operand));
         }
         match instruction.callee().map(Value::name).as_deref() {
             Some(primitive::BALLOT) => return self.ballot(instruction),
@@ -32,7 +33,7 @@ impl Widener<'_> {
             }
             _ => {}
         }
-        let shape = self.source.uniformity.shape(instruction);
+        let shape = self.plan.uniformity.shape(instruction);
         match shape.lanes.stride().filter(|_| !effects::is_per_item(instruction)) {
             Some(stride) => Wide::strided(
                 self.each_row(instruction).map(|row| self.on_scalars(instruction, row)),
@@ -46,7 +47,7 @@ impl Widener<'_> {
 
     /// The rows in which a value needs a scalar of its own.
     pub(super) fn each_row(&self, value: Value) -> std::ops::Range<usize> {
-        0..if self.source.uniformity.shape(value).per_row { self.step.rows as usize } else { 1 }
+        0..if self.plan.uniformity.shape(value).per_row { self.step.rows as usize } else { 1 }
     }
 
     fn on_scalars(&self, instruction: Value, row: usize) -> Value {
@@ -98,7 +99,9 @@ impl Widener<'_> {
             _ if instruction.is_binary() => binary(&|a, b| builder.binary(opcode, a, b)),
             LLVMBitCast if instruction.operand(0).ty().lanes() != ty.lanes() => {
                 let from = operand(0);
-                self.by_leaf(|part| self.regroup(&self.leaves_of(&from, part), ty.scalar()))
+                self.by_component(|part| {
+                    self.regroup(&self.components_of(&from, part), ty.scalar())
+                })
             }
             LLVMZExt if instruction.is_non_negative() => {
                 unary(&|a| builder.cast(LLVMSExt, a, self.wide_type(ty.scalar())))
@@ -130,7 +133,7 @@ impl Widener<'_> {
                     .collect()
             }
             LLVMGetElementPtr if ty.is_ptr() => {
-                let (constant, terms) = instruction.gep_terms(self.source.premises.layout);
+                let (constant, terms) = instruction.gep_terms(self.plan.premises.layout);
                 let offsets = self.sum_terms(&terms, constant, self.wide_type(Type::i64()));
                 operand(0)
                     .into_iter()
@@ -140,13 +143,14 @@ impl Widener<'_> {
             }
             LLVMExtractElement => {
                 let (whole, index) = (operand(0), instruction.operand(1));
-                let mut leaves = whole.chunks(parts).zip(0..);
+                let mut components = whole.chunks(parts).zip(0..);
                 match index.as_uint() {
-                    Some(index) => {
-                        leaves.nth(index as usize).map_or(&whole[..parts], |leaf| leaf.0).to_vec()
-                    }
-                    None => leaves.fold(whole[..parts].to_vec(), |rest, (leaf, at)| {
-                        self.pick(index, at, leaf, &rest)
+                    Some(index) => components
+                        .nth(index as usize)
+                        .map_or(&whole[..parts], |component| component.0)
+                        .to_vec(),
+                    None => components.fold(whole[..parts].to_vec(), |rest, (component, at)| {
+                        self.pick(index, at, component, &rest)
                     }),
                 }
             }
@@ -160,17 +164,18 @@ impl Widener<'_> {
             }
             LLVMShuffleVector => {
                 let both = [operand(0), operand(1)].concat();
-                let leaf =
+                let component =
                     |index: Option<u32>| &both[index.unwrap_or(0) as usize * parts..][..parts];
-                instruction.shuffle_mask().into_iter().flat_map(leaf).copied().collect()
+                instruction.shuffle_mask().into_iter().flat_map(component).copied().collect()
             }
             LLVMExtractValue => {
-                let first = scalars::position(instruction.operand(0).ty(), &instruction.indices());
-                operand(0)[first * parts..][..scalars::types(ty).len() * parts].to_vec()
+                let first =
+                    components::position(instruction.operand(0).ty(), &instruction.indices());
+                operand(0)[first * parts..][..components::types(ty).len() * parts].to_vec()
             }
             LLVMInsertValue => {
                 let (mut whole, new) = (operand(0), operand(1));
-                whole[scalars::position(ty, &instruction.indices()) * parts..][..new.len()]
+                whole[components::position(ty, &instruction.indices()) * parts..][..new.len()]
                     .copy_from_slice(&new);
                 whole
             }
@@ -208,12 +213,12 @@ impl Widener<'_> {
         sums
     }
 
-    /// The same bits in each lane, as leaves of another size.
+    /// The same bits in each lane, as components of another size.
     pub(super) fn regroup(&self, from: &[Value], to: Type) -> Vec<Value> {
         let builder = self.builder;
         let (from_bits, to_bits) = (from[0].ty().scalar().bits(), to.bits());
         let ints = |bits| self.wide_type(Type::int(bits));
-        let as_int = |leaf: &Value| builder.bitcast(*leaf, ints(from_bits));
+        let as_int = |component: &Value| builder.bitcast(*component, ints(from_bits));
         let merge = |pieces: &[Value], bits: u32| {
             let placed = pieces.iter().map(as_int).zip(0..).map(|(piece, at)| {
                 builder.shl(
@@ -221,9 +226,9 @@ impl Widener<'_> {
                     ints(bits).const_int(at * i64::from(from_bits)),
                 )
             });
-            placed.reduce(|a, b| builder.or(a, b)).expect("a value has leaves")
+            placed.reduce(|a, b| builder.or(a, b)).expect("a value has components")
         };
-        // The smallest run of leaves that ends where a new leaf does.
+        // The smallest run of components that ends where a new component does.
         let run = (1..=from.len())
             .find(|&count| (count as u32 * from_bits).is_multiple_of(to_bits))
             .unwrap_or(from.len());
@@ -237,7 +242,7 @@ impl Widener<'_> {
         from.chunks(run).map(|pieces| merge(pieces, bits)).flat_map(cut).collect()
     }
 
-    /// x86 has no vector integer division, but floats hold quotients of up to 32 bits exactly.
+    /// Few processors divide vectors of integers, but floats hold quotients of up to 32 bits exactly.
     fn divide(&self, opcode: Opcode, dividend: Value, divisor: Value, part: usize) -> Value {
         use Opcode::*;
         let (builder, ty) = (self.builder, dividend.ty());
@@ -268,7 +273,7 @@ impl Widener<'_> {
     fn call_on_vectors(&self, call: Value) -> Option<Vec<Value>> {
         let builder = self.builder;
         if call.callee()?.name() == primitive::ESTIMATE_RSQRT {
-            let apply = |input| estimate::rsqrt(builder, self.source.level, input);
+            let apply = |input| (self.plan.isa.estimate_rsqrt)(self.plan.isa, builder, input);
             return Some(self.vectors(call.operand(0)).into_iter().map(apply).collect());
         }
         let name = call.intrinsic()?;
@@ -326,10 +331,10 @@ impl Widener<'_> {
             return Wide::strided(rows, 0);
         }
         let permute = |(source, lanes): (Value, Value)| {
-            let mut lanes = scalars::split(builder, wrap(lanes)).into_iter();
+            let mut lanes = components::split(builder, wrap(lanes)).into_iter();
             let mut next =
                 |_| builder.extract_element(source, lanes.next().expect("an index for each lane"));
-            scalars::join(builder, source.ty(), &mut next)
+            components::join(builder, source.ty(), &mut next)
         };
         Wide::Vectors(sources.zip(self.vectors(lane)).map(permute).collect())
     }

@@ -1,33 +1,56 @@
-//! Reads a [`Table`] through registers.
+//! Loads whose lanes lie within a few registers' worth of memory, from which permutes pick them.
 
 use super::Widener;
-use super::address::Scattered;
+use super::access::Transfer;
+use super::address::LaneAddresses;
 use super::transpose::{concatenate, slices};
 use crate::cpu::plan::tables::Table;
 use crate::llvm::{IntPredicate, Type, Value};
 
+/// No system has smaller pages.
 const PAGE: i64 = 4096;
 
-/// The words in a register.
-const WORDS: u32 = 16;
-
-pub const NEARBY: Table = Table { first: 0, bytes: 128 };
-
 impl Widener<'_> {
+    pub(super) fn load_from_table(
+        &self,
+        load: &Transfer,
+        pointer: Value,
+        table: Table,
+    ) -> Vec<Value> {
+        let addresses = self.lane_offsets(pointer);
+        let starts = self.table_starts(table, &addresses);
+        let look_up =
+            |part: usize| vec![self.look_up(table, starts[part], addresses[part], load.fields.ty)];
+        let irregular = || self.move_irregular(load, &addresses, true);
+        self.choose(self.is_readable(table, &starts), || self.per_part(load, look_up), irregular)
+    }
+
+    pub(super) fn load_nearby(&self, load: &Transfer, pointer: Value, window: Table) -> Vec<Value> {
+        let addresses = self.lane_offsets(pointer);
+        let irregular = || self.move_irregular(load, &addresses, true);
+        if addresses[0].base.is_zero() {
+            return irregular();
+        }
+        let (fits, starts, inner) = self.find_nearby(&addresses, window, load.fields.size);
+        let look_up =
+            |part: usize| vec![self.look_up(window, starts[part], inner[part], load.fields.ty)];
+        self.choose(fits, || self.per_part(load, look_up), irregular)
+    }
+
     /// Where each part's table starts. A row that is off has no address to go by.
-    pub(super) fn table_starts(&self, table: Table, places: &[Scattered]) -> Vec<Value> {
-        let start = |(part, place): (usize, &Scattered)| {
-            let start = self.builder.offset(place.base, Value::i64(table.first));
+    fn table_starts(&self, table: Table, addresses: &[LaneAddresses]) -> Vec<Value> {
+        let start = |(part, lanes): (usize, &LaneAddresses)| {
+            let start = self.builder.offset(lanes.base, Value::i64(table.first));
             self.if_row_is_on(self.step.row(part), start, || {
                 self.builder.pointer_cast(self.spare, start.ty())
             })
         };
-        places.iter().enumerate().map(start).collect()
+        addresses.iter().enumerate().map(start).collect()
     }
 
     /// Whether the whole table may be read. The buffer may be shorter, but a lane that is on has an
     /// address in the table, and so in the same page.
-    pub(super) fn is_readable(&self, table: Table, starts: &[Value]) -> Value {
+    fn is_readable(&self, table: Table, starts: &[Value]) -> Value {
         let builder = self.builder;
         let fits = |&start: &Value| {
             let in_page =
@@ -41,50 +64,54 @@ impl Widener<'_> {
         starts.iter().map(fits).reduce(|a, b| builder.and(a, b)).expect("a step has parts")
     }
 
-    /// If each part's lanes prove to lie in a [`NEARBY`] table, as the first value says: its start, and
-    /// their places in it. The lowest lane is taken to be at either end.
-    pub(super) fn find_nearby(
+    /// Whether each part's lanes lie in a `window` that starts at its first or last lane, each
+    /// window's start, and the lanes' offsets in it.
+    fn find_nearby(
         &self,
-        places: &[Scattered],
+        addresses: &[LaneAddresses],
+        window: Table,
         size: i64,
-    ) -> (Value, Vec<Value>, Vec<Scattered>) {
+    ) -> (Value, Vec<Value>, Vec<LaneAddresses>) {
         let (builder, ints) = (self.builder, self.wide_type(Type::i32()));
         let (mut starts, mut inner, mut tests) = (Vec::new(), Vec::new(), Vec::new());
-        for (part, &place) in places.iter().enumerate() {
-            let offsets = builder.freeze(place.offsets);
+        for (part, &lanes) in addresses.iter().enumerate() {
+            let offsets = builder.freeze(lanes.offsets);
             let ends = [0, self.step.width - 1]
                 .map(|lane| builder.extract_element(offsets, Value::i32(lane)));
             let lowest = builder.intrinsic("smin", &[Type::i32()], &ends);
             let bytes =
-                builder.mul(builder.sub(offsets, self.splat(lowest)), ints.const_int(place.unit));
-            let stray = builder.and(bytes, ints.const_int(!(i64::from(NEARBY.bytes) - size)));
+                builder.mul(builder.sub(offsets, self.splat(lowest)), ints.const_int(lanes.unit));
+            let stray = builder.and(bytes, ints.const_int(!(i64::from(window.bytes) - size)));
             let fits = builder.icmp(IntPredicate::LLVMIntEQ, stray, ints.zero());
             tests.push(builder.and(fits, self.flags(&self.mask, part)));
-            starts
-                .push(self.locate(Scattered { base: builder.freeze(place.base), ..place }, lowest));
-            inner.push(Scattered { offsets: bytes, unit: 1, ..place });
+            starts.push(
+                self.locate(LaneAddresses { base: builder.freeze(lanes.base), ..lanes }, lowest),
+            );
+            inner.push(LaneAddresses { offsets: bytes, unit: 1, ..lanes });
         }
-        (builder.and(self.all(tests), self.is_readable(NEARBY, &starts)), starts, inner)
+        (builder.and(self.all(tests), self.is_readable(window, &starts)), starts, inner)
     }
 
     /// One part's elements of type `ty`.
-    pub(super) fn look_up(&self, table: Table, start: Value, place: Scattered, ty: Type) -> Value {
-        let (builder, words, width) = (self.builder, Type::i32().vector(WORDS), self.step.width);
+    fn look_up(&self, table: Table, start: Value, lanes: LaneAddresses, ty: Type) -> Value {
+        let (builder, width, native) =
+            (self.builder, self.step.width, self.plan.isa.native_width());
+        let words = Type::i32().vector(native);
         let load = |index: u32| {
             builder.load(words, builder.gep(words, start, &[Value::i32(index)])).with_align(1)
         };
-        let registers: Vec<_> = (0..table.bytes / (4 * WORDS)).map(load).collect();
+        let registers: Vec<_> = (0..table.bytes / (4 * native)).map(load).collect();
 
         let offsets =
-            builder.resize_signed(builder.freeze(place.offsets), self.wide_type(Type::i32()));
+            builder.resize_signed(builder.freeze(lanes.offsets), self.wide_type(Type::i32()));
         let padded = builder.shuffle(
             offsets,
             offsets.ty().zero(),
-            (0..width.max(WORDS)).map(|lane| lane.min(width)),
+            (0..width.max(native)).map(|lane| lane.min(width)),
         );
         let find = |offsets: Value| {
             let bytes = builder.sub(
-                builder.mul(offsets, words.const_int(place.unit)),
+                builder.mul(offsets, words.const_int(lanes.unit)),
                 words.const_int(table.first),
             );
             let word = self.permute(&registers, builder.lshr(bytes, words.const_int(2)));
@@ -93,7 +120,7 @@ impl Widener<'_> {
                 builder.and(builder.shl(bytes, words.const_int(3)), words.const_int(24)),
             )
         };
-        let found: Vec<_> = slices(builder, padded, WORDS).into_iter().map(find).collect();
+        let found: Vec<_> = slices(builder, padded, native).into_iter().map(find).collect();
         let found = slices(builder, concatenate(builder, &found), width)[0];
         builder.bitcast(
             builder.resize_unsigned(found, self.wide_type(Type::int(ty.bits()))),
@@ -103,17 +130,14 @@ impl Widener<'_> {
 
     fn permute(&self, registers: &[Value], indices: Value) -> Value {
         let builder = self.builder;
-        match *registers {
-            [only] => builder.intrinsic("x86.avx512.permvar.si.512", &[], &[only, indices]),
-            [low, high] => {
-                builder.intrinsic("x86.avx512.vpermi2var.d.512", &[], &[low, indices, high])
-            }
-            _ => {
-                let (low, high) = registers.split_at(registers.len() / 2);
-                let middle = indices.ty().const_int(i64::from(WORDS) * low.len() as i64);
-                let is_low = builder.icmp(IntPredicate::LLVMIntULT, indices, middle);
-                builder.select(is_low, self.permute(low, indices), self.permute(high, indices))
-            }
+        let permute =
+            self.plan.isa.permute.expect("tables are planned only where there are permutes");
+        if registers.len() <= permute.sources {
+            return (permute.emit)(builder, registers, indices);
         }
+        let (low, high) = registers.split_at(registers.len() / 2);
+        let middle = indices.ty().const_int(i64::from(indices.ty().lanes()) * low.len() as i64);
+        let is_low = builder.icmp(IntPredicate::LLVMIntULT, indices, middle);
+        builder.select(is_low, self.permute(low, indices), self.permute(high, indices))
     }
 }

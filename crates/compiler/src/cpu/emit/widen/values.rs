@@ -3,14 +3,14 @@
 use smallvec::SmallVec;
 
 use super::Widener;
-use crate::cpu::scalars;
+use crate::cpu::components;
 use crate::llvm::{Type, Value};
 
 #[derive(Clone, Debug)]
 pub enum Wide {
     /// Each row's first lane, or one for all rows, and the difference between lanes.
     Scalars { rows: SmallVec<[Value; 4]>, stride: i64 },
-    /// All parts of the first leaf, then of the second, and so on.
+    /// All parts of the first component, then of the second, and so on.
     Vectors(Vec<Value>),
 }
 
@@ -36,8 +36,8 @@ impl Widener<'_> {
         self.builder.splat(scalar, self.step.width)
     }
 
-    pub(super) fn wide_type(&self, leaf: Type) -> Type {
-        leaf.vector(self.step.width)
+    pub(super) fn wide_type(&self, component: Type) -> Type {
+        component.vector(self.step.width)
     }
 
     /// The value's stride, if it is held as scalars.
@@ -50,7 +50,7 @@ impl Widener<'_> {
     }
 
     pub(super) fn is_uniform(&self, value: Value) -> bool {
-        self.source.uniformity.shape(value).is_uniform() && self.stride(value) == Some(0)
+        self.plan.uniformity.shape(value).is_uniform() && self.stride(value) == Some(0)
     }
 
     /// The value in a row's first lane.
@@ -67,7 +67,7 @@ impl Widener<'_> {
         stride.wrapping_mul(self.step.first_column(part).into())
     }
 
-    /// All leaves and parts of a value, as [`Wide::Vectors`] holds them.
+    /// All components and parts of a value, as [`Wide::Vectors`] holds them.
     pub(super) fn vectors(&self, value: Value) -> Vec<Value> {
         let (builder, step) = (self.builder, self.step);
         match (self.values.get(&value), self.stride(value)) {
@@ -75,15 +75,15 @@ impl Widener<'_> {
             (_, Some(0) | None) => {
                 let count = if self.is_uniform(value) { 1 } else { step.rows as usize };
                 let splats = |row| {
-                    scalars::split(builder, self.scalar(value, row))
+                    components::split(builder, self.scalar(value, row))
                         .into_iter()
-                        .map(|leaf| self.splat(leaf))
+                        .map(|component| self.splat(component))
                 };
                 let rows: Vec<Vec<_>> = (0..count).map(|row| splats(row).collect()).collect();
                 let rows = &rows;
                 (0..rows[0].len())
-                    .flat_map(|leaf| {
-                        step.each_part().map(move |part| rows[step.row(part) % count][leaf])
+                    .flat_map(|component| {
+                        step.each_part().map(move |part| rows[step.row(part) % count][component])
                     })
                     .collect()
             }
@@ -104,13 +104,15 @@ impl Widener<'_> {
     }
 
     /// Reorders results that were made part by part into the order of [`Wide::Vectors`].
-    pub(super) fn by_leaf(&self, mut make: impl FnMut(usize) -> Vec<Value>) -> Vec<Value> {
+    pub(super) fn by_component(&self, mut make: impl FnMut(usize) -> Vec<Value>) -> Vec<Value> {
         let parts: Vec<_> = self.step.each_part().map(&mut make).collect();
-        (0..parts[0].len()).flat_map(|leaf| parts.iter().map(move |part| part[leaf])).collect()
+        (0..parts[0].len())
+            .flat_map(|component| parts.iter().map(move |part| part[component]))
+            .collect()
     }
 
-    /// One part of each leaf.
-    pub(super) fn leaves_of(&self, vectors: &[Value], part: usize) -> Vec<Value> {
+    /// One part of each component.
+    pub(super) fn components_of(&self, vectors: &[Value], part: usize) -> Vec<Value> {
         vectors.iter().copied().skip(part).step_by(self.step.parts()).collect()
     }
 

@@ -1,7 +1,6 @@
 //! Drops the guards of conversions from float or double to int, for an instruction that does the same.
 
-use ferrule_binary::isa::x86::Level as X86Level;
-
+use crate::cpu::target::VectorIsa;
 use crate::llvm::{Builder, FloatPredicate, Opcode, Type, Value};
 
 const INT_END: f64 = 2_147_483_648.0;
@@ -10,11 +9,11 @@ const INT_END: f64 = 2_147_483_648.0;
 const CURRENT_ROUNDING: u32 = 4;
 
 /// Returns whether any guard has lost a use.
-pub fn drop_guards(function: Value, level: X86Level) -> bool {
+pub fn drop_guards(isa: &VectorIsa, function: Value) -> bool {
     let mut has_changed = false;
     for conversion in function.instructions() {
         if let Some(x) = guarded_float(conversion) {
-            conversion.replace(truncate(&Builder::before(conversion), level, x));
+            conversion.replace(truncate(isa, &Builder::before(conversion), x));
             has_changed = true;
         }
     }
@@ -37,7 +36,7 @@ fn guarded_float(conversion: Value) -> Option<Value> {
     matches.then_some(x)
 }
 
-fn truncate(builder: &Builder, level: X86Level, x: Value) -> Value {
+fn truncate(isa: &VectorIsa, builder: &Builder, x: Value) -> Value {
     let (lanes, bytes) = (x.ty().lanes(), x.ty().scalar().bits() / 8);
     let precision = if bytes == 4 { 's' } else { 'd' };
     let call = |name: String, args: &[Value]| builder.intrinsic(&name, &[], args);
@@ -47,9 +46,9 @@ fn truncate(builder: &Builder, level: X86Level, x: Value) -> Value {
             let name = if bytes == 4 { "x86.sse.cvttss2si" } else { "x86.sse2.cvttsd2si" };
             call(name.into(), &[builder.insert_element(whole, x, Value::i32(0))])
         }
-        size if size > level.vector_bytes() => {
+        size if size > isa.vector_bytes => {
             let half =
-                |first| truncate(builder, level, builder.shuffle(x, x, first..first + lanes / 2));
+                |first| truncate(isa, builder, builder.shuffle(x, x, first..first + lanes / 2));
             builder.shuffle(half(0), half(lanes / 2), 0..lanes)
         }
         16 => {

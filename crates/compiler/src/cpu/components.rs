@@ -1,4 +1,4 @@
-//! Vectors, structs and arrays as flat lists of their scalar *leaves*.
+//! Vectors, structs and arrays as flat lists of their scalar *components*.
 
 use crate::llvm::{Builder, Type, Value};
 
@@ -20,7 +20,7 @@ pub fn types(ty: Type) -> Vec<Type> {
     }
 }
 
-/// The number of leaves before the member of a struct or an array that `path` names.
+/// The number of components before the member of a struct or an array that `path` names.
 pub fn position(mut ty: Type, path: &[u32]) -> usize {
     let mut before = 0;
     for &index in path {
@@ -41,7 +41,7 @@ pub fn split(builder: &Builder, value: Value) -> Vec<Value> {
     (0..members.len() as u32).flat_map(|index| split(builder, member(index))).collect()
 }
 
-/// Builds a value from leaves, which `next` makes in order.
+/// Builds a value from components, which `next` makes in order.
 pub fn join(builder: &Builder, ty: Type, next: &mut dyn FnMut(Type) -> Value) -> Value {
     let Some(members) = members(ty) else { return next(ty) };
     (0..).zip(members).fold(ty.poison(), |whole, (index, member)| {

@@ -1,0 +1,113 @@
+//! Chooses how many work-items a step runs: the lanes in a vector, and the vectors side by side.
+//!
+//! One vector's chain of dependent instructions leaves the processor idle, so a step runs several:
+//!
+//! ```text
+//! for (...) x = x * x + c;    =>    for (...) x0 = x0 * x0 + c0, x1 = x1 * x1 + c1, ...;
+//! ```
+//!
+//! Needs: a [`VectorPlan`]. Linear in the region.
+
+use rustc_hash::FxHashSet;
+
+use super::divergence;
+use super::step::MAX_LANES;
+use super::vector::VectorPlan;
+use crate::analysis::effects;
+use crate::analysis::uniformity::Lanes;
+use crate::cpu::tuning::step::*;
+use crate::llvm::{Opcode, Value};
+
+/// The width at which a region that mostly works on chars or shorts fills its registers.
+pub fn width_for_short_types(plan: &VectorPlan, columns: Option<u32>) -> u32 {
+    let width = plan.step.width;
+    if plan.accesses.values().any(|access| access.is_scattered()) {
+        return width;
+    }
+    let results = plan.instructions().map(effects::moved).filter(|&it| plan.registers(it) > 0);
+    let sizes: Vec<_> =
+        results.map(|it| it.ty().scalar().bits()).filter(|&bits| bits > 1).collect();
+    let mostly = |bits: &u32| 2 * sizes.iter().filter(|&size| size <= bits).count() > sizes.len();
+    let factor = [8, 16].into_iter().find(mostly).map_or(1, |bits| 32 / bits);
+    let dividing = columns.map_or(MAX_LANES, |columns| 1 << columns.trailing_zeros());
+    (width * factor).min(dividing).min(MAX_LANES).max(width)
+}
+
+/// Whether more lanes from one row would evict each other from the cache.
+pub fn crowds_cache_sets(plan: &VectorPlan) -> bool {
+    let pointers = plan.instructions().filter_map(effects::address);
+    let mut strides = pointers.filter_map(|pointer| plan.uniformity.shape(pointer).lanes.guess());
+    strides.any(|stride| stride != 0 && stride % CACHE_CONFLICT_STRIDE == 0)
+}
+
+/// How many parts keep the processor busy without running out of registers or growing too long.
+pub fn parts(plan: &VectorPlan) -> u32 {
+    let width = plan.step.width;
+    let length: u32 = plan.instructions().map(|instruction| plan.registers(instruction)).sum();
+    let mut parts = match mostly_moves_data(plan, length) {
+        true if TWO_PART_COPY_LENGTH.contains(&length) => 2,
+        true => 1,
+        false => MAX_PARTS.min(power_of_two_up_to((MAX_LENGTH - 1) / length.max(1))),
+    };
+    if idles_without_loads(plan) {
+        parts = parts.min(MAX_DATA_DEPENDENT_LANES.div_ceil(width));
+    }
+    if mostly_takes_two_registers(plan) {
+        parts = parts.min(MAX_PARTS / 2);
+    }
+    let fitting = plan.isa.vector_registers / register_pressure(plan).max(1);
+    parts.min(power_of_two_up_to(fitting)).min(MAX_LANES / width)
+}
+
+fn power_of_two_up_to(most: u32) -> u32 {
+    1 << most.max(1).ilog2()
+}
+
+/// Straight code that mostly moves data has no chains to overlap, and more streams slow it.
+fn mostly_moves_data(plan: &VectorPlan, length: u32) -> bool {
+    let hidden = |access: Value| {
+        Some(match plan.uniformity.shape(effects::address(access)?).lanes {
+            Lanes::Stride(0) => 0,
+            Lanes::Any => HIDDEN_BY_GATHER,
+            _ if access.is(Opcode::LLVMStore) => HIDDEN_BY_STORE,
+            _ => HIDDEN_BY_LOAD,
+        })
+    };
+    !plan.graph.has_loops() && length < plan.instructions().filter_map(hidden).sum()
+}
+
+/// Each further lane makes a loop that data ends run longer, which only the latency of loads repays.
+fn idles_without_loads(plan: &VectorPlan) -> bool {
+    let graph = &plan.graph;
+    graph.loops().any(|it| divergence::data_ends_loop(plan, it))
+        && !graph.instructions_in_loops().any(|it| it.is(Opcode::LLVMLoad))
+}
+
+/// Doubles and longs take two registers a part, which is as good as two parts.
+fn mostly_takes_two_registers(plan: &VectorPlan) -> bool {
+    let numbers = plan.instructions().filter(|it| !it.ty().is_ptr() && !it.ty().is_vector());
+    let counts = numbers.map(|value| plan.registers(value)).filter(|&count| count > 0);
+    counts.map(|count| if count > 1 { 1 } else { -1 }).sum::<i32>() > 0
+}
+
+/// The registers that one part keeps from iteration to iteration in the busiest loop.
+fn register_pressure(plan: &VectorPlan) -> u32 {
+    let graph = &plan.graph;
+    let mut held = vec![FxHashSet::default(); graph.nodes.len()];
+    for (node, block) in graph.blocks.iter().enumerate() {
+        let Some(in_loop) = graph.nodes[node].parent else { continue };
+        if graph.nodes[in_loop].header == node {
+            held[in_loop].extend(block.phis());
+        }
+        let is_outside = |value: &Value| {
+            value.is_instruction()
+                && graph.loops_around(graph.node_of(value.block())).all(|around| around != in_loop)
+        };
+        let users = block.instructions().filter(|user| !user.is(Opcode::LLVMPHI));
+        held[in_loop].extend(users.flat_map(Value::operands).filter(is_outside));
+    }
+    let registers =
+        |values: &FxHashSet<Value>| values.iter().map(|&it| plan.registers(it)).sum::<u32>();
+    // One more is needed to compute anything.
+    held.iter().map(registers).max().unwrap_or(0) + 1
+}

@@ -1,0 +1,73 @@
+//! Optimises a region that runs one work-item at a time, which may have loops and vectors of its own.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) sum += row[i];    =>    for (i = 0; i < n; i += 8) sums += vload8(0, row + i);
+//! ```
+//!
+//! Needs: control flow. LLVM's vectorisers take quadratic time, so long regions are left alone.
+
+use anyhow::Result;
+
+use super::{Planner, cost};
+use crate::analysis::Graph;
+use crate::cpu::tuning::build_time::MAX_SCALAR_OPTIMISED_LENGTH;
+use crate::llvm::{Machine, Opcode, Type, Value};
+use crate::lower::canonical_graph;
+
+pub fn optimise(function: Value, machine: &Machine) -> Result<()> {
+    let instructions = function.instructions();
+    let may_gain = || {
+        Graph::new(function).is_none_or(|graph| graph.has_loops())
+            || instructions.iter().any(|instruction| instruction.is(Opcode::LLVMInsertElement))
+    };
+    if instructions.len() > MAX_SCALAR_OPTIMISED_LENGTH || !may_gain() {
+        return Ok(());
+    }
+    vectorise_loops(function, machine)?;
+    function.run_passes("slp-vectorizer", Some(machine))?;
+    // Unrolling by a count that only the run knows would add a second unpredictable exit to short loops.
+    function.run_passes("instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>", Some(machine))
+}
+
+/// The cycles of the region after [`optimise`], which puts together again the vectors that built-in
+/// functions take apart.
+pub(super) fn optimised_cost(planner: &Planner) -> Result<f32> {
+    let (function, kernel) = (planner.fresh_copy()?.function, planner.kernel);
+    optimise(function, &kernel.machine)?;
+    let cycles = cost::scalar(&canonical_graph(function)?, kernel.isa);
+    function.erase();
+    Ok(cycles)
+}
+
+/// Whether LLVM vectorises a loop within one work-item, as it can a sum of integers.
+pub(super) fn has_vector_loop(planner: &Planner) -> Result<bool> {
+    let function = planner.fresh_copy()?.function;
+    let is_vector_result = |it: &Value| match it.opcode() {
+        Some(Opcode::LLVMPHI) => it.ty().is_vector(),
+        Some(Opcode::LLVMStore) => it.operand(0).ty().is_vector(),
+        _ => false,
+    };
+    let count = || function.instructions().into_iter().filter(is_vector_result).count();
+    let before = count();
+    vectorise_loops(function, &planner.kernel.machine)?;
+    let has_more = count() > before;
+    function.erase();
+    Ok(has_more)
+}
+
+/// LLVM 22's loop vectoriser may take a counter that is cut short, as in `i % 4`, for one that keeps
+/// rising. So it gets no function in which a loop cuts anything but loaded values.
+fn vectorise_loops(function: Value, machine: &Machine) -> Result<()> {
+    use Opcode::*;
+    let may_wrap = |it: Value| {
+        matches!(it.opcode(), Some(LLVMAnd | LLVMURem | LLVMTrunc | LLVMAShr))
+            && !it.operand(0).is(LLVMLoad)
+            && it.ty() != Type::i1()
+    };
+    let is_safe =
+        Graph::new(function).is_some_and(|graph| !graph.instructions_in_loops().any(may_wrap));
+    function.run_passes(
+        if is_safe { "loop(indvars),loop-vectorize" } else { "loop(indvars)" },
+        Some(machine),
+    )
+}
