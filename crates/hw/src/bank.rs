@@ -2,16 +2,13 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-/// Where a kernel's parameters start. The word before them is zero.
-pub const PARAMETERS: usize = 0x210;
-
 /// Threads see their stack end here in local memory.
 pub const STACK_TOP: u32 = 0xff_fdc0;
 
 /// The local memory between [`STACK_TOP`] and the window's end.
 pub const STACK_RESERVE: u32 = 0x100_0000 - STACK_TOP;
 
-/// The start of the bank.
+/// The start of the bank. Zeros follow it, up to the kernel's parameters.
 #[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout, PartialEq)]
 #[repr(C)]
 pub struct Prologue {

@@ -91,17 +91,35 @@ pub(crate) fn get(words: &[u32], high: usize, low: usize) -> Option<u64> {
     Some((joined >> (low % 32)) as u64 & u64::MAX >> (63 - (high - low)))
 }
 
+/// Declares a module's `layout`s, `method`s and `choices`, after the prefix of their names in NVIDIA's
+/// headers. [`crate::headers`] explains those names.
+macro_rules! definitions {
+    ($prefix:literal; $($(#[$doc:meta])* $kind:ident $name:ident $head:tt $body:tt)*) => {
+        $($kind! { $(#[$doc])* $name $head $body })*
+
+        pub(crate) const MODULE: $crate::headers::Module =
+            $crate::headers::Module { prefix: $prefix, definitions: &[$($name::DEFINITION),*] };
+    };
+}
+
 /// Declares a struct of so many words. Bits count across words, as in the headers' `MW(high:low)`.
 macro_rules! layout {
     (
-        $(#[$doc:meta])* $name:ident[$count:literal] {
-            $($(#[$field_doc:meta])* $high:literal:$low:literal $field:ident: $type:ty),* $(,)?
+        $(#[$doc:meta])* $name:ident($count:literal $(, $first_method:expr)?) {
+            $($(#[$field_doc:meta])* $high:literal:$low:literal $field:ident: $type:ty = $parts:literal,)*
         }
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
         pub struct $name {
             $($(#[$field_doc])* pub $field: $type),*
+        }
+
+        impl $name {
+            const DEFINITION: $crate::headers::Definition = $crate::headers::Definition::Layout {
+                first_method: [$(Some($first_method),)? None][0],
+                fields: &[$($crate::headers::Field { high: $high, low: $low, parts: $parts }),*],
+            };
         }
 
         impl $crate::Layout for $name {
@@ -129,10 +147,13 @@ macro_rules! layout {
     };
 }
 
-/// Declares a run of consecutive methods that starts at an offset in a subchannel.
+/// Declares a run of so many consecutive methods, with the subchannel, offset and name of the first.
 macro_rules! method {
-    ($(#[$doc:meta])* $name:ident[$count:literal] @ $subchannel:ident $offset:literal $fields:tt) => {
-        layout! { $(#[$doc])* $name[$count] $fields }
+    (
+        $(#[$doc:meta])* $name:ident($count:literal @ $subchannel:ident $offset:literal $first:literal)
+        $fields:tt
+    ) => {
+        layout! { $(#[$doc])* $name($count, ($first, $offset)) $fields }
 
         impl $crate::Method for $name {
             const SUBCHANNEL: $crate::method::Subchannel = $crate::method::Subchannel::$subchannel;
@@ -141,15 +162,24 @@ macro_rules! method {
     };
 }
 
-/// Declares the values of a field. The first is the default.
+/// Declares the values of a field, after the prefix of their names. The first is the default.
 macro_rules! choices {
-    ($(#[$doc:meta])* $name:ident { $first:ident = $first_bits:literal $(, $choice:ident = $bits:literal)* $(,)? }) => {
+    ($(#[$doc:meta])* $name:ident($prefix:literal) { $($choice:ident = $bits:literal $c_name:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+        #[derive(Clone, Copy, Debug, Eq, PartialEq)]
         pub enum $name {
-            #[default]
-            $first = $first_bits,
             $($choice = $bits),*
+        }
+
+        impl $name {
+            const DEFINITION: $crate::headers::Definition =
+                $crate::headers::Definition::Choices { prefix: $prefix, values: &[$(($c_name, $bits)),*] };
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                [$(Self::$choice),*][0]
+            }
         }
 
         impl $crate::layout::Bits for $name {
@@ -158,7 +188,7 @@ macro_rules! choices {
             }
 
             fn from_bits(bits: u64) -> Option<Self> {
-                [Self::$first $(, Self::$choice)*].into_iter().find(|&choice| choice as u64 == bits)
+                [$(Self::$choice),*].into_iter().find(|&choice| choice as u64 == bits)
             }
         }
     };

@@ -1,6 +1,7 @@
 //! Encodes and decodes GPU methods, ring entries and launch descriptors.
 //!
-//! Names and bit positions follow NVIDIA's published class headers for Hopper, which each item cites.
+//! Names and bit positions follow NVIDIA's published class headers for Hopper, and [`headers`] checks
+//! them. A [`Generation`] holds a GPU's limits and class numbers.
 
 #![no_std]
 
@@ -10,12 +11,14 @@ mod layout;
 pub mod bank;
 pub mod compute;
 pub mod copy;
-pub mod hopper;
+mod generation;
+pub mod headers;
 pub mod host;
 pub mod method;
 pub mod qmd;
 pub mod ring;
 
+pub use generation::{Generation, HOPPER, WARP_SIZE};
 pub use layout::{Layout, Shifted, UpperFirst};
 pub use method::Method;
 

@@ -2,23 +2,25 @@
 
 use crate::{Layout, Shifted};
 
-choices! {
-    /// Where a method goes. The copy engine's number is fixed by the hardware.
-    Subchannel { Host = 0, Compute = 1, Copy = 4 }
-}
+definitions! {
+    "NVC56F_";
 
-choices! {
-    /// `NVC56F_DMA_SEC_OP`
-    Addressing { Incrementing = 1 }
-}
+    /// Where a method goes. The front end takes its own methods from any subchannel.
+    choices Subchannel("NVA06F_SUBCHANNEL_") {
+        Host = 0 "",
+        Compute = 1 "COMPUTE",
+        Copy = 4 "COPY_ENGINE",
+    }
 
-layout! {
-    /// `NVC56F_DMA_INCR`
-    Header[1] {
-        11:0 offset: Shifted<2>,
-        15:13 subchannel: Subchannel,
-        28:16 count: u32,
-        31:29 addressing: Addressing,
+    choices Addressing("DMA_SEC_OP_") {
+        Incrementing = 1 "INC_METHOD",
+    }
+
+    layout Header(1) {
+        11:0 offset: Shifted<2> = "DMA_INCR_ADDRESS",
+        15:13 subchannel: Subchannel = "DMA_INCR_SUBCHANNEL",
+        28:16 count: u32 = "DMA_INCR_COUNT",
+        31:29 addressing: Addressing = "DMA_SEC_OP",
     }
 }
 

@@ -13,10 +13,13 @@ pub const USERMODE_BYTES: usize = 0x1_0000;
 /// `NVC361_NOTIFY_CHANNEL_PENDING`, which takes a channel's token.
 pub const USERMODE_DOORBELL: usize = 0x90;
 
-layout! {
-    /// `NVC86F_GP_ENTRY0` and `NVC86F_GP_ENTRY1`
-    Entry[2] {
-        39:2 pushbuffer: Shifted<2>,
-        62:42 words: u32,
+pub const ENTRY_BYTES: usize = 8;
+
+definitions! {
+    "NVC86F_";
+
+    layout Entry(2) {
+        39:2 pushbuffer: Shifted<2> = "GP_ENTRY0_GET GP_ENTRY1_GET_HI+32",
+        62:42 words: u32 = "GP_ENTRY1_LENGTH+32",
     }
 }

@@ -7,7 +7,7 @@ use crate::host::Semaphore;
 use crate::method::Run;
 use crate::qmd::{Qmd, ReleaseSize};
 use crate::ring::Entry;
-use crate::{Layout, Method, Shifted, UpperFirst, hopper};
+use crate::{Generation, HOPPER, Layout, Method, Shifted, UpperFirst};
 
 #[test]
 fn methods_encode_as_the_headers_say_and_decode_again() {
@@ -46,7 +46,7 @@ fn given_a_pushbuffer_above_the_limit_then_encoding_panics() {
 
 #[test]
 fn a_descriptor_spans_words() {
-    let mut qmd = Qmd::new();
+    let mut qmd = Qmd::new(&HOPPER);
     qmd.set_shape([70_000, 3, 2], [32, 4, 1]);
     qmd.set_bank(0, 0xab_0000_0100, 0x2a4);
     qmd.set_release(0x7f00_0000_0040, 7, ReleaseSize::TwoWords);
@@ -59,10 +59,22 @@ fn a_descriptor_spans_words() {
 
 #[test]
 fn occupancy_follows_threads_and_registers() {
-    assert_eq!(hopper::resident_blocks(32, 16), 32);
-    assert_eq!(hopper::resident_blocks(256, 32), 8);
-    assert_eq!(hopper::resident_blocks(256, 33), 6);
-    assert_eq!(hopper::resident_blocks(1024, 64), 1);
-    assert_eq!(hopper::resident_blocks(1024, 65), 0);
-    assert_eq!(hopper::shared_memory_config(33 << 10), 17);
+    assert_eq!(HOPPER.resident_blocks(32, 16), 32);
+    assert_eq!(HOPPER.resident_blocks(256, 32), 8);
+    assert_eq!(HOPPER.resident_blocks(256, 33), 6);
+    assert_eq!(HOPPER.resident_blocks(1024, 64), 1);
+    assert_eq!(HOPPER.resident_blocks(1024, 65), 0);
+    assert_eq!(HOPPER.shared_memory_config(33 << 10), 17);
+}
+
+#[test]
+fn the_limit_on_registers_is_the_most_with_which_a_block_fits() {
+    for (generation, threads) in
+        Generation::ALL.iter().flat_map(|it| (1..=1024).map(move |n| (it, n)))
+    {
+        let most = generation.max_registers(threads);
+        assert!(generation.resident_blocks(threads, most) > 0);
+        let is_capped = most == generation.max_registers_per_thread;
+        assert!(is_capped || generation.resident_blocks(threads, most + 1) == 0);
+    }
 }

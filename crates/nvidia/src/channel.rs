@@ -12,7 +12,7 @@ use ferrule_hw::compute::{
 use ferrule_hw::copy::{LaunchDma, Release, SetSemaphore};
 use ferrule_hw::host::{NonStallInterrupt, Semaphore};
 use ferrule_hw::qmd::{self, Qmd, ReleaseSize};
-use ferrule_hw::{Layout, Method, Shifted, UpperFirst, bank};
+use ferrule_hw::{HOPPER, Layout, Method, Shifted, UpperFirst, bank};
 use ferrule_kmd::nvidia::ChannelGroup;
 use ferrule_runtime::Result;
 use zerocopy::IntoBytes;
@@ -68,7 +68,7 @@ pub struct Channel {
 pub fn append_bank(prologue: &bank::Prologue, parameters: [&[u8]; 2], bytes: &mut Vec<u8>) {
     let start = bytes.len();
     bytes.extend_from_slice(prologue.as_bytes());
-    bytes.resize(start + bank::PARAMETERS, 0);
+    bytes.resize(start + HOPPER.parameter_offset, 0);
     parameters.iter().for_each(|part| bytes.extend_from_slice(part));
 }
 
@@ -182,7 +182,7 @@ impl Channel {
         is_alone: bool,
     ) {
         let parameter_bytes: usize = parameters.iter().map(|part| part.len()).sum();
-        let bank_bytes = (bank::PARAMETERS + parameter_bytes).next_multiple_of(LINE);
+        let bank_bytes = (HOPPER.parameter_offset + parameter_bytes).next_multiple_of(LINE);
         // Most of a bank must be zero. Writing that for each launch would take a good part of its time.
         let has_place = bank_bytes <= BANK_PLACE_BYTES;
         let address =
@@ -193,7 +193,7 @@ impl Channel {
         self.lines.clear();
         append_bank(prologue, parameters, &mut self.lines);
         self.lines.resize(bank_bytes, 0);
-        let resumes_at = if has_place { bank::PARAMETERS / LINE * LINE } else { LINE };
+        let resumes_at = if has_place { HOPPER.parameter_offset / LINE * LINE } else { LINE };
         self.ring.write(bank, &self.lines[..LINE]);
         self.ring.write(bank + resumes_at as u64, &self.lines[resumes_at..]);
         self.start(&qmd, address, is_alone);

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ferrule_binary::code::Target;
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{self, AddressSpace, Description, Gpu};
 use ferrule_kmd::{Clock, Os};
@@ -48,7 +48,7 @@ impl NvidiaDevice {
         AddressSpace::check_access(&gpu)?;
         let description = gpu.describe()?;
         let local_memory =
-            hopper::MAX_SHARED_BYTES - hopper::RESERVED_SHARED_BYTES - LIBRARY_SHARED_BYTES;
+            HOPPER.max_shared_bytes() - HOPPER.reserved_shared_bytes - LIBRARY_SHARED_BYTES;
         let most_bytes = settings().gpu_memory.map_or(u64::MAX, |mib| mib.saturating_mul(1 << 20));
         let global_memory = description.video_bytes.min(most_bytes);
         let pci = PciAddress {
@@ -63,23 +63,23 @@ impl NvidiaDevice {
             vendor: "NVIDIA Corporation".into(),
             vendor_id: card.pci.vendor_id.into(),
             uuid: gpu.uuid(),
-            target: Target::Nvidia { sm: hopper::SM },
+            target: Target::Nvidia { sm: HOPPER.sm },
             capabilities: capabilities::capabilities().into(),
-            compute_units: description.tpcs * hopper::SMS_PER_TPC,
-            clock_mhz: hopper::boost_clock_mhz(card.pci.device_id),
+            compute_units: description.tpcs * HOPPER.sms_per_tpc,
+            clock_mhz: HOPPER.boost_clock_mhz(card.pci.device_id),
             global_memory,
             max_allocation: (global_memory / 4 * 3) & !(nvidia::PAGE as u64 - 1),
             cache_size: description.l2_bytes,
-            cache_line: hopper::CACHE_LINE,
+            cache_line: HOPPER.cache_line_bytes,
             local_memory: local_memory.into(),
             dedicated_local_memory: true,
             uses_host_memory: false,
             error_correction: description.error_correction,
-            max_item_sizes: hopper::MAX_BLOCK,
-            max_groups: hopper::MAX_GRID,
+            max_item_sizes: HOPPER.max_block,
+            max_groups: HOPPER.max_grid,
             vector_bytes: 0,
-            preferred_group_multiple: hopper::WARP_SIZE,
-            timer_resolution: hopper::TIMER_RESOLUTION,
+            preferred_group_multiple: ferrule_hw::WARP_SIZE,
+            timer_resolution: HOPPER.timer_resolution_ns,
             native_kernels: false,
             prints_directly: false,
             checks_kernels: false,

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{Client, Error, Gpu};
 use ferrule_kmd::{Clock, Errno, Os};
@@ -139,7 +139,7 @@ impl Survey {
         card: &Card,
         gpu: Arc<Gpu>,
     ) -> Result<(), Error> {
-        if gpu.architecture()? != hopper::ARCHITECTURE {
+        if gpu.architecture()? != HOPPER.architecture {
             let reason = "only Hopper GPUs (H100, H200) are supported".into();
             self.refusals.push(Refusal { name: gpu.name()?, reason, remedy: OTHER_DRIVER });
         } else if !gpu.is_shared()? {

@@ -1,6 +1,6 @@
 //! The local size for a launch that names none.
 
-use ferrule_hw::hopper::{MAX_BLOCK, WARP_SIZE};
+use ferrule_hw::{HOPPER, WARP_SIZE};
 
 /// Large enough to hide the cost of starting a block, and small enough to pack an SM well.
 const BEST: u32 = 256;
@@ -14,11 +14,11 @@ pub fn suggest(global: [u64; 3], uniform: bool, sm_count: u32) -> [u32; 3] {
         return [best, 1, 1];
     }
     let sizes = |axis: usize, room: u32| {
-        let most = global[axis].min(room.min(MAX_BLOCK[axis]).into()) as u32;
+        let most = global[axis].min(room.min(HOPPER.max_block[axis]).into()) as u32;
         (1..=most).filter(move |&size| global[axis].is_multiple_of(size.into()))
     };
     let mut found = (0.0, [1; 3]);
-    for x in sizes(0, MAX_BLOCK[0]) {
+    for x in sizes(0, HOPPER.max_block[0]) {
         for y in sizes(1, (2 * best / x).max(1)) {
             let z = sizes(2, best / (x * y)).next_back().unwrap_or(1);
             let score = score(x, x * y * z, best);
@@ -50,6 +50,6 @@ fn suggestions_divide_the_range_and_fill_warps() {
         let global = [width, 3 * width + 1, 100];
         let local = suggest(global, true);
         assert!((0..3).all(|axis| global[axis].is_multiple_of(local[axis].into())));
-        assert!(local.iter().product::<u32>() <= 1024 && local[2] <= MAX_BLOCK[2]);
+        assert!(local.iter().product::<u32>() <= 1024 && local[2] <= HOPPER.max_block[2]);
     }
 }

@@ -9,7 +9,7 @@ use ferrule_binary::code::{Body, Code, Suspension, Target, Variant};
 use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
 use ferrule_hw::bank::STACK_RESERVE;
 use ferrule_hw::qmd::Qmd;
-use ferrule_hw::{Shifted, hopper};
+use ferrule_hw::{HOPPER, Shifted};
 use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch, LaunchBlock, Placement};
 use ferrule_runtime::program::Executable;
 use ferrule_runtime::sync::Mutex;
@@ -25,7 +25,7 @@ use crate::unforked::Unforked;
 const OVERRUN_BYTES: usize = 4 << 10;
 const PREFETCH_BYTES: u32 = 8 << 10;
 
-pub const TARGET: Target = Target::Nvidia { sm: hopper::SM };
+pub const TARGET: Target = Target::Nvidia { sm: HOPPER.sm };
 
 pub struct Kernel {
     variants: Variants<Program>,
@@ -65,11 +65,11 @@ impl Kernel {
         let program = self.variants.optimised(launch, load)?;
         let bytes = program.shared_bytes(&launch.block);
         ensure!(
-            bytes <= hopper::MAX_SHARED_BYTES,
+            bytes <= HOPPER.max_shared_bytes(),
             CL_OUT_OF_RESOURCES,
             "kernel '{}' needs {bytes} bytes of shared memory, and the GPU has {}",
             self.variants.info().name,
-            hopper::MAX_SHARED_BYTES
+            HOPPER.max_shared_bytes()
         );
         Ok(program)
     }
@@ -80,8 +80,8 @@ impl DeviceKernel for Unforked<Kernel> {
     fn limits(&self) -> Result<KernelLimits> {
         Ok(KernelLimits {
             max_group_size: MAX_GROUP_SIZE,
-            preferred_multiple: hopper::WARP_SIZE,
-            sub_group_size: hopper::WARP_SIZE,
+            preferred_multiple: ferrule_hw::WARP_SIZE,
+            sub_group_size: ferrule_hw::WARP_SIZE,
         })
     }
 
@@ -117,7 +117,7 @@ impl Program {
             register_count: code.registers,
             barrier_count: code.barriers,
             shader_local_memory_high_size: stack_bytes,
-            ..Qmd::new()
+            ..Qmd::new(&HOPPER)
         };
         for bank in &code.banks {
             ensure!(
@@ -137,7 +137,7 @@ impl Program {
         Ok(Self {
             name: name.into(),
             template,
-            shared_bytes: code.shared_bytes.max(hopper::RESERVED_SHARED_BYTES),
+            shared_bytes: code.shared_bytes.max(HOPPER.reserved_shared_bytes),
             stack_bytes,
             coarse_groups: code.coarse_groups,
             block_nanoseconds: code.block_nanoseconds,

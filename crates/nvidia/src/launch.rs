@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 use ferrule_binary::code::nvidia::{Control, Trailer};
+use ferrule_hw::HOPPER;
 use ferrule_hw::bank::{Prologue, STACK_TOP};
-use ferrule_hw::hopper;
 use ferrule_hw::qmd::Qmd;
 use ferrule_runtime::device::LaunchBlock;
 use zerocopy::IntoBytes;
@@ -46,7 +46,7 @@ impl<'a> Launch<'a> {
     #[inline]
     pub fn new(program: Arc<Program>, groups: [u32; 3], block: Cow<'a, LaunchBlock>) -> Self {
         let threads = block.header().local_size.iter().product();
-        let per_sm = hopper::resident_blocks(threads, program.template.register_count).max(1);
+        let per_sm = HOPPER.resident_blocks(threads, program.template.register_count).max(1);
         // No blocks are coarse, unless they would still fill the GPU many times.
         let [across, down, deep] = groups;
         let coarse = across / program.coarse_groups;
@@ -93,10 +93,10 @@ impl<'a> Launch<'a> {
         let Program { block_nanoseconds, coarse_groups, sm_count, .. } = *self.program;
         let groups = if self.trailer.coarse > 0 { coarse_groups } else { 1 };
         let per_sm =
-            self.per_sm.min(hopper::MAX_SHARED_BYTES / self.program.shared_bytes(&self.block));
+            self.per_sm.min(HOPPER.max_shared_bytes() / self.program.shared_bytes(&self.block));
         // An SM with few warps waits for each instruction, so it is at most 8 times as quick as a full one.
-        let warps = self.threads().div_ceil(hopper::WARP_SIZE) as f32;
-        let share = (warps / hopper::WARPS_PER_SM as f32).max(0.125 / per_sm as f32);
+        let warps = self.threads().div_ceil(ferrule_hw::WARP_SIZE) as f32;
+        let share = (warps / HOPPER.warps_per_sm as f32).max(0.125 / per_sm as f32);
         let each = block_nanoseconds as f32 * groups as f32 * share;
         each / (coarse_groups * sm_count) as f32 + BLOCK_NANOSECONDS as f32
     }
@@ -150,7 +150,7 @@ impl<'a> Launch<'a> {
 
         // The rest of the cache serves global memory, so the carve-out is just enough for a full SM.
         let shared = self.program.shared_bytes(&self.block);
-        let config = |bytes: u32| hopper::shared_memory_config(bytes.max(LEAST_CARVE_OUT));
+        let config = |bytes: u32| HOPPER.shared_memory_config(bytes.max(LEAST_CARVE_OUT));
         qmd.shared_memory_size = shared;
         qmd.min_sm_config_shared_mem_size = config(shared);
         qmd.target_sm_config_shared_mem_size = config(shared * self.per_sm);

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use ferrule_binary::code::Variant;
 use ferrule_binary::protocol::{Input, Job};
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_runtime::compiler::compiler;
 use ferrule_runtime::device::{CopyOp, Extent, FillOp, LaunchBlock, Rows};
 use ferrule_runtime::program::Executable;
@@ -87,11 +87,11 @@ impl Session {
         let (width, [_, height, depth]) = (extent[0] / element, extent);
         let across = width.div_ceil(ELEMENTS_PER_THREAD).clamp(PATTERN_ELEMENTS, THREADS as usize);
         // Very many rows are shared out over fewer groups.
-        let down = height.div_ceil(hopper::MAX_GRID[1] as usize).next_power_of_two();
+        let down = height.div_ceil(HOPPER.max_grid[1] as usize).next_power_of_two();
         let down = down.max(THREADS as usize / across.next_power_of_two());
         let local = [(THREADS as usize / down).max(PATTERN_ELEMENTS), down, 1];
         let groups = [width.div_ceil(ELEMENTS_PER_THREAD * local[0]), height.div_ceil(down), depth];
-        let fits = (0..3).all(|axis| groups[axis] <= hopper::MAX_GRID[axis] as usize);
+        let fits = (0..3).all(|axis| groups[axis] <= HOPPER.max_grid[axis] as usize);
         if byte_count(extent) < LEAST_BYTES || !fits || local[0] * down > THREADS as usize {
             return None;
         }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use ferrule_hw::ring::{Entry, USERD_PUT, USERMODE_DOORBELL};
+use ferrule_hw::ring::{ENTRY_BYTES, Entry, USERD_PUT, USERMODE_DOORBELL};
 use ferrule_hw::{Layout, Shifted, qmd};
 use ferrule_kmd::nvidia::{self, ChannelGroup, HUGE_PAGE, PAGE, RingLayout};
 use ferrule_runtime::{Result, error};
@@ -18,7 +18,6 @@ use crate::session::Session;
 use crate::timeline::Fence;
 
 const LAYOUT: RingLayout = RingLayout { userd_offset: 0, ring_offset: PAGE, entries: 2048 };
-const ENTRY_BYTES: usize = size_of::<u64>();
 const COMMANDS_OFFSET: usize = LAYOUT.ring_offset + LAYOUT.entries as usize * ENTRY_BYTES;
 const COMMAND_BYTES: u64 = (HUGE_PAGE - COMMANDS_OFFSET) as u64;
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ferrule_hw::bank::STACK_RESERVE;
-use ferrule_hw::{UpperFirst, compute, copy, hopper};
+use ferrule_hw::{HOPPER, UpperFirst, compute, copy};
 use ferrule_kmd::nvidia::{self, Engine};
 use ferrule_runtime::device::Placement;
 use ferrule_runtime::sync::{Mutex, MutexGuard};
@@ -83,8 +83,8 @@ impl Scheduler {
 
         // The channels of a group share the engines' state.
         let first = &mut state.channels[0];
-        first.push(copy::SetObject { class: hopper::COPY_CLASS });
-        first.configure(compute::SetObject { class: hopper::COMPUTE_CLASS });
+        first.push(copy::SetObject { class: HOPPER.copy_class });
+        first.configure(compute::SetObject { class: HOPPER.compute_class });
         first.configure(compute::SetSharedMemoryWindow { address: UpperFirst(SHARED_WINDOW) });
         first.configure(compute::SetLocalMemoryWindow { address: UpperFirst(LOCAL_WINDOW) });
         state.drain(session)?;
@@ -211,13 +211,13 @@ impl State {
     fn grow_stacks(&mut self, session: &Session, bytes_per_thread: u32) -> Result<()> {
         let private_bytes = bytes_per_thread - STACK_RESERVE;
         ensure!(
-            bytes_per_thread <= hopper::MAX_STACK_BYTES,
+            bytes_per_thread <= HOPPER.max_stack_bytes,
             CL_OUT_OF_RESOURCES,
             "a work-item needs {private_bytes} bytes of private memory, and may have {}",
-            hopper::MAX_STACK_BYTES - STACK_RESERVE
+            HOPPER.max_stack_bytes - STACK_RESERVE
         );
         let bytes_per_thread = bytes_per_thread.next_multiple_of(128);
-        let bytes_per_tpc = hopper::local_bytes_per_tpc(bytes_per_thread);
+        let bytes_per_tpc = HOPPER.local_bytes_per_tpc(bytes_per_thread);
         let bytes = bytes_per_tpc * u64::from(session.description.tpc_slots);
         let buffer = session.memory.allocate(bytes as usize, Placement::Device).map_err(|_| {
             error!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_hw::ring::USERMODE_BYTES;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{
@@ -105,7 +105,7 @@ impl Session {
     }
 
     pub fn sm_count(&self) -> u32 {
-        self.description.tpcs * hopper::SMS_PER_TPC
+        self.description.tpcs * HOPPER.sms_per_tpc
     }
 
     pub fn timeline(&self) -> Result<Timeline> {

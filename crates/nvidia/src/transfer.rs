@@ -7,8 +7,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ferrule_hw::HOPPER;
 use ferrule_hw::copy::{SetObject, Transfer};
-use ferrule_hw::hopper;
 use ferrule_kmd::nvidia::Engine;
 use ferrule_runtime::device::{CopyOp, Placement, Rows, Space};
 use ferrule_runtime::sync::{Condvar, Mutex};
@@ -141,7 +141,7 @@ impl Session {
             empty => {
                 let engine = [self.engines.upload, self.engines.download][direction as usize];
                 let mut channel = Channel::new(self, &self.channel_group(Engine::Copy(engine))?)?;
-                channel.push(SetObject { class: hopper::COPY_CLASS });
+                channel.push(SetObject { class: HOPPER.copy_class });
                 empty.insert(channel)
             }
         };

@@ -305,7 +305,7 @@ impl Program {
     fn check_ptx(&self) {
         let (executable, target) = (
             Executable::new(self.module(), Vec::new()),
-            Target::Nvidia { sm: ferrule_hw::hopper::SM },
+            Target::Nvidia { sm: ferrule_hw::HOPPER.sm },
         );
         for kernel in 0..executable.module().kernels.len() {
             executable.explain(kernel, &target, &Variant::default(), Listing::Assembly).unwrap();

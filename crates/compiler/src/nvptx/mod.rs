@@ -15,6 +15,7 @@ use ferrule_binary::code::nvidia::{NvidiaCode, Suspendable, Trailer};
 use ferrule_binary::code::{Body, Code, Suspension, Variant};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
+use ferrule_hw::{Generation, WARP_SIZE};
 
 use self::assemble::{assembler, cubin, cycles, narrow_stores};
 use self::legalise::thread::AXES;
@@ -31,7 +32,6 @@ use crate::suspend::{self, SUSPEND};
 
 /// The PTX version of driver 570, the oldest that Ferrule supports.
 const FEATURES: &str = "+ptx87";
-const WARP_SIZE: u32 = 32;
 
 /// Outer loops are unrolled first, which may give the inner ones constant bounds. The assembler
 /// unrolls further, and schedules.
@@ -91,7 +91,7 @@ fn prepare(
         lower::kernel(program, index, &traits, variant, runner)?;
 
     arguments::mark(&module, function, info, &mut assumptions);
-    entry::make_kernel(&module, function, info, &mut assumptions);
+    entry::make_kernel(&module, function, info, generation(sm)?, &mut assumptions);
     let module = spaces::convert(&module)?;
     machine.adopt(&module);
     primitives::define(&module);
@@ -135,6 +135,10 @@ fn prepare(
     let block_nanoseconds = plan.cost * u64::from(coarse_groups) * NANOSECONDS;
     let facts = NvidiaCode { coarse_groups, block_nanoseconds, ..NvidiaCode::default() };
     Prepared { module, machine, assumes: assumptions.taken(), facts }.finish(info.block_size)
+}
+
+fn generation(sm: u32) -> Result<&'static Generation> {
+    Generation::with_sm(sm).with_context(|| format!("sm_{sm} is not a known generation of GPU"))
 }
 
 /// If a call reads an id, a number above all its results in launches that agree with `assumed`.
@@ -181,7 +185,8 @@ impl Prepared {
     }
 
     fn assemble(&self, sm: u32) -> Result<NvidiaCode> {
-        let code = cubin::read(&assembler::assemble(&self.ptx()?, sm)?, entry::NAME)?;
+        let code =
+            cubin::read(&assembler::assemble(&self.ptx()?, sm)?, entry::NAME, generation(sm)?)?;
         let NvidiaCode { coarse_groups, block_nanoseconds, shared_bytes, .. } = self.facts;
         let (shared_bytes, suspendable) =
             (code.shared_bytes + shared_bytes, self.facts.suspendable.clone());

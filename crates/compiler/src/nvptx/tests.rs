@@ -377,7 +377,10 @@ fn attributes_give_registers_stack_and_barriers() {
         &[4, 0x12, 8, 0, 9, 0, 0, 0, 0, 1, 0, 0],
     ];
     let (records, mut code) = (records.concat(), NvidiaCode::default());
-    super::assemble::cubin::read_attributes(&records, &mut code).unwrap();
+    super::assemble::cubin::read_attributes(&records, &ferrule_hw::HOPPER, &mut code).unwrap();
     assert_eq!((code.registers, code.barriers, code.stack_bytes), (30, 1, 256));
-    assert!(super::assemble::cubin::read_attributes(&records[..10], &mut code).is_err());
+    assert!(
+        super::assemble::cubin::read_attributes(&records[..10], &ferrule_hw::HOPPER, &mut code)
+            .is_err()
+    );
 }

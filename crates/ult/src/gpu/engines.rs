@@ -6,12 +6,12 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use ferrule_hw::bank::{PARAMETERS, Prologue, STACK_RESERVE, STACK_TOP};
+use ferrule_hw::bank::{Prologue, STACK_RESERVE, STACK_TOP};
 use ferrule_hw::host::{NonStallInterrupt, SemOp, Semaphore};
 use ferrule_hw::method::{Run, Subchannel};
 use ferrule_hw::qmd::{self, DependentAction, Qmd, ReleaseSize};
 use ferrule_hw::ring::{Entry, USERD_PUT};
-use ferrule_hw::{Layout, compute, copy, hopper};
+use ferrule_hw::{HOPPER, Layout, Shifted, compute, copy};
 use ferrule_kmd::Fd;
 use ferrule_kmd::nvidia::abi::classes;
 use ferrule_kmd::nvidia::abi::values::{
@@ -24,6 +24,8 @@ use super::ptx::{self, Grid, Pace};
 use super::resources::Kind;
 use super::unified::{BadAddress, Space};
 use super::{Condition, Machine, Model, Statistics};
+
+const PARAMETERS: usize = HOPPER.parameter_offset;
 
 /// The state that a group's channels share.
 #[derive(Clone, Copy, Default)]
@@ -223,7 +225,7 @@ impl Surroundings<'_> {
                 }
             };
             let (sm_count, longest_block) =
-                (self.model.tpcs * hopper::SMS_PER_TPC, &mut self.statistics.longest_block);
+                (self.model.tpcs * HOPPER.sms_per_tpc, &mut self.statistics.longest_block);
             self.has_computed = true;
             grid.step(self.space, Pace { sm_count, time: self.time, longest_block })?
         } else {
@@ -255,12 +257,12 @@ impl Surroundings<'_> {
         assert_eq!(*prologue, Prologue { block, grid, shared_window, local_window, ..*prologue });
         assert!(qmd.qmd_major_version == 4 && !grid.contains(&0) && !block.contains(&0));
         assert_eq!([qmd.grid_width_resume, qmd.grid_height_resume, qmd.grid_depth_resume], [0; 3]);
-        assert!(hopper::resident_blocks(block.iter().product(), qmd.register_count) > 0);
+        assert!(HOPPER.resident_blocks(block.iter().product(), qmd.register_count) > 0);
         assert!(qmd.shared_memory_size <= (qmd.min_sm_config_shared_mem_size - 1) << 12);
         assert!(qmd.min_sm_config_shared_mem_size <= qmd.target_sm_config_shared_mem_size);
         let stack_bytes = qmd.shader_local_memory_high_size;
         assert!(stack_bytes >= STACK_RESERVE + (STACK_TOP - prologue.stack_top));
-        assert!(hopper::local_bytes_per_tpc(stack_bytes) <= local_bytes_per_tpc);
+        assert!(HOPPER.local_bytes_per_tpc(stack_bytes) <= local_bytes_per_tpc);
         let slots = u64::from(Model::GPC_SLOTS * Model::TPC_SLOTS_PER_GPC);
         self.space.resolve(local_memory, (local_bytes_per_tpc * slots) as usize)?;
         Ok(())
@@ -357,7 +359,7 @@ impl Channel {
     fn execute(&mut self, run: Run<'_>, around: &mut Surroundings<'_>) -> Result<bool, Fault> {
         let is_idle = self.running.is_none();
         if let Some(semaphore) = run.decode::<Semaphore>() {
-            let Semaphore { address, payload, .. } = semaphore;
+            let Semaphore { address: Shifted(address), payload, .. } = semaphore;
             assert!(semaphore.payload_64bit);
             if semaphore.operation == SemOp::AcquireCircularAtLeast {
                 return Ok(around.semaphore(address)?.load(Ordering::Acquire) >= payload);
@@ -390,7 +392,7 @@ impl Channel {
         } else if let Some(InvalidateSchedulerCaches {}) = run.decode() {
             self.cached.clear();
         } else if let Some(SetObject { class }) = run.decode() {
-            assert_eq!(class, hopper::COMPUTE_CLASS);
+            assert_eq!(class, HOPPER.compute_class);
         } else if let Some(SetSharedMemoryWindow { address }) = run.decode() {
             group.shared_window = address.0;
         } else if let Some(SetLocalMemoryWindow { address }) = run.decode() {
@@ -424,7 +426,7 @@ impl Channel {
                 around.release(self.semaphore.address.0, self.semaphore.payload, with_time)?;
             }
         } else {
-            assert_eq!(run.decode(), Some(SetObject { class: hopper::COPY_CLASS }), "{run:x?}");
+            assert_eq!(run.decode(), Some(SetObject { class: HOPPER.copy_class }), "{run:x?}");
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use ferrule_binary::code::{Body, Code, Target, Variant};
 use ferrule_binary::container::CodeKey;
 use ferrule_binary::printf::{HEADER_WORDS, Tag};
 use ferrule_binary::program::Module;
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_hw::qmd::Qmd;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -40,7 +40,7 @@ pub fn codes(module: &Module) -> Vec<(CodeKey, Code)> {
                 stack_bytes: if info.name == "advance_with_stack" { 2000 } else { 0 },
                 ..NvidiaCode::default()
             });
-            let target = Target::Nvidia { sm: hopper::SM };
+            let target = Target::Nvidia { sm: HOPPER.sm };
             (CodeKey { kernel, target, variant: variant.clone() }, Code { assumes: variant, body })
         })
         .collect()

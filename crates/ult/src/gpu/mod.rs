@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrule_hw::hopper;
+use ferrule_hw::HOPPER;
 use ferrule_kmd::nvidia::Release;
 use ferrule_kmd::{DrmNode, Errno, Fd, MmapRaw};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -47,7 +47,7 @@ pub struct Model {
 impl Model {
     pub const H100: Self = Self {
         name: "NVIDIA H100 80GB HBM3",
-        architecture: hopper::ARCHITECTURE,
+        architecture: HOPPER.architecture,
         video_bytes: 80 << 30,
         bar1_bytes: 128 << 30,
         tpcs: 66,

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::nvidia::{Bank, NvidiaCode};
+use ferrule_hw::Generation;
 use object::read::elf::ElfFile64;
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
@@ -18,10 +19,7 @@ const MIN_STACK_SIZE: u8 = 0x12;
 const REGCOUNT: u8 = 0x2f;
 const NUM_BARRIERS: u8 = 0x4c;
 
-/// Where the device puts the launch block in bank 0.
-const PARAMETER_OFFSET: u32 = 0x210;
-
-pub fn read(cubin: &[u8], kernel: &str) -> Result<NvidiaCode> {
+pub fn read(cubin: &[u8], kernel: &str, generation: &Generation) -> Result<NvidiaCode> {
     let file = ElfFile64::<LittleEndian>::parse(cubin)?;
     let text = file.section_by_name(&format!(".text.{kernel}")).context("no kernel was made")?;
     let mut code = NvidiaCode { image: text.data()?.to_vec(), ..NvidiaCode::default() };
@@ -32,7 +30,7 @@ pub fn read(cubin: &[u8], kernel: &str) -> Result<NvidiaCode> {
         let name = section.name()?;
         let bank = name.strip_prefix(".nv.constant").and_then(|rest| rest.split('.').next());
         if name.starts_with(".nv.info") {
-            read_attributes(section.data()?, &mut code)?;
+            read_attributes(section.data()?, generation, &mut code)?;
         } else if name.strip_prefix(".nv.shared.") == Some(kernel) {
             code.shared_bytes = u32::try_from(section.size())?.next_multiple_of(MAX_ALIGN);
         } else if name.starts_with(".nv.global") || bank.is_some_and(|bank| bank != "0") {
@@ -77,7 +75,11 @@ pub fn read(cubin: &[u8], kernel: &str) -> Result<NvidiaCode> {
 }
 
 /// A record is a format, an attribute and 16 bits: the value, or in format 4 the value's length.
-pub fn read_attributes(mut records: &[u8], code: &mut NvidiaCode) -> Result<()> {
+pub fn read_attributes(
+    mut records: &[u8],
+    generation: &Generation,
+    code: &mut NvidiaCode,
+) -> Result<()> {
     while let Some((&[format, attribute, low, high], rest)) = records.split_first_chunk() {
         let length = if format == 4 { u16::from_le_bytes([low, high]).into() } else { 0 };
         let (data, rest) = rest.split_at_checked(length).context("a record is cut short")?;
@@ -88,7 +90,7 @@ pub fn read_attributes(mut records: &[u8], code: &mut NvidiaCode) -> Result<()> 
             (REGCOUNT, Some(count)) => code.registers = code.registers.max(count),
             (MIN_STACK_SIZE, Some(bytes)) => code.stack_bytes = code.stack_bytes.max(bytes),
             (PARAM_CBANK, Some(place)) => ensure!(
-                place & 0xffff == PARAMETER_OFFSET,
+                place as usize & 0xffff == generation.parameter_offset,
                 "the assembler put the parameters at an unknown place: {place:#x}"
             ),
             _ => {}

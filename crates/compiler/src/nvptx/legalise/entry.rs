@@ -3,22 +3,20 @@
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::nvidia::Trailer;
 use ferrule_binary::program::KernelInfo;
+use ferrule_hw::Generation;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 
 use crate::llvm::{Module, Type, Value};
 use crate::lower::Assumptions;
-use crate::nvptx::WARP_SIZE;
 use crate::spir::MAX_REGISTERS;
 
 pub const NAME: &str = "ferrule_kernel";
-
-/// Each quarter of an SM has its share, and hands them out in eights.
-const REGISTERS_PER_SM: u32 = 65536;
 
 pub fn make_kernel(
     module: &Module,
     function: Value,
     info: &KernelInfo,
+    generation: &Generation,
     assumptions: &mut Assumptions,
 ) {
     // PTX allows few characters in names.
@@ -43,7 +41,7 @@ pub fn make_kernel(
     let threads = required.or_else(|| (0..3).map(|axis| assumptions.local_size(axis)).product());
     let threads = threads.unwrap_or(MAX_GROUP_SIZE);
     let wanted = function.string_attribute(MAX_REGISTERS).and_then(|count| count.parse().ok());
-    let most = (REGISTERS_PER_SM / threads.next_multiple_of(4 * WARP_SIZE) / 8 * 8).min(255);
+    let most = generation.max_registers(threads);
     match wanted.filter(|&wanted: &u32| wanted < most) {
         Some(wanted) => function.set_string_attribute("nvvm.maxnreg", &wanted.to_string()),
         None => function.set_string_attribute("nvvm.maxntid", &threads.to_string()),

@@ -1,7 +1,7 @@
 //! A running launch: its blocks, and where their threads meet.
 
+use ferrule_hw::HOPPER;
 use ferrule_hw::bank::Prologue;
-use ferrule_hw::hopper;
 use ferrule_hw::qmd::Qmd;
 
 use super::parse::{DYNAMIC_SHARED, Instruction, Program};
@@ -11,7 +11,7 @@ use crate::gpu::unified::{BadAddress, Space};
 /// The most instructions that a thread runs in one step of the GPU.
 const MOST_INSTRUCTIONS: u32 = 64;
 
-const WARP: usize = hopper::WARP_SIZE as usize;
+const WARP: usize = ferrule_hw::WARP_SIZE as usize;
 
 pub struct Grid {
     program: Program,
@@ -49,7 +49,7 @@ impl Grid {
         let Self { program, qmd, prologue, parameters, started, blocks, random } = self;
         let ([across, down, deep], threads) =
             (prologue.grid.map(u64::from), prologue.block.iter().product());
-        let room = hopper::resident_blocks(threads, qmd.register_count) * pace.sm_count;
+        let room = HOPPER.resident_blocks(threads, qmd.register_count) * pace.sm_count;
         while blocks.len() < room as usize && *started < across * down * deep {
             let dynamic = u64::from(qmd.shared_memory_size) - DYNAMIC_SHARED;
             blocks.push(Block {

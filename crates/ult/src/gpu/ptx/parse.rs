@@ -5,7 +5,7 @@ use std::collections::HashMap;
 /// Where the program's constants lie, and its `local` variables unless they are dynamic.
 pub const CONSTANTS: u64 = 0xf8_0000_0000;
 pub const STATIC_SHARED: u64 = 0x8_0000;
-pub const DYNAMIC_SHARED: u64 = ferrule_hw::hopper::RESERVED_SHARED_BYTES as u64;
+pub const DYNAMIC_SHARED: u64 = ferrule_hw::HOPPER.reserved_shared_bytes as u64;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Type {
