@@ -9,7 +9,7 @@ use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashMap;
 
-use super::reverse_postorder;
+use super::{launch_block, reverse_postorder};
 use crate::llvm::{Layout, Opcode, Value};
 use crate::lower::space;
 
@@ -54,12 +54,13 @@ impl Roots {
         let blocks = reverse_postorder(kernel.entry(), |_| true);
         let instructions = blocks.iter().flat_map(|block| block.instructions());
         let pointers: Vec<_> = instructions.filter(|it| it.ty().is_ptr()).collect();
+        let offsets: FxHashMap<_, _> = launch_block::loads(kernel, layout).collect();
         let mut roots = Self { known: FxHashMap::default() };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &pointer in &pointers {
-                let root = match block_offset(pointer, layout) {
-                    Some(offset) if by_space(pointer).is_none() => named_at(offset, info),
+                let root = match offsets.get(&pointer) {
+                    Some(&offset) if by_space(pointer).is_none() => named_at(offset, info),
                     _ => roots.derive(pointer),
                 };
                 let root = roots.known.get(&pointer).map_or(root, |old| old.join(root));
@@ -121,23 +122,6 @@ fn by_space(pointer: Value) -> Option<Root> {
         space::LOCAL => Some(Root::Local),
         _ => None,
     }
-}
-
-/// If a value is loaded from a fixed place in the launch block, that place.
-pub fn block_offset(value: Value, layout: Layout) -> Option<u32> {
-    let (mut place, mut offset) = (value.is(Opcode::LLVMLoad).then(|| value.operand(0))?, 0i64);
-    while !place.is_param() {
-        match place.opcode()? {
-            Opcode::LLVMAddrSpaceCast => {}
-            Opcode::LLVMGetElementPtr => {
-                let (step, terms) = place.gep_terms(layout);
-                offset = offset.checked_add(step).filter(|_| terms.is_empty())?;
-            }
-            _ => return None,
-        }
-        place = place.operand(0);
-    }
-    offset.try_into().ok()
 }
 
 /// What the address at this offset of the launch block points into.

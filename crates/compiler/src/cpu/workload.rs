@@ -8,15 +8,22 @@
 use ferrule_binary::code::workload::{Loop, Number, Operator, Workload};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Graph, NodeId, block_offset};
+use crate::analysis::{Graph, NodeId, launch_block};
 use crate::llvm::{Layout, Opcode, Value};
 
 const MAX_DEPTH: u32 = 4;
+
+/// What each load from the launch block reads.
+type Fields = FxHashMap<Value, Number>;
 
 pub fn describe(function: Value, layout: Layout) -> Workload {
     let Some(graph) = Graph::new(function).filter(Graph::has_loops) else {
         return Workload::default();
     };
+    let field = |(load, offset): (Value, u32)| {
+        (load, Number::Field { offset, bytes: layout.size(load.ty()) as u32 })
+    };
+    let fields: Fields = launch_block::loads(function, layout).map(field).collect();
     let (mut loops, mut indices) = (Vec::<Loop>::new(), FxHashMap::default());
     for &node in &graph.order {
         let outer = graph.nodes[node].parent.map(|level| indices[&level]);
@@ -26,14 +33,14 @@ pub fn describe(function: Value, layout: Layout) -> Workload {
         } else if let Some(around) = outer.map(|outer| &mut loops[outer]) {
             around.instructions += graph.blocks[node].instructions().count() as u32;
             around.passes =
-                around.passes.take().or_else(|| passes_until_exit(&graph, node, layout));
+                around.passes.take().or_else(|| passes_until_exit(&graph, node, &fields));
         }
     }
     Workload { loops }
 }
 
 /// The passes of the loop around `block`, if the block leaves it by testing a counter.
-fn passes_until_exit(graph: &Graph, block: NodeId, layout: Layout) -> Option<Number> {
+fn passes_until_exit(graph: &Graph, block: NodeId, fields: &Fields) -> Option<Number> {
     let level = graph.nodes[block].parent?;
     graph.successors(block).find(|&next| graph.loops_around(next).all(|it| it != level))?;
     let test = graph.blocks[block].terminator().condition()?;
@@ -45,8 +52,8 @@ fn passes_until_exit(graph: &Graph, block: NodeId, layout: Layout) -> Option<Num
         let next = phi.operands().find(|&next| is_step(next) && next.operand(0) == phi)?;
         // A start that is not known is most often a work-item's id.
         let start = phi.operands().find(|&start| start != next)?;
-        let start = number(start, layout, 0).unwrap_or(Number::Constant(0));
-        let (limit, step) = (number(limit, layout, 0)?, number(next.operand(1), layout, 0)?);
+        let start = number(start, fields, 0).unwrap_or(Number::Constant(0));
+        let (limit, step) = (number(limit, fields, 0)?, number(next.operand(1), fields, 0)?);
         let ends = if next.is(Opcode::LLVMAdd) { [limit, start] } else { [start, limit] };
         let distance = Number::Binary(Operator::Subtract, ends.into());
         Some(Number::Binary(Operator::Divide, [distance, step].into()))
@@ -66,17 +73,14 @@ fn without_casts(mut value: Value) -> Value {
     value
 }
 
-fn number(value: Value, layout: Layout, depth: u32) -> Option<Number> {
+fn number(value: Value, fields: &Fields, depth: u32) -> Option<Number> {
     use Opcode::*;
     let value = without_casts(value);
     if let Some(constant) = value.as_int() {
         return Some(Number::Constant(constant));
     }
     let operator = match value.opcode().filter(|_| depth < MAX_DEPTH)? {
-        LLVMLoad => {
-            let bytes = layout.size(value.ty()) as u32;
-            return Some(Number::Field { offset: block_offset(value, layout)?, bytes });
-        }
+        LLVMLoad => return fields.get(&value).cloned(),
         LLVMAdd => Operator::Add,
         LLVMSub => Operator::Subtract,
         LLVMMul => Operator::Multiply,
@@ -85,7 +89,7 @@ fn number(value: Value, layout: Layout, depth: u32) -> Option<Number> {
         LLVMAShr | LLVMLShr => Operator::ShiftRight,
         _ => return None,
     };
-    let [left, right] = [0, 1].map(|index| number(value.operand(index), layout, depth + 1));
+    let [left, right] = [0, 1].map(|index| number(value.operand(index), fields, depth + 1));
     Some(Number::Binary(operator, [left?, right?].into()))
 }
 

@@ -143,6 +143,12 @@ impl Value {
         (constant, terms)
     }
 
+    /// The bytes that a `getelementptr` adds, if all its indices are constant.
+    pub fn constant_offset(self, layout: Layout) -> Option<i64> {
+        let (constant, terms) = self.gep_terms(layout);
+        terms.is_empty().then_some(constant)
+    }
+
     pub fn is_in_bounds(self) -> bool {
         ffi!(LLVMGEPGetNoWrapFlags(self.0)) & LLVMGEPFlagInBounds != 0
     }

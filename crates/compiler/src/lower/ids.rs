@@ -6,16 +6,14 @@ use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::Variant;
 
 use super::entry::read_block;
-use super::{Assumptions, primitive, space};
+use super::{Assumptions, primitive};
+use crate::analysis::local_memory;
 use crate::llvm::{Builder, Module, Type, Value};
 
 /// Whether the kernel computes the same however its range is cut into groups.
 pub fn ignores_groups(module: &Module) -> bool {
     let group_wide = [primitive::LOCAL_ID, primitive::GROUP_ID].concat();
-    let has_local_memory = module
-        .variables()
-        .any(|variable| variable.ty().address_space() == space::LOCAL && variable.is_used());
-    !(has_local_memory
+    !(local_memory::is_used(module)
         || primitive::any_called(module, &group_wide)
         || primitive::any_called(module, &primitive::SUB_GROUP)
         || primitive::any_called(module, &[primitive::BARRIER]))

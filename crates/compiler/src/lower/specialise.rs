@@ -7,7 +7,8 @@ use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::Variant;
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Layout, Module, Opcode, Type, Value};
+use crate::analysis::launch_block;
+use crate::llvm::{Module, Opcode, Type, Value};
 
 const HEADER_SIZE: u32 = size_of::<LaunchHeader>() as u32;
 
@@ -91,32 +92,12 @@ impl<'a> Assumptions<'a> {
 }
 
 pub fn fold_known_words(module: &Module, function: Value, assumptions: &mut Assumptions) {
-    let mut pending = vec![(function.param(0), 0)];
-    while let Some((pointer, offset)) = pending.pop() {
-        for user in pointer.users() {
-            match user.opcode() {
-                Some(Opcode::LLVMAddrSpaceCast) => pending.push((user, offset)),
-                Some(Opcode::LLVMGetElementPtr) => {
-                    let step = constant_offset(module.layout(), user)
-                        .and_then(|step| u32::try_from(step).ok());
-                    pending.extend(
-                        step.and_then(|step| step.checked_add(offset)).map(|sum| (user, sum)),
-                    );
-                }
-                Some(Opcode::LLVMLoad) => {
-                    user.set_metadata("invariant.load", Some(Value::node(&[])));
-                    let worthwhile =
-                        user.ty().scalar().is_int() && (offset < HEADER_SIZE || steers(user));
-                    if let Some(constant) =
-                        worthwhile.then(|| read(assumptions, offset, user.ty())).flatten()
-                    {
-                        user.replace(constant);
-                    } else {
-                        bound_header_field(user, offset as usize, assumptions.narrow());
-                    }
-                }
-                _ => {}
-            }
+    for (load, offset) in launch_block::loads(function, module.layout()) {
+        load.set_metadata("invariant.load", Some(Value::node(&[])));
+        let worthwhile = load.ty().scalar().is_int() && (offset < HEADER_SIZE || steers(load));
+        match worthwhile.then(|| read(assumptions, offset, load.ty())).flatten() {
+            Some(constant) => load.replace(constant),
+            None => bound_header_field(load, offset as usize, assumptions.narrow()),
         }
     }
 }
@@ -135,11 +116,6 @@ fn bound_header_field(load: Value, offset: usize, narrow: bool) {
         _ => return,
     };
     load.set_metadata("range", Some(Value::node(&range.map(|limit| load.ty().const_int(limit)))));
-}
-
-fn constant_offset(layout: Layout, gep: Value) -> Option<i64> {
-    let (constant, terms) = gep.gep_terms(layout);
-    terms.is_empty().then_some(constant)
 }
 
 fn read(assumptions: &mut Assumptions, offset: u32, ty: Type) -> Option<Value> {

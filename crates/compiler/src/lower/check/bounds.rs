@@ -8,7 +8,7 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashMap;
 
 use super::Reporter;
-use crate::analysis::block_offset;
+use crate::analysis::{launch_block, source_of};
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
 use crate::lower::{DYNAMIC_LOCAL, read_block, space};
 
@@ -27,6 +27,8 @@ pub struct Checker<'a> {
     function: Value,
     info: &'a KernelInfo,
     objects: Objects,
+    /// For each load from the launch block, the offset that it reads.
+    launch_offsets: FxHashMap<Value, u32>,
     origins: FxHashMap<Value, Origin>,
 }
 
@@ -46,7 +48,8 @@ impl<'a> Checker<'a> {
         info: &'a KernelInfo,
         objects: Objects,
     ) -> Self {
-        Self { reporter, function, info, objects, origins: FxHashMap::default() }
+        let launch_offsets = launch_block::loads(function, reporter.module.layout()).collect();
+        Self { reporter, function, info, objects, launch_offsets, origins: FxHashMap::default() }
     }
 
     pub fn check_all(mut self) {
@@ -122,8 +125,7 @@ impl<'a> Checker<'a> {
     fn derive(&mut self, pointer: Value) -> Origin {
         use Opcode::*;
         match pointer.opcode().or(pointer.expression_opcode()) {
-            Some(LLVMAddrSpaceCast | LLVMFreeze) => self.origin(pointer.operand(0)),
-            Some(LLVMGetElementPtr) if pointer.ty().is_ptr() => {
+            Some(LLVMGetElementPtr) => {
                 let ([offset, size, name], builder) =
                     (self.origin(pointer.operand(0)), self.after(pointer));
                 let (constant, terms) = pointer.gep_terms(self.reporter.module.layout());
@@ -154,7 +156,7 @@ impl<'a> Checker<'a> {
                 }
                 phis
             }
-            _ => unknown(),
+            _ => source_of(pointer).map_or_else(unknown, |source| self.origin(source)),
         }
     }
 
@@ -185,7 +187,7 @@ impl<'a> Checker<'a> {
         } else {
             pointer
         };
-        let place = block_offset(load, layout)?;
+        let place = *self.launch_offsets.get(&load)?;
         let is_pointer =
             |kind| matches!(kind, ArgKind::Global | ArgKind::Constant | ArgKind::Local);
         let (index, arg) = (0..)

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::thread::Thread;
+use crate::analysis::{derivation, launch_block};
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
 
 const LONG_BYTES: u64 = 128;
@@ -57,29 +58,19 @@ pub fn needs_address(pointer: Value) -> bool {
 pub fn read_parameter_early(thread: &Thread, function: Value, body: Block) -> Block {
     let (entry, parameter) = (function.entry(), function.param(0));
     let early = Builder::before(entry.terminator());
-    let (mut pending, mut others) = (vec![(parameter, 0)], Vec::new());
+    let mut pointers = launch_block::fixed_pointers(function, thread.module.layout());
+    pointers.retain(|&(pointer, _)| !derivation(pointer).any(Value::is_cast));
     // The order of uses is not that of the instructions, and differs in a module that was read back.
-    let mut moved = FxHashMap::default();
-    while let Some((pointer, offset)) = pending.pop() {
+    let mut moved: FxHashMap<_, _> =
+        pointers.iter().map(|&(pointer, _)| (pointer, derivation(pointer).count())).collect();
+    let mut others = Vec::new();
+    for (pointer, offset) in pointers {
         for user in pointer.users() {
-            let step =
-                user.is(Opcode::LLVMGetElementPtr).then(|| user.gep_terms(thread.module.layout()));
-            match step {
-                Some((step, terms)) if terms.is_empty() => pending.push((user, offset + step)),
-                _ if user.is(Opcode::LLVMLoad) => {}
-                _ => {
-                    others.push((user, pointer, offset));
-                    continue;
-                }
+            if user.is(Opcode::LLVMLoad) {
+                moved.insert(user, usize::MAX);
+            } else if !moved.contains_key(&user) {
+                others.push((user, pointer, offset));
             }
-            moved.insert(
-                user,
-                if user.is(Opcode::LLVMLoad) {
-                    i32::MAX
-                } else {
-                    moved.get(&pointer).map_or(0, |depth| depth + 1)
-                },
-            );
         }
     }
     let mut moving: Vec<_> =

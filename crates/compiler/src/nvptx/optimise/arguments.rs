@@ -7,16 +7,16 @@ use ferrule_binary::code::Variant;
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::{Root, Roots, block_offset, effects};
+use crate::analysis::{Root, Roots, effects, launch_block};
 use crate::llvm::{Module, Opcode, Value};
 use crate::lower::{Assumptions, space};
 
 pub fn mark(module: &Module, function: Value, info: &KernelInfo, assumptions: &mut Assumptions) {
     let (instructions, roots) =
         (function.instructions(), Roots::new(function, info, module.layout()));
-    for &pointer in instructions.iter().filter(|pointer| pointer.ty().is_ptr()) {
-        let offset = block_offset(pointer, module.layout());
-        match info.args.iter().find(|arg| Some(arg.offset) == offset).map(|arg| arg.kind) {
+    let loads = launch_block::loads(function, module.layout());
+    for (pointer, offset) in loads.filter(|(load, _)| load.ty().is_ptr()) {
+        match info.args.iter().find(|arg| arg.offset == offset).map(|arg| arg.kind) {
             Some(ArgKind::Image(..)) if assumptions.aligned() => align_pixels(module, pointer),
             Some(ArgKind::Global | ArgKind::Constant) if assumptions.aligned() => {
                 pointer

@@ -11,6 +11,7 @@
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::{Graph, local_memory, reverse_postorder};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
@@ -45,20 +46,21 @@ pub fn coarsen(
     let instructions = function.instructions();
     let length: usize = instructions.iter().map(|&instruction| length_of(instruction)).sum();
     let factor = FACTORS.iter().find(|(most, _)| length <= *most);
-    let (Some(&(_, factor)), Some(order)) = (factor, acyclic_order(function.entry())) else {
+    let Some(&(_, factor)) = factor else { return 1 };
+    if Graph::new(function).is_none_or(|graph| graph.has_loops()) {
         return 1;
-    };
+    }
     let barriers: Vec<_> =
         instructions.iter().filter(|&&call| call.is_call_to(&[BARRIER])).collect();
-    let (steps, cut) = lead_in(&order);
+    let (steps, cut) = lead_in(function.entry());
     // A thread that skips a barrier would meet those of its next group.
     let is_unavoidable = |barrier: &&Value| {
-        let others = reachable(function.entry(), Some(barrier.block()));
-        !others.iter().any(|block| block.terminator().is(Opcode::LLVMRet))
+        let others = reverse_postorder(function.entry(), |block| block != barrier.block());
+        barrier.block() == function.entry()
+            || !others.iter().any(|block| block.terminator().is(Opcode::LLVMRet))
     };
     // Without barriers between them, one group would overwrite the local memory of the one before.
-    let has_local_memory =
-        module.variables().any(|it| it.ty().address_space() == space::LOCAL && it.is_used());
+    let has_local_memory = local_memory::is_used(module);
     let suits = instructions.iter().all(|&instruction| can_repeat(instruction))
         && (!barriers.is_empty() || !has_local_memory)
         && barriers.iter().all(is_unavoidable)
@@ -84,8 +86,7 @@ pub fn coarsen(
         (0..factor).map(|index| builder.add_nsw(first, Value::i32(index))).collect();
     let mut copies = vec![Copies::default(); factor as usize];
     let mut restarts = copy_lead_in(&builder, &steps, &groups, &mut copies, head);
-    let rest = reachable(cut.block(), None);
-    let rest: Vec<_> = order.into_iter().filter(|block| rest.contains(block)).collect();
+    let rest = reverse_postorder(cut.block(), |_| true);
     let between_groups = |builder: &Builder| {
         if !barriers.is_empty() {
             suspend::call(module, builder, BARRIER, Type::void(), &[]);
@@ -115,7 +116,7 @@ pub fn coarsen(
     restarts.into_iter().for_each(|from| group.add_incoming(first, from));
     group.add_incoming(next, again);
     for instruction in instructions {
-        if is_call_to(instruction, GROUP_ID) {
+        if instruction.intrinsic().as_deref() == Some(GROUP_ID) {
             instruction.replace(group);
         } else if instruction.is(Opcode::LLVMRet) {
             Builder::before(instruction).br(latch);
@@ -145,12 +146,6 @@ fn is_range_small(assumptions: &mut Assumptions) -> bool {
     is_small && offsets.iter().all(|&offset| assumptions.word(offset).is_some())
 }
 
-fn is_call_to(instruction: Value, intrinsic: &str) -> bool {
-    instruction
-        .callee()
-        .is_some_and(|callee| callee.name().strip_prefix("llvm.") == Some(intrinsic))
-}
-
 /// Whether the instruction means the same in a block that runs other groups too.
 fn can_repeat(instruction: Value) -> bool {
     match instruction.opcode() {
@@ -164,34 +159,6 @@ fn can_repeat(instruction: Value) -> bool {
         Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_volatile() => false,
         _ => true,
     }
-}
-
-/// The blocks, each after all that lead to it; `None` if there is a loop.
-fn acyclic_order(entry: Block) -> Option<Vec<Block>> {
-    let blocks = reachable(entry, None);
-    let mut edges_left = FxHashMap::<Block, usize>::default();
-    for successor in blocks.iter().flat_map(|block| block.successors()) {
-        *edges_left.entry(successor).or_default() += 1;
-    }
-    let (mut order, mut ready) = (Vec::new(), vec![entry]);
-    while let Some(block) = ready.pop() {
-        order.push(block);
-        for successor in block.successors() {
-            let left = edges_left.entry(successor).and_modify(|left| *left -= 1).or_default();
-            ready.extend((*left == 0).then_some(successor));
-        }
-    }
-    (order.len() == blocks.len()).then_some(order)
-}
-
-fn reachable(from: Block, avoided: Option<Block>) -> FxHashSet<Block> {
-    let (mut found, mut pending) = (FxHashSet::default(), vec![from]);
-    while let Some(block) = pending.pop() {
-        if Some(block) != avoided && found.insert(block) {
-            pending.extend(block.successors());
-        }
-    }
-    found
 }
 
 pub fn is_global_load(instruction: Value) -> bool {
@@ -220,14 +187,15 @@ fn is_effect_free(instruction: Value) -> bool {
 }
 
 /// The lead-in, and the instruction after it.
-fn lead_in(order: &[Block]) -> (Vec<Step>, Value) {
+fn lead_in(entry: Block) -> (Vec<Step>, Value) {
     let loads_from = |block: Block| {
-        let instructions = reachable(block, None).into_iter().flat_map(Block::instructions);
+        let instructions =
+            reverse_postorder(block, |_| true).into_iter().flat_map(Block::instructions);
         instructions.filter(|&instruction| is_global_load(instruction)).count()
     };
     let first_of = |block: Block| block.instructions().next().expect("a block has a terminator");
     let (mut steps, mut from_memory) = (Vec::new(), FxHashSet::default());
-    let (mut instruction, mut previous) = (first_of(order[0]), order[0]);
+    let (mut instruction, mut previous) = (first_of(entry), entry);
     let mut end = (0, instruction);
     loop {
         if instruction.is(Opcode::LLVMBr) {
@@ -276,7 +244,7 @@ fn copy_of(copies: &Copies, value: Value) -> Value {
 }
 
 fn copy(builder: &Builder, instruction: Value, group: Value, copies: &mut Copies) {
-    let copy = match is_call_to(instruction, GROUP_ID) {
+    let copy = match instruction.intrinsic().as_deref() == Some(GROUP_ID) {
         true => group,
         false => builder.copy(instruction, |operand| copy_of(copies, operand)),
     };
