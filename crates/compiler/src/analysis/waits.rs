@@ -11,8 +11,9 @@
 
 use rustc_hash::FxHashSet;
 
+use super::conditions::{self, Comparison};
 use super::{Graph, NodeId, Root, Roots, effects};
-use crate::llvm::{Block, IntPredicate, Opcode, RmwOp, Value, mirror, negate};
+use crate::llvm::{Block, IntPredicate, Opcode, RmwOp, Value, signed};
 use crate::lower::primitive;
 
 /// How far a proof follows a value back.
@@ -144,11 +145,8 @@ impl Loop<'_> {
 
     /// The conditions that each iteration tests, each with the value that leaves the loop.
     fn exit_tests(&self) -> impl Iterator<Item = (Value, bool)> {
-        self.each_iteration.iter().filter_map(|&block| {
-            let branch = block.terminator();
-            let edge = block.successors().position(|to| !self.contains(to))?;
-            Some((branch.condition().filter(|_| branch.is(Opcode::LLVMBr))?, edge == 0))
-        })
+        let test = |&block| conditions::branch_towards(block, |to| !self.contains(to));
+        self.each_iteration.iter().filter_map(test)
     }
 
     fn is_invariant(&self, value: Value, depth: u32) -> bool {
@@ -211,18 +209,16 @@ impl Loop<'_> {
             let is_wider = value.is(Opcode::LLVMZExt) || value.is(Opcode::LLVMSExt);
             self.is_fresh(if is_wider { value.operand(0) } else { value }, |it| it == counter)
         };
-        let leaves_past_limit = |(test, leaves): (Value, bool)| {
-            let holds = if leaves { test.int_predicate() } else { negate(test.int_predicate()) };
-            [(holds, 0, 1), (mirror(holds), 1, 0)].into_iter().any(|(holds, ticket, limit)| {
-                matches!(holds, LLVMIntUGT | LLVMIntUGE | LLVMIntSGT | LLVMIntSGE)
-                    && is_ticket(test.operand(ticket))
-                    && self.is_invariant(test.operand(limit), 0)
-            })
+        let leaves_past_limit = |exit: Comparison| {
+            matches!(signed(exit.predicate), LLVMIntSGT | LLVMIntSGE)
+                && is_ticket(exit.left)
+                && self.is_invariant(exit.right, 0)
         };
+        let exits = self.exit_tests().filter_map(|(test, leaves)| Comparison::of(test, leaves));
         raises(counter)
             && self.is_steady(counter)
             && self.other_writes(counter).all(raises)
-            && self.exit_tests().filter(|exit| exit.0.is(Opcode::LLVMICmp)).any(leaves_past_limit)
+            && exits.flat_map(Comparison::both_ways).any(leaves_past_limit)
     }
 }
 

@@ -8,6 +8,8 @@
 use ferrule_binary::code::workload::{Loop, Number, Operator, Workload};
 use rustc_hash::FxHashMap;
 
+use crate::analysis::conditions::{self, Comparison};
+use crate::analysis::induction::Counter;
 use crate::analysis::{Graph, NodeId, launch_block};
 use crate::llvm::{Layout, Opcode, Value};
 
@@ -41,25 +43,21 @@ pub fn describe(function: Value, layout: Layout) -> Workload {
 
 /// The passes of the loop around `block`, if the block leaves it by testing a counter.
 fn passes_until_exit(graph: &Graph, block: NodeId, fields: &Fields) -> Option<Number> {
-    let level = graph.nodes[block].parent?;
-    graph.successors(block).find(|&next| graph.loops_around(next).all(|it| it != level))?;
-    let test = graph.blocks[block].terminator().condition()?;
-    let header = graph.blocks[graph.nodes[level].header];
-    let passes = |tested: Value, limit: Value| {
-        let tested = without_casts(tested);
+    let (loop_id, block) = (graph.nodes[block].parent?, graph.blocks[block]);
+    let (test, stays) = conditions::branch_towards(block, |to| graph.contains(loop_id, to))?;
+    let passes = |Comparison { left, right: limit, .. }| {
+        let tested = without_casts(left);
         let phi = if is_step(tested) { tested.operand(0) } else { tested };
-        (phi.is(Opcode::LLVMPHI) && phi.block() == header).then_some(())?;
-        let next = phi.operands().find(|&next| is_step(next) && next.operand(0) == phi)?;
+        let counter = Counter::of(phi).filter(|_| phi.block() == graph.header(loop_id))?;
+        let next = Some(counter.next).filter(|&next| is_step(next))?;
         // A start that is not known is most often a work-item's id.
-        let start = phi.operands().find(|&start| start != next)?;
-        let start = number(start, fields, 0).unwrap_or(Number::Constant(0));
+        let start = number(counter.starts().next()?, fields, 0).unwrap_or(Number::Constant(0));
         let (limit, step) = (number(limit, fields, 0)?, number(next.operand(1), fields, 0)?);
         let ends = if next.is(Opcode::LLVMAdd) { [limit, start] } else { [start, limit] };
         let distance = Number::Binary(Operator::Subtract, ends.into());
         Some(Number::Binary(Operator::Divide, [distance, step].into()))
     };
-    let (left, right) = test.is(Opcode::LLVMICmp).then(|| (test.operand(0), test.operand(1)))?;
-    passes(left, right).or_else(|| passes(right, left))
+    Comparison::of(test, stays)?.both_ways().into_iter().find_map(passes)
 }
 
 fn is_step(value: Value) -> bool {

@@ -31,7 +31,7 @@ pub use llvm_sys::{
 };
 pub use machine::{Effort, Machine, Output};
 pub use module::Module;
-pub use predicate::{mirror, negate};
+pub use predicate::{mirror, negate, signed};
 pub use types::{Layout, Type};
 pub use value::Value;
 

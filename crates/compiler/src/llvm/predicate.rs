@@ -2,20 +2,20 @@
 
 use super::IntPredicate;
 
-/// Each predicate with its negation, and with the one that suits swapped operands.
-const PREDICATES: [[IntPredicate; 3]; 10] = {
+/// Each predicate with its negation, the one that suits swapped operands, and its signed form.
+const PREDICATES: [[IntPredicate; 4]; 10] = {
     use IntPredicate::*;
     [
-        [LLVMIntEQ, LLVMIntNE, LLVMIntEQ],
-        [LLVMIntNE, LLVMIntEQ, LLVMIntNE],
-        [LLVMIntULT, LLVMIntUGE, LLVMIntUGT],
-        [LLVMIntULE, LLVMIntUGT, LLVMIntUGE],
-        [LLVMIntUGT, LLVMIntULE, LLVMIntULT],
-        [LLVMIntUGE, LLVMIntULT, LLVMIntULE],
-        [LLVMIntSLT, LLVMIntSGE, LLVMIntSGT],
-        [LLVMIntSLE, LLVMIntSGT, LLVMIntSGE],
-        [LLVMIntSGT, LLVMIntSLE, LLVMIntSLT],
-        [LLVMIntSGE, LLVMIntSLT, LLVMIntSLE],
+        [LLVMIntEQ, LLVMIntNE, LLVMIntEQ, LLVMIntEQ],
+        [LLVMIntNE, LLVMIntEQ, LLVMIntNE, LLVMIntNE],
+        [LLVMIntULT, LLVMIntUGE, LLVMIntUGT, LLVMIntSLT],
+        [LLVMIntULE, LLVMIntUGT, LLVMIntUGE, LLVMIntSLE],
+        [LLVMIntUGT, LLVMIntULE, LLVMIntULT, LLVMIntSGT],
+        [LLVMIntUGE, LLVMIntULT, LLVMIntULE, LLVMIntSGE],
+        [LLVMIntSLT, LLVMIntSGE, LLVMIntSGT, LLVMIntSLT],
+        [LLVMIntSLE, LLVMIntSGT, LLVMIntSGE, LLVMIntSLE],
+        [LLVMIntSGT, LLVMIntSLE, LLVMIntSLT, LLVMIntSGT],
+        [LLVMIntSGE, LLVMIntSLT, LLVMIntSLE, LLVMIntSGE],
     ]
 };
 
@@ -29,4 +29,9 @@ pub fn negate(predicate: IntPredicate) -> IntPredicate {
 
 pub fn mirror(predicate: IntPredicate) -> IntPredicate {
     related(predicate, 2)
+}
+
+/// The predicate that says the same of numbers that are not negative, and reads them with their sign.
+pub fn signed(predicate: IntPredicate) -> IntPredicate {
+    related(predicate, 3)
 }

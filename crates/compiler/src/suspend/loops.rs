@@ -9,10 +9,11 @@ use std::cmp::Reverse;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-pub use super::bounds::IdEnds;
-use super::bounds::Prover;
 use super::{LOOP, call};
-use crate::analysis::{Graph, NodeId, back_edge_targets, reverse_postorder};
+use crate::analysis::ranges::{Ranges, Trust};
+use crate::analysis::{
+    Graph, Interval, NodeId, back_edge_targets, max_trip_count, reverse_postorder,
+};
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
 use crate::lower::{primitive, space};
 
@@ -38,7 +39,8 @@ pub struct Plan {
 
 pub struct Planner<'a> {
     pub module: &'a Module,
-    pub id_ends: IdEnds<'a>,
+    /// For a call that gives an id, a number above all its results.
+    pub id_ends: &'a dyn Fn(Value) -> Option<u64>,
     /// Polls even in short loops.
     pub is_eager: bool,
     /// Whether a barrier may serve as its loop's poll, which keeps the group's branches uniform.
@@ -88,18 +90,18 @@ impl Planner<'_> {
             let (mut total, inner) = levels.remove(&level).unwrap_or_default();
             total += inner.iter().map(|(_, pass)| pass).sum::<u64>();
             let rated = inner.into_iter().map(|(node, pass)| {
-                let unavoidable = graph.blocks_of_each_iteration(node);
-                let bound = if is_eager { None } else { self.bound(graph, node, &unavoidable) };
-                (bound.map(|bound| (bound - 1).saturating_mul(pass)), bound, node, unavoidable)
+                let bound = if is_eager { None } else { self.bound(graph, node) };
+                (bound.map(|bound| (bound - 1).saturating_mul(pass)), bound, node)
             });
             let mut rated: Vec<_> = rated.collect();
-            rated.sort_by_key(|&(extra, _, node, _)| (extra, Reverse(node)));
-            for (extra, bound, node, unavoidable) in rated {
+            rated.sort_by_key(|&(extra, _, node)| (extra, Reverse(node)));
+            for (extra, bound, node) in rated {
                 let extra = extra.filter(|&extra| total.saturating_add(extra) <= BUDGET);
                 let header = graph.header(node);
                 marks.push((header, extra.and(bound).unwrap_or(0)));
                 total += extra.unwrap_or(0);
                 if extra.is_none() {
+                    let unavoidable = graph.blocks_of_each_iteration(node);
                     let mut barriers = (unavoidable.iter().flat_map(|block| block.instructions()))
                         .filter(|&it| {
                             self.polls_at_barriers && it.is_call_to(&[primitive::BARRIER])
@@ -129,13 +131,10 @@ impl Planner<'_> {
         }
     }
 
-    fn bound(&self, graph: &Graph, node: NodeId, unavoidable: &[Block]) -> Option<u64> {
-        let prover = Prover {
-            header: graph.header(node),
-            contains: &|block| graph.contains(node, block),
-            id_ends: self.id_ends,
-        };
-        unavoidable.iter().filter_map(|&block| prover.passes(block)).min()
+    fn bound(&self, graph: &Graph, loop_id: NodeId) -> Option<u64> {
+        let id_range = |call| (self.id_ends)(call).map(Interval::below);
+        // The kernels that never end are mostly those with undefined behaviour.
+        max_trip_count(graph, loop_id, &Ranges::new(Trust::Operations).with_inputs(&id_range))
     }
 }
 

@@ -12,7 +12,6 @@
 //! A back end defines the functions named below, and moves private and local memory from one launch
 //! to the next. [`rounds`] does the same within one launch, so that the CPU device can test the rest.
 
-mod bounds;
 pub mod frame;
 pub mod loops;
 pub mod meetings;

@@ -5,10 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{effects, reverse_postorder};
+use crate::analysis::conditions::{self, Comparison};
+use crate::analysis::ranges::{Ranges, Trust};
+use crate::analysis::{Interval, effects, reverse_postorder};
 use crate::cpu::parameters::Parameter;
 use crate::cpu::regions::Region;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value, mirror, negate};
+use crate::llvm::{Builder, IntPredicate, Opcode, Value, negate};
 
 /// The most instructions between the column and the test.
 const MAX_DEPTH: u32 = 8;
@@ -45,48 +47,27 @@ impl Guard {
 
     /// Work-items do something only if `condition` is `wanted`.
     fn from_condition(slice: &Slice, condition: Value, wanted: bool) -> Option<Self> {
-        let opcode = condition.opcode()?;
-        let is_all_of = match opcode {
-            Opcode::LLVMAnd => wanted,
-            Opcode::LLVMOr => !wanted,
-            Opcode::LLVMSelect => wanted && condition.operand(2).is_zero(),
-            _ => false,
-        };
-        if is_all_of {
-            // A select's second operand may be poison where its first is false.
-            let terms = if opcode == Opcode::LLVMSelect { 1 } else { 2 };
-            return condition
-                .operands()
-                .take(terms)
-                .find_map(|term| Self::from_condition(slice, term, wanted));
-        }
-        if opcode != Opcode::LLVMICmp || !condition.operand(0).ty().is_int() {
-            return None;
-        }
-        let predicate =
-            if wanted { condition.int_predicate() } else { negate(condition.int_predicate()) };
-        let (left, right) = (condition.operand(0), condition.operand(1));
-        let sides = [(predicate, left, right), (mirror(predicate), right, left)];
-        let (predicate, linear, limit) = sides
-            .into_iter()
-            .find(|&(_, linear, limit)| slice.is_linear(linear, 0) && slice.is_fixed(limit, 0))?;
-        (predicate != IntPredicate::LLVMIntNE).then_some(Self {
-            region: slice.region,
-            test: condition,
-            wanted,
-            predicate,
-            linear,
-            limit,
-        })
+        // The test will run for all columns, so it must not be poison for any.
+        let terms = conditions::implied_by(condition, wanted).into_iter();
+        let mut sides = terms.filter(|it| !it.is_short_circuited).flat_map(Comparison::both_ways);
+        let Comparison { left, predicate, right, test, .. } = sides.find(|it| {
+            it.predicate != IntPredicate::LLVMIntNE
+                && slice.is_linear(it.left, 0)
+                && slice.is_fixed(it.right, 0)
+        })?;
+        Some(Self { region: slice.region, test, wanted, predicate, linear: left, limit: right })
     }
 
     /// If constants decide which columns have work, and those are the first few, removes the test and
     /// returns their number. Loops with barriers are often unrolled, which makes their tests constant.
     pub fn resolve(&self, columns: u32) -> Option<u32> {
         use IntPredicate::*;
-        let limit = self.limit.as_int().filter(|&limit| limit >= 0)?;
+        let limit = i128::from(self.limit.as_int().filter(|&limit| limit >= 0)?);
+        let parameter = Parameter::Column.param(self.region);
         let has_work = |column: u32| {
-            let value = self.evaluate(self.linear, column.into()).filter(|&value| value >= 0)?;
+            let inputs = |value| (value == parameter).then(|| Interval::constant(column));
+            let range = Ranges::new(Trust::Flags).with_inputs(&inputs).of(self.linear)?;
+            let value = range.as_constant().filter(|&value| value >= 0)?;
             match self.predicate {
                 LLVMIntEQ => Some(value == limit),
                 LLVMIntULT | LLVMIntSLT => Some(value < limit),
@@ -100,23 +81,6 @@ impl Guard {
             self.test.replace_uses(Value::bool(self.wanted));
             count as u32
         })
-    }
-
-    fn evaluate(&self, value: Value, column: i64) -> Option<i64> {
-        use Opcode::*;
-        let operand = |index| self.evaluate(value.operand(index), column);
-        match value.opcode() {
-            None if value == Parameter::Column.param(self.region) => Some(column),
-            None => value.as_int(),
-            Some(_) if !Slice { region: self.region, has_rows: false }.is_linear(value, 0) => None,
-            Some(LLVMAdd | LLVMOr) => operand(0)?.checked_add(operand(1)?),
-            Some(LLVMSub) => operand(0)?.checked_sub(operand(1)?),
-            Some(LLVMMul) => operand(0)?.checked_mul(operand(1)?),
-            Some(LLVMShl) => {
-                operand(0)?.checked_mul(1i64.checked_shl(operand(1)?.try_into().ok()?)?)
-            }
-            Some(_) => operand(0),
-        }
     }
 
     /// Whether the columns `next..=last` have nothing to do. `args` are the region's.

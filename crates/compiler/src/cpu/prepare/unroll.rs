@@ -7,7 +7,9 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Graph;
-use crate::llvm::{Block, Layout, Machine, Opcode, Value};
+use crate::analysis::induction::Counter;
+use crate::analysis::ranges::{Ranges, Trust};
+use crate::llvm::{Block, IntPredicate, Layout, Machine, Opcode, Value, signed};
 
 /// Larger arrays would only be spilled.
 const MAX_ARRAY_BYTES: u64 = 256;
@@ -25,7 +27,7 @@ const MAX_DEPTH: u32 = 12;
 const PASSES: &str = "loop(loop-unroll-full),instcombine<no-verify-fixpoint>,simplifycfg,\
     loop(loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,adce";
 
-/// Loops by their headers, each with its latch and the most passes that it makes.
+/// Loops by their headers, each with its latch and the most iterations that it makes.
 type Loops = FxHashMap<Block, (Value, u64)>;
 
 pub fn free_arrays(function: Value, layout: Layout, machine: &Machine) -> Result<()> {
@@ -56,7 +58,7 @@ fn find_loops(pointer: Value, loops: &mut Loops) -> Option<()> {
     for user in pointer.users() {
         match user.opcode()? {
             Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast => {
-                user.operands().skip(1).try_for_each(|index| range(index, loops, 0).map(drop))?;
+                user.operands().skip(1).try_for_each(|index| find_counters(index, loops, 0))?;
                 find_loops(user, loops)?;
             }
             Opcode::LLVMPHI | Opcode::LLVMSelect => return None,
@@ -66,66 +68,46 @@ fn find_loops(pointer: Value, loops: &mut Loops) -> Option<()> {
     Some(())
 }
 
-/// The least and the greatest value of an expression of constants and counters.
-fn range(value: Value, loops: &mut Loops, depth: u32) -> Option<[i64; 2]> {
+/// Adds the loops whose counters an index is computed from. `None` if anything else goes into it.
+fn find_counters(index: Value, loops: &mut Loops, depth: u32) -> Option<()> {
     use Opcode::*;
-    if let Some(constant) = value.as_int() {
-        return Some([constant; 2]);
+    if index.as_int().is_some() {
+        return Some(());
     }
-    let mut of = |operand| (depth < MAX_DEPTH).then(|| range(operand, loops, depth + 1)).flatten();
-    let combine: fn(i64, i64) -> Option<i64> = match value.opcode()? {
-        LLVMSExt | LLVMZExt => {
-            return of(value.operand(0)).filter(|[low, _]| *low >= 0 || value.is(LLVMSExt));
-        }
+    let sources = match index.opcode().filter(|_| depth < MAX_DEPTH)? {
+        LLVMSExt | LLVMZExt | LLVMAdd | LLVMSub | LLVMMul | LLVMShl => index.operands().collect(),
+        LLVMOr if index.is_disjoint() => index.operands().collect(),
         LLVMPHI => {
-            let (start, limit, latch) = counter(value)?;
-            let ([a, b], [c, d]) = (of(start)?, of(limit)?);
-            let [low, high] = [a.min(c), b.max(d)];
-            loops.insert(value.block(), (latch, high.abs_diff(low).saturating_add(1)));
-            return Some([low, high]);
+            let counter = Counter::of(index)?;
+            let (edges, limit) = (counter.edges()?, approached_limit(counter)?);
+            let ranges = Ranges::new(Trust::ControlFlow(&[]));
+            let crossed = ranges.of(edges.start)?.hull(ranges.of(limit)?);
+            let iterations = u64::try_from(crossed.max - crossed.min + 1).ok()?;
+            loops.insert(index.block(), (edges.latch.terminator(), iterations));
+            vec![edges.start, limit]
         }
-        LLVMAdd => i64::checked_add,
-        LLVMOr if value.is_disjoint() => i64::checked_add,
-        LLVMSub => i64::checked_sub,
-        LLVMMul => i64::checked_mul,
-        LLVMShl => |a, b| a.checked_mul(2i64.checked_pow(b.try_into().ok()?)?),
         _ => return None,
     };
-    let (a, b) = (of(value.operand(0))?, of(value.operand(1))?);
-    let mut corners =
-        [combine(a[0], b[0])?, combine(a[0], b[1])?, combine(a[1], b[0])?, combine(a[1], b[1])?];
-    corners.sort_unstable();
-    Some([corners[0], corners[3]])
+    sources.into_iter().try_for_each(|source| find_counters(source, loops, depth + 1))
 }
 
-/// The start, the limit and the latch of a phi that goes from one to the other without wrapping.
-fn counter(phi: Value) -> Option<(Value, Value, Value)> {
-    use crate::llvm::IntPredicate::*;
-    let steps = |next: &Value| {
-        next.is(Opcode::LLVMAdd)
-            && next.operand(0) == phi
-            && next.operand(1).as_int().is_some_and(|step| step != 0)
-            && (next.has_no_signed_wrap() || next.has_no_unsigned_wrap())
+/// The limit towards which a counter moves without wrapping. A loop that moves away from its limit may
+/// run until the counter overflows.
+fn approached_limit(counter: Counter) -> Option<Value> {
+    use IntPredicate::*;
+    let (test, step) = (counter.latch_test()?, counter.step()?);
+    let approaches = match signed(test.predicate) {
+        LLVMIntSLT | LLVMIntSLE => step > 0,
+        LLVMIntSGT | LLVMIntSGE => step < 0,
+        other => other == LLVMIntNE && step != 0,
     };
-    let (next, from) =
-        phi.incoming().find(|edge| steps(&edge.0)).filter(|_| phi.operand_count() == 2)?;
-    let test = from.terminator().condition().filter(|test| test.is(Opcode::LLVMICmp))?;
-    // A loop that moves away from its limit may run until the counter overflows.
-    let approaches = match test.int_predicate() {
-        LLVMIntULT | LLVMIntULE | LLVMIntSLT | LLVMIntSLE => next.operand(1).as_int()? > 0,
-        LLVMIntUGT | LLVMIntUGE | LLVMIntSGT | LLVMIntSGE => next.operand(1).as_int()? < 0,
-        LLVMIntEQ | LLVMIntNE => true,
-    };
-    let repeats_if_true = from.successors().next() == Some(phi.block());
-    let counts = approaches && repeats_if_true != (test.int_predicate() == LLVMIntEQ);
-    let start = phi.operands().find(|&operand| operand != next)?;
-    (counts && [phi, next].contains(&test.operand(0)))
-        .then(|| (start, test.operand(1), from.terminator()))
+    let cannot_wrap = counter.next.has_no_signed_wrap() || counter.next.has_no_unsigned_wrap();
+    (approaches && cannot_wrap).then_some(test.right)
 }
 
 fn growth(graph: &Graph, loops: &Loops) -> u64 {
     let added = |(node, block): (usize, &Block)| {
-        let headers = graph.loops_around(node).map(|level| graph.blocks[graph.nodes[level].header]);
+        let headers = graph.loops_around(node).map(|loop_id| graph.header(loop_id));
         let copies = headers
             .filter_map(|header| loops.get(&header))
             .fold(1, |all: u64, it| all.saturating_mul(it.1));

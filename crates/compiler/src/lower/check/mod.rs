@@ -4,7 +4,6 @@
 mod barriers;
 mod bounds;
 mod proof;
-mod ranges;
 
 use anyhow::Result;
 use ferrule_binary::code::cpu::REPORT_FUNCTION;

@@ -5,9 +5,10 @@
 
 use anyhow::Result;
 
-use super::ranges::{Fact, Ranges};
-use crate::analysis::Graph;
-use crate::llvm::{Block, Machine, Opcode, Value};
+use crate::analysis::conditions::{self, Comparison};
+use crate::analysis::ranges::{Ranges, Trust};
+use crate::analysis::{Graph, Interval};
+use crate::llvm::{Block, Machine, Value};
 
 /// Ends with rotated loops that count up to an exact end.
 const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -16,9 +17,6 @@ const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
 
 const UNROLL: &str = "simplifycfg,adce,loop(loop-unroll-full),sroa,\
     instcombine<no-verify-fixpoint>,correlated-propagation,loop(indvars)";
-
-/// The most facts that are kept for a place; those of the outermost branches.
-const MAX_FACTS: usize = 16;
 
 /// `ids` are the functions that give ids, each with a number above all its results.
 pub fn drop_proven(function: Value, ids: &[(&str, u64)], machine: Option<&Machine>) -> Result<()> {
@@ -31,35 +29,18 @@ pub fn drop_proven(function: Value, ids: &[(&str, u64)], machine: Option<&Machin
 
 fn decide_checks(function: Value, ids: &[(&str, u64)]) {
     let Some(graph) = Graph::new(function) else { return };
-    let predecessors = graph.block_predecessors();
-    let mut known: Vec<Vec<Fact>> = vec![Vec::new(); graph.nodes.len()];
-    let mut decided = Vec::new();
-    for &id in &graph.order {
-        let node = &graph.nodes[id];
-        known[id] = node.dominator.or(node.parent).map_or(Vec::new(), |outer| known[outer].clone());
-        if graph.is_loop(id) {
-            continue;
-        }
-        let block = graph.blocks[id];
-        if let [from] = predecessors[id][..]
-            && let Some((condition, outcome)) = edge_test(graph.blocks[from], block)
-        {
-            known[id].extend(Fact::all_from(condition, outcome));
-            known[id].truncate(MAX_FACTS);
-        }
-        if let Some((test, fails)) = block.unlikely_successor().and_then(|to| edge_test(block, to))
-            && Ranges::new(ids, &known[id]).rules_out(test, fails)
-        {
-            decided.push((block.terminator(), !fails));
-        }
-    }
+    let id_range = |call: Value| {
+        ids.iter().find(|(name, _)| call.is_call_to(&[name])).map(|&(_, end)| Interval::below(end))
+    };
+    let decide = |(&block, known): (&Block, Vec<Comparison>)| {
+        let fault = block.unlikely_successor()?;
+        let (test, fails) = conditions::branch_towards(block, |to| to == fault)?;
+        let ranges = Ranges::new(Trust::ControlFlow(&known)).with_inputs(&id_range);
+        ranges.rules_out(Comparison::of(test, fails)?).then_some((block.terminator(), !fails))
+    };
+    let decided: Vec<_> =
+        graph.blocks.iter().zip(conditions::dominating(&graph)).filter_map(decide).collect();
     for (branch, outcome) in decided {
         branch.set_operand(0, Value::bool(outcome));
     }
-}
-
-/// The condition of a two-way branch, and the outcome with which it leads to `to`.
-fn edge_test(from: Block, to: Block) -> Option<(Value, bool)> {
-    let branch = Some(from.terminator()).filter(|branch| branch.is(Opcode::LLVMBr))?;
-    Some((branch.condition()?, from.successors().next() == Some(to)))
 }
