@@ -73,6 +73,26 @@ pub fn reverse_postorder(start: Block, enter: impl Fn(Block) -> bool) -> Vec<Blo
     order
 }
 
+/// The blocks that `start` reaches, each after all that lead to it; `None` if there is a cycle. A block
+/// follows its last predecessor as closely as it can, which suits the layout of code.
+pub fn acyclic_order(start: Block) -> Option<Vec<Block>> {
+    let blocks = reverse_postorder(start, |_| true);
+    let mut edges_left = FxHashMap::<Block, usize>::default();
+    for successor in blocks.iter().flat_map(|block| block.successors()) {
+        *edges_left.entry(successor).or_default() += 1;
+    }
+    let (mut order, mut ready) = (Vec::new(), vec![start]);
+    ready.retain(|block| !edges_left.contains_key(block));
+    while let Some(block) = ready.pop() {
+        order.push(block);
+        for successor in block.successors() {
+            let left = edges_left.entry(successor).and_modify(|left| *left -= 1).or_default();
+            ready.extend((*left == 0).then_some(successor));
+        }
+    }
+    (order.len() == blocks.len()).then_some(order)
+}
+
 /// For each block of a function that has any, one entry for each incoming edge.
 pub fn predecessor_map(function: Value) -> FxHashMap<Block, Vec<Block>> {
     let mut predecessors = FxHashMap::<_, Vec<_>>::default();

@@ -17,7 +17,9 @@ mod trip_count;
 pub mod uniformity;
 pub mod waits;
 
-pub use graph::{Graph, NodeId, back_edge_targets, predecessor_map, reverse_postorder};
+pub use graph::{
+    Graph, NodeId, acyclic_order, back_edge_targets, predecessor_map, reverse_postorder,
+};
 pub use interval::Interval;
 pub use liveness::live_values;
 pub use roots::{Root, Roots, base_of, derivation, source_of};

@@ -11,7 +11,7 @@
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Graph, local_memory, reverse_postorder};
+use crate::analysis::{acyclic_order, local_memory, reverse_postorder};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
@@ -47,9 +47,7 @@ pub fn coarsen(
     let length: usize = instructions.iter().map(|&instruction| length_of(instruction)).sum();
     let factor = FACTORS.iter().find(|(most, _)| length <= *most);
     let Some(&(_, factor)) = factor else { return 1 };
-    if Graph::new(function).is_none_or(|graph| graph.has_loops()) {
-        return 1;
-    }
+    let Some(mut order) = acyclic_order(function.entry()) else { return 1 };
     let barriers: Vec<_> =
         instructions.iter().filter(|&&call| call.is_call_to(&[BARRIER])).collect();
     let (steps, cut) = lead_in(function.entry());
@@ -86,7 +84,8 @@ pub fn coarsen(
         (0..factor).map(|index| builder.add_nsw(first, Value::i32(index))).collect();
     let mut copies = vec![Copies::default(); factor as usize];
     let mut restarts = copy_lead_in(&builder, &steps, &groups, &mut copies, head);
-    let rest = reverse_postorder(cut.block(), |_| true);
+    let rest: FxHashSet<_> = reverse_postorder(cut.block(), |_| true).into_iter().collect();
+    order.retain(|block| rest.contains(block));
     let between_groups = |builder: &Builder| {
         if !barriers.is_empty() {
             suspend::call(module, builder, BARRIER, Type::void(), &[]);
@@ -96,7 +95,7 @@ pub fn coarsen(
         if index > 0 {
             between_groups(&builder);
         }
-        copy_rest(&builder, &rest, cut, group, copies);
+        copy_rest(&builder, &order, cut, group, copies);
     }
     builder.br(exit);
 
