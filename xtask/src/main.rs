@@ -1,6 +1,7 @@
 //! The project's commands: `cargo xtask VERB`, one module a verb.
 
 mod apps;
+mod bindings;
 mod cts;
 mod dist;
 mod forward;
@@ -46,6 +47,7 @@ enum Verb {
     /// Run generated kernels, and compare their results with an interpreter's
     Fuzz(forward::Forward),
     Apps(apps::Apps),
+    Bindings(bindings::Bindings),
     Dist(dist::Dist),
     /// Build the driver and install it
     Install(install::Location),
@@ -66,6 +68,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Verb::Soak(forward) => forward.execute(&workspace, "ferrule-bench", &["soak"]),
         Verb::Fuzz(forward) => forward.execute(&workspace, "ferrule-kernelgen", &[]),
         Verb::Apps(apps) => apps.execute(&workspace),
+        Verb::Bindings(bindings) => bindings.execute(&workspace),
         Verb::Dist(dist) => dist.execute(&workspace),
         Verb::Install(location) => location.install(&workspace),
         Verb::Uninstall(location) => location.uninstall(&workspace),

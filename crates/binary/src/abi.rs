@@ -2,7 +2,7 @@
 //!
 //! A kernel receives one *launch block*: a [`LaunchHeader`], then each argument at the offset that
 //! its [`ArgInfo`](crate::program::ArgInfo) gives. `builtins/abi.h` in the compiler mirrors these
-//! structs.
+//! structs, and a test there compares the layouts.
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 

@@ -48,7 +48,8 @@ impl Cpu {
     }
 }
 
-impl Device for Cpu {
+// SAFETY: the description is fixed, and kernels run on the process's own threads.
+unsafe impl Device for Cpu {
     fn info(&self) -> &DeviceInfo {
         &self.0.info
     }
@@ -70,7 +71,8 @@ impl Device for Cpu {
     }
 }
 
-impl OpenDevice for Cpu {
+// SAFETY: each allocation is host memory of its own, of at least the size.
+unsafe impl OpenDevice for Cpu {
     fn allocate(&self, size: usize, _: Placement) -> Result<Box<dyn Allocation>> {
         memory::allocate(size)
     }

@@ -51,7 +51,8 @@ impl Small {
     }
 }
 
-impl Allocation for Small {
+// SAFETY: it owns the memory, which never moves.
+unsafe impl Allocation for Small {
     fn address(&self) -> u64 {
         self.address as u64
     }
@@ -142,7 +143,8 @@ fn room_for_spares() -> usize {
     if has_room { MOST_SPARE_BYTES } else { 0 }
 }
 
-impl Allocation for Large {
+// SAFETY: it owns the memory, which never moves.
+unsafe impl Allocation for Large {
     fn address(&self) -> u64 {
         self.address as u64
     }

@@ -24,8 +24,11 @@ pub enum Step {
 
 impl Step {
     /// May compile a kernel.
+    ///
+    /// # Safety
+    /// The op is valid as `Stream::submit` requires, whenever the step runs.
     #[inline]
-    pub fn new(op: &Op, cache_size: u64) -> Result<Self> {
+    pub unsafe fn new(op: &Op, cache_size: u64) -> Result<Self> {
         Ok(match op {
             Op::Copy(copy) => Self::Copy(Pieces::new(copy.extent, cache_size), *copy),
             Op::Fill(fill) => Self::Fill(Pieces::new(fill.extent, cache_size), fill.clone()),
@@ -70,7 +73,7 @@ impl Divisible for Step {
 
     fn run(&self, units: Range<u64>) {
         match self {
-            // SAFETY: the runtime keeps an op's memory valid until the op is complete.
+            // SAFETY: the op's memory is valid, as promised to `new`.
             Self::Copy(pieces, copy) => unsafe { pieces.copy(copy, units) },
             // SAFETY: likewise.
             Self::Fill(pieces, fill) => unsafe { pieces.fill(fill, units) },

@@ -82,13 +82,16 @@ impl CpuStream {
     }
 }
 
-impl Stream for CpuStream {
-    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+// SAFETY: a point is reached only after its steps have returned on every thread. A stream faults only
+// in a forked child, where the thread that ran it does not exist.
+unsafe impl Stream for CpuStream {
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
         let (timeline, &Submission { point, timed, awaited, .. }) = (&self.0, submission);
         let cache_size = timeline.cpu.info().cache_size;
         let mut steps = SmallVec::<[Step; 1]>::new();
         for op in submission.ops {
-            steps.push(Step::new(op, cache_size)?);
+            // SAFETY: the caller's promise lasts until the point is reached, which follows its steps.
+            steps.push(unsafe { Step::new(op, cache_size) }?);
         }
         let is_next = submission.waits.is_empty() && timeline.has_reached(point - 1);
         if is_next && steps.len() <= 8 && steps.iter().all(Step::is_short) {

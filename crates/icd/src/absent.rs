@@ -97,6 +97,6 @@ entry!(
     }
 );
 
-fn no_sharing() -> Result<Pointer> {
+fn no_sharing<T>() -> Result<T> {
     bail!(CL_INVALID_CONTEXT, "no context shares objects with a graphics API")
 }

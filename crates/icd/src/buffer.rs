@@ -72,7 +72,7 @@ entry!(
 
     unsafe fn clSetMemObjectDestructorCallback(
         handle: cl_mem,
-        callback: Option<DestructorFn>,
+        callback: Option<DestructorFn<cl_mem>>,
         user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the callback takes these arguments.

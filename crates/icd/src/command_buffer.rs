@@ -178,13 +178,14 @@ unsafe fn change(
     // SAFETY: the caller's promise.
     unsafe {
         for arg in list(config.arg_list, config.num_args, CL_INVALID_VALUE)? {
-            set_argument(kernel, arguments, arg.index, arg.size, arg.value)?;
+            set_argument(kernel, arguments, arg.arg_index, arg.arg_size, arg.arg_value)?;
         }
         for arg in list(config.arg_svm_list, config.num_svm_args, CL_INVALID_VALUE)? {
-            arguments.slot(kernel, arg.index)?.set_pointer(arg.value as u64)?;
+            arguments.slot(kernel, arg.arg_index)?.set_pointer(arg.arg_value as u64)?;
         }
         for info in list(config.exec_info_list, config.num_exec_infos, CL_INVALID_VALUE)? {
-            set_exec_info(kernel, arguments, info.index, info.size, bytes(info.value, info.size))?;
+            let (name, size) = (info.param_name, info.param_value_size);
+            set_exec_info(kernel, arguments, name, size, bytes(info.param_value, size))?;
         }
         range.offset = sizes(dimensions, config.global_work_offset, 0).unwrap_or(range.offset);
         range.global = sizes(dimensions, config.global_work_size, 1).unwrap_or(range.global);

@@ -123,8 +123,9 @@ pub unsafe fn fill_pointer(
     size: usize,
 ) -> Result<Command> {
     // SAFETY: see the module.
-    let pattern = unsafe { pattern_bytes(pattern) }?;
-    Command::fill(queue, kind, Window::host(pointer, Layout::linear(0, size))?, pattern)
+    let (pattern, window) =
+        unsafe { (pattern_bytes(pattern)?, Window::host(pointer, Layout::linear(0, size))?) };
+    Command::fill(queue, kind, window, pattern)
 }
 
 pub unsafe fn fill_image(

@@ -16,7 +16,7 @@ use crate::startup::system_platform;
 type NotifyFn = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
 /// A callback that receives a handle and the application's pointer.
-pub(crate) type DestructorFn = unsafe extern "C" fn(*mut c_void, *mut c_void);
+pub(crate) type DestructorFn<H> = unsafe extern "C" fn(H, *mut c_void);
 
 entry!(
     unsafe fn clCreateContext(
@@ -78,7 +78,7 @@ entry!(
 
     unsafe fn clSetContextDestructorCallback(
         handle: cl_context,
-        callback: Option<DestructorFn>,
+        callback: Option<DestructorFn<cl_context>>,
         user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the callback takes these arguments.
@@ -91,9 +91,9 @@ entry!(
 
 /// # Safety
 /// `callback` may be called with the two pointers on any thread.
-pub(crate) unsafe fn destructor(
-    handle: *mut c_void,
-    callback: Option<DestructorFn>,
+pub(crate) unsafe fn destructor<T: 'static>(
+    handle: *mut T,
+    callback: Option<DestructorFn<*mut T>>,
     user_data: *mut c_void,
 ) -> Result<ferrule_runtime::callback::Callback> {
     let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;

@@ -127,15 +127,19 @@ pub fn property_pairs<T: Copy + PartialEq>(properties: &[T], code: i32) -> Resul
 }
 
 /// A pointer that the driver only hands back to the application, on any thread.
-#[derive(Clone, Copy)]
-pub struct Opaque(usize);
+pub struct Opaque<T>(*mut T);
 
-impl Opaque {
-    pub fn new(pointer: *mut c_void) -> Self {
-        Self(pointer as usize)
+// SAFETY: the pointer is never followed.
+unsafe impl<T> Send for Opaque<T> {}
+// SAFETY: likewise.
+unsafe impl<T> Sync for Opaque<T> {}
+
+impl<T> Opaque<T> {
+    pub fn new(pointer: *mut T) -> Self {
+        Self(pointer)
     }
 
-    pub fn get(self) -> *mut c_void {
-        self.0 as *mut c_void
+    pub fn get(&self) -> *mut T {
+        self.0
     }
 }

@@ -1,6 +1,5 @@
 //! Handles: pointers to the runtime's objects, with the application's own reference count.
 
-use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -10,6 +9,9 @@ use ferrule_runtime::object::{Header, Object};
 use ferrule_runtime::{Error, Result};
 
 use crate::dispatch::TABLE;
+
+/// The C handle of a `T`: `cl_mem` for a `Memory`, and so on.
+pub type Handle<T> = *mut <T as Object>::Opaque;
 
 /// An object that the application keeps alive for the length of a call.
 #[repr(transparent)]
@@ -28,13 +30,13 @@ fn table() -> *mut () {
 }
 
 /// The handle of an object that the application gets no new reference to.
-pub fn handle_of<T: Object>(object: &T) -> *mut c_void {
+pub fn handle_of<T: Object>(object: &T) -> Handle<T> {
     object.header().dispatch.store(table(), Relaxed);
     std::ptr::from_ref(object).cast_mut().cast()
 }
 
 /// Gives the application a reference.
-pub fn publish<T: Object>(object: Arc<T>) -> *mut c_void {
+pub fn publish<T: Object>(object: Arc<T>) -> Handle<T> {
     object.header().references.fetch_add(1, Relaxed);
     object.header().dispatch.store(table(), Relaxed);
     Arc::into_raw(object).cast_mut().cast()
@@ -43,7 +45,7 @@ pub fn publish<T: Object>(object: Arc<T>) -> *mut c_void {
 /// # Safety
 /// `handle` is null or a live handle of any type and any driver.
 #[inline]
-pub unsafe fn borrow<T: Object>(handle: *mut c_void) -> Result<Borrowed<T>> {
+pub unsafe fn borrow<T: Object>(handle: Handle<T>) -> Result<Borrowed<T>> {
     // SAFETY: every driver's handles begin with a table, and ours go on with the rest of a header.
     let valid = !handle.is_null()
         && handle.cast::<Header>().is_aligned()
@@ -58,26 +60,26 @@ pub unsafe fn borrow<T: Object>(handle: *mut c_void) -> Result<Borrowed<T>> {
 }
 
 /// Like [`borrow`], for a handle that may be null.
-pub unsafe fn borrow_optional<T: Object>(handle: *mut c_void) -> Result<Option<Borrowed<T>>> {
+pub unsafe fn borrow_optional<T: Object>(handle: Handle<T>) -> Result<Option<Borrowed<T>>> {
     // SAFETY: the caller's promise.
     (!handle.is_null()).then(|| unsafe { borrow(handle) }).transpose()
 }
 
 /// Like [`borrow`], for a list.
-pub unsafe fn borrow_all<T: Object>(handles: &[*mut c_void]) -> Result<Vec<Arc<T>>> {
+pub unsafe fn borrow_all<T: Object>(handles: &[Handle<T>]) -> Result<Vec<Arc<T>>> {
     // SAFETY: the caller's promise.
     handles.iter().map(|&handle| Ok(unsafe { borrow::<T>(handle) }?.clone())).collect()
 }
 
 /// `clRetain*`.
-pub unsafe fn retain<T: Object>(handle: *mut c_void) -> Result<()> {
+pub unsafe fn retain<T: Object>(handle: Handle<T>) -> Result<()> {
     // SAFETY: the caller's promise.
     publish(unsafe { borrow::<T>(handle) }?.clone());
     Ok(())
 }
 
 /// `clRelease*`. Returns the object if that was the application's last reference.
-pub unsafe fn release<T: Object>(handle: *mut c_void) -> Result<Option<Arc<T>>> {
+pub unsafe fn release<T: Object>(handle: Handle<T>) -> Result<Option<Arc<T>>> {
     // SAFETY: the caller's promise.
     let object = unsafe { borrow::<T>(handle) }?;
     let references = &object.header().references;

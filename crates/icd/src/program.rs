@@ -106,7 +106,7 @@ entry!(
 
     unsafe fn clSetProgramReleaseCallback(
         program: cl_program,
-        _callback: Option<DestructorFn>,
+        _callback: Option<DestructorFn<cl_program>>,
         _user_data: *mut c_void,
     ) -> Result<()> {
         // SAFETY: the handle is null or live.

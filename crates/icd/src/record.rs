@@ -298,9 +298,13 @@ impl Record<'_> {
         Ok(())
     }
 
-    fn add_launch(self, kernel: &Arc<Kernel>, range: NdRange) -> Result<()> {
+    /// # Safety
+    /// As for [`CommandBuffer::record_launch`].
+    unsafe fn add_launch(self, kernel: &Arc<Kernel>, range: NdRange) -> Result<()> {
         let properties = (self.properties, property_pairs(self.properties, CL_INVALID_VALUE)?);
-        let (point, dispatch) = self.buffer.record_launch(self.waits, properties, kernel, range)?;
+        // SAFETY: the caller's promise.
+        let (point, dispatch) =
+            unsafe { self.buffer.record_launch(self.waits, properties, kernel, range) }?;
         self.point.fill(point);
         self.handle.fill(handle_of(&*dispatch));
         Ok(())

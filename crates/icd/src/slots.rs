@@ -1,5 +1,8 @@
-//! The order of `cl_icd_dispatch`, which the loaders and every driver share.
+//! Generated from Khronos's `CL/cl_icd.h` by `cargo xtask bindings`. Do not edit it.
+//!
+//! The header is Copyright (c) 2019-2026 The Khronos Group Inc., under the Apache License 2.0.
 
+/// The order of `cl_icd_dispatch`, which the loaders and every driver share.
 pub const SLOTS: [&str; 150] = [
     "clGetPlatformIDs",
     "clGetPlatformInfo",

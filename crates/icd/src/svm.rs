@@ -151,7 +151,7 @@ unsafe fn free_later(
     queue: &Arc<Queue>,
     pointers: &[Pointer],
     callback: Option<FreeFn>,
-    user_data: Opaque,
+    user_data: Opaque<c_void>,
 ) -> Callback {
     let queue = queue.clone();
     let mut addresses: Vec<_> = pointers.iter().map(|&pointer| pointer as u64).collect();

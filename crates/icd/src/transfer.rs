@@ -380,7 +380,16 @@ unsafe fn bytes(
 ) -> Result<()> {
     // SAFETY: the caller passes a null or live handle.
     let buffer = unsafe { borrow::<Memory>(buffer) }?;
-    exchange(call, kind, Window::buffer(&buffer, offset, size)?, pointer, Layout::linear(0, size))
+    // SAFETY: the caller passes a pointer that spans the layout until the command ends.
+    unsafe {
+        exchange(
+            call,
+            kind,
+            Window::buffer(&buffer, offset, size)?,
+            pointer,
+            Layout::linear(0, size),
+        )
+    }
 }
 
 unsafe fn rows(
@@ -393,7 +402,8 @@ unsafe fn rows(
     // SAFETY: the caller passes a null or live handle, and null or valid pointers.
     let (buffer, inner, outer) =
         unsafe { (borrow::<Memory>(buffer)?, inner.layout(region)?, outer.layout(region)?) };
-    exchange(call, kind, Window::buffer_rect(&buffer, inner)?, pointer, outer)
+    // SAFETY: the caller passes a pointer that spans the layout until the command ends.
+    unsafe { exchange(call, kind, Window::buffer_rect(&buffer, inner)?, pointer, outer) }
 }
 
 /// The rectangle has the origin in the image, and the pitches at `pointer`.
@@ -410,18 +420,23 @@ unsafe fn pixels(
         unsafe { (borrow::<Memory>(image)?, triple(origin)?, triple(region)?) };
     let window = Window::image(&image, origin, region)?;
     let layout = image.check_image()?.host_layout(region, row_pitch, slice_pitch)?;
-    exchange(call, kind, window, pointer, layout)
+    // SAFETY: the caller passes a pointer that spans the layout until the command ends.
+    unsafe { exchange(call, kind, window, pointer, layout) }
 }
 
 /// Reads or writes, as `kind` says.
-fn exchange(
+///
+/// # Safety
+/// As for [`Window::host`].
+unsafe fn exchange(
     call: Enqueue,
     kind: u32,
     object: Window<'_>,
     pointer: *const c_void,
     layout: Layout,
 ) -> Result<()> {
-    let host = Window::host(pointer, layout)?;
+    // SAFETY: the caller's promise.
+    let host = unsafe { Window::host(pointer, layout) }?;
     let reads = matches!(
         kind,
         CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE

@@ -95,7 +95,8 @@ impl NvidiaDevice {
     }
 }
 
-impl Device for NvidiaDevice {
+// SAFETY: the description is fixed, and claims no access to the host's memory.
+unsafe impl Device for NvidiaDevice {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
@@ -123,13 +124,15 @@ impl Drop for Tenant {
     }
 }
 
-impl Allocation for Unforked<Buffer> {
+// SAFETY: a buffer keeps its address and its memory until it is dropped.
+unsafe impl Allocation for Unforked<Buffer> {
     fn address(&self) -> u64 {
         self.address
     }
 }
 
-impl OpenDevice for Unforked<Tenant> {
+// SAFETY: the heaps give each buffer a range of its own, and map shared ones on the host.
+unsafe impl OpenDevice for Unforked<Tenant> {
     fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>> {
         self.0.check()?;
         Ok(Box::new(Unforked::new(self.0.memory.allocate(size, placement)?)))
@@ -159,7 +162,7 @@ impl OpenDevice for Unforked<Tenant> {
         Ok(Arc::new(Unforked::new(Kernel::new(&self.0, executable, index))))
     }
 
-    fn record(&self, ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+    unsafe fn record(&self, ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
         self.0.check()?;
         Ok(Recording::new(&self.0, ops)?.map(|recording| Arc::new(Unforked::new(recording)) as _))
     }

@@ -72,8 +72,10 @@ impl GpuStream {
     }
 }
 
-impl Stream for GpuStream {
-    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+// SAFETY: a point is reached only after the GPU and the transfers have finished its work, and a fault
+// is reported only once they have stopped.
+unsafe impl Stream for GpuStream {
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
         let (lane, &Submission { point, ops, timed, awaited, .. }) = (&*self.0, submission);
         lane.fault().map_or(Ok(()), Err)?;
         let waits = submission.waits.iter().map(|&(stream, point)| {

@@ -25,6 +25,9 @@ use crate::program::Loaded;
 use crate::queue::{Placing, Queue};
 use crate::{Result, printf};
 
+/// Its ops are valid, as [`Stream::submit`](crate::device::Stream::submit) requires, for as long as
+/// its resources live. The constructors check that for the runtime's own objects. They are `unsafe`
+/// where only the application can promise it: for its pointers, its kernels and its functions.
 pub struct Command {
     /// A `cl_command_type`.
     pub kind: u32,

@@ -37,7 +37,7 @@ pub struct Context {
     pub platform: Arc<Platform>,
 }
 
-object!(Context, Context, CL_INVALID_CONTEXT);
+object!(Context, Context, _cl_context, CL_INVALID_CONTEXT);
 
 impl Context {
     /// `devices` is not empty; repeats are ignored.
@@ -181,7 +181,10 @@ impl Member {
     }
 
     /// Runs an op outside any queue, and waits for it.
-    pub fn run_now(&self, op: Op) -> Result<()> {
+    ///
+    /// # Safety
+    /// The op is valid as [`Stream::submit`] requires, for the length of the call.
+    pub unsafe fn run_now(&self, op: Op) -> Result<()> {
         self.check_usable()?;
         let mut errands = self.errands.lock();
         let (stream, last) = match &mut *errands {
@@ -189,24 +192,25 @@ impl Member {
             none => none.insert((self.open()?.create_stream()?, 0)),
         };
         let point = *last + 1;
-        stream.submit(&Submission {
-            point,
-            ops: &[op],
-            waits: &[],
-            timed: false,
-            awaited: true,
-        })?;
+        let submission = Submission { point, ops: &[op], waits: &[], timed: false, awaited: true };
+        // SAFETY: the caller vouches for the op, which ends below. The lock orders the points.
+        unsafe { stream.submit(&submission) }?;
         *last = point;
         stream.wait(point);
         stream.fault().map_or(Ok(()), Err)
     }
 
     /// Copies `bytes`, which are not empty, into an allocation of this device.
-    pub fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.run_now(Op::Copy(CopyOp {
+    ///
+    /// # Safety
+    /// The allocation has room for them at `address`.
+    pub unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let copy = CopyOp {
             from: Rows::linear(Space::Host, bytes.as_ptr() as u64),
             to: Rows::linear(Space::Device, address),
             extent: [bytes.len(), 1, 1],
-        }))
+        };
+        // SAFETY: the source is borrowed, and the caller vouches for the target.
+        unsafe { self.run_now(Op::Copy(copy)) }
     }
 }

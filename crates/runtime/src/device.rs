@@ -1,9 +1,11 @@
 //! What a back end implements.
 //!
 //! A [`Device`] is cheap to list. Each context opens it on first use, and gets an [`OpenDevice`]
-//! that makes memory, kernels and [`Stream`]s. The runtime has checked every argument, keeps
-//! everything that an [`Op`] names alive until the op is complete, and gives a device only work
-//! that waits for nothing but that device.
+//! that makes memory, kernels and [`Stream`]s. The runtime has checked every argument, and gives a
+//! device only work that waits for nothing but that device.
+//!
+//! Ops name memory by plain addresses, so memory safety rests on promises in both directions. The
+//! runtime's are those of [`Stream::submit`]. A back end's are those of the `unsafe` traits.
 
 mod capabilities;
 mod info;
@@ -19,7 +21,13 @@ use crate::callback::Callback;
 use crate::executable::Executable;
 use crate::{Result, bail};
 
-pub trait Device: Send + Sync {
+/// A device as the platform lists it.
+///
+/// # Safety
+/// [`Self::info`] never changes, and is true of what [`Self::open`] returns. The runtime sizes launch
+/// blocks and local memory by it, and passes any pointer to a device that claims
+/// [`uses_host_memory`](DeviceInfo::uses_host_memory).
+pub unsafe trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Nanoseconds on the host's clock, which is also the base of [`Stream::take_times`].
@@ -35,7 +43,12 @@ pub trait Device: Send + Sync {
 }
 
 /// A device as one context uses it. A fault may end it; other contexts open their own.
-pub trait OpenDevice: Send + Sync {
+///
+/// # Safety
+/// Each allocation has at least the size that was asked for, and overlaps no other. The runtime reads
+/// and writes it directly if it is [`Placement::Shared`] or the device uses the host's memory, and
+/// likewise the host's side of a mirrored one.
+pub unsafe trait OpenDevice: Send + Sync {
     /// At least one byte, aligned to [`MAX_ALIGN`](ferrule_binary::abi::MAX_ALIGN). The content
     /// never comes from another process.
     fn allocate(&self, size: usize, placement: Placement) -> Result<Box<dyn Allocation>>;
@@ -62,7 +75,10 @@ pub trait OpenDevice: Send + Sync {
 
     /// Prepares ops that will run many times, in order, through [`Op::Replay`]. With `None` the
     /// runtime submits the ops themselves each time.
-    fn record(&self, _ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+    ///
+    /// # Safety
+    /// The ops are valid as [`Stream::submit`] requires, for as long as the result may be replayed.
+    unsafe fn record(&self, _ops: &[Op]) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
         Ok(None)
     }
 }
@@ -76,7 +92,10 @@ pub enum Placement {
 }
 
 /// Memory that is freed on drop. It may outlive the [`OpenDevice`] that made it.
-pub trait Allocation: Any + Send + Sync {
+///
+/// # Safety
+/// [`Self::address`] is always the same, and the memory stays there until the drop.
+pub unsafe trait Allocation: Any + Send + Sync {
     fn address(&self) -> u64;
 }
 
@@ -101,11 +120,26 @@ pub struct KernelLimits {
 /// its effects, and those of all earlier points, are visible to the host and to other streams.
 ///
 /// A stream is dropped only when it is idle or has faulted, and may outlive its [`OpenDevice`].
-pub trait Stream: Any + Send + Sync {
-    /// Takes the work, and may hold it back until [`Self::flush`] or [`Self::wait`]. Calls on one
-    /// stream never overlap each other, but do overlap the other methods. After an error nothing
-    /// was taken, and the point is offered again.
-    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted>;
+///
+/// # Safety
+/// The runtime frees the memory of a point, or hands it back to the application, as soon as the stream
+/// says that the point is over. So the device must not touch that memory once [`Self::submit`] has
+/// returned an error or [`Submitted::Done`], once [`Self::reached`] has come to the point, or once
+/// [`Self::fault`] is `Some`. A copy or a fill touches only the bytes that its op names.
+pub unsafe trait Stream: Any + Send + Sync {
+    /// Takes the work, and may hold it back until [`Self::flush`] or [`Self::wait`]. After an error
+    /// nothing was taken, and the point is offered again.
+    ///
+    /// # Safety
+    /// - The point follows the last one that was taken, and no other call of this method on the stream
+    ///   is in progress. Calls of the other methods may be.
+    /// - Every address in the ops lies in the [`Space`] that it names, with all its rows, and the
+    ///   memory stays valid until the point is reached or the stream has faulted.
+    /// - Kernels, recordings and awaited streams come from this stream's [`OpenDevice`].
+    /// - Each launch's block suits its kernel, and what the [`Launch`] claims of it is true.
+    /// - Kernels and native functions have no undefined behaviour with these arguments. Only the
+    ///   application can promise that.
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted>;
 
     /// Makes all that was submitted complete without further calls.
     fn flush(&self);

@@ -30,7 +30,7 @@ pub struct Event {
     changed: Condvar,
 }
 
-object!(Event, Event, CL_INVALID_EVENT);
+object!(Event, Event, _cl_event, CL_INVALID_EVENT);
 
 enum Owner {
     User(Arc<Context>),

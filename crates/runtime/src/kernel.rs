@@ -28,7 +28,7 @@ pub struct Kernel {
     arguments: Mutex<Arguments>,
 }
 
-object!(Kernel, Kernel, CL_INVALID_KERNEL);
+object!(Kernel, Kernel, _cl_kernel, CL_INVALID_KERNEL);
 
 /// Keeps a program from being built again.
 struct Attachment(Arc<Program>);

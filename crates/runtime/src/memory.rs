@@ -50,7 +50,7 @@ pub struct Memory {
     pub context: Arc<Context>,
 }
 
-object!(Memory, Memory, CL_INVALID_MEM_OBJECT);
+object!(Memory, Memory, _cl_mem, CL_INVALID_MEM_OBJECT);
 
 impl Memory {
     /// # Safety
@@ -72,7 +72,8 @@ impl Memory {
             ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than its SVM allocation");
         }
         let all = Layout::linear(0, size);
-        let store = Store::new(context, flags, size, host as u64, all, all)?;
+        // SAFETY: the caller vouches for `host`, and the layouts span the object.
+        let store = unsafe { Store::new(context, flags, size, host as u64, all, all) }?;
         Ok(Arc::new(Self::view(context, store, size, flags::with_default(flags), properties)))
     }
 

@@ -60,6 +60,8 @@ impl Drop for Header {
 /// # Safety
 /// The type begins with a [`Header`] of `KIND`, which no other type uses, and lives in an `Arc`.
 pub unsafe trait Object: Send + Sync + 'static {
+    /// What its handle points to in C, such as [`_cl_mem`](crate::cl::_cl_mem).
+    type Opaque;
     const KIND: Kind;
     /// The error for a handle that is not one of these.
     const INVALID: i32;
@@ -70,11 +72,12 @@ pub unsafe trait Object: Send + Sync + 'static {
 /// Makes an [`Object`] of a `#[repr(C)]` struct whose first field is `header`.
 #[macro_export]
 macro_rules! object {
-    ($type:ty, $kind:ident, $invalid:ident) => {
+    ($type:ty, $kind:ident, $opaque:ident, $invalid:ident) => {
         const _: () = assert!(::std::mem::offset_of!($type, header) == 0);
 
         // SAFETY: the header's place is asserted above.
         unsafe impl $crate::object::Object for $type {
+            type Opaque = $crate::cl::$opaque;
             const KIND: $crate::object::Kind = $crate::object::Kind::$kind;
             const INVALID: i32 = $crate::cl::$invalid;
 

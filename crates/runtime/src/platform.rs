@@ -16,7 +16,7 @@ pub struct Platform {
     devices: Vec<Arc<LogicalDevice>>,
 }
 
-object!(Platform, Platform, CL_INVALID_PLATFORM);
+object!(Platform, Platform, _cl_platform_id, CL_INVALID_PLATFORM);
 
 impl Platform {
     /// `host` is the device that every machine has. It uses the host's memory.
@@ -78,7 +78,7 @@ pub struct LogicalDevice {
     origin: Option<Origin>,
 }
 
-object!(LogicalDevice, Device, CL_INVALID_DEVICE);
+object!(LogicalDevice, Device, _cl_device_id, CL_INVALID_DEVICE);
 
 /// How a sub-device came to be.
 pub struct Origin {

@@ -30,7 +30,7 @@ pub struct Program {
     state: Mutex<State>,
 }
 
-object!(Program, Program, CL_INVALID_PROGRAM);
+object!(Program, Program, _cl_program, CL_INVALID_PROGRAM);
 
 pub enum Origin {
     Source(Vec<u8>),

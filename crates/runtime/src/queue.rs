@@ -60,7 +60,7 @@ pub struct Queue {
     pub property_list: Vec<u64>,
 }
 
-object!(Queue, Queue, CL_INVALID_COMMAND_QUEUE);
+object!(Queue, Queue, _cl_command_queue, CL_INVALID_COMMAND_QUEUE);
 
 /// What a queue knows about its unfinished commands.
 #[derive(Default)]

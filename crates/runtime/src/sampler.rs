@@ -19,7 +19,7 @@ pub struct Sampler {
     bits: u32,
 }
 
-object!(Sampler, Sampler, CL_INVALID_SAMPLER);
+object!(Sampler, Sampler, _cl_sampler, CL_INVALID_SAMPLER);
 
 #[derive(Clone, Copy, Debug)]
 pub struct SamplerMode {

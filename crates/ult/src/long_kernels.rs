@@ -154,7 +154,7 @@ impl<'a> LongKernels<'a> {
             [(); 2].map(|()| self.rig.with_queue(self.rig.device.0, CL_QUEUE_PROFILING_ENABLE));
         let [state, copy] = [(); 2].map(|()| self.rig.zeros::<u32>(self.items()));
         let kernels = ["dawdle", "advance"].map(|name| self.program.kernel(name, &[&state, &3u32]));
-        let (mut events, mut expected, mut copied) = (Vec::<Owned>::new(), 0u32, 0);
+        let (mut events, mut expected, mut copied) = (Vec::<Owned<cl_event>>::new(), 0u32, 0);
         for (term, step) in (0..).zip("LssLLmsCsLsLCLm".chars()) {
             let (queue, mut event) = (rigs[term as usize / 5 % 2].queue.0, null_mut());
             let (count, waits) = events.last().map_or((0, null()), |last| (1, &raw const last.0));
@@ -178,7 +178,8 @@ impl<'a> LongKernels<'a> {
             [&state, &copy].map(|it| self.rig.read(it)),
             [expected, copied].map(|it| vec![it; self.items()])
         );
-        let time = |event: &Owned, name| query!(clGetEventProfilingInfo(event.0, name) as u64);
+        let time =
+            |event: &Owned<cl_event>, name| query!(clGetEventProfilingInfo(event.0, name) as u64);
         let times = events[..5].iter().flat_map(|it| {
             [time(it, CL_PROFILING_COMMAND_START), time(it, CL_PROFILING_COMMAND_END)]
         });

@@ -33,7 +33,7 @@ pub fn run(rig: &Rig, advance: &Kernel, launches: u32, replays: usize) {
     }
     ok!(clFinalizeCommandBufferKHR(buffer));
 
-    let (other, mut last) = (rig.with_queue(rig.device.0, 0), None::<Owned>);
+    let (other, mut last) = (rig.with_queue(rig.device.0, 0), None::<Owned<cl_event>>);
     let after =
         |start: u32, count| (0..count).fold(start, |x, n| x.wrapping_mul(3).wrapping_add(n));
     let mut expected = [0; 2];

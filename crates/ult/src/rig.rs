@@ -17,8 +17,6 @@ use ferrule_binary::protocol::Listing;
 use ferrule_runtime::compiler::compiler;
 use ferrule_runtime::executable::Executable;
 
-pub type Handle = *mut c_void;
-
 /// Calls an entry point that returns an error code, and gives that code.
 #[macro_export]
 macro_rules! code {
@@ -91,20 +89,20 @@ fn zeroed<T: Copy>(length: usize) -> Vec<T> {
 }
 
 /// One reference to an object, released on drop.
-pub struct Owned(pub Handle, pub unsafe extern "C" fn(Handle) -> i32);
+pub struct Owned<H: Copy>(pub H, pub unsafe extern "C" fn(H) -> i32);
 
 // SAFETY: the API is thread-safe.
-unsafe impl Send for Owned {}
+unsafe impl<H: Copy> Send for Owned<H> {}
 // SAFETY: likewise.
-unsafe impl Sync for Owned {}
+unsafe impl<H: Copy> Sync for Owned<H> {}
 
-impl Owned {
-    pub fn handle(&self) -> Handle {
+impl<H: Copy> Owned<H> {
+    pub fn handle(&self) -> H {
         self.0
     }
 }
 
-impl Drop for Owned {
+impl<H: Copy> Drop for Owned<H> {
     fn drop(&mut self) {
         // SAFETY: the handle is live, and this is its type's release function.
         let code = unsafe { self.1(self.0) };
@@ -113,7 +111,7 @@ impl Drop for Owned {
 }
 
 /// The devices of a platform, where null stands for the machine's.
-pub fn devices(platform: Handle, device_type: u64) -> Vec<Handle> {
+pub fn devices(platform: cl_platform_id, device_type: u64) -> Vec<cl_device_id> {
     let (mut found, mut count) = (vec![null_mut(); 64], 0);
     code!(clGetDeviceIDs(platform, device_type, 64, found.as_mut_ptr(), &mut count));
     found.truncate(count as usize);
@@ -126,9 +124,9 @@ thread_local!(static CHECKS_PTX: Cell<bool> = const { Cell::new(false) });
 
 /// A context with an in-order queue on one of its devices.
 pub struct Rig {
-    pub queue: Owned,
-    pub context: Owned,
-    pub device: Owned,
+    pub queue: Owned<cl_command_queue>,
+    pub context: Owned<cl_context>,
+    pub device: Owned<cl_device_id>,
 }
 
 impl Rig {
@@ -161,7 +159,7 @@ impl Rig {
     }
 
     /// The queue is on the first device.
-    pub fn new(devices: &[Handle]) -> Self {
+    pub fn new(devices: &[cl_device_id]) -> Self {
         let (count, list) = (devices.len() as u32, devices.as_ptr());
         let context = try_create!(clCreateContext(null(), count, list, None, null_mut())).unwrap();
         let queue = try_create!(clCreateCommandQueue(context, devices[0], 0)).unwrap();
@@ -174,7 +172,7 @@ impl Rig {
     }
 
     /// The same context with another queue.
-    pub fn with_queue(&self, device: Handle, properties: u64) -> Self {
+    pub fn with_queue(&self, device: cl_device_id, properties: u64) -> Self {
         let queue = try_create!(clCreateCommandQueue(self.context.0, device, properties)).unwrap();
         ok!(clRetainContext(self.context.0));
         ok!(clRetainDevice(device));
@@ -276,10 +274,10 @@ impl Rig {
     }
 }
 
-pub struct Program(pub Owned);
+pub struct Program(pub Owned<cl_program>);
 
 impl Program {
-    pub fn handle(&self) -> Handle {
+    pub fn handle(&self) -> cl_program {
         self.0.0
     }
 
@@ -323,10 +321,10 @@ impl Program {
     }
 }
 
-pub struct Kernel(pub Owned);
+pub struct Kernel(pub Owned<cl_kernel>);
 
 impl Kernel {
-    pub fn handle(&self) -> Handle {
+    pub fn handle(&self) -> cl_kernel {
         self.0.0
     }
 
@@ -338,10 +336,10 @@ impl Kernel {
 }
 
 /// With its length in elements.
-pub struct Buffer<T>(pub Owned, pub usize, PhantomData<T>);
+pub struct Buffer<T>(pub Owned<cl_mem>, pub usize, PhantomData<T>);
 
 impl<T> Buffer<T> {
-    pub fn handle(&self) -> Handle {
+    pub fn handle(&self) -> cl_mem {
         self.0.0
     }
 }
@@ -360,7 +358,7 @@ impl<T: Copy> Argument for T {
     }
 }
 
-impl Argument for Owned {
+impl<H: Copy> Argument for Owned<H> {
     fn size_and_value(&self) -> (usize, *const c_void) {
         self.0.size_and_value()
     }

@@ -3,7 +3,7 @@
 use std::ptr::{null, null_mut};
 
 use crate::api::*;
-use crate::rig::{Buffer, Handle, Kernel, Owned, Rig};
+use crate::rig::{Buffer, Kernel, Owned, Rig};
 use crate::{ok, try_create};
 
 /// The kernel that [`run`] launches.
@@ -61,7 +61,7 @@ fn copy_rect(
 struct Tracked {
     buffer: Buffer<u8>,
     model: Vec<u8>,
-    last_use: Owned,
+    last_use: Owned<cl_event>,
 }
 
 /// Runs `steps` commands on the rigs' queues, which share a context, over buffers of `bytes` bytes.
@@ -100,7 +100,7 @@ pub fn run(rigs: &[Rig], advance: &Kernel, bytes: usize, steps: usize, seed: u64
 }
 
 fn enqueue(
-    queue: Handle,
+    queue: cl_command_queue,
     advance: &Kernel,
     own: &mut Tracked,
     other: &mut Tracked,

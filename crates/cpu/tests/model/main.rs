@@ -31,7 +31,9 @@ use crate::{world as step, world as sync};
 
 fn submit(stream: &CpuStream, point: u64, cells: &Arc<Cells>, waits: &[(&dyn Stream, u64)]) {
     let ops = &[Op::Replay(cells.clone())];
-    stream.submit(&Submission { point, ops, waits, timed: false, awaited: false }).unwrap();
+    // SAFETY: the model's ops name no memory, and one thread submits to each stream.
+    unsafe { stream.submit(&Submission { point, ops, waits, timed: false, awaited: false }) }
+        .unwrap();
 }
 
 #[test]

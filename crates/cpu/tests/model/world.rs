@@ -108,7 +108,7 @@ impl Cells {
 pub struct Step(Arc<Cells>);
 
 impl Step {
-    pub fn new(op: &Op, _: u64) -> Result<Self> {
+    pub unsafe fn new(op: &Op, _: u64) -> Result<Self> {
         let Op::Replay(cells) = op else { unreachable!("the tests submit nothing else") };
         Ok(Self(cells.clone().downcast().unwrap()))
     }

@@ -1,11 +1,136 @@
-//! The constants of OpenCL 1.0 to 3.1.
+//! Generated from Khronos's `CL/cl.h` by `cargo xtask bindings`. Do not edit it.
+//!
+//! The header is Copyright (c) 2008-2026 The Khronos Group Inc., under the Apache License 2.0.
 
-#![allow(non_upper_case_globals)]
-
+#[repr(C)]
+pub struct _cl_platform_id([u8; 0]);
+pub type cl_platform_id = *mut _cl_platform_id;
+#[repr(C)]
+pub struct _cl_device_id([u8; 0]);
+pub type cl_device_id = *mut _cl_device_id;
+#[repr(C)]
+pub struct _cl_context([u8; 0]);
+pub type cl_context = *mut _cl_context;
+#[repr(C)]
+pub struct _cl_command_queue([u8; 0]);
+pub type cl_command_queue = *mut _cl_command_queue;
+#[repr(C)]
+pub struct _cl_mem([u8; 0]);
+pub type cl_mem = *mut _cl_mem;
+#[repr(C)]
+pub struct _cl_program([u8; 0]);
+pub type cl_program = *mut _cl_program;
+#[repr(C)]
+pub struct _cl_kernel([u8; 0]);
+pub type cl_kernel = *mut _cl_kernel;
+#[repr(C)]
+pub struct _cl_event([u8; 0]);
+pub type cl_event = *mut _cl_event;
+#[repr(C)]
+pub struct _cl_sampler([u8; 0]);
+pub type cl_sampler = *mut _cl_sampler;
+pub type cl_bool = u32;
+pub type cl_bitfield = u64;
+pub type cl_properties = u64;
+pub type cl_device_type = cl_bitfield;
+pub type cl_platform_info = u32;
+pub type cl_device_info = u32;
+pub type cl_device_fp_config = cl_bitfield;
+pub type cl_device_mem_cache_type = u32;
+pub type cl_device_local_mem_type = u32;
+pub type cl_device_exec_capabilities = cl_bitfield;
+pub type cl_device_svm_capabilities = cl_bitfield;
+pub type cl_command_queue_properties = cl_bitfield;
+pub type cl_device_partition_property = isize;
+pub type cl_device_affinity_domain = cl_bitfield;
+pub type cl_context_properties = isize;
+pub type cl_context_info = u32;
+pub type cl_queue_properties = cl_properties;
+pub type cl_command_queue_info = u32;
+pub type cl_channel_order = u32;
+pub type cl_channel_type = u32;
+pub type cl_mem_flags = cl_bitfield;
+pub type cl_svm_mem_flags = cl_bitfield;
+pub type cl_mem_object_type = u32;
+pub type cl_mem_info = u32;
+pub type cl_mem_migration_flags = cl_bitfield;
+pub type cl_image_info = u32;
+pub type cl_buffer_create_type = u32;
+pub type cl_addressing_mode = u32;
+pub type cl_filter_mode = u32;
+pub type cl_sampler_info = u32;
+pub type cl_map_flags = cl_bitfield;
+pub type cl_pipe_properties = isize;
+pub type cl_pipe_info = u32;
+pub type cl_program_info = u32;
+pub type cl_program_build_info = u32;
+pub type cl_program_binary_type = u32;
+pub type cl_build_status = i32;
+pub type cl_kernel_info = u32;
+pub type cl_kernel_arg_info = u32;
+pub type cl_kernel_arg_address_qualifier = u32;
+pub type cl_kernel_arg_access_qualifier = u32;
+pub type cl_kernel_arg_type_qualifier = cl_bitfield;
+pub type cl_kernel_work_group_info = u32;
+pub type cl_kernel_sub_group_info = u32;
+pub type cl_event_info = u32;
+pub type cl_command_type = u32;
+pub type cl_profiling_info = u32;
+pub type cl_sampler_properties = cl_properties;
+pub type cl_kernel_exec_info = u32;
+pub type cl_device_atomic_capabilities = cl_bitfield;
+pub type cl_device_device_enqueue_capabilities = cl_bitfield;
+pub type cl_khronos_vendor_id = u32;
+pub type cl_mem_properties = cl_properties;
+pub type cl_version = u32;
+pub type cl_device_integer_dot_product_capabilities = cl_bitfield;
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[repr(C)]
+pub struct cl_image_format {
+    pub image_channel_order: cl_channel_order,
+    pub image_channel_data_type: cl_channel_type,
+}
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[repr(C)]
+pub struct cl_image_desc {
+    pub image_type: cl_mem_object_type,
+    pub image_width: usize,
+    pub image_height: usize,
+    pub image_depth: usize,
+    pub image_array_size: usize,
+    pub image_row_pitch: usize,
+    pub image_slice_pitch: usize,
+    pub num_mip_levels: u32,
+    pub num_samples: u32,
+    pub mem_object: cl_mem,
+}
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[repr(C)]
+pub struct cl_buffer_region {
+    pub origin: usize,
+    pub size: usize,
+}
 pub const CL_NAME_VERSION_MAX_NAME_SIZE: usize = 64;
-
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[repr(C)]
+pub struct cl_name_version {
+    pub version: cl_version,
+    pub name: [u8; CL_NAME_VERSION_MAX_NAME_SIZE],
+}
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[repr(C)]
+pub struct cl_device_integer_dot_product_acceleration_properties {
+    pub signed_accelerated: cl_bool,
+    pub unsigned_accelerated: cl_bool,
+    pub mixed_signedness_accelerated: cl_bool,
+    pub accumulating_saturating_signed_accelerated: cl_bool,
+    pub accumulating_saturating_unsigned_accelerated: cl_bool,
+    pub accumulating_saturating_mixed_signedness_accelerated: cl_bool,
+}
 pub const CL_SUCCESS: i32 = 0;
 pub const CL_DEVICE_NOT_FOUND: i32 = -1;
+pub const CL_DEVICE_NOT_AVAILABLE: i32 = -2;
+pub const CL_COMPILER_NOT_AVAILABLE: i32 = -3;
 pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
 pub const CL_OUT_OF_RESOURCES: i32 = -5;
 pub const CL_OUT_OF_HOST_MEMORY: i32 = -6;
@@ -14,9 +139,11 @@ pub const CL_MEM_COPY_OVERLAP: i32 = -8;
 pub const CL_IMAGE_FORMAT_MISMATCH: i32 = -9;
 pub const CL_IMAGE_FORMAT_NOT_SUPPORTED: i32 = -10;
 pub const CL_BUILD_PROGRAM_FAILURE: i32 = -11;
+pub const CL_MAP_FAILURE: i32 = -12;
 pub const CL_MISALIGNED_SUB_BUFFER_OFFSET: i32 = -13;
 pub const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: i32 = -14;
 pub const CL_COMPILE_PROGRAM_FAILURE: i32 = -15;
+pub const CL_LINKER_NOT_AVAILABLE: i32 = -16;
 pub const CL_LINK_PROGRAM_FAILURE: i32 = -17;
 pub const CL_DEVICE_PARTITION_FAILED: i32 = -18;
 pub const CL_KERNEL_ARG_INFO_NOT_AVAILABLE: i32 = -19;
@@ -52,427 +179,431 @@ pub const CL_INVALID_EVENT: i32 = -58;
 pub const CL_INVALID_OPERATION: i32 = -59;
 pub const CL_INVALID_GL_OBJECT: i32 = -60;
 pub const CL_INVALID_BUFFER_SIZE: i32 = -61;
+pub const CL_INVALID_MIP_LEVEL: i32 = -62;
 pub const CL_INVALID_GLOBAL_WORK_SIZE: i32 = -63;
 pub const CL_INVALID_PROPERTY: i32 = -64;
 pub const CL_INVALID_IMAGE_DESCRIPTOR: i32 = -65;
 pub const CL_INVALID_COMPILER_OPTIONS: i32 = -66;
 pub const CL_INVALID_LINKER_OPTIONS: i32 = -67;
 pub const CL_INVALID_DEVICE_PARTITION_COUNT: i32 = -68;
+pub const CL_INVALID_PIPE_SIZE: i32 = -69;
+pub const CL_INVALID_DEVICE_QUEUE: i32 = -70;
 pub const CL_INVALID_SPEC_ID: i32 = -71;
-
-pub const CL_FALSE: u32 = 0;
-pub const CL_TRUE: u32 = 1;
-pub const CL_BLOCKING: u32 = CL_TRUE;
-
-pub const CL_PLATFORM_PROFILE: u32 = 0x0900;
-pub const CL_PLATFORM_VERSION: u32 = 0x0901;
-pub const CL_PLATFORM_NAME: u32 = 0x0902;
-pub const CL_PLATFORM_VENDOR: u32 = 0x0903;
-pub const CL_PLATFORM_EXTENSIONS: u32 = 0x0904;
-pub const CL_PLATFORM_HOST_TIMER_RESOLUTION: u32 = 0x0905;
-pub const CL_PLATFORM_NUMERIC_VERSION: u32 = 0x0906;
-pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION: u32 = 0x0907;
-
-pub const CL_DEVICE_TYPE_DEFAULT: u64 = 1 << 0;
-pub const CL_DEVICE_TYPE_CPU: u64 = 1 << 1;
-pub const CL_DEVICE_TYPE_GPU: u64 = 1 << 2;
-pub const CL_DEVICE_TYPE_ACCELERATOR: u64 = 1 << 3;
-pub const CL_DEVICE_TYPE_CUSTOM: u64 = 1 << 4;
-pub const CL_DEVICE_TYPE_ALL: u64 = 0xFFFF_FFFF;
-
-pub const CL_DEVICE_TYPE: u32 = 0x1000;
-pub const CL_DEVICE_VENDOR_ID: u32 = 0x1001;
-pub const CL_DEVICE_MAX_COMPUTE_UNITS: u32 = 0x1002;
-pub const CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: u32 = 0x1003;
-pub const CL_DEVICE_MAX_WORK_GROUP_SIZE: u32 = 0x1004;
-pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: u32 = 0x1005;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: u32 = 0x1006;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: u32 = 0x1007;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: u32 = 0x1008;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: u32 = 0x1009;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: u32 = 0x100A;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: u32 = 0x100B;
-pub const CL_DEVICE_MAX_CLOCK_FREQUENCY: u32 = 0x100C;
-pub const CL_DEVICE_ADDRESS_BITS: u32 = 0x100D;
-pub const CL_DEVICE_MAX_READ_IMAGE_ARGS: u32 = 0x100E;
-pub const CL_DEVICE_MAX_WRITE_IMAGE_ARGS: u32 = 0x100F;
-pub const CL_DEVICE_MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
-pub const CL_DEVICE_IMAGE2D_MAX_WIDTH: u32 = 0x1011;
-pub const CL_DEVICE_IMAGE2D_MAX_HEIGHT: u32 = 0x1012;
-pub const CL_DEVICE_IMAGE3D_MAX_WIDTH: u32 = 0x1013;
-pub const CL_DEVICE_IMAGE3D_MAX_HEIGHT: u32 = 0x1014;
-pub const CL_DEVICE_IMAGE3D_MAX_DEPTH: u32 = 0x1015;
-pub const CL_DEVICE_IMAGE_SUPPORT: u32 = 0x1016;
-pub const CL_DEVICE_MAX_PARAMETER_SIZE: u32 = 0x1017;
-pub const CL_DEVICE_MAX_SAMPLERS: u32 = 0x1018;
-pub const CL_DEVICE_MEM_BASE_ADDR_ALIGN: u32 = 0x1019;
-pub const CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: u32 = 0x101A;
-pub const CL_DEVICE_DOUBLE_FP_CONFIG: u32 = 0x1032;
-pub const CL_DEVICE_SINGLE_FP_CONFIG: u32 = 0x101B;
-pub const CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: u32 = 0x101C;
-pub const CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: u32 = 0x101D;
-pub const CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: u32 = 0x101E;
-pub const CL_DEVICE_GLOBAL_MEM_SIZE: u32 = 0x101F;
-pub const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: u32 = 0x1020;
-pub const CL_DEVICE_MAX_CONSTANT_ARGS: u32 = 0x1021;
-pub const CL_DEVICE_LOCAL_MEM_TYPE: u32 = 0x1022;
-pub const CL_DEVICE_LOCAL_MEM_SIZE: u32 = 0x1023;
-pub const CL_DEVICE_ERROR_CORRECTION_SUPPORT: u32 = 0x1024;
-pub const CL_DEVICE_PROFILING_TIMER_RESOLUTION: u32 = 0x1025;
-pub const CL_DEVICE_ENDIAN_LITTLE: u32 = 0x1026;
-pub const CL_DEVICE_AVAILABLE: u32 = 0x1027;
-pub const CL_DEVICE_COMPILER_AVAILABLE: u32 = 0x1028;
-pub const CL_DEVICE_EXECUTION_CAPABILITIES: u32 = 0x1029;
-pub const CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: u32 = 0x102A;
-pub const CL_DEVICE_NAME: u32 = 0x102B;
-pub const CL_DEVICE_VENDOR: u32 = 0x102C;
-pub const CL_DRIVER_VERSION: u32 = 0x102D;
-pub const CL_DEVICE_PROFILE: u32 = 0x102E;
-pub const CL_DEVICE_VERSION: u32 = 0x102F;
-pub const CL_DEVICE_EXTENSIONS: u32 = 0x1030;
-pub const CL_DEVICE_PLATFORM: u32 = 0x1031;
-pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: u32 = 0x1034;
-pub const CL_DEVICE_HOST_UNIFIED_MEMORY: u32 = 0x1035;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: u32 = 0x1036;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: u32 = 0x1037;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: u32 = 0x1038;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: u32 = 0x1039;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: u32 = 0x103A;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: u32 = 0x103B;
-pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: u32 = 0x103C;
-pub const CL_DEVICE_OPENCL_C_VERSION: u32 = 0x103D;
-pub const CL_DEVICE_LINKER_AVAILABLE: u32 = 0x103E;
-pub const CL_DEVICE_BUILT_IN_KERNELS: u32 = 0x103F;
-pub const CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: u32 = 0x1040;
-pub const CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: u32 = 0x1041;
-pub const CL_DEVICE_PARENT_DEVICE: u32 = 0x1042;
-pub const CL_DEVICE_PARTITION_MAX_SUB_DEVICES: u32 = 0x1043;
-pub const CL_DEVICE_PARTITION_PROPERTIES: u32 = 0x1044;
-pub const CL_DEVICE_PARTITION_AFFINITY_DOMAIN: u32 = 0x1045;
-pub const CL_DEVICE_PARTITION_TYPE: u32 = 0x1046;
-pub const CL_DEVICE_REFERENCE_COUNT: u32 = 0x1047;
-pub const CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: u32 = 0x1048;
-pub const CL_DEVICE_PRINTF_BUFFER_SIZE: u32 = 0x1049;
-pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT: u32 = 0x104A;
-pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: u32 = 0x104B;
-pub const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: u32 = 0x104C;
-pub const CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: u32 = 0x104D;
-pub const CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: u32 = 0x104E;
-pub const CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: u32 = 0x104F;
-pub const CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: u32 = 0x1050;
-pub const CL_DEVICE_MAX_ON_DEVICE_QUEUES: u32 = 0x1051;
-pub const CL_DEVICE_MAX_ON_DEVICE_EVENTS: u32 = 0x1052;
-pub const CL_DEVICE_SVM_CAPABILITIES: u32 = 0x1053;
-pub const CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: u32 = 0x1054;
-pub const CL_DEVICE_MAX_PIPE_ARGS: u32 = 0x1055;
-pub const CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: u32 = 0x1056;
-pub const CL_DEVICE_PIPE_MAX_PACKET_SIZE: u32 = 0x1057;
-pub const CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: u32 = 0x1058;
-pub const CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: u32 = 0x1059;
-pub const CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: u32 = 0x105A;
-pub const CL_DEVICE_IL_VERSION: u32 = 0x105B;
-pub const CL_DEVICE_MAX_NUM_SUB_GROUPS: u32 = 0x105C;
-pub const CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: u32 = 0x105D;
-pub const CL_DEVICE_NUMERIC_VERSION: u32 = 0x105E;
-pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: u32 = 0x1060;
-pub const CL_DEVICE_ILS_WITH_VERSION: u32 = 0x1061;
-pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: u32 = 0x1062;
-pub const CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: u32 = 0x1063;
-pub const CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: u32 = 0x1064;
-pub const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: u32 = 0x1065;
-pub const CL_DEVICE_OPENCL_C_ALL_VERSIONS: u32 = 0x1066;
-pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: u32 = 0x1067;
-pub const CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: u32 = 0x1068;
-pub const CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: u32 = 0x1069;
-pub const CL_DEVICE_UUID: u32 = 0x106A;
-pub const CL_DRIVER_UUID: u32 = 0x106B;
-pub const CL_DEVICE_LUID_VALID: u32 = 0x106C;
-pub const CL_DEVICE_LUID: u32 = 0x106D;
-pub const CL_DEVICE_NODE_MASK: u32 = 0x106E;
-pub const CL_DEVICE_OPENCL_C_FEATURES: u32 = 0x106F;
-pub const CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: u32 = 0x1070;
-pub const CL_DEVICE_PIPE_SUPPORT: u32 = 0x1071;
-pub const CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: u32 = 0x1072;
-pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: u32 = 0x1073;
-pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: u32 = 0x1074;
-pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: u32 = 0x1075;
-pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: u32 = 0x12B9;
-pub const CL_DEVICE_SPIRV_EXTENSIONS: u32 = 0x12BA;
-pub const CL_DEVICE_SPIRV_CAPABILITIES: u32 = 0x12BB;
-
-pub const CL_FP_DENORM: u64 = 1 << 0;
-pub const CL_FP_INF_NAN: u64 = 1 << 1;
-pub const CL_FP_ROUND_TO_NEAREST: u64 = 1 << 2;
-pub const CL_FP_ROUND_TO_ZERO: u64 = 1 << 3;
-pub const CL_FP_ROUND_TO_INF: u64 = 1 << 4;
-pub const CL_FP_FMA: u64 = 1 << 5;
-pub const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: u64 = 1 << 7;
-
-pub const CL_READ_WRITE_CACHE: u32 = 0x2;
-
-pub const CL_LOCAL: u32 = 0x1;
-pub const CL_GLOBAL: u32 = 0x2;
-
-pub const CL_EXEC_KERNEL: u64 = 1 << 0;
-pub const CL_EXEC_NATIVE_KERNEL: u64 = 1 << 1;
-
-pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: u64 = 1 << 0;
-pub const CL_QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
-pub const CL_QUEUE_ON_DEVICE: u64 = 1 << 2;
-pub const CL_QUEUE_ON_DEVICE_DEFAULT: u64 = 1 << 3;
-
-pub const CL_CONTEXT_REFERENCE_COUNT: u32 = 0x1080;
-pub const CL_CONTEXT_DEVICES: u32 = 0x1081;
-pub const CL_CONTEXT_PROPERTIES: u32 = 0x1082;
-pub const CL_CONTEXT_NUM_DEVICES: u32 = 0x1083;
-
-pub const CL_CONTEXT_PLATFORM: isize = 0x1084;
-pub const CL_CONTEXT_INTEROP_USER_SYNC: isize = 0x1085;
-
-pub const CL_DEVICE_PARTITION_EQUALLY: isize = 0x1086;
-pub const CL_DEVICE_PARTITION_BY_COUNTS: isize = 0x1087;
-
-pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER: u64 = 1 << 0;
-pub const CL_DEVICE_SVM_FINE_GRAIN_BUFFER: u64 = 1 << 1;
-pub const CL_DEVICE_SVM_FINE_GRAIN_SYSTEM: u64 = 1 << 2;
-pub const CL_DEVICE_SVM_ATOMICS: u64 = 1 << 3;
-
-pub const CL_QUEUE_CONTEXT: u32 = 0x1090;
-pub const CL_QUEUE_DEVICE: u32 = 0x1091;
-pub const CL_QUEUE_REFERENCE_COUNT: u32 = 0x1092;
-pub const CL_QUEUE_PROPERTIES: u32 = 0x1093;
-pub const CL_QUEUE_SIZE: u32 = 0x1094;
-pub const CL_QUEUE_DEVICE_DEFAULT: u32 = 0x1095;
-pub const CL_QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
-
-pub const CL_MEM_READ_WRITE: u64 = 1 << 0;
-pub const CL_MEM_WRITE_ONLY: u64 = 1 << 1;
-pub const CL_MEM_READ_ONLY: u64 = 1 << 2;
-pub const CL_MEM_USE_HOST_PTR: u64 = 1 << 3;
-pub const CL_MEM_ALLOC_HOST_PTR: u64 = 1 << 4;
-pub const CL_MEM_COPY_HOST_PTR: u64 = 1 << 5;
-pub const CL_MEM_HOST_WRITE_ONLY: u64 = 1 << 7;
-pub const CL_MEM_HOST_READ_ONLY: u64 = 1 << 8;
-pub const CL_MEM_HOST_NO_ACCESS: u64 = 1 << 9;
-
-pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: u64 = 1 << 10;
-pub const CL_MEM_SVM_ATOMICS: u64 = 1 << 11;
-pub const CL_MEM_KERNEL_READ_AND_WRITE: u64 = 1 << 12;
-pub const CL_MIGRATE_MEM_OBJECT_HOST: u64 = 1 << 0;
-pub const CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: u64 = 1 << 1;
-
-pub const CL_R: u32 = 0x10B0;
-pub const CL_A: u32 = 0x10B1;
-pub const CL_RG: u32 = 0x10B2;
-pub const CL_RA: u32 = 0x10B3;
-pub const CL_RGB: u32 = 0x10B4;
-pub const CL_RGBA: u32 = 0x10B5;
-pub const CL_BGRA: u32 = 0x10B6;
-pub const CL_ARGB: u32 = 0x10B7;
-pub const CL_INTENSITY: u32 = 0x10B8;
-pub const CL_LUMINANCE: u32 = 0x10B9;
-pub const CL_RGBx: u32 = 0x10BC;
-pub const CL_DEPTH: u32 = 0x10BD;
-pub const CL_sRGBA: u32 = 0x10C1;
-pub const CL_sBGRA: u32 = 0x10C2;
-pub const CL_ABGR: u32 = 0x10C3;
-
-pub const CL_SNORM_INT8: u32 = 0x10D0;
-pub const CL_SNORM_INT16: u32 = 0x10D1;
-pub const CL_UNORM_INT8: u32 = 0x10D2;
-pub const CL_UNORM_INT16: u32 = 0x10D3;
-pub const CL_UNORM_SHORT_565: u32 = 0x10D4;
-pub const CL_UNORM_SHORT_555: u32 = 0x10D5;
-pub const CL_UNORM_INT_101010: u32 = 0x10D6;
-pub const CL_SIGNED_INT8: u32 = 0x10D7;
-pub const CL_SIGNED_INT16: u32 = 0x10D8;
-pub const CL_SIGNED_INT32: u32 = 0x10D9;
-pub const CL_UNSIGNED_INT8: u32 = 0x10DA;
-pub const CL_UNSIGNED_INT16: u32 = 0x10DB;
-pub const CL_UNSIGNED_INT32: u32 = 0x10DC;
-pub const CL_HALF_FLOAT: u32 = 0x10DD;
-pub const CL_FLOAT: u32 = 0x10DE;
-pub const CL_UNORM_INT_101010_2: u32 = 0x10E0;
-
-pub const CL_MEM_OBJECT_BUFFER: u32 = 0x10F0;
-pub const CL_MEM_OBJECT_IMAGE2D: u32 = 0x10F1;
-pub const CL_MEM_OBJECT_IMAGE3D: u32 = 0x10F2;
-pub const CL_MEM_OBJECT_IMAGE2D_ARRAY: u32 = 0x10F3;
-pub const CL_MEM_OBJECT_IMAGE1D: u32 = 0x10F4;
-pub const CL_MEM_OBJECT_IMAGE1D_ARRAY: u32 = 0x10F5;
-pub const CL_MEM_OBJECT_IMAGE1D_BUFFER: u32 = 0x10F6;
-
-pub const CL_MEM_TYPE: u32 = 0x1100;
-pub const CL_MEM_FLAGS: u32 = 0x1101;
-pub const CL_MEM_SIZE: u32 = 0x1102;
-pub const CL_MEM_HOST_PTR: u32 = 0x1103;
-pub const CL_MEM_MAP_COUNT: u32 = 0x1104;
-pub const CL_MEM_REFERENCE_COUNT: u32 = 0x1105;
-pub const CL_MEM_CONTEXT: u32 = 0x1106;
-pub const CL_MEM_ASSOCIATED_MEMOBJECT: u32 = 0x1107;
-pub const CL_MEM_OFFSET: u32 = 0x1108;
-pub const CL_MEM_USES_SVM_POINTER: u32 = 0x1109;
-pub const CL_MEM_PROPERTIES: u32 = 0x110A;
-
-pub const CL_IMAGE_FORMAT: u32 = 0x1110;
-pub const CL_IMAGE_ELEMENT_SIZE: u32 = 0x1111;
-pub const CL_IMAGE_ROW_PITCH: u32 = 0x1112;
-pub const CL_IMAGE_SLICE_PITCH: u32 = 0x1113;
-pub const CL_IMAGE_WIDTH: u32 = 0x1114;
-pub const CL_IMAGE_HEIGHT: u32 = 0x1115;
-pub const CL_IMAGE_DEPTH: u32 = 0x1116;
-pub const CL_IMAGE_ARRAY_SIZE: u32 = 0x1117;
-pub const CL_IMAGE_BUFFER: u32 = 0x1118;
-pub const CL_IMAGE_NUM_MIP_LEVELS: u32 = 0x1119;
-pub const CL_IMAGE_NUM_SAMPLES: u32 = 0x111A;
-
-pub const CL_ADDRESS_NONE: u32 = 0x1130;
-pub const CL_ADDRESS_CLAMP_TO_EDGE: u32 = 0x1131;
-pub const CL_ADDRESS_CLAMP: u32 = 0x1132;
-pub const CL_ADDRESS_REPEAT: u32 = 0x1133;
-pub const CL_ADDRESS_MIRRORED_REPEAT: u32 = 0x1134;
-
-pub const CL_FILTER_NEAREST: u32 = 0x1140;
-pub const CL_FILTER_LINEAR: u32 = 0x1141;
-
-pub const CL_SAMPLER_REFERENCE_COUNT: u32 = 0x1150;
-pub const CL_SAMPLER_CONTEXT: u32 = 0x1151;
-pub const CL_SAMPLER_NORMALIZED_COORDS: u32 = 0x1152;
-pub const CL_SAMPLER_ADDRESSING_MODE: u32 = 0x1153;
-pub const CL_SAMPLER_FILTER_MODE: u32 = 0x1154;
-pub const CL_SAMPLER_PROPERTIES: u32 = 0x1158;
-
-pub const CL_MAP_READ: u64 = 1 << 0;
-pub const CL_MAP_WRITE: u64 = 1 << 1;
-pub const CL_MAP_WRITE_INVALIDATE_REGION: u64 = 1 << 2;
-
-pub const CL_PROGRAM_REFERENCE_COUNT: u32 = 0x1160;
-pub const CL_PROGRAM_CONTEXT: u32 = 0x1161;
-pub const CL_PROGRAM_NUM_DEVICES: u32 = 0x1162;
-pub const CL_PROGRAM_DEVICES: u32 = 0x1163;
-pub const CL_PROGRAM_SOURCE: u32 = 0x1164;
-pub const CL_PROGRAM_BINARY_SIZES: u32 = 0x1165;
-pub const CL_PROGRAM_BINARIES: u32 = 0x1166;
-pub const CL_PROGRAM_NUM_KERNELS: u32 = 0x1167;
-pub const CL_PROGRAM_KERNEL_NAMES: u32 = 0x1168;
-pub const CL_PROGRAM_IL: u32 = 0x1169;
-pub const CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: u32 = 0x116A;
-pub const CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: u32 = 0x116B;
-
-pub const CL_PROGRAM_BUILD_STATUS: u32 = 0x1181;
-pub const CL_PROGRAM_BUILD_OPTIONS: u32 = 0x1182;
-pub const CL_PROGRAM_BUILD_LOG: u32 = 0x1183;
-pub const CL_PROGRAM_BINARY_TYPE: u32 = 0x1184;
-pub const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: u32 = 0x1185;
-
-pub const CL_PROGRAM_BINARY_TYPE_NONE: u32 = 0x0;
-pub const CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: u32 = 0x1;
-pub const CL_PROGRAM_BINARY_TYPE_LIBRARY: u32 = 0x2;
-pub const CL_PROGRAM_BINARY_TYPE_EXECUTABLE: u32 = 0x4;
-
-pub const CL_BUILD_SUCCESS: i32 = 0;
-pub const CL_BUILD_NONE: i32 = -1;
-pub const CL_BUILD_ERROR: i32 = -2;
-pub const CL_BUILD_IN_PROGRESS: i32 = -3;
-
-pub const CL_KERNEL_FUNCTION_NAME: u32 = 0x1190;
-pub const CL_KERNEL_NUM_ARGS: u32 = 0x1191;
-pub const CL_KERNEL_REFERENCE_COUNT: u32 = 0x1192;
-pub const CL_KERNEL_CONTEXT: u32 = 0x1193;
-pub const CL_KERNEL_PROGRAM: u32 = 0x1194;
-pub const CL_KERNEL_ATTRIBUTES: u32 = 0x1195;
-
-pub const CL_KERNEL_ARG_ADDRESS_QUALIFIER: u32 = 0x1196;
-pub const CL_KERNEL_ARG_ACCESS_QUALIFIER: u32 = 0x1197;
-pub const CL_KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
-pub const CL_KERNEL_ARG_TYPE_QUALIFIER: u32 = 0x1199;
-pub const CL_KERNEL_ARG_NAME: u32 = 0x119A;
-
-pub const CL_KERNEL_ARG_ADDRESS_GLOBAL: u32 = 0x119B;
-pub const CL_KERNEL_ARG_ADDRESS_LOCAL: u32 = 0x119C;
-pub const CL_KERNEL_ARG_ADDRESS_CONSTANT: u32 = 0x119D;
-pub const CL_KERNEL_ARG_ADDRESS_PRIVATE: u32 = 0x119E;
-
-pub const CL_KERNEL_ARG_ACCESS_READ_ONLY: u32 = 0x11A0;
-pub const CL_KERNEL_ARG_ACCESS_WRITE_ONLY: u32 = 0x11A1;
-pub const CL_KERNEL_ARG_ACCESS_READ_WRITE: u32 = 0x11A2;
-pub const CL_KERNEL_ARG_ACCESS_NONE: u32 = 0x11A3;
-
-pub const CL_KERNEL_ARG_TYPE_CONST: u64 = 1 << 0;
-pub const CL_KERNEL_ARG_TYPE_RESTRICT: u64 = 1 << 1;
-pub const CL_KERNEL_ARG_TYPE_VOLATILE: u64 = 1 << 2;
-
-pub const CL_KERNEL_WORK_GROUP_SIZE: u32 = 0x11B0;
-pub const CL_KERNEL_COMPILE_WORK_GROUP_SIZE: u32 = 0x11B1;
-pub const CL_KERNEL_LOCAL_MEM_SIZE: u32 = 0x11B2;
-pub const CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: u32 = 0x11B3;
-pub const CL_KERNEL_PRIVATE_MEM_SIZE: u32 = 0x11B4;
-
-pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: u32 = 0x2033;
-pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: u32 = 0x2034;
-pub const CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: u32 = 0x11B8;
-pub const CL_KERNEL_MAX_NUM_SUB_GROUPS: u32 = 0x11B9;
-pub const CL_KERNEL_COMPILE_NUM_SUB_GROUPS: u32 = 0x11BA;
-
-pub const CL_KERNEL_EXEC_INFO_SVM_PTRS: u32 = 0x11B6;
-pub const CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM: u32 = 0x11B7;
-
-pub const CL_EVENT_COMMAND_QUEUE: u32 = 0x11D0;
-pub const CL_EVENT_COMMAND_TYPE: u32 = 0x11D1;
-pub const CL_EVENT_REFERENCE_COUNT: u32 = 0x11D2;
-pub const CL_EVENT_COMMAND_EXECUTION_STATUS: u32 = 0x11D3;
-pub const CL_EVENT_CONTEXT: u32 = 0x11D4;
-
-pub const CL_COMMAND_NDRANGE_KERNEL: u32 = 0x11F0;
-pub const CL_COMMAND_TASK: u32 = 0x11F1;
-pub const CL_COMMAND_NATIVE_KERNEL: u32 = 0x11F2;
-pub const CL_COMMAND_READ_BUFFER: u32 = 0x11F3;
-pub const CL_COMMAND_WRITE_BUFFER: u32 = 0x11F4;
-pub const CL_COMMAND_COPY_BUFFER: u32 = 0x11F5;
-pub const CL_COMMAND_READ_IMAGE: u32 = 0x11F6;
-pub const CL_COMMAND_WRITE_IMAGE: u32 = 0x11F7;
-pub const CL_COMMAND_COPY_IMAGE: u32 = 0x11F8;
-pub const CL_COMMAND_COPY_IMAGE_TO_BUFFER: u32 = 0x11F9;
-pub const CL_COMMAND_COPY_BUFFER_TO_IMAGE: u32 = 0x11FA;
-pub const CL_COMMAND_MAP_BUFFER: u32 = 0x11FB;
-pub const CL_COMMAND_MAP_IMAGE: u32 = 0x11FC;
-pub const CL_COMMAND_UNMAP_MEM_OBJECT: u32 = 0x11FD;
-pub const CL_COMMAND_MARKER: u32 = 0x11FE;
-pub const CL_COMMAND_READ_BUFFER_RECT: u32 = 0x1201;
-pub const CL_COMMAND_WRITE_BUFFER_RECT: u32 = 0x1202;
-pub const CL_COMMAND_COPY_BUFFER_RECT: u32 = 0x1203;
-pub const CL_COMMAND_USER: u32 = 0x1204;
-pub const CL_COMMAND_BARRIER: u32 = 0x1205;
-pub const CL_COMMAND_MIGRATE_MEM_OBJECTS: u32 = 0x1206;
-pub const CL_COMMAND_FILL_BUFFER: u32 = 0x1207;
-pub const CL_COMMAND_FILL_IMAGE: u32 = 0x1208;
-pub const CL_COMMAND_SVM_FREE: u32 = 0x1209;
-pub const CL_COMMAND_SVM_MEMCPY: u32 = 0x120A;
-pub const CL_COMMAND_SVM_MEMFILL: u32 = 0x120B;
-pub const CL_COMMAND_SVM_MAP: u32 = 0x120C;
-pub const CL_COMMAND_SVM_UNMAP: u32 = 0x120D;
-pub const CL_COMMAND_SVM_MIGRATE_MEM: u32 = 0x120E;
-
+pub const CL_MAX_SIZE_RESTRICTION_EXCEEDED: i32 = -72;
+pub const CL_FALSE: cl_bool = 0;
+pub const CL_TRUE: cl_bool = 1;
+pub const CL_BLOCKING: cl_bool = CL_TRUE;
+pub const CL_NON_BLOCKING: cl_bool = CL_FALSE;
+pub const CL_PLATFORM_PROFILE: cl_platform_info = 0x0900;
+pub const CL_PLATFORM_VERSION: cl_platform_info = 0x0901;
+pub const CL_PLATFORM_NAME: cl_platform_info = 0x0902;
+pub const CL_PLATFORM_VENDOR: cl_platform_info = 0x0903;
+pub const CL_PLATFORM_EXTENSIONS: cl_platform_info = 0x0904;
+pub const CL_PLATFORM_HOST_TIMER_RESOLUTION: cl_platform_info = 0x0905;
+pub const CL_PLATFORM_NUMERIC_VERSION: cl_platform_info = 0x0906;
+pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION: cl_platform_info = 0x0907;
+pub const CL_DEVICE_TYPE_DEFAULT: cl_device_type = 1 << 0;
+pub const CL_DEVICE_TYPE_CPU: cl_device_type = 1 << 1;
+pub const CL_DEVICE_TYPE_GPU: cl_device_type = 1 << 2;
+pub const CL_DEVICE_TYPE_ACCELERATOR: cl_device_type = 1 << 3;
+pub const CL_DEVICE_TYPE_CUSTOM: cl_device_type = 1 << 4;
+pub const CL_DEVICE_TYPE_ALL: cl_device_type = 0xFFFFFFFF;
+pub const CL_DEVICE_TYPE: cl_device_info = 0x1000;
+pub const CL_DEVICE_VENDOR_ID: cl_device_info = 0x1001;
+pub const CL_DEVICE_MAX_COMPUTE_UNITS: cl_device_info = 0x1002;
+pub const CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: cl_device_info = 0x1003;
+pub const CL_DEVICE_MAX_WORK_GROUP_SIZE: cl_device_info = 0x1004;
+pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: cl_device_info = 0x1005;
+pub const CL_DEVICE_MAX_WORK_GROUP_SIZES: cl_device_info = 0x1005;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: cl_device_info = 0x1006;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: cl_device_info = 0x1007;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: cl_device_info = 0x1008;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: cl_device_info = 0x1009;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: cl_device_info = 0x100A;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x100B;
+pub const CL_DEVICE_MAX_CLOCK_FREQUENCY: cl_device_info = 0x100C;
+pub const CL_DEVICE_ADDRESS_BITS: cl_device_info = 0x100D;
+pub const CL_DEVICE_MAX_READ_IMAGE_ARGS: cl_device_info = 0x100E;
+pub const CL_DEVICE_MAX_WRITE_IMAGE_ARGS: cl_device_info = 0x100F;
+pub const CL_DEVICE_MAX_MEM_ALLOC_SIZE: cl_device_info = 0x1010;
+pub const CL_DEVICE_IMAGE2D_MAX_WIDTH: cl_device_info = 0x1011;
+pub const CL_DEVICE_IMAGE2D_MAX_HEIGHT: cl_device_info = 0x1012;
+pub const CL_DEVICE_IMAGE3D_MAX_WIDTH: cl_device_info = 0x1013;
+pub const CL_DEVICE_IMAGE3D_MAX_HEIGHT: cl_device_info = 0x1014;
+pub const CL_DEVICE_IMAGE3D_MAX_DEPTH: cl_device_info = 0x1015;
+pub const CL_DEVICE_IMAGE_SUPPORT: cl_device_info = 0x1016;
+pub const CL_DEVICE_MAX_PARAMETER_SIZE: cl_device_info = 0x1017;
+pub const CL_DEVICE_MAX_SAMPLERS: cl_device_info = 0x1018;
+pub const CL_DEVICE_MEM_BASE_ADDR_ALIGN: cl_device_info = 0x1019;
+pub const CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: cl_device_info = 0x101A;
+pub const CL_DEVICE_SINGLE_FP_CONFIG: cl_device_info = 0x101B;
+pub const CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: cl_device_info = 0x101C;
+pub const CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: cl_device_info = 0x101D;
+pub const CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: cl_device_info = 0x101E;
+pub const CL_DEVICE_GLOBAL_MEM_SIZE: cl_device_info = 0x101F;
+pub const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: cl_device_info = 0x1020;
+pub const CL_DEVICE_MAX_CONSTANT_ARGS: cl_device_info = 0x1021;
+pub const CL_DEVICE_LOCAL_MEM_TYPE: cl_device_info = 0x1022;
+pub const CL_DEVICE_LOCAL_MEM_SIZE: cl_device_info = 0x1023;
+pub const CL_DEVICE_ERROR_CORRECTION_SUPPORT: cl_device_info = 0x1024;
+pub const CL_DEVICE_PROFILING_TIMER_RESOLUTION: cl_device_info = 0x1025;
+pub const CL_DEVICE_ENDIAN_LITTLE: cl_device_info = 0x1026;
+pub const CL_DEVICE_AVAILABLE: cl_device_info = 0x1027;
+pub const CL_DEVICE_COMPILER_AVAILABLE: cl_device_info = 0x1028;
+pub const CL_DEVICE_EXECUTION_CAPABILITIES: cl_device_info = 0x1029;
+pub const CL_DEVICE_QUEUE_PROPERTIES: cl_device_info = 0x102A;
+pub const CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: cl_device_info = 0x102A;
+pub const CL_DEVICE_NAME: cl_device_info = 0x102B;
+pub const CL_DEVICE_VENDOR: cl_device_info = 0x102C;
+pub const CL_DRIVER_VERSION: cl_device_info = 0x102D;
+pub const CL_DEVICE_PROFILE: cl_device_info = 0x102E;
+pub const CL_DEVICE_VERSION: cl_device_info = 0x102F;
+pub const CL_DEVICE_EXTENSIONS: cl_device_info = 0x1030;
+pub const CL_DEVICE_PLATFORM: cl_device_info = 0x1031;
+pub const CL_DEVICE_DOUBLE_FP_CONFIG: cl_device_info = 0x1032;
+pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: cl_device_info = 0x1034;
+pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: cl_device_info = 0x1036;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: cl_device_info = 0x1037;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: cl_device_info = 0x1038;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: cl_device_info = 0x1039;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: cl_device_info = 0x103A;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x103B;
+pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: cl_device_info = 0x103C;
+pub const CL_DEVICE_OPENCL_C_VERSION: cl_device_info = 0x103D;
+pub const CL_DEVICE_LINKER_AVAILABLE: cl_device_info = 0x103E;
+pub const CL_DEVICE_BUILT_IN_KERNELS: cl_device_info = 0x103F;
+pub const CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: cl_device_info = 0x1040;
+pub const CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: cl_device_info = 0x1041;
+pub const CL_DEVICE_PARENT_DEVICE: cl_device_info = 0x1042;
+pub const CL_DEVICE_PARTITION_MAX_SUB_DEVICES: cl_device_info = 0x1043;
+pub const CL_DEVICE_PARTITION_PROPERTIES: cl_device_info = 0x1044;
+pub const CL_DEVICE_PARTITION_AFFINITY_DOMAIN: cl_device_info = 0x1045;
+pub const CL_DEVICE_PARTITION_TYPE: cl_device_info = 0x1046;
+pub const CL_DEVICE_REFERENCE_COUNT: cl_device_info = 0x1047;
+pub const CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: cl_device_info = 0x1048;
+pub const CL_DEVICE_PRINTF_BUFFER_SIZE: cl_device_info = 0x1049;
+pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT: cl_device_info = 0x104A;
+pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: cl_device_info = 0x104B;
+pub const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: cl_device_info = 0x104C;
+pub const CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: cl_device_info = 0x104D;
+pub const CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: cl_device_info = 0x104E;
+pub const CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: cl_device_info = 0x104F;
+pub const CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: cl_device_info = 0x1050;
+pub const CL_DEVICE_MAX_ON_DEVICE_QUEUES: cl_device_info = 0x1051;
+pub const CL_DEVICE_MAX_ON_DEVICE_EVENTS: cl_device_info = 0x1052;
+pub const CL_DEVICE_SVM_CAPABILITIES: cl_device_info = 0x1053;
+pub const CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: cl_device_info = 0x1054;
+pub const CL_DEVICE_MAX_PIPE_ARGS: cl_device_info = 0x1055;
+pub const CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: cl_device_info = 0x1056;
+pub const CL_DEVICE_PIPE_MAX_PACKET_SIZE: cl_device_info = 0x1057;
+pub const CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: cl_device_info = 0x1058;
+pub const CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: cl_device_info = 0x1059;
+pub const CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: cl_device_info = 0x105A;
+pub const CL_DEVICE_IL_VERSION: cl_device_info = 0x105B;
+pub const CL_DEVICE_MAX_NUM_SUB_GROUPS: cl_device_info = 0x105C;
+pub const CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: cl_device_info = 0x105D;
+pub const CL_DEVICE_NUMERIC_VERSION: cl_device_info = 0x105E;
+pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: cl_device_info = 0x1060;
+pub const CL_DEVICE_ILS_WITH_VERSION: cl_device_info = 0x1061;
+pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: cl_device_info = 0x1062;
+pub const CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: cl_device_info = 0x1063;
+pub const CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: cl_device_info = 0x1064;
+pub const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: cl_device_info = 0x1065;
+pub const CL_DEVICE_OPENCL_C_ALL_VERSIONS: cl_device_info = 0x1066;
+pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_device_info = 0x1067;
+pub const CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: cl_device_info = 0x1068;
+pub const CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: cl_device_info = 0x1069;
+pub const CL_DEVICE_UUID: cl_device_info = 0x106A;
+pub const CL_DRIVER_UUID: cl_device_info = 0x106B;
+pub const CL_DEVICE_LUID_VALID: cl_device_info = 0x106C;
+pub const CL_DEVICE_LUID: cl_device_info = 0x106D;
+pub const CL_DEVICE_NODE_MASK: cl_device_info = 0x106E;
+pub const CL_DEVICE_OPENCL_C_FEATURES: cl_device_info = 0x106F;
+pub const CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: cl_device_info = 0x1070;
+pub const CL_DEVICE_PIPE_SUPPORT: cl_device_info = 0x1071;
+pub const CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: cl_device_info = 0x1072;
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: cl_device_info = 0x1073;
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: cl_device_info = 0x1074;
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: cl_device_info =
+    0x1075;
+pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: cl_device_info = 0x12B9;
+pub const CL_DEVICE_SPIRV_EXTENSIONS: cl_device_info = 0x12BA;
+pub const CL_DEVICE_SPIRV_CAPABILITIES: cl_device_info = 0x12BB;
+pub const CL_FP_DENORM: cl_device_fp_config = 1 << 0;
+pub const CL_FP_INF_NAN: cl_device_fp_config = 1 << 1;
+pub const CL_FP_ROUND_TO_NEAREST: cl_device_fp_config = 1 << 2;
+pub const CL_FP_ROUND_TO_ZERO: cl_device_fp_config = 1 << 3;
+pub const CL_FP_ROUND_TO_INF: cl_device_fp_config = 1 << 4;
+pub const CL_FP_FMA: cl_device_fp_config = 1 << 5;
+pub const CL_FP_SOFT_FLOAT: cl_device_fp_config = 1 << 6;
+pub const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: cl_device_fp_config = 1 << 7;
+pub const CL_NONE: cl_device_mem_cache_type = 0x0;
+pub const CL_READ_ONLY_CACHE: cl_device_mem_cache_type = 0x1;
+pub const CL_READ_WRITE_CACHE: cl_device_mem_cache_type = 0x2;
+pub const CL_LOCAL: cl_device_local_mem_type = 0x1;
+pub const CL_GLOBAL: cl_device_local_mem_type = 0x2;
+pub const CL_EXEC_KERNEL: cl_device_exec_capabilities = 1 << 0;
+pub const CL_EXEC_NATIVE_KERNEL: cl_device_exec_capabilities = 1 << 1;
+pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_command_queue_properties = 1 << 0;
+pub const CL_QUEUE_PROFILING_ENABLE: cl_command_queue_properties = 1 << 1;
+pub const CL_QUEUE_ON_DEVICE: cl_command_queue_properties = 1 << 2;
+pub const CL_QUEUE_ON_DEVICE_DEFAULT: cl_command_queue_properties = 1 << 3;
+pub const CL_CONTEXT_REFERENCE_COUNT: cl_context_info = 0x1080;
+pub const CL_CONTEXT_DEVICES: cl_context_info = 0x1081;
+pub const CL_CONTEXT_PROPERTIES: cl_context_info = 0x1082;
+pub const CL_CONTEXT_NUM_DEVICES: cl_context_info = 0x1083;
+pub const CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
+pub const CL_CONTEXT_INTEROP_USER_SYNC: cl_context_properties = 0x1085;
+pub const CL_DEVICE_PARTITION_EQUALLY: cl_device_partition_property = 0x1086;
+pub const CL_DEVICE_PARTITION_BY_COUNTS: cl_device_partition_property = 0x1087;
+pub const CL_DEVICE_PARTITION_BY_COUNTS_LIST_END: cl_device_partition_property = 0x0;
+pub const CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN: cl_device_partition_property = 0x1088;
+pub const CL_DEVICE_AFFINITY_DOMAIN_NUMA: cl_device_affinity_domain = 1 << 0;
+pub const CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE: cl_device_affinity_domain = 1 << 1;
+pub const CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE: cl_device_affinity_domain = 1 << 2;
+pub const CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE: cl_device_affinity_domain = 1 << 3;
+pub const CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE: cl_device_affinity_domain = 1 << 4;
+pub const CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE: cl_device_affinity_domain = 1 << 5;
+pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER: cl_device_svm_capabilities = 1 << 0;
+pub const CL_DEVICE_SVM_FINE_GRAIN_BUFFER: cl_device_svm_capabilities = 1 << 1;
+pub const CL_DEVICE_SVM_FINE_GRAIN_SYSTEM: cl_device_svm_capabilities = 1 << 2;
+pub const CL_DEVICE_SVM_ATOMICS: cl_device_svm_capabilities = 1 << 3;
+pub const CL_QUEUE_CONTEXT: cl_command_queue_info = 0x1090;
+pub const CL_QUEUE_DEVICE: cl_command_queue_info = 0x1091;
+pub const CL_QUEUE_REFERENCE_COUNT: cl_command_queue_info = 0x1092;
+pub const CL_QUEUE_PROPERTIES: cl_command_queue_info = 0x1093;
+pub const CL_QUEUE_SIZE: cl_command_queue_info = 0x1094;
+pub const CL_QUEUE_DEVICE_DEFAULT: cl_command_queue_info = 0x1095;
+pub const CL_QUEUE_PROPERTIES_ARRAY: cl_command_queue_info = 0x1098;
+pub const CL_MEM_READ_WRITE: cl_mem_flags = 1 << 0;
+pub const CL_MEM_WRITE_ONLY: cl_mem_flags = 1 << 1;
+pub const CL_MEM_READ_ONLY: cl_mem_flags = 1 << 2;
+pub const CL_MEM_USE_HOST_PTR: cl_mem_flags = 1 << 3;
+pub const CL_MEM_ALLOC_HOST_PTR: cl_mem_flags = 1 << 4;
+pub const CL_MEM_COPY_HOST_PTR: cl_mem_flags = 1 << 5;
+pub const CL_MEM_HOST_WRITE_ONLY: cl_mem_flags = 1 << 7;
+pub const CL_MEM_HOST_READ_ONLY: cl_mem_flags = 1 << 8;
+pub const CL_MEM_HOST_NO_ACCESS: cl_mem_flags = 1 << 9;
+pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_mem_flags = 1 << 10;
+pub const CL_MEM_SVM_ATOMICS: cl_mem_flags = 1 << 11;
+pub const CL_MEM_KERNEL_READ_AND_WRITE: cl_mem_flags = 1 << 12;
+pub const CL_MIGRATE_MEM_OBJECT_HOST: cl_mem_migration_flags = 1 << 0;
+pub const CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: cl_mem_migration_flags = 1 << 1;
+pub const CL_R: cl_channel_order = 0x10B0;
+pub const CL_A: cl_channel_order = 0x10B1;
+pub const CL_RG: cl_channel_order = 0x10B2;
+pub const CL_RA: cl_channel_order = 0x10B3;
+pub const CL_RGB: cl_channel_order = 0x10B4;
+pub const CL_RGBA: cl_channel_order = 0x10B5;
+pub const CL_BGRA: cl_channel_order = 0x10B6;
+pub const CL_ARGB: cl_channel_order = 0x10B7;
+pub const CL_INTENSITY: cl_channel_order = 0x10B8;
+pub const CL_LUMINANCE: cl_channel_order = 0x10B9;
+pub const CL_Rx: cl_channel_order = 0x10BA;
+pub const CL_RGx: cl_channel_order = 0x10BB;
+pub const CL_RGBx: cl_channel_order = 0x10BC;
+pub const CL_DEPTH: cl_channel_order = 0x10BD;
+pub const CL_sRGB: cl_channel_order = 0x10BF;
+pub const CL_sRGBx: cl_channel_order = 0x10C0;
+pub const CL_sRGBA: cl_channel_order = 0x10C1;
+pub const CL_sBGRA: cl_channel_order = 0x10C2;
+pub const CL_ABGR: cl_channel_order = 0x10C3;
+pub const CL_SNORM_INT8: cl_channel_type = 0x10D0;
+pub const CL_SNORM_INT16: cl_channel_type = 0x10D1;
+pub const CL_UNORM_INT8: cl_channel_type = 0x10D2;
+pub const CL_UNORM_INT16: cl_channel_type = 0x10D3;
+pub const CL_UNORM_SHORT_565: cl_channel_type = 0x10D4;
+pub const CL_UNORM_SHORT_555: cl_channel_type = 0x10D5;
+pub const CL_UNORM_INT_101010: cl_channel_type = 0x10D6;
+pub const CL_SIGNED_INT8: cl_channel_type = 0x10D7;
+pub const CL_SIGNED_INT16: cl_channel_type = 0x10D8;
+pub const CL_SIGNED_INT32: cl_channel_type = 0x10D9;
+pub const CL_UNSIGNED_INT8: cl_channel_type = 0x10DA;
+pub const CL_UNSIGNED_INT16: cl_channel_type = 0x10DB;
+pub const CL_UNSIGNED_INT32: cl_channel_type = 0x10DC;
+pub const CL_HALF_FLOAT: cl_channel_type = 0x10DD;
+pub const CL_FLOAT: cl_channel_type = 0x10DE;
+pub const CL_UNORM_INT_101010_2: cl_channel_type = 0x10E0;
+pub const CL_MEM_OBJECT_BUFFER: cl_mem_object_type = 0x10F0;
+pub const CL_MEM_OBJECT_IMAGE2D: cl_mem_object_type = 0x10F1;
+pub const CL_MEM_OBJECT_IMAGE3D: cl_mem_object_type = 0x10F2;
+pub const CL_MEM_OBJECT_IMAGE2D_ARRAY: cl_mem_object_type = 0x10F3;
+pub const CL_MEM_OBJECT_IMAGE1D: cl_mem_object_type = 0x10F4;
+pub const CL_MEM_OBJECT_IMAGE1D_ARRAY: cl_mem_object_type = 0x10F5;
+pub const CL_MEM_OBJECT_IMAGE1D_BUFFER: cl_mem_object_type = 0x10F6;
+pub const CL_MEM_OBJECT_PIPE: cl_mem_object_type = 0x10F7;
+pub const CL_MEM_TYPE: cl_mem_info = 0x1100;
+pub const CL_MEM_FLAGS: cl_mem_info = 0x1101;
+pub const CL_MEM_SIZE: cl_mem_info = 0x1102;
+pub const CL_MEM_HOST_PTR: cl_mem_info = 0x1103;
+pub const CL_MEM_MAP_COUNT: cl_mem_info = 0x1104;
+pub const CL_MEM_REFERENCE_COUNT: cl_mem_info = 0x1105;
+pub const CL_MEM_CONTEXT: cl_mem_info = 0x1106;
+pub const CL_MEM_ASSOCIATED_MEMOBJECT: cl_mem_info = 0x1107;
+pub const CL_MEM_OFFSET: cl_mem_info = 0x1108;
+pub const CL_MEM_USES_SVM_POINTER: cl_mem_info = 0x1109;
+pub const CL_MEM_PROPERTIES: cl_mem_info = 0x110A;
+pub const CL_IMAGE_FORMAT: cl_image_info = 0x1110;
+pub const CL_IMAGE_ELEMENT_SIZE: cl_image_info = 0x1111;
+pub const CL_IMAGE_ROW_PITCH: cl_image_info = 0x1112;
+pub const CL_IMAGE_SLICE_PITCH: cl_image_info = 0x1113;
+pub const CL_IMAGE_WIDTH: cl_image_info = 0x1114;
+pub const CL_IMAGE_HEIGHT: cl_image_info = 0x1115;
+pub const CL_IMAGE_DEPTH: cl_image_info = 0x1116;
+pub const CL_IMAGE_ARRAY_SIZE: cl_image_info = 0x1117;
+pub const CL_IMAGE_BUFFER: cl_image_info = 0x1118;
+pub const CL_IMAGE_NUM_MIP_LEVELS: cl_image_info = 0x1119;
+pub const CL_IMAGE_NUM_SAMPLES: cl_image_info = 0x111A;
+pub const CL_PIPE_PACKET_SIZE: cl_pipe_info = 0x1120;
+pub const CL_PIPE_MAX_PACKETS: cl_pipe_info = 0x1121;
+pub const CL_PIPE_PROPERTIES: cl_pipe_info = 0x1122;
+pub const CL_ADDRESS_NONE: cl_addressing_mode = 0x1130;
+pub const CL_ADDRESS_CLAMP_TO_EDGE: cl_addressing_mode = 0x1131;
+pub const CL_ADDRESS_CLAMP: cl_addressing_mode = 0x1132;
+pub const CL_ADDRESS_REPEAT: cl_addressing_mode = 0x1133;
+pub const CL_ADDRESS_MIRRORED_REPEAT: cl_addressing_mode = 0x1134;
+pub const CL_FILTER_NEAREST: cl_filter_mode = 0x1140;
+pub const CL_FILTER_LINEAR: cl_filter_mode = 0x1141;
+pub const CL_SAMPLER_REFERENCE_COUNT: cl_sampler_info = 0x1150;
+pub const CL_SAMPLER_CONTEXT: cl_sampler_info = 0x1151;
+pub const CL_SAMPLER_NORMALIZED_COORDS: cl_sampler_info = 0x1152;
+pub const CL_SAMPLER_ADDRESSING_MODE: cl_sampler_info = 0x1153;
+pub const CL_SAMPLER_FILTER_MODE: cl_sampler_info = 0x1154;
+pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_info = 0x1155;
+pub const CL_SAMPLER_LOD_MIN: cl_sampler_info = 0x1156;
+pub const CL_SAMPLER_LOD_MAX: cl_sampler_info = 0x1157;
+pub const CL_SAMPLER_PROPERTIES: cl_sampler_info = 0x1158;
+pub const CL_MAP_READ: cl_map_flags = 1 << 0;
+pub const CL_MAP_WRITE: cl_map_flags = 1 << 1;
+pub const CL_MAP_WRITE_INVALIDATE_REGION: cl_map_flags = 1 << 2;
+pub const CL_PROGRAM_REFERENCE_COUNT: cl_program_info = 0x1160;
+pub const CL_PROGRAM_CONTEXT: cl_program_info = 0x1161;
+pub const CL_PROGRAM_NUM_DEVICES: cl_program_info = 0x1162;
+pub const CL_PROGRAM_DEVICES: cl_program_info = 0x1163;
+pub const CL_PROGRAM_SOURCE: cl_program_info = 0x1164;
+pub const CL_PROGRAM_BINARY_SIZES: cl_program_info = 0x1165;
+pub const CL_PROGRAM_BINARIES: cl_program_info = 0x1166;
+pub const CL_PROGRAM_NUM_KERNELS: cl_program_info = 0x1167;
+pub const CL_PROGRAM_KERNEL_NAMES: cl_program_info = 0x1168;
+pub const CL_PROGRAM_IL: cl_program_info = 0x1169;
+pub const CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: cl_program_info = 0x116A;
+pub const CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: cl_program_info = 0x116B;
+pub const CL_PROGRAM_BUILD_STATUS: cl_program_build_info = 0x1181;
+pub const CL_PROGRAM_BUILD_OPTIONS: cl_program_build_info = 0x1182;
+pub const CL_PROGRAM_BUILD_LOG: cl_program_build_info = 0x1183;
+pub const CL_PROGRAM_BINARY_TYPE: cl_program_build_info = 0x1184;
+pub const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: cl_program_build_info = 0x1185;
+pub const CL_PROGRAM_BINARY_TYPE_NONE: cl_program_binary_type = 0x0;
+pub const CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: cl_program_binary_type = 0x1;
+pub const CL_PROGRAM_BINARY_TYPE_LIBRARY: cl_program_binary_type = 0x2;
+pub const CL_PROGRAM_BINARY_TYPE_EXECUTABLE: cl_program_binary_type = 0x4;
+pub const CL_BUILD_SUCCESS: cl_build_status = 0;
+pub const CL_BUILD_NONE: cl_build_status = -1;
+pub const CL_BUILD_ERROR: cl_build_status = -2;
+pub const CL_BUILD_IN_PROGRESS: cl_build_status = -3;
+pub const CL_KERNEL_FUNCTION_NAME: cl_kernel_info = 0x1190;
+pub const CL_KERNEL_NUM_ARGS: cl_kernel_info = 0x1191;
+pub const CL_KERNEL_REFERENCE_COUNT: cl_kernel_info = 0x1192;
+pub const CL_KERNEL_CONTEXT: cl_kernel_info = 0x1193;
+pub const CL_KERNEL_PROGRAM: cl_kernel_info = 0x1194;
+pub const CL_KERNEL_ATTRIBUTES: cl_kernel_info = 0x1195;
+pub const CL_KERNEL_ARG_ADDRESS_QUALIFIER: cl_kernel_arg_info = 0x1196;
+pub const CL_KERNEL_ARG_ACCESS_QUALIFIER: cl_kernel_arg_info = 0x1197;
+pub const CL_KERNEL_ARG_TYPE_NAME: cl_kernel_arg_info = 0x1198;
+pub const CL_KERNEL_ARG_TYPE_QUALIFIER: cl_kernel_arg_info = 0x1199;
+pub const CL_KERNEL_ARG_NAME: cl_kernel_arg_info = 0x119A;
+pub const CL_KERNEL_ARG_ADDRESS_GLOBAL: cl_kernel_arg_address_qualifier = 0x119B;
+pub const CL_KERNEL_ARG_ADDRESS_LOCAL: cl_kernel_arg_address_qualifier = 0x119C;
+pub const CL_KERNEL_ARG_ADDRESS_CONSTANT: cl_kernel_arg_address_qualifier = 0x119D;
+pub const CL_KERNEL_ARG_ADDRESS_PRIVATE: cl_kernel_arg_address_qualifier = 0x119E;
+pub const CL_KERNEL_ARG_ACCESS_READ_ONLY: cl_kernel_arg_access_qualifier = 0x11A0;
+pub const CL_KERNEL_ARG_ACCESS_WRITE_ONLY: cl_kernel_arg_access_qualifier = 0x11A1;
+pub const CL_KERNEL_ARG_ACCESS_READ_WRITE: cl_kernel_arg_access_qualifier = 0x11A2;
+pub const CL_KERNEL_ARG_ACCESS_NONE: cl_kernel_arg_access_qualifier = 0x11A3;
+pub const CL_KERNEL_ARG_TYPE_NONE: cl_kernel_arg_type_qualifier = 0;
+pub const CL_KERNEL_ARG_TYPE_CONST: cl_kernel_arg_type_qualifier = 1 << 0;
+pub const CL_KERNEL_ARG_TYPE_RESTRICT: cl_kernel_arg_type_qualifier = 1 << 1;
+pub const CL_KERNEL_ARG_TYPE_VOLATILE: cl_kernel_arg_type_qualifier = 1 << 2;
+pub const CL_KERNEL_ARG_TYPE_PIPE: cl_kernel_arg_type_qualifier = 1 << 3;
+pub const CL_KERNEL_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B0;
+pub const CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B1;
+pub const CL_KERNEL_LOCAL_MEM_SIZE: cl_kernel_work_group_info = 0x11B2;
+pub const CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_kernel_work_group_info = 0x11B3;
+pub const CL_KERNEL_PRIVATE_MEM_SIZE: cl_kernel_work_group_info = 0x11B4;
+pub const CL_KERNEL_GLOBAL_WORK_SIZE: cl_kernel_work_group_info = 0x11B5;
+pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2033;
+pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2034;
+pub const CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: cl_kernel_sub_group_info = 0x11B8;
+pub const CL_KERNEL_MAX_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11B9;
+pub const CL_KERNEL_COMPILE_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11BA;
+pub const CL_KERNEL_EXEC_INFO_SVM_PTRS: cl_kernel_exec_info = 0x11B6;
+pub const CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM: cl_kernel_exec_info = 0x11B7;
+pub const CL_EVENT_COMMAND_QUEUE: cl_event_info = 0x11D0;
+pub const CL_EVENT_COMMAND_TYPE: cl_event_info = 0x11D1;
+pub const CL_EVENT_REFERENCE_COUNT: cl_event_info = 0x11D2;
+pub const CL_EVENT_COMMAND_EXECUTION_STATUS: cl_event_info = 0x11D3;
+pub const CL_EVENT_CONTEXT: cl_event_info = 0x11D4;
+pub const CL_COMMAND_NDRANGE_KERNEL: cl_command_type = 0x11F0;
+pub const CL_COMMAND_TASK: cl_command_type = 0x11F1;
+pub const CL_COMMAND_NATIVE_KERNEL: cl_command_type = 0x11F2;
+pub const CL_COMMAND_READ_BUFFER: cl_command_type = 0x11F3;
+pub const CL_COMMAND_WRITE_BUFFER: cl_command_type = 0x11F4;
+pub const CL_COMMAND_COPY_BUFFER: cl_command_type = 0x11F5;
+pub const CL_COMMAND_READ_IMAGE: cl_command_type = 0x11F6;
+pub const CL_COMMAND_WRITE_IMAGE: cl_command_type = 0x11F7;
+pub const CL_COMMAND_COPY_IMAGE: cl_command_type = 0x11F8;
+pub const CL_COMMAND_COPY_IMAGE_TO_BUFFER: cl_command_type = 0x11F9;
+pub const CL_COMMAND_COPY_BUFFER_TO_IMAGE: cl_command_type = 0x11FA;
+pub const CL_COMMAND_MAP_BUFFER: cl_command_type = 0x11FB;
+pub const CL_COMMAND_MAP_IMAGE: cl_command_type = 0x11FC;
+pub const CL_COMMAND_UNMAP_MEM_OBJECT: cl_command_type = 0x11FD;
+pub const CL_COMMAND_MARKER: cl_command_type = 0x11FE;
+pub const CL_COMMAND_ACQUIRE_GL_OBJECTS: cl_command_type = 0x11FF;
+pub const CL_COMMAND_RELEASE_GL_OBJECTS: cl_command_type = 0x1200;
+pub const CL_COMMAND_READ_BUFFER_RECT: cl_command_type = 0x1201;
+pub const CL_COMMAND_WRITE_BUFFER_RECT: cl_command_type = 0x1202;
+pub const CL_COMMAND_COPY_BUFFER_RECT: cl_command_type = 0x1203;
+pub const CL_COMMAND_USER: cl_command_type = 0x1204;
+pub const CL_COMMAND_BARRIER: cl_command_type = 0x1205;
+pub const CL_COMMAND_MIGRATE_MEM_OBJECTS: cl_command_type = 0x1206;
+pub const CL_COMMAND_FILL_BUFFER: cl_command_type = 0x1207;
+pub const CL_COMMAND_FILL_IMAGE: cl_command_type = 0x1208;
+pub const CL_COMMAND_SVM_FREE: cl_command_type = 0x1209;
+pub const CL_COMMAND_SVM_MEMCPY: cl_command_type = 0x120A;
+pub const CL_COMMAND_SVM_MEMFILL: cl_command_type = 0x120B;
+pub const CL_COMMAND_SVM_MAP: cl_command_type = 0x120C;
+pub const CL_COMMAND_SVM_UNMAP: cl_command_type = 0x120D;
+pub const CL_COMMAND_SVM_MIGRATE_MEM: cl_command_type = 0x120E;
 pub const CL_COMPLETE: i32 = 0x0;
 pub const CL_RUNNING: i32 = 0x1;
 pub const CL_SUBMITTED: i32 = 0x2;
 pub const CL_QUEUED: i32 = 0x3;
-
-pub const CL_BUFFER_CREATE_TYPE_REGION: u32 = 0x1220;
-
-pub const CL_PROFILING_COMMAND_QUEUED: u32 = 0x1280;
-pub const CL_PROFILING_COMMAND_SUBMIT: u32 = 0x1281;
-pub const CL_PROFILING_COMMAND_START: u32 = 0x1282;
-pub const CL_PROFILING_COMMAND_END: u32 = 0x1283;
-pub const CL_PROFILING_COMMAND_COMPLETE: u32 = 0x1284;
-
-pub const CL_DEVICE_ATOMIC_ORDER_RELAXED: u64 = 1 << 0;
-pub const CL_DEVICE_ATOMIC_ORDER_ACQ_REL: u64 = 1 << 1;
-pub const CL_DEVICE_ATOMIC_ORDER_SEQ_CST: u64 = 1 << 2;
-pub const CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM: u64 = 1 << 3;
-pub const CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP: u64 = 1 << 4;
-pub const CL_DEVICE_ATOMIC_SCOPE_DEVICE: u64 = 1 << 5;
-pub const CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES: u64 = 1 << 6;
-
-pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED: u64 = 1 << 0;
-pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT: u64 = 1 << 1;
+pub const CL_BUFFER_CREATE_TYPE_REGION: cl_buffer_create_type = 0x1220;
+pub const CL_PROFILING_COMMAND_QUEUED: cl_profiling_info = 0x1280;
+pub const CL_PROFILING_COMMAND_SUBMIT: cl_profiling_info = 0x1281;
+pub const CL_PROFILING_COMMAND_START: cl_profiling_info = 0x1282;
+pub const CL_PROFILING_COMMAND_END: cl_profiling_info = 0x1283;
+pub const CL_PROFILING_COMMAND_COMPLETE: cl_profiling_info = 0x1284;
+pub const CL_DEVICE_ATOMIC_ORDER_RELAXED: cl_device_atomic_capabilities = 1 << 0;
+pub const CL_DEVICE_ATOMIC_ORDER_ACQ_REL: cl_device_atomic_capabilities = 1 << 1;
+pub const CL_DEVICE_ATOMIC_ORDER_SEQ_CST: cl_device_atomic_capabilities = 1 << 2;
+pub const CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM: cl_device_atomic_capabilities = 1 << 3;
+pub const CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP: cl_device_atomic_capabilities = 1 << 4;
+pub const CL_DEVICE_ATOMIC_SCOPE_DEVICE: cl_device_atomic_capabilities = 1 << 5;
+pub const CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES: cl_device_atomic_capabilities = 1 << 6;
+pub const CL_DEVICE_QUEUE_SUPPORTED: cl_device_device_enqueue_capabilities = 1 << 0;
+pub const CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT: cl_device_device_enqueue_capabilities = 1 << 1;
+pub const CL_KHRONOS_VENDOR_ID_CODEPLAY: cl_khronos_vendor_id = 0x10004;
+pub const CL_VERSION_MAJOR_BITS: cl_version = 10;
+pub const CL_VERSION_MINOR_BITS: cl_version = 10;
+pub const CL_VERSION_PATCH_BITS: cl_version = 12;
+pub const CL_VERSION_MAJOR_MASK: cl_version = (1 << CL_VERSION_MAJOR_BITS) - 1;
+pub const CL_VERSION_MINOR_MASK: cl_version = (1 << CL_VERSION_MINOR_BITS) - 1;
+pub const CL_VERSION_PATCH_MASK: cl_version = (1 << CL_VERSION_PATCH_BITS) - 1;
+pub const CL_UUID_SIZE: usize = 16;
+pub const CL_LUID_SIZE: usize = 8;
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED:
+    cl_device_integer_dot_product_capabilities = 1 << 0;
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT: cl_device_integer_dot_product_capabilities =
+    1 << 1;

@@ -30,7 +30,7 @@ pub struct CommandBuffer {
     asserts: u64,
 }
 
-object!(CommandBuffer, CommandBuffer, CL_INVALID_COMMAND_BUFFER_KHR);
+object!(CommandBuffer, CommandBuffer, _cl_command_buffer_khr, CL_INVALID_COMMAND_BUFFER_KHR);
 
 #[derive(Default)]
 struct State {
@@ -66,7 +66,8 @@ impl Replay {
         if let Some(ops) = self.recorded.get() {
             return Ok(ops.clone());
         }
-        let recording = queue.member().open()?.record(&self.ops)?;
+        // SAFETY: these are commands' ops, and `self` holds both their resources and the recording.
+        let recording = unsafe { queue.member().open()?.record(&self.ops) }?;
         let ops = recording.map_or_else(|| self.ops.clone(), |it| Arc::from([Op::Replay(it)]));
         Ok(self.recorded.get_or_init(|| ops).clone())
     }
@@ -85,7 +86,7 @@ pub struct Dispatch {
     setup: Mutex<Setup>,
 }
 
-object!(Dispatch, MutableCommand, CL_INVALID_MUTABLE_COMMAND_KHR);
+object!(Dispatch, MutableCommand, _cl_mutable_command_khr, CL_INVALID_MUTABLE_COMMAND_KHR);
 
 #[derive(Clone)]
 pub struct Setup {
@@ -98,9 +99,13 @@ impl Dispatch {
         self.setup.lock()
     }
 
-    fn command(&self, queue: &Queue, setup: &Setup) -> Result<Option<Command>> {
+    /// # Safety
+    /// As for [`Command::launch`].
+    unsafe fn command(&self, queue: &Queue, setup: &Setup) -> Result<Option<Command>> {
         let kind = CL_COMMAND_NDRANGE_KERNEL;
-        match Command::launch(queue, kind, &self.kernel, &setup.arguments, &setup.range) {
+        // SAFETY: the caller's promise.
+        match unsafe { Command::launch(queue, kind, &self.kernel, &setup.arguments, &setup.range) }
+        {
             Err(error)
                 if error.code() == CL_INVALID_KERNEL_ARGS
                     && self.updatable & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0
@@ -159,7 +164,10 @@ impl CommandBuffer {
     }
 
     /// `pairs` are those of `properties`.
-    pub fn record_launch(
+    ///
+    /// # Safety
+    /// As for [`Command::launch`], each time that the buffer runs.
+    pub unsafe fn record_launch(
         self: &Arc<Self>,
         waits: &[u32],
         (properties, pairs): (&[u64], &[[u64; 2]]),
@@ -189,7 +197,8 @@ impl CommandBuffer {
             updatable,
             setup: Mutex::new(Setup { arguments: kernel.arguments().clone(), range }),
         });
-        let command = dispatch.command(&self.queue, &dispatch.setup())?;
+        // SAFETY: the caller's promise.
+        let command = unsafe { dispatch.command(&self.queue, &dispatch.setup()) }?;
         state.entries.push(Entry { command, _dispatch: Some(dispatch.clone()) });
         Ok((state.entries.len() as u32, dispatch))
     }
@@ -214,9 +223,14 @@ impl CommandBuffer {
     }
 
     /// Makes all of the changes to its own launches, or none.
-    pub fn update(&self, changes: Vec<(Arc<Dispatch>, Setup)>) -> Result<()> {
-        let remake =
-            |(dispatch, setup): &(Arc<Dispatch>, Setup)| dispatch.command(&self.queue, setup);
+    ///
+    /// # Safety
+    /// As for [`Self::record_launch`], of each new setup.
+    pub unsafe fn update(&self, changes: Vec<(Arc<Dispatch>, Setup)>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let remake = |(dispatch, setup): &(Arc<Dispatch>, Setup)| unsafe {
+            dispatch.command(&self.queue, setup)
+        };
         let mut commands = changes.iter().map(remake).collect::<Result<Vec<_>>>()?;
         // What is replaced may run destructor callbacks, so it is dropped after the lock.
         let _stale;

@@ -122,7 +122,10 @@ impl Reach {
 }
 
 impl Command {
-    pub fn launch(
+    /// # Safety
+    /// The arguments are `kernel`'s. With them and this range, it touches only memory that stays valid
+    /// until the command has ended, and has no other undefined behaviour.
+    pub unsafe fn launch(
         queue: &Queue,
         kind: u32,
         kernel: &Kernel,

@@ -16,7 +16,9 @@ use crate::queue::{Queue, Request};
 use crate::{Result, ensure};
 
 impl Command {
-    pub fn copy_pointers(
+    /// # Safety
+    /// As for [`Window::host`], of both pointers.
+    pub unsafe fn copy_pointers(
         queue: &Queue,
         kind: u32,
         from: *const c_void,
@@ -24,7 +26,8 @@ impl Command {
         size: usize,
     ) -> Result<Self> {
         let layout = Layout::linear(0, size);
-        let (source, target) = (Window::host(from, layout)?, Window::host(to, layout)?);
+        // SAFETY: the caller's promise.
+        let (source, target) = unsafe { (Window::host(from, layout)?, Window::host(to, layout)?) };
         let apart = (from as usize).abs_diff(to as usize) >= size;
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the target overlap");
         Self::copy(queue, kind, source, target)

@@ -37,7 +37,10 @@ impl<'a> Window<'a> {
     }
 
     /// `layout` is relative to `pointer`.
-    pub fn host(pointer: *const c_void, layout: Layout) -> Result<Self> {
+    ///
+    /// # Safety
+    /// `pointer` is null, or its memory stays valid until each command on the window has ended.
+    pub unsafe fn host(pointer: *const c_void, layout: Layout) -> Result<Self> {
         ensure!(!pointer.is_null(), CL_INVALID_VALUE, "the host pointer is null");
         let layout = Layout { offset: layout.offset.saturating_add(pointer as usize), ..layout };
         ensure!(layout.checked_span().is_some(), CL_INVALID_VALUE, "the host region wraps around");
@@ -114,7 +117,10 @@ impl Command {
     }
 
     /// `buffers` pairs each buffer with the offset in `arguments` that receives its address.
-    pub fn native(
+    ///
+    /// # Safety
+    /// Any thread may call `function` with a copy of the arguments.
+    pub unsafe fn native(
         queue: &Queue,
         function: unsafe extern "C" fn(*mut c_void),
         arguments: &[u8],

@@ -1,4 +1,7 @@
 //! The work that a stream takes, as plain data.
+//!
+//! Making an op is safe, since its addresses are mere numbers until
+//! [`Stream::submit`](super::Stream::submit) takes it.
 
 use std::any::Any;
 use std::ffi::c_void;

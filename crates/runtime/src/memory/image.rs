@@ -267,7 +267,9 @@ impl Memory {
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
             "the image has {size} of at most {most} bytes"
         );
-        let store = Store::new(context, flags, size, host as u64, given.whole(), image.whole())?;
+        // SAFETY: the caller vouches for `host`, and the layouts span the object.
+        let store =
+            unsafe { Store::new(context, flags, size, host as u64, given.whole(), image.whole()) }?;
         let view = Self::view(context, store, size, flags::with_default(flags), properties);
         Ok(Arc::new(Self { image: Some(image), ..view }))
     }

@@ -31,7 +31,10 @@ pub struct Store {
 
 impl Store {
     /// With `CL_MEM_COPY_HOST_PTR`, the bytes of `from` at `host` go to `to`.
-    pub fn new(
+    ///
+    /// # Safety
+    /// `host` is 0 or spans `from`, for as long as the flags say. `to` lies within `size`.
+    pub unsafe fn new(
         context: &Context,
         flags: u64,
         size: usize,
@@ -59,7 +62,9 @@ impl Store {
         if host != 0 {
             let address = store.address(context, home)?;
             if address != host {
-                copy_now(home, from.rows(Space::Host, host), to.rows(Space::Device, address), to)?;
+                let sides = (from.rows(Space::Host, host), to.rows(Space::Device, address));
+                // SAFETY: the caller's promise.
+                unsafe { copy_now(home, sides.0, sides.1, to) }?;
             }
         } else if !tracked && home.device.uses_host_memory() {
             store.address(context, home)?;
@@ -118,6 +123,7 @@ impl Store {
         access: Access,
     ) -> Result<()> {
         let Some(validity) = &self.validity else { return Ok(()) };
+        assert!(bytes.end <= self.size, "the bytes lie within the store");
         let mut validity = validity.lock();
         let (here, host) = (1 << member.memory, 1 << HOST_MEMORY);
         for (run, holders) in validity.missing(bytes.clone(), here, access) {
@@ -127,10 +133,12 @@ impl Store {
             if holders & host == 0 {
                 let source = context.discrete_members().find(|gpu| holders & 1 << gpu.memory != 0);
                 let source = source.expect("every byte has a holder");
-                copy_now(source, on(source)?, on_host, layout)?;
+                // SAFETY: the run lies within each of the store's copies.
+                unsafe { copy_now(source, on(source)?, on_host, layout) }?;
             }
             if here != host {
-                copy_now(member, on_host, on(member)?, layout)?;
+                // SAFETY: likewise.
+                unsafe { copy_now(member, on_host, on(member)?, layout) }?;
             }
             validity.set(run, holders | host | here);
         }
@@ -141,6 +149,10 @@ impl Store {
     }
 }
 
-fn copy_now(member: &Member, from: Rows, to: Rows, layout: Layout) -> Result<()> {
-    CopyOp::merged(from, to, layout.extent).map_or(Ok(()), |copy| member.run_now(Op::Copy(copy)))
+/// # Safety
+/// Both sides are valid for the layout's extent.
+unsafe fn copy_now(member: &Member, from: Rows, to: Rows, layout: Layout) -> Result<()> {
+    let Some(copy) = CopyOp::merged(from, to, layout.extent) else { return Ok(()) };
+    // SAFETY: the caller's promise.
+    unsafe { member.run_now(Op::Copy(copy)) }
 }

@@ -77,18 +77,21 @@ fn create_variables(globals: &Globals, member: &Member) -> Result<Arc<dyn Alloca
     let room = globals.size + u64::from(globals.align.saturating_sub(MAX_ALIGN));
     let block = member.open()?.allocate(room as usize, Placement::Device)?;
     let address = start(globals, &*block);
-    member.run_now(Op::Fill(FillOp {
+    let clear = FillOp {
         to: Rows::linear(Space::Device, address),
         extent: [globals.size as usize, 1, 1],
         pattern: smallvec::smallvec![0],
-    }))?;
+    };
+    // SAFETY: the block has room for the variables from `address` on.
+    unsafe { member.run_now(Op::Fill(clear)) }?;
     let mut initial = globals.initial.clone();
     for &offset in &globals.relocations {
         let word = initial[offset as usize..].first_chunk_mut().expect("the module is consistent");
         *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
     }
     if !initial.is_empty() {
-        member.upload(address, &initial)?;
+        // SAFETY: likewise, and a consistent module has no more initial bytes than that.
+        unsafe { member.upload(address, &initial) }?;
     }
     Ok(block.into())
 }

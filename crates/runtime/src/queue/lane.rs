@@ -158,13 +158,16 @@ impl Queue {
         let place = Place { lane, point: order.lanes[lane].last_point + 1 };
         record.point = place.point;
         let now = if timed { self.profile_time() } else { 0 };
-        let submitted = self.stream(place).submit(&Submission {
+        let submission = Submission {
             point: place.point,
             ops: ops.as_slice(),
             waits: &waits,
             timed,
             awaited: request.blocking,
-        })?;
+        };
+        // SAFETY: a command's ops are valid while its resources live, which `record` keeps until the
+        // point is retired. The queue's lock orders the points, and all waits are on this device.
+        let submitted = unsafe { self.stream(place).submit(&submission) }?;
         if prints {
             order.printing += 1;
             self.is_printing.store(true, Ordering::Release);

@@ -162,8 +162,9 @@ struct LazyStream {
     log: Log,
 }
 
-impl Stream for LazyStream {
-    fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
+// SAFETY: it touches no memory.
+unsafe impl Stream for LazyStream {
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
         if let [Op::Replay(name)] = submission.ops {
             self.log.lock().unwrap().extend(name.downcast_ref::<char>());
         }

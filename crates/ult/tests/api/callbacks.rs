@@ -7,14 +7,14 @@ use std::sync::mpsc::{Sender, channel};
 
 use ferrule_ult::api::*;
 use ferrule_ult::process::alone;
-use ferrule_ult::rig::{Handle, Rig};
+use ferrule_ult::rig::Rig;
 use ferrule_ult::{code, ok};
 
 use crate::support::{Calls, Event, Machine, PATIENCE, native, threads};
 
 fn on_complete(event: &Event, action: impl FnOnce() + Send + 'static) {
     type Boxed = Box<dyn FnOnce() + Send>;
-    unsafe extern "C" fn call(_: Handle, _: i32, action: *mut c_void) {
+    unsafe extern "C" fn call(_: cl_event, _: i32, action: *mut c_void) {
         // SAFETY: the pointer is the box from below.
         let action = unsafe { Box::from_raw(action.cast::<Boxed>()) };
         action();

@@ -19,7 +19,8 @@ use crate::support::{flat, image};
 
 struct Lesser(Arc<Cpu>, DeviceInfo);
 
-impl Device for Lesser {
+// SAFETY: it is the CPU, and differs only in claiming fewer capabilities.
+unsafe impl Device for Lesser {
     fn info(&self) -> &DeviceInfo {
         &self.1
     }

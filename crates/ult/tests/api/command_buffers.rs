@@ -8,7 +8,7 @@ use ferrule_ult::{code, ok, query, try_create};
 
 use crate::support::{Event, Machine};
 
-fn command_buffer(rig: &Rig, flags: u64) -> Owned {
+fn command_buffer(rig: &Rig, flags: u64) -> Owned<cl_command_buffer_khr> {
     let properties = [CL_COMMAND_BUFFER_FLAGS_KHR, flags, 0];
     Owned(
         try_create!(clCreateCommandBufferKHR(1, &rig.queue.0, properties.as_ptr())).unwrap(),
@@ -16,7 +16,7 @@ fn command_buffer(rig: &Rig, flags: u64) -> Owned {
     )
 }
 
-fn replay(commands: &Owned) -> i32 {
+fn replay(commands: &Owned<cl_command_buffer_khr>) -> i32 {
     code!(clEnqueueCommandBufferKHR(0, null_mut(), commands.0, 0, null(), null_mut()))
 }
 
@@ -94,8 +94,11 @@ fn an_update_is_all_or_nothing_and_spares_replays_in_flight() {
     );
 
     let update = |digit: u32, global: usize, local: usize| {
-        let argument =
-            cl_mutable_dispatch_arg_khr { index: 1, size: 4, value: (&raw const digit).cast() };
+        let argument = cl_mutable_dispatch_arg_khr {
+            arg_index: 1,
+            arg_size: 4,
+            arg_value: (&raw const digit).cast(),
+        };
         let config = cl_mutable_dispatch_config_khr {
             command,
             num_args: 1,

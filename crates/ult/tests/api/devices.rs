@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Handle, devices, text};
+use ferrule_ult::rig::{devices, text};
 use ferrule_ult::{code, ok, query, try_query};
 
 use crate::support::Machine;
@@ -102,7 +102,7 @@ const LISTS: &[(u32, usize, usize, usize)] = &[
     (CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED, 4, 6, 6),
 ];
 
-fn bytes(device: Handle, query: u32) -> Result<Vec<u8>, i32> {
+fn bytes(device: cl_device_id, query: u32) -> Result<Vec<u8>, i32> {
     try_query!(clGetDeviceInfo(device, query))
 }
 
@@ -153,7 +153,7 @@ fn every_core_query_answers_with_its_size_and_a_sound_value() {
 fn each_device_describes_its_own_hardware() {
     let machine = Machine::with_gpus(1);
     let [gpu, cpu] = machine.devices[..] else { unreachable!() };
-    let platform = query!(clGetDeviceInfo(cpu, CL_DEVICE_PLATFORM) as Handle);
+    let platform = query!(clGetDeviceInfo(cpu, CL_DEVICE_PLATFORM) as cl_platform_id);
     assert_eq!(text(try_query!(clGetPlatformInfo(platform, CL_PLATFORM_NAME))), "Ferrule");
     assert_eq!(devices(platform, CL_DEVICE_TYPE_DEFAULT), [gpu]);
     assert_eq!(devices(platform, CL_DEVICE_TYPE_CPU), [cpu]);

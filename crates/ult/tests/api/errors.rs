@@ -13,20 +13,20 @@ fn null_handles_and_handles_of_other_types_are_refused() {
     let rig = Rig::cpu();
     let (buffer, event) = (rig.zeros::<u8>(4), Event::user(&rig));
     for wrong in [null_mut(), rig.device.0] {
-        assert_eq!(code!(clFinish(wrong)), CL_INVALID_COMMAND_QUEUE);
-        assert_eq!(code!(clRetainMemObject(wrong)), CL_INVALID_MEM_OBJECT);
-        assert_eq!(code!(clReleaseSampler(wrong)), CL_INVALID_SAMPLER);
-        assert_eq!(code!(clWaitForEvents(1, &wrong)), CL_INVALID_EVENT);
+        assert_eq!(code!(clFinish(wrong.cast())), CL_INVALID_COMMAND_QUEUE);
+        assert_eq!(code!(clRetainMemObject(wrong.cast())), CL_INVALID_MEM_OBJECT);
+        assert_eq!(code!(clReleaseSampler(wrong.cast())), CL_INVALID_SAMPLER);
+        assert_eq!(code!(clWaitForEvents(1, &wrong.cast())), CL_INVALID_EVENT);
         assert_eq!(
-            code!(clEnqueueMarkerWithWaitList(rig.queue.0, 1, &wrong, null_mut())),
+            code!(clEnqueueMarkerWithWaitList(rig.queue.0, 1, &wrong.cast(), null_mut())),
             CL_INVALID_EVENT_WAIT_LIST
         );
         assert_eq!(
-            code!(clEnqueueTask(rig.queue.0, wrong, 0, null(), null_mut())),
+            code!(clEnqueueTask(rig.queue.0, wrong.cast(), 0, null(), null_mut())),
             CL_INVALID_KERNEL
         );
-        assert_eq!(code!(clFinalizeCommandBufferKHR(wrong)), CL_INVALID_COMMAND_BUFFER_KHR);
-        assert_eq!(try_create!(clCreateUserEvent(wrong)), Err(CL_INVALID_CONTEXT));
+        assert_eq!(code!(clFinalizeCommandBufferKHR(wrong.cast())), CL_INVALID_COMMAND_BUFFER_KHR);
+        assert_eq!(try_create!(clCreateUserEvent(wrong.cast())), Err(CL_INVALID_CONTEXT));
     }
     let other = Rig::cpu().with_queue(rig.device.0, 0);
     assert_eq!(
@@ -121,7 +121,7 @@ fn memory_objects_keep_to_their_flags_alignment_and_mappings() {
     ));
     assert_eq!(map, Err(CL_INVALID_OPERATION));
     assert_eq!(
-        code!(clEnqueueUnmapMemObject(queue, part.0, queue, 0, null(), null_mut())),
+        code!(clEnqueueUnmapMemObject(queue, part.0, queue.cast(), 0, null(), null_mut())),
         CL_INVALID_VALUE
     );
     with_mapped([&rig; 2], buffer.handle(), CL_MAP_WRITE, 4..8, |_| {

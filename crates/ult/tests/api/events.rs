@@ -1,10 +1,11 @@
 //! The order of commands, and what events tell of it.
 
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc::channel;
 
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Handle, Rig};
+use ferrule_ult::rig::Rig;
 use ferrule_ult::{code, ok, query, try_query};
 
 use crate::support::{Calls, Event, Machine, PATIENCE, native};
@@ -163,7 +164,12 @@ fn profiles_are_ordered_and_exist_only_where_asked_for() {
 
 #[test]
 fn an_svm_free_calls_back_in_its_turn_and_before_its_event_completes() {
-    unsafe extern "C" fn on_free(_: Handle, count: u32, _: *mut Handle, ticket: Handle) {
+    unsafe extern "C" fn on_free(
+        _: cl_command_queue,
+        count: u32,
+        _: *mut *mut c_void,
+        ticket: *mut c_void,
+    ) {
         // SAFETY: the test passed a ticket.
         unsafe { Calls::redeem(ticket, count as i32) }
     }

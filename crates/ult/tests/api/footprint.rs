@@ -10,7 +10,7 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, setrlimit};
 
 use crate::support::{Calls, Event};
 
-fn filled(rig: &Rig, bytes: usize) -> Owned {
+fn filled(rig: &Rig, bytes: usize) -> Owned<cl_mem> {
     let buffer = try_create!(clCreateBuffer(rig.context.0, 0, bytes, null_mut())).unwrap();
     Event::fill(rig, buffer, 0..bytes / 4, 1, &[]).wait();
     Owned(buffer, clReleaseMemObject)

@@ -4,17 +4,23 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Handle, Rig, reply};
+use ferrule_ult::rig::{Rig, reply};
 use ferrule_ult::{code, ok, query, try_create};
 
 use crate::support::{Calls, Event, Machine, flat, image, sub_buffer};
 
-type Count = unsafe extern "C" fn(Handle) -> i32;
-type Info = unsafe extern "C" fn(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+type Count<H> = unsafe extern "C" fn(H) -> i32;
+type Info<H> = unsafe extern "C" fn(H, u32, usize, *mut c_void, *mut usize) -> i32;
 
 /// Takes over the object's only reference.
 #[track_caller]
-fn count_up_and_down(object: Handle, retain: Count, release: Count, info: Info, query: u32) {
+fn count_up_and_down<H: Copy>(
+    object: H,
+    retain: Count<H>,
+    release: Count<H>,
+    info: Info<H>,
+    query: u32,
+) {
     // SAFETY: the functions suit the object, which is live until the last release.
     unsafe {
         let count = || reply::<u32>(|room, value, size| info(object, query, room, value, size));
@@ -60,7 +66,9 @@ fn every_type_of_object_counts_references_and_ends_with_the_last() {
     let (rig, calls) = (Rig::cpu(), Calls::new());
     let (context, device) = (rig.context.0, rig.device.0);
     ok!(clSetContextDestructorCallback(context, Some(Calls::on_destroy), calls.ticket(7)));
-    let taken = |owned| std::mem::ManuallyDrop::<ferrule_ult::rig::Owned>::new(owned).0;
+    fn taken<H: Copy>(owned: ferrule_ult::rig::Owned<H>) -> H {
+        std::mem::ManuallyDrop::new(owned).0
+    }
     let program = rig.build("kernel void k() {}", "");
     let queue = try_create!(clCreateCommandQueue(context, device, 0)).unwrap();
     let buffer = rig.zeros::<u8>(256);
@@ -149,7 +157,7 @@ fn a_sub_device_counts_references_and_a_whole_device_does_not() {
         return assert_eq!(code, CL_INVALID_VALUE);
     }
     assert_eq!(query!(clGetDeviceInfo(part, CL_DEVICE_MAX_COMPUTE_UNITS) as u32), 1);
-    assert_eq!(query!(clGetDeviceInfo(part, CL_DEVICE_PARENT_DEVICE) as Handle), device);
+    assert_eq!(query!(clGetDeviceInfo(part, CL_DEVICE_PARENT_DEVICE) as cl_device_id), device);
     count_up_and_down(
         part,
         clRetainDevice,
@@ -189,7 +197,7 @@ fn a_released_context_that_a_buffer_still_names_can_be_retained_again() {
     let rig = Rig::cpu();
     let buffer = rig.zeros::<u8>(1);
     drop(rig);
-    let context = query!(clGetMemObjectInfo(buffer.handle(), CL_MEM_CONTEXT) as Handle);
+    let context = query!(clGetMemObjectInfo(buffer.handle(), CL_MEM_CONTEXT) as cl_context);
     assert_eq!(code!(clReleaseContext(context)), CL_INVALID_CONTEXT);
     ok!(clRetainContext(context));
     drop(buffer);

@@ -3,7 +3,7 @@
 use std::ptr::{null, null_mut};
 
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Handle, Owned, Rig};
+use ferrule_ult::rig::{Owned, Rig};
 use ferrule_ult::{code, ok, query, try_create};
 
 use crate::support::{Event, Machine, flat, image, sub_buffer, with_mapped};
@@ -143,7 +143,8 @@ fn unified_memory_is_found_by_inner_pointers_and_moved_by_commands() {
         let on_host = try_create!(clHostMemAllocINTEL(context, null(), 64, 0)).unwrap();
         let inner = on_device.wrapping_byte_add(63);
         assert_eq!(
-            query!(clGetMemAllocInfoINTEL(context, inner, CL_MEM_ALLOC_BASE_PTR_INTEL) as Handle),
+            query!(clGetMemAllocInfoINTEL(context, inner, CL_MEM_ALLOC_BASE_PTR_INTEL)
+                as *mut std::ffi::c_void),
             on_device
         );
         assert_eq!(

@@ -137,7 +137,7 @@ impl Caller<'_> {
     }
 }
 
-fn run(devices: &[ferrule_ult::rig::Handle], seed: u64) {
+fn run(devices: &[cl_device_id], seed: u64) {
     let first = Rig::new(devices);
     let kinds = [0, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE];
     let queues = |&device| kinds.map(|properties| first.with_queue(device, properties));

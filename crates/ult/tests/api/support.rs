@@ -9,7 +9,7 @@ use std::time::Duration;
 use ferrule::OwnPlatform;
 use ferrule_ult::api::*;
 use ferrule_ult::gpu::Model;
-use ferrule_ult::rig::{Handle, Owned, Rig, devices};
+use ferrule_ult::rig::{Owned, Rig, devices};
 use ferrule_ult::{MockOs, code, ok, query, try_create};
 
 /// Only a test that fails waits this long.
@@ -21,7 +21,7 @@ pub fn threads() -> usize {
 
 /// A platform with mock GPUs, then the CPU.
 pub struct Machine {
-    pub devices: Vec<Handle>,
+    pub devices: Vec<cl_device_id>,
     _platform: OwnPlatform,
     pub os: Arc<MockOs>,
 }
@@ -42,7 +42,7 @@ impl Machine {
     }
 }
 
-pub struct Event(pub Owned);
+pub struct Event(pub Owned<cl_event>);
 
 impl Event {
     pub fn user(rig: &Rig) -> Self {
@@ -53,7 +53,7 @@ impl Event {
     #[track_caller]
     pub fn of(
         waits: &[&Self],
-        enqueue: impl FnOnce(u32, *const Handle, *mut Handle) -> i32,
+        enqueue: impl FnOnce(u32, *const cl_event, *mut cl_event) -> i32,
     ) -> Self {
         let (handles, mut event) =
             (waits.iter().map(|wait| wait.0.0).collect::<Vec<_>>(), null_mut());
@@ -71,7 +71,7 @@ impl Event {
     /// Fills these words of a buffer.
     pub fn fill(
         rig: &Rig,
-        buffer: Handle,
+        buffer: cl_mem,
         words: std::ops::Range<usize>,
         value: u32,
         waits: &[&Self],
@@ -126,12 +126,12 @@ impl Calls {
         sender.send(number + extra).unwrap();
     }
 
-    pub unsafe extern "C" fn on_destroy(_: Handle, ticket: *mut c_void) {
+    pub unsafe extern "C" fn on_destroy<H>(_: H, ticket: *mut c_void) {
         // SAFETY: the test passed a ticket.
         unsafe { Self::redeem(ticket, 0) }
     }
 
-    pub unsafe extern "C" fn on_status(_: Handle, status: i32, ticket: *mut c_void) {
+    pub unsafe extern "C" fn on_status(_: cl_event, status: i32, ticket: *mut c_void) {
         // SAFETY: the test passed a ticket.
         unsafe { Self::redeem(ticket, status) }
     }
@@ -145,7 +145,12 @@ impl Calls {
     }
 }
 
-pub fn sub_buffer(buffer: Handle, flags: u64, origin: usize, size: usize) -> Result<Owned, i32> {
+pub fn sub_buffer(
+    buffer: cl_mem,
+    flags: u64,
+    origin: usize,
+    size: usize,
+) -> Result<Owned<cl_mem>, i32> {
     let region = cl_buffer_region { origin, size };
     try_create!(clCreateSubBuffer(
         buffer,
@@ -161,7 +166,7 @@ pub fn image(
     order: u32,
     data_type: u32,
     description: cl_image_desc,
-) -> Result<Owned, i32> {
+) -> Result<Owned<cl_mem>, i32> {
     let format = cl_image_format { image_channel_order: order, image_channel_data_type: data_type };
     try_create!(clCreateImage(rig.context.0, 0, &format, &description, null_mut()))
         .map(|handle| Owned(handle, clReleaseMemObject))
@@ -179,7 +184,7 @@ pub fn flat(image_width: usize, image_height: usize) -> cl_image_desc {
 /// Maps these words, lets `visit` see them, and unmaps them on `unmapper`'s queue.
 pub fn with_mapped(
     [mapper, unmapper]: [&Rig; 2],
-    buffer: Handle,
+    buffer: cl_mem,
     flags: u64,
     words: std::ops::Range<usize>,
     visit: impl FnOnce(&mut [u32]),

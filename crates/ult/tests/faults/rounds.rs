@@ -10,7 +10,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use fastrand::Rng;
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Handle, Kernel, Owned, Program, Rig};
+use ferrule_ult::rig::{Kernel, Owned, Program, Rig};
 use ferrule_ult::{code, query, try_create};
 
 /// On the heap; in pages of their own; and in huge pages, with a range that gets optimised code.
@@ -47,8 +47,8 @@ enum Link {
 /// What a round must clean up, however it ends.
 struct Chain {
     queue: usize,
-    last: Option<Owned>,
-    gates: Vec<Owned>,
+    last: Option<Owned<cl_event>>,
+    gates: Vec<Owned<cl_event>>,
     got: Vec<u32>,
 }
 
@@ -135,7 +135,7 @@ impl Traffic {
         &mut self,
         chain: &mut Chain,
         link: Link,
-        enqueue: impl FnOnce(Handle, u32, *const Handle, *mut Handle) -> i32,
+        enqueue: impl FnOnce(cl_command_queue, u32, *const cl_event, *mut cl_event) -> i32,
     ) -> Outcome {
         if chain.last.is_some() {
             chain.queue = self.random.usize(..self.rigs.len());
@@ -159,7 +159,7 @@ impl Traffic {
     }
 
     fn await_end(&self, chain: &Chain, ending: usize) -> Outcome {
-        unsafe extern "C" fn send(_: Handle, status: i32, sender: *mut c_void) {
+        unsafe extern "C" fn send(_: cl_event, status: i32, sender: *mut c_void) {
             // SAFETY: the pointer is the box from below.
             unsafe { Box::from_raw(sender.cast::<Sender<i32>>()) }.send(status).unwrap();
         }
@@ -184,7 +184,7 @@ impl Traffic {
     }
 }
 
-fn open(gates: &mut Vec<Owned>) {
+fn open(gates: &mut Vec<Owned<cl_event>>) {
     for gate in gates.drain(..) {
         assert_eq!(code!(clSetUserEventStatus(gate.0, CL_COMPLETE)), CL_SUCCESS);
     }

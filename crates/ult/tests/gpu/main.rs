@@ -17,7 +17,7 @@ use ferrule_binary::container;
 use ferrule_runtime::compiler::compiler;
 use ferrule_ult::api::*;
 use ferrule_ult::gpu::{Model, kernels};
-use ferrule_ult::rig::{Handle, Kernel, Owned, Program, Rig, devices};
+use ferrule_ult::rig::{Kernel, Owned, Program, Rig, devices};
 use ferrule_ult::{MockOs, ok, query, try_create};
 
 /// A program binary with the mock's machine code.
@@ -42,7 +42,7 @@ impl Machine {
         Self { platform: Some(OwnPlatform::new(os.clone(), os.clock().clone())), os }
     }
 
-    fn devices(&self, device_type: u64) -> Vec<Handle> {
+    fn devices(&self, device_type: u64) -> Vec<cl_device_id> {
         devices(self.platform.as_ref().unwrap().handle(), device_type)
     }
 
@@ -89,7 +89,7 @@ fn eventually(condition: impl Fn() -> bool) -> bool {
 }
 
 fn program(rig: &Rig) -> Program {
-    let devices: Vec<Handle> =
+    let devices: Vec<cl_device_id> =
         ferrule_ult::try_query!(clGetContextInfo(rig.context.0, CL_CONTEXT_DEVICES)).unwrap();
     let (lengths, binaries) =
         (vec![BINARY.len(); devices.len()], vec![BINARY.as_ptr(); devices.len()]);
@@ -106,7 +106,7 @@ fn program(rig: &Rig) -> Program {
     program
 }
 
-fn launch_with_event(rig: &Rig, kernel: &Kernel, waits: &[Handle]) -> Owned {
+fn launch_with_event(rig: &Rig, kernel: &Kernel, waits: &[cl_event]) -> Owned<cl_event> {
     let (list, mut event) = (if waits.is_empty() { null() } else { waits.as_ptr() }, null_mut());
     ok!(clEnqueueNDRangeKernel(
         rig.queue.0,
@@ -122,14 +122,14 @@ fn launch_with_event(rig: &Rig, kernel: &Kernel, waits: &[Handle]) -> Owned {
     Owned(event, clReleaseEvent)
 }
 
-fn status(event: &Owned) -> i32 {
+fn status(event: &Owned<cl_event>) -> i32 {
     query!(clGetEventInfo(event.0, CL_EVENT_COMMAND_EXECUTION_STATUS) as i32)
 }
 
 /// A kernel that runs until the host says so.
 struct Gate {
     flag: &'static AtomicU32,
-    event: Owned,
+    event: Owned<cl_event>,
     rig: Rig,
 }
 

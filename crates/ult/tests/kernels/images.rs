@@ -16,7 +16,7 @@ fn image<T>(
     (order, ty): (u32, u32),
     size: [usize; 3],
     pixels: &[T],
-) -> Owned {
+) -> Owned<cl_mem> {
     let format = cl_image_format { image_channel_order: order, image_channel_data_type: ty };
     let description = cl_image_desc {
         image_type: kind,

@@ -4,13 +4,13 @@ use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use ferrule_ult::api::*;
-use ferrule_ult::rig::{Argument, Handle, Kernel, Local, Owned, Program, Rig, text};
+use ferrule_ult::rig::{Argument, Kernel, Local, Owned, Program, Rig, text};
 use ferrule_ult::{code, ok, query, try_create, try_query};
 
 const MIRROR: &str = include_str!("../../testdata/format-1.cl");
 const FORMAT_1: &[u8] = include_bytes!("../../testdata/format-1.bin");
 
-fn own(handle: Handle) -> Program {
+fn own(handle: cl_program) -> Program {
     Program(Owned(handle, clReleaseProgram))
 }
 

@@ -1,3 +1,4 @@
+mod abi;
 mod language;
 mod source;
 mod spirv;

@@ -1,0 +1,57 @@
+//! `builtins/abi.h` against the Rust structs that it mirrors.
+
+use std::mem::offset_of;
+
+use ferrule_binary::abi::{ImageDescriptor, LaunchHeader, sampler};
+
+use crate::front::build_source;
+
+/// OpenCL C that asserts the struct's size, and each field's offset and size.
+macro_rules! layout {
+    ($name:ident: $($field:ident)*) => {{
+        // Without `..`, a field that is added to the struct must be listed here too.
+        let $name { $($field),* } = $name::default();
+        let name = stringify!($name);
+        let mut checks = vec![(format!("sizeof({name})"), size_of::<$name>())];
+        $(
+            let field = stringify!($field);
+            checks.push((format!("__builtin_offsetof({name}, {field})"), offset_of!($name, $field)));
+            checks.push((format!("sizeof((({name}*)0)->{field})"), size_of_val(&$field)));
+        )*
+        checks
+    }};
+}
+
+fn assert_in_opencl_c(checks: impl IntoIterator<Item = (String, usize)>) {
+    let mut source = String::from(include_str!("../../../builtins/abi.h"));
+    for (expression, value) in checks {
+        source +=
+            &format!("_Static_assert({expression} == {value}, \"Rust has another value\");\n");
+    }
+    if let Err(log) = build_source(&source, "-cl-std=CL3.0") {
+        panic!("{log}");
+    }
+}
+
+#[test]
+fn the_structs_have_one_layout_in_both_languages() {
+    assert_in_opencl_c(layout!(LaunchHeader: global_offset global_size num_groups first_group
+        local_size enqueued_local_size work_dim dynamic_local_bytes globals printf_buffer));
+    assert_in_opencl_c(layout!(ImageDescriptor: data row_pitch slice_pitch width height depth
+        array_size channel_order channel_type));
+}
+
+#[test]
+fn a_samplers_bits_are_those_of_opencl_c() {
+    let bits = [
+        ("NORMALIZED_COORDS_TRUE", sampler::NORMALIZED_COORDS),
+        ("ADDRESS_NONE", sampler::ADDRESS_NONE),
+        ("ADDRESS_CLAMP_TO_EDGE", sampler::ADDRESS_CLAMP_TO_EDGE),
+        ("ADDRESS_CLAMP", sampler::ADDRESS_CLAMP),
+        ("ADDRESS_REPEAT", sampler::ADDRESS_REPEAT),
+        ("ADDRESS_MIRRORED_REPEAT", sampler::ADDRESS_MIRRORED_REPEAT),
+        ("FILTER_NEAREST", sampler::FILTER_NEAREST),
+        ("FILTER_LINEAR", sampler::FILTER_LINEAR),
+    ];
+    assert_in_opencl_c(bits.map(|(name, value)| (format!("CLK_{name}"), value as usize)));
+}
