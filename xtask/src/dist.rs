@@ -37,7 +37,7 @@ impl Dist {
         for format in self.formats {
             match format {
                 Format::Tarball => {
-                    let name = format!("ferrule-{VERSION}-x86_64-linux");
+                    let name = format!("ferrule-{VERSION}-{}-linux", std::env::consts::ARCH);
                     let (archive, rename) =
                         (out.join(format!("{name}.tar.gz")), format!("s,^[.],{name},S"));
                     cmd!(shell, "tar --owner=0 --group=0 --sort=name --transform {rename} -C {tree} -czf {archive} .").run()?;

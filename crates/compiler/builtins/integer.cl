@@ -1,8 +1,6 @@
 // The integer functions.
+#include "target/nvptx/intrinsics.h"
 #include "types.h"
-
-// |x - y| + z in one instruction, where a GPU's arithmetic on narrow types would take eight.
-PURE int gpu_add_difference(int x, int y, int z) __asm__("llvm.nvvm.sad.i");
 
 #define ANY_INTEGER(T, ...) ANY_INTEGER_WITH(T, UNSIGNED(T))
 #define ANY_INTEGER_WITH(T, U) \

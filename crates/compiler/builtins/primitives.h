@@ -1,5 +1,6 @@
-// All that the built-in library asks of a target. Everything else is portable OpenCL C over clang's
-// builtins, which become LLVM instructions and intrinsics.
+// The functions that each back end must define for the built-in library. `target/` has the code that
+// serves only one of them. The rest is portable OpenCL C over clang's builtins, which become LLVM
+// instructions and intrinsics.
 #pragma once
 #include "abi.h"
 

@@ -2,8 +2,7 @@
 
 mod cgroup;
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::Target;
@@ -13,34 +12,25 @@ use ferrule_runtime::process::Cores;
 use ferrule_runtime::settings::settings;
 
 use self::cgroup::Cgroups;
+use crate::arch::Processor;
 
 pub fn describe(timer_resolution: u64) -> DeviceInfo {
-    let processor = first_processor();
-    let field = |name| {
-        let mut pairs = processor.lines().filter_map(|line| line.split_once(':'));
-        pairs.find(|pair| pair.0.trim() == name).map(|pair| pair.1.trim())
-    };
-    let name = field("model name").unwrap_or("x86-64 processor");
-    let (vendor, vendor_id) = match field("vendor_id") {
-        Some("AuthenticAMD") => ("AuthenticAMD", 0x1022),
-        Some("GenuineIntel") => ("GenuineIntel", 0x8086),
-        other => (other.unwrap_or("unknown"), 0),
-    };
+    let processor = Processor::describe();
     let mut uuid = *b"Ferrule CPU\0\0\0\0\0";
-    uuid[12..].copy_from_slice(&std::arch::x86_64::__cpuid(1).eax.to_le_bytes());
+    uuid[12..].copy_from_slice(&processor.signature.to_le_bytes());
     let groups = Cgroups::of_process();
     let (isa, threads, memory) = (isa(), threads(&groups), memory(&groups));
     let lanes = isa.vector_bytes() / 4;
     DeviceInfo {
         kind: DeviceKind::Cpu,
-        name: name.to_owned(),
-        vendor: vendor.to_owned(),
-        vendor_id,
+        name: processor.name,
+        vendor: processor.vendor,
+        vendor_id: processor.vendor_id,
         uuid,
         target: Target::Cpu(isa),
         capabilities: crate::capabilities(isa).into(),
         compute_units: threads,
-        clock_mhz: field("cpu MHz").and_then(|mhz| mhz.parse::<f32>().ok()).unwrap_or(0.0) as u32,
+        clock_mhz: processor.clock_mhz,
         global_memory: memory,
         max_allocation: (memory / 2) & !0xf_ffff,
         cache_size: last_level_cache(threads),
@@ -64,14 +54,6 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         pci: None,
         vendor_answers: Vec::new(),
     }
-}
-
-/// The kernel makes each processor's entry on demand, so reading all is slow on a large machine.
-fn first_processor() -> String {
-    let mut text = String::with_capacity(1024);
-    let read =
-        File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));
-    if read.is_ok() { text } else { String::new() }
 }
 
 /// The host's instruction set, or the smaller one that the user asks for.

@@ -1,5 +1,6 @@
 //! The CPU device.
 
+mod arch;
 mod capabilities;
 mod device;
 mod host;
@@ -11,6 +12,7 @@ mod stream;
 mod sync;
 mod transfer;
 
+pub use arch::streaming;
 pub use capabilities::capabilities;
 pub use device::Cpu;
 

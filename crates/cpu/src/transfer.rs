@@ -1,13 +1,13 @@
 //! Copies and fills, in pieces that threads can share.
 
-use std::arch::x86_64::{__m256i, _mm_sfence, _mm256_loadu_si256, _mm256_stream_si256};
 use std::ops::Range;
 
 use ferrule_runtime::device::{CopyOp, Extent, FillOp, Rows};
 
+use crate::arch::streaming::{self, BLOCK};
+
 /// A multiple of every pattern.
 const PIECE: usize = 16 << 10;
-const BLOCK: usize = 128;
 
 /// Cuts a region into pieces of at most one row.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub struct Pieces {
 impl Pieces {
     pub fn new(extent: Extent, cache_size: u64) -> Self {
         let large = extent.iter().product::<usize>() as u64 >= cache_size / 2;
-        let streaming = large && extent[0] >= 8 * BLOCK && is_x86_feature_detected!("avx");
+        let streaming = large && extent[0] >= 8 * BLOCK && streaming::can_write_blocks();
         Self { extent, per_row: extent[0].div_ceil(PIECE), streaming }
     }
 
@@ -33,7 +33,7 @@ impl Pieces {
         4.0 + (self.extent[0] / self.per_row) as f32 / 32.0
     }
 
-    /// Calls `visit` with each stretch of a row: its place in any [`Rows`], and its length.
+    /// Calls `visit` with each stretch of a row: its address in any [`Rows`], and its length.
     fn each(&self, pieces: Range<u64>, mut visit: impl FnMut(&dyn Fn(&Rows) -> *mut u8, usize)) {
         let (mut piece, end) = (pieces.start as usize, pieces.end as usize);
         let (line, mut first) = (piece / self.per_row, piece % self.per_row);
@@ -48,8 +48,7 @@ impl Pieces {
             }
         }
         if self.streaming {
-            // SAFETY: every x86-64 has SSE.
-            unsafe { _mm_sfence() }
+            streaming::fence();
         }
     }
 
@@ -58,10 +57,10 @@ impl Pieces {
     pub unsafe fn copy(&self, op: &CopyOp, pieces: Range<u64>) {
         self.each(pieces, |place, length| {
             let (from, to) = (place(&op.from), place(&op.to));
-            // SAFETY: the caller's promise; `streaming` implies AVX.
+            // SAFETY: the caller's promise; `streaming` implies `can_write_blocks`.
             unsafe {
                 match self.streaming {
-                    true => stream(to, length, |offset| from.add(offset)),
+                    true => streaming::write_blocks(to, length, |offset| from.add(offset)),
                     false => to.copy_from(from, length),
                 }
             }
@@ -77,10 +76,12 @@ impl Pieces {
         let is_one_byte = op.pattern.iter().all(|&byte| byte == blocks[0]);
         self.each(pieces, |place, length| {
             let to = place(&op.to);
-            // SAFETY: the caller's promise; `streaming` implies AVX.
+            // SAFETY: the caller's promise; `streaming` implies `can_write_blocks`.
             unsafe {
                 if self.streaming {
-                    stream(to, length, |offset| blocks.as_ptr().add(offset % BLOCK));
+                    streaming::write_blocks(to, length, |offset| {
+                        blocks.as_ptr().add(offset % BLOCK)
+                    });
                 } else if is_one_byte {
                     to.write_bytes(blocks[0], length);
                 } else {
@@ -92,25 +93,6 @@ impl Pieces {
                 }
             }
         });
-    }
-}
-
-/// Writes `length` bytes past the cache. `source` gives up to a block of those at an offset.
-#[target_feature(enable = "avx")]
-unsafe fn stream(to: *mut u8, length: usize, source: impl Fn(usize) -> *const u8) {
-    const VECTOR: usize = size_of::<__m256i>();
-    let head = to.align_offset(64).min(length);
-    let tail = head + (length - head) / BLOCK * BLOCK;
-    // SAFETY: the caller promises `length` bytes, and the stores are aligned from `head` on.
-    unsafe {
-        to.copy_from(source(0), head);
-        for offset in (head..tail).step_by(BLOCK) {
-            let (from, to) = (source(offset).cast::<__m256i>(), to.add(offset).cast::<__m256i>());
-            for index in 0..BLOCK / VECTOR {
-                _mm256_stream_si256(to.add(index), _mm256_loadu_si256(from.add(index)));
-            }
-        }
-        to.add(tail).copy_from(source(tail), length - tail);
     }
 }
 

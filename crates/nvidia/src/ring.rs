@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use ferrule_cpu::streaming;
 use ferrule_hw::ring::{ENTRY_BYTES, Entry, USERD_PUT, USERMODE_DOORBELL};
 use ferrule_hw::{Layout, Shifted, qmd};
 use ferrule_kmd::nvidia::{self, ChannelGroup, HUGE_PAGE, PAGE, RingLayout};
@@ -13,7 +14,7 @@ use ferrule_runtime::{Result, error};
 use zerocopy::IntoBytes;
 
 use crate::from_module;
-use crate::memory::{Block, streaming};
+use crate::memory::Block;
 use crate::session::Session;
 use crate::timeline::Fence;
 

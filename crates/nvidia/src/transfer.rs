@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ferrule_cpu::streaming;
 use ferrule_hw::HOPPER;
 use ferrule_hw::copy::{SetObject, Transfer};
 use ferrule_kmd::nvidia::Engine;
@@ -17,7 +18,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use crate::channel::Channel;
 use crate::copies::{Pieces, byte_count, packed, pieces};
-use crate::memory::{Buffer, streaming};
+use crate::memory::Buffer;
 use crate::session::{Session, spin};
 use crate::timeline::Fence;
 

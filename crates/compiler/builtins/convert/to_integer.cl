@@ -17,7 +17,7 @@
     FROM_INTEGER_IN(_rtp, TO, FROM) FROM_INTEGER_IN(_rtn, TO, FROM)
 
 // Clamps `x`, which is whole or is to be truncated. NaN becomes 0. Comparisons and selects in this
-// form are single instructions on x86, which `fmin` and `fmax` are not.
+// form are single instructions on the CPU, which `fmin` and `fmax` are not.
 #define SATURATE(TO, FROM, PRECISION) \
     HELPER TO saturate_##TO(FROM x) { \
         const FROM low = LEAST(TO), high = (FROM)GREATEST(TO); \

@@ -9,7 +9,7 @@
 // Polynomials are minimax fits, lowest degree first. A fit's comment gives its interval and the
 // relative error of the whole form with the rounded coefficients, as "float / double".
 #ifndef T
-#include "gpu.h"
+#include "target/nvptx/intrinsics.h"
 #include "types.h"
 
 #define T float

@@ -1,7 +1,6 @@
 //! What a thread needs to run groups: local and private memory, a stack, and a floating-point state
 //! that is not the application's.
 
-use std::arch::asm;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -11,14 +10,12 @@ use memmap2::MmapMut;
 
 use super::directory::Entry;
 use super::stack::{SpareStack, Stack};
+use crate::arch;
 
 const LEAST_DATA_BYTES: usize = 1 << 20;
 
 /// A thread gives back a workspace with more data than this.
 const KEPT_DATA_BYTES: usize = 64 << 20;
-
-/// Round to nearest, keep denormals, mask all exceptions.
-const KERNEL_MXCSR: u32 = 0x1f80;
 
 struct Memory {
     /// Is dropped first, so that no address stays listed once another mapping may have it.
@@ -92,36 +89,8 @@ impl Workspace<'_> {
     ) {
         let data = self.data;
         self.entry.set_local(data.addr()..data.addr() + local_bytes);
-        // SAFETY: either stack is aligned for a call. The call follows the C ABI, in which r12
-        // survives, and both the stack pointer and MXCSR are put back.
-        unsafe {
-            asm!(
-                "mov r12, rsp",
-                "test r13, r13",
-                "cmovnz rsp, r13",
-                "sub rsp, 32",
-                "stmxcsr [rsp + 16]",
-                "mov dword ptr [rsp + 20], {mxcsr}",
-                "ldmxcsr [rsp + 20]",
-                "mov [rsp], r10",
-                "mov [rsp + 8], r11",
-                "call rax",
-                "ldmxcsr [rsp + 16]",
-                "mov rsp, r12",
-                mxcsr = const KERNEL_MXCSR,
-                in("rax") function,
-                in("rdi") block.as_ptr(),
-                in("rsi") data,
-                in("rdx") data.wrapping_add(local_bytes),
-                in("ecx") groups[0],
-                in("r8d") groups[1],
-                in("r9d") groups[2],
-                in("r10") u64::from(groups[3]),
-                in("r11") u64::from(slots),
-                in("r13") self.stack.top.unwrap_or_default(),
-                out("r12") _,
-                clobber_abi("C"),
-            );
-        }
+        let (memory, stack) = ([data, data.wrapping_add(local_bytes)], self.stack.top);
+        // SAFETY: the caller's promise. The stack was chosen to hold the function's frames.
+        unsafe { arch::call_groups(function, block.as_ptr(), memory, groups, slots, stack) }
     }
 }

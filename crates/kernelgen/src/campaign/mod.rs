@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ferrule_binary::isa::Isa;
 use ferrule_client::{Driver, Kind};
 
 pub use self::options::Options;
@@ -77,11 +78,17 @@ fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<T
         return Ok(vec![plain]);
     }
     let mut targets = Vec::new();
-    for (level, width) in options::LEVELS {
-        let is_named = options.level.iter().any(|named| named == level);
-        if is_named || options.level.is_empty() && level != "sse4" {
-            let target = Target { level: Some(level), ..plain };
-            let is_offered = Worker::new(target)?.abilities.vector_width == width;
+    for level in Isa::all() {
+        let is_named = options.level.contains(&level);
+        let is_first_of_its_width = !Isa::all().any(|lesser| {
+            lesser != level
+                && level.includes(lesser)
+                && lesser.vector_bytes() == level.vector_bytes()
+        });
+        if is_named || options.level.is_empty() && is_first_of_its_width {
+            let target = Target { level: Some(level.name()), ..plain };
+            let is_offered =
+                Worker::new(target)?.abilities.vector_width == level.vector_bytes() / 4;
             ensure!(is_offered || !is_named, "the driver does not offer {level} here");
             targets.extend(is_offered.then_some(target));
         }

@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ferrule_binary::isa::Isa;
 use ferrule_client::Kind;
-
-/// Ferrule's instruction sets, each with the floats in a register. SSE4 runs only if it is asked for.
-pub const LEVELS: [(&str, u32); 4] = [("sse2", 4), ("avx2", 8), ("avx512", 16), ("sse4", 4)];
 
 /// Run generated kernels, and compare their results with an interpreter's
 #[derive(clap::Parser)]
@@ -25,9 +24,9 @@ pub struct Options {
     /// Kernels that run at a time [default: one for each core]
     #[arg(long)]
     pub jobs: Option<std::num::NonZeroUsize>,
-    /// The instruction sets to take turns [default: those of sse2, avx2 and avx512 that the driver offers]
-    #[arg(long, value_delimiter = ',', value_parser = LEVELS.map(|level| level.0))]
-    pub level: Vec<String>,
+    /// The instruction sets to take turns [default: the first of each vector width that the driver offers]
+    #[arg(long, value_delimiter = ',', value_parser = level())]
+    pub level: Vec<Isa>,
     /// Only print those instruction sets
     #[arg(long)]
     pub list_levels: bool,
@@ -52,6 +51,10 @@ pub struct Options {
     /// Be a worker
     #[arg(long, hide = true)]
     pub serve: bool,
+}
+
+fn level() -> impl TypedValueParser<Value = Isa> {
+    PossibleValuesParser::new(Isa::all().map(Isa::name)).try_map(|name| name.parse())
 }
 
 fn seed_range(text: &str) -> Result<Range<u64>> {

@@ -3,7 +3,6 @@
 mod block;
 mod heap;
 mod ranges;
-pub mod streaming;
 
 use std::sync::Arc;
 

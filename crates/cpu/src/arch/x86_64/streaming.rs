@@ -5,6 +5,9 @@ use std::ptr::copy_nonoverlapping;
 
 const VECTOR: usize = size_of::<__m128i>();
 
+/// The bytes that [`write_blocks`] takes from its source at a time.
+pub const BLOCK: usize = 128;
+
 /// Makes earlier [`write`]s visible before any later store.
 #[inline]
 pub fn fence() {
@@ -25,6 +28,35 @@ pub unsafe fn write(from: *const u8, to: *mut u8, bytes: usize) {
             _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
         }
         copy_nonoverlapping(from.add(end), to.add(end), bytes - end);
+    }
+}
+
+/// Whether this processor can run [`write_blocks`].
+#[inline]
+pub fn can_write_blocks() -> bool {
+    is_x86_feature_detected!("avx")
+}
+
+/// Writes `length` bytes past the cache. `source` gives up to a block of those at an offset.
+///
+/// # Safety
+/// [`can_write_blocks`] is true, and `to` has `length` bytes. A [`fence`] must follow before anyone
+/// reads them.
+#[target_feature(enable = "avx")]
+pub unsafe fn write_blocks(to: *mut u8, length: usize, source: impl Fn(usize) -> *const u8) {
+    const WIDE: usize = size_of::<__m256i>();
+    let head = to.align_offset(64).min(length);
+    let tail = head + (length - head) / BLOCK * BLOCK;
+    // SAFETY: the caller promises `length` bytes, and the stores are aligned from `head` on.
+    unsafe {
+        to.copy_from(source(0), head);
+        for offset in (head..tail).step_by(BLOCK) {
+            let (from, to) = (source(offset).cast::<__m256i>(), to.add(offset).cast::<__m256i>());
+            for index in 0..BLOCK / WIDE {
+                _mm256_stream_si256(to.add(index), _mm256_loadu_si256(from.add(index)));
+            }
+        }
+        to.add(tail).copy_from(source(tail), length - tail);
     }
 }
 

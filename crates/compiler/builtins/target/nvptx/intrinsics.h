@@ -1,4 +1,4 @@
-// The GPU's special-function unit, for use under `__ferrule_is_gpu()`. The errors are those that
+// Instructions of NVIDIA's GPUs, for use under `__ferrule_is_gpu()`. The errors are those that
 // the PTX manual gives. A `_flushed` form treats denormals as 0 and is one instruction.
 #pragma once
 #include "builtin.h"
@@ -22,3 +22,6 @@ float gpu_log2(float) NVVM("lg2.approx.f");
 float gpu_log2_flushed(float) NVVM("lg2.approx.ftz.f");
 float gpu_sin_flushed(float) NVVM("sin.approx.ftz.f");
 float gpu_cos_flushed(float) NVVM("cos.approx.ftz.f");
+
+// |x - y| + z in one instruction, where arithmetic on narrow types would take eight.
+int gpu_add_difference(int x, int y, int z) NVVM("sad.i");
