@@ -305,3 +305,9 @@ impl Bench {
         self.check(buffer, MOST_CHECKS, |i, got| expect_near(i, got, expected(i), tolerance))
     }
 }
+
+/// The index of the cell at an offset from cell `i`, or of the nearest one on the grid.
+pub fn neighbour(i: usize, [width, height]: [usize; 2], [dx, dy]: [isize; 2]) -> usize {
+    let step = |at: usize, by, size: usize| at.saturating_add_signed(by).min(size - 1);
+    step(i / width, dy, height) * width + step(i % width, dx, width)
+}

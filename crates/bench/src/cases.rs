@@ -1,13 +1,10 @@
 //! The cases, in groups.
 
-mod assorted;
 mod atomics;
 mod build;
 mod builtins;
+mod collectives;
 mod command_buffers;
-mod fresh;
-mod grids;
-mod groups;
 mod images;
 mod kernels;
 mod overhead;
@@ -33,9 +30,6 @@ impl Cases {
         let mut cases = Cases::default();
         for register in [
             kernels::register,
-            grids::register,
-            assorted::register,
-            fresh::register,
             overhead::register,
             build::register,
             transfer::register,
@@ -46,7 +40,7 @@ impl Cases {
             shared_memory::register,
             queues::register,
             python::register,
-            groups::register,
+            collectives::register,
             command_buffers::register,
             other_languages,
         ] {
@@ -59,7 +53,7 @@ impl Cases {
         self.0.push((name.into(), Box::new(run)));
     }
 
-    /// The names, as `GROUP/CASE`, without those that only serve other cases.
+    /// The names, as `GROUP/CASE` or `kernels/FIELD/CASE`, without those that only serve other cases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with("internal/"))
     }
@@ -85,10 +79,10 @@ use source;
 fn other_languages(cases: &mut Cases) {
     type Case = fn(&Bench) -> Result<()>;
     let chosen: [(&str, Case); 4] = [
-        ("black_scholes", kernels::black_scholes),
-        ("nbody", kernels::nbody),
-        ("reduce", kernels::reduce),
-        ("sgemm", grids::sgemm),
+        ("black_scholes", kernels::finance::black_scholes),
+        ("nbody", kernels::simulation::nbody),
+        ("reduce", kernels::primitives::reduce),
+        ("sgemm", kernels::linear_algebra::sgemm),
     ];
     for (group, language, extension) in [
         ("spirv", Language::Spirv, "cl_khr_il_program"),

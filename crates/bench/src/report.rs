@@ -71,7 +71,7 @@ pub struct Row {
     pub outcomes: Vec<Outcome>,
 }
 
-const NAME_WIDTH: usize = 34;
+const NAME_WIDTH: usize = 36;
 const CELL_WIDTH: usize = 11;
 
 impl Row {

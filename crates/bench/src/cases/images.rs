@@ -6,7 +6,6 @@ use anyhow::Result;
 use ferrule_client::sys::*;
 use ferrule_client::{Buffer, Plain, Queue, call, create};
 
-use super::grids::neighbour;
 use super::transfer::{time_read, words};
 use super::{Cases, add, source};
 use crate::bench::*;
