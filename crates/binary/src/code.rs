@@ -2,10 +2,12 @@
 
 pub mod cpu;
 pub mod nvidia;
+mod text;
 pub mod workload;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::text::ParseError;
 use crate::isa::Isa;
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]

@@ -18,6 +18,13 @@ pub struct PassOptions {
 
 impl PassOptions {
     pub const ALL: &str = "all";
+
+    /// The first name in these options that none of `passes` has.
+    pub fn unknown_name(&self, passes: &[PassInfo]) -> Option<&str> {
+        let dumped = self.dump_after.iter().filter(|&name| name != Self::ALL);
+        let mut names = self.disabled.iter().chain(dumped).map(String::as_str);
+        names.find(|&name| passes.iter().all(|pass| pass.name != name))
+    }
 }
 
 /// One entry of a pipeline.
@@ -65,4 +72,12 @@ pub struct PassTime {
     pub pass: String,
     pub runs: u32,
     pub time: Duration,
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Explanation {
+    /// The listing, or why no code could be made. The dumps then end where the passes did.
+    pub listing: Result<String, String>,
+    pub dumps: Vec<Dump>,
+    pub times: Vec<PassTime>,
 }

@@ -12,6 +12,7 @@ use std::io::{self, Read};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Target, Variant};
+use crate::explain::PassOptions;
 use crate::include::{Dependency, Header};
 use crate::language::Language;
 use crate::program::Module;
@@ -36,8 +37,10 @@ pub enum Request<'a> {
     },
     /// Answered by a [`KernelReply`] with [`Code`](crate::code::Code).
     Generate(KernelJob<'a>),
-    /// Answered by a [`KernelReply`] with a `String`.
-    Explain(KernelJob<'a>, Listing),
+    /// Answered by a [`KernelReply`] with an [`Explanation`](crate::explain::Explanation).
+    Explain(KernelJob<'a>, Listing, PassOptions),
+    /// Answered by the target's [`PassInfo`](crate::explain::PassInfo)s, in order.
+    ListPasses(Target),
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

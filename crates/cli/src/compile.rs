@@ -1,18 +1,19 @@
 //! `ferrule compile`
 
+mod passes;
+
 use std::ffi::OsString;
-use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
-use ferrule_binary::code::{Target, Variant};
+use ferrule_binary::code::{ParseError, Target, Variant};
+use ferrule_binary::explain::{Explanation, PassOptions};
 use ferrule_binary::include::Dependency;
 use ferrule_binary::isa::Isa;
-use ferrule_binary::program::Module;
+use ferrule_binary::program::{KernelInfo, Module};
 use ferrule_binary::protocol::{Input, Job, Listing};
 use ferrule_binary::text;
 use ferrule_runtime::compiler::compiler;
@@ -20,13 +21,15 @@ use ferrule_runtime::process::complain;
 use ferrule_runtime::program::Executable;
 use serde_json::{Value, json};
 
+use self::passes::PassArgs;
 use crate::{print, tell};
 
 /// Build OpenCL C or SPIR-V ahead of time, and show what the compiler made of it
 #[derive(clap::Args)]
 pub struct Compile {
     /// OpenCL C source, or a SPIR-V module
-    file: PathBuf,
+    #[arg(required_unless_present = "list_passes")]
+    file: Option<PathBuf>,
     /// The device to build for, which need not be present
     #[arg(long, value_parser = device(), default_value = "cpu")]
     #[arg(default_value_if("show", "ptx", "gpu"))]
@@ -34,21 +37,26 @@ pub struct Compile {
     /// Build options, as clBuildProgram takes them
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     options: OsString,
-    /// What to show of each kernel [default: the report, or with --output nothing]
+    /// What to show of each kernel [default: the report, or with --output or --dump-after nothing]
     #[arg(long, value_enum)]
     show: Option<Show>,
     /// Make machine code for this kernel alone
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Show code that is specialised for this size of group, as a launch gets it
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = local_size)]
-    local_size: Option<[u32; 3]>,
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = with_local_size)]
+    local_size: Option<Variant>,
+    /// Build this variant, which a trace or the log names for each launch
+    #[arg(long, value_name = "TEXT", default_value = USUAL_VARIANT, conflicts_with = "local_size")]
+    variant: Variant,
     /// Write a binary for clCreateProgramWithBinary
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    passes: PassArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -69,11 +77,7 @@ fn device() -> impl TypedValueParser<Value = Target> {
         PossibleValue::new("gpu").help("An NVIDIA Hopper GPU"),
     ];
     let names = kinds.into_iter().chain(Isa::all().map(|isa| isa.name().into()));
-    PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
-        "cpu" => Ok(Target::Cpu(Isa::host())),
-        "gpu" => Ok(Target::Nvidia { sm: 90 }),
-        name => name.parse().map(Target::Cpu),
-    })
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
 impl Show {
@@ -86,19 +90,11 @@ impl Show {
     }
 }
 
-fn local_size(text: &str) -> Result<[u32; 3]> {
-    let given = text.split(',').map(|part| part.trim().parse()).collect::<Result<Vec<u32>, _>>()?;
-    let items = given.iter().fold(1u32, |items, size| items.saturating_mul(*size));
-    ensure!(given.len() <= 3, "a range has at most three dimensions");
-    ensure!((1..=MAX_GROUP_SIZE).contains(&items), "a group has 1 to {MAX_GROUP_SIZE} work-items");
-    Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
-}
+/// What all but the very largest launches use.
+const USUAL_VARIANT: &str = "narrow";
 
-/// The words of a launch block that give the size of its groups.
-fn size_words(size: [u32; 3]) -> impl Iterator<Item = (u32, u32)> {
-    let fields =
-        [offset_of!(LaunchHeader, local_size), offset_of!(LaunchHeader, enqueued_local_size)];
-    fields.into_iter().flat_map(move |start| (start as u32..).step_by(4).zip(size))
+fn with_local_size(text: &str) -> Result<Variant, ParseError> {
+    format!("{USUAL_VARIANT} local={}", text.split_whitespace().collect::<String>()).parse()
 }
 
 /// Under whatever names.
@@ -110,12 +106,12 @@ fn is_same_file(first: &Path, second: &Path) -> bool {
 }
 
 impl Compile {
-    fn build(&self) -> Result<Executable> {
-        let name = self.file.display().to_string();
-        let bytes = &std::fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
+    fn build(&self, file: &Path) -> Result<Executable> {
+        let name = file.display().to_string();
+        let bytes = &std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
         // Clang would take a leading dash for an option.
         let start = if name.starts_with('-') { "./" } else { "" };
-        let path = &format!("{start}{}", text::from_bytes(self.file.as_os_str().as_bytes()));
+        let path = &format!("{start}{}", text::from_bytes(file.as_os_str().as_bytes()));
         let input = if ferrule_binary::spirv::words(bytes).is_ok() || name.ends_with(".spv") {
             Input::Spirv { bytes, constants: Vec::new() }
         } else {
@@ -130,7 +126,7 @@ impl Compile {
         let build = compiler().build(job, &capabilities.language);
         tell(&build.log);
         if let Some(output) = &self.output {
-            let mut inputs = build.dependencies.iter().map(Dependency::path).chain([&*self.file]);
+            let mut inputs = build.dependencies.iter().map(Dependency::path).chain([file]);
             let is_input = inputs.any(|input| is_same_file(input, output));
             ensure!(!is_input, "the output {} is one of the inputs", output.display());
         }
@@ -143,52 +139,92 @@ impl Compile {
     }
 
     pub fn execute(self) -> Result<()> {
-        let executable = self.build()?;
+        let target = &self.device;
+        let Some(file) = self.file.as_deref().filter(|_| !self.passes.list_passes) else {
+            return print(passes::list(target, self.json)?);
+        };
+        let options = self.passes.options(target)?;
+        let executable = self.build(file)?;
         let mut kernels: Vec<_> = executable.module().kernels.iter().enumerate().collect();
         if let Some(wanted) = &self.kernel {
             kernels.retain(|(_, kernel)| kernel.name == *wanted);
-            ensure!(!kernels.is_empty(), "{} has no kernel {wanted}", self.file.display());
+            ensure!(!kernels.is_empty(), "{} has no kernel {wanted}", file.display());
         }
         if kernels.is_empty() {
-            complain(format_args!("{} has no kernels", self.file.display()));
+            complain(format_args!("{} has no kernels", file.display()));
         }
-        let target = self.device.clone();
-        // What all but the very largest launches use.
-        let variant = Variant { narrow: true, ..Variant::default() };
-        let reason = |error: ferrule_runtime::Error| anyhow!("{}", error.reason());
 
         if let Some(path) = &self.output {
             for (index, _) in &kernels {
-                executable.code(*index, &target, &variant).map_err(reason)?;
+                executable.code(*index, target, &self.variant).map_err(reason)?;
             }
             std::fs::write(path, executable.save())
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        let Some(show) = self.show.or((self.output.is_none() || self.json).then_some(Show::Report))
-        else {
+        let has_other_output = self.output.is_some() || !options.dump_after.is_empty();
+        let show = self.show.or((self.json || !has_other_output).then_some(Show::Report));
+        if show.is_none() && options == PassOptions::default() {
             return Ok(());
-        };
-        let variant = Variant {
-            known_words: self.local_size.into_iter().flat_map(size_words).collect(),
-            ..variant
-        };
-        let mut entries = Vec::new();
-        for (index, kernel) in kernels {
-            let text =
-                executable.explain(index, &target, &variant, show.listing()).map_err(reason)?;
-            let (name, local, private) =
-                (&kernel.name, kernel.static_local_bytes, kernel.private_bytes);
-            if self.json {
-                entries.push(json!({ "kernel": name, "local_bytes": local, "private_bytes": private, "text": text }));
-            } else if let Show::Report = show {
-                let lines: String = text.lines().map(|line| format!("  {line}\n")).collect();
-                print(format!(
-                    "{name}: before optimising, {local} bytes of local variables and {private} of private\n{lines}"
-                ))?;
-            } else {
-                print(text)?;
-            }
         }
-        if self.json { print(format!("{:#}\n", Value::Array(entries))) } else { Ok(()) }
+        let mut entries = Vec::new();
+        let outcome = kernels.into_iter().try_for_each(|(index, kernel)| {
+            let listing = show.map_or(Listing::Ir, Show::listing);
+            let variant = self.local_size.as_ref().unwrap_or(&self.variant);
+            let found = executable.inspect(index, target, variant, listing, &options);
+            let found = found.map_err(reason)?;
+            match self.json {
+                true => entries.push(as_json(kernel, &found, &options)),
+                false => print(as_text(kernel, &found, show))?,
+            }
+            let failure = |why| anyhow!("no machine code for kernel '{}': {why}", kernel.name);
+            found.listing.map(drop).map_err(failure)
+        });
+        // The dumps up to a failure help to find its cause.
+        if self.json && (outcome.is_ok() || !options.dump_after.is_empty()) {
+            print(format!("{:#}\n", Value::Array(entries)))?;
+        }
+        match options.disabled.join(", ") {
+            names if names.is_empty() => outcome,
+            names => outcome.with_context(|| format!("without {names}")),
+        }
     }
+}
+
+fn reason(error: ferrule_runtime::Error) -> anyhow::Error {
+    anyhow!("{}", error.reason())
+}
+
+fn as_json(kernel: &KernelInfo, found: &Explanation, options: &PassOptions) -> Value {
+    let mut entry = json!({
+        "kernel": kernel.name,
+        "local_bytes": kernel.static_local_bytes,
+        "private_bytes": kernel.private_bytes,
+        "text": found.listing.as_ref().ok(),
+    });
+    if !options.dump_after.is_empty() {
+        entry["dumps"] = found.dumps.iter().map(passes::dump_json).collect();
+    }
+    if options.time {
+        entry["times"] = found.times.iter().map(passes::time_json).collect();
+    }
+    entry
+}
+
+fn as_text(kernel: &KernelInfo, found: &Explanation, show: Option<Show>) -> String {
+    let KernelInfo { name, static_local_bytes: local, private_bytes: private, .. } = kernel;
+    let mut text: String = found.dumps.iter().map(|dump| passes::dump_text(name, dump)).collect();
+    match (&found.listing, show) {
+        (Ok(report), Some(Show::Report)) => {
+            text += &format!(
+                "{name}: before optimising, {local} bytes of local variables and {private} of private\n"
+            );
+            text.extend(report.lines().map(|line| format!("  {line}\n")));
+        }
+        (Ok(listing), Some(_)) => text += listing,
+        _ => {}
+    }
+    if !found.times.is_empty() {
+        text += &passes::times_text(name, &found.times);
+    }
+    text
 }

@@ -16,9 +16,9 @@ mod suspend;
 #[cfg(test)]
 mod tests;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ferrule_binary::code::{Code, Target, Variant};
-use ferrule_binary::explain::PassInfo;
+use ferrule_binary::explain::{Explanation, PassInfo, PassOptions};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::Listing;
 
@@ -28,7 +28,7 @@ use crate::pipeline::Runner;
 pub fn passes(target: &Target) -> Vec<PassInfo> {
     let own = match target {
         Target::Cpu(_) => cpu::passes(),
-        Target::Nvidia { .. } => Vec::new(),
+        Target::Nvidia { .. } => nvptx::passes(),
     };
     [lower::passes(), own].concat()
 }
@@ -66,4 +66,37 @@ pub fn explain(
         }
         Target::Nvidia { sm } => nvptx::explain(program, kernel, sm, variant, listing, runner),
     }
+}
+
+/// Like [`explain`], with the dumps and times that `options` ask for. Fails only if those name a pass
+/// that `target` does not have.
+pub fn inspect(
+    program: &Module,
+    kernel: usize,
+    target: &Target,
+    variant: &Variant,
+    listing: Listing,
+    options: &PassOptions,
+) -> Result<Explanation> {
+    let unknown = options.unknown_name(&passes(target));
+    ensure!(unknown.is_none(), "{target} has no pass `{}`", unknown.unwrap_or_default());
+    let runner = Runner::new(options.clone());
+    let made = match *target {
+        // The CPU's code generator is no pass. It uses up the module, so the listing needs another run.
+        Target::Cpu(isa) if options.time => {
+            let generate = || {
+                let _context = llvm::Context::enter();
+                let compiled = cpu::compile(program, kernel, isa, variant, &runner)?;
+                runner.time("generate-code", || compiled.code())
+            };
+            let disabled = options.disabled.clone();
+            let silent = Runner::new(PassOptions { disabled, ..PassOptions::default() });
+            (runner.time("other", generate))
+                .and_then(|_| explain(program, kernel, target, variant, listing, &silent))
+        }
+        _ => runner.time("other", || explain(program, kernel, target, variant, listing, &runner)),
+    };
+    let listing = made.map_err(|error| format!("{error:#}"));
+    let (dumps, times) = runner.finish();
+    Ok(Explanation { listing, dumps, times })
 }

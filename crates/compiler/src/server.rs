@@ -23,7 +23,6 @@ use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction
 use nix::time::{ClockId, clock_gettime};
 
 use crate::kept::Modules;
-use crate::pipeline::Runner;
 
 /// Bounds how deeply source can nest.
 const STACK_BYTES: usize = 256 << 20;
@@ -122,11 +121,12 @@ fn answer(request: Request, modules: &mut Modules) -> Vec<u8> {
             protocol::frame(&crate::front::build(&job, &language, folder))
         }
         Request::Generate(job) => protocol::frame(&for_kernel(job, modules, crate::generate)),
-        Request::Explain(job, listing) => {
+        Request::Explain(job, listing, options) => {
             protocol::frame(&for_kernel(job, modules, |module, kernel, target, variant| {
-                crate::explain(module, kernel, target, variant, listing, &Runner::default())
+                crate::inspect(module, kernel, target, variant, listing, &options)
             }))
         }
+        Request::ListPasses(target) => protocol::frame(&crate::passes(&target)),
     }
 }
 

@@ -71,6 +71,7 @@ impl Kernel {
             self.variants.info().name,
             HOPPER.max_shared_bytes()
         );
+        self.variants.announce(&program);
         Ok(program)
     }
 }

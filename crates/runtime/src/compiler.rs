@@ -10,7 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use ferrule_binary::code::Target;
 use ferrule_binary::container::CompilerId;
+use ferrule_binary::explain::PassInfo;
 use ferrule_binary::include::Dependency;
 use ferrule_binary::language::Language;
 use ferrule_binary::protocol::{Build, Job, Refusal, Request};
@@ -92,6 +94,11 @@ impl Compiler {
     /// Ends the idle processes.
     pub fn unload(&self) {
         self.processes.end_idle_if(|_| true);
+    }
+
+    /// The passes that make code for `target`, or why the compiler did not answer.
+    pub fn passes(&self, target: &Target) -> Result<Vec<PassInfo>, String> {
+        self.ask(&Request::ListPasses(target.clone())).map_err(|failure| failure.reason)
     }
 
     pub(crate) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {

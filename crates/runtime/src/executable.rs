@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::container::{self, CodeKey};
+use ferrule_binary::explain::{Explanation, PassOptions};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::{KernelJob, KernelReply, Listing, ModuleHash, Request};
 use serde::de::DeserializeOwned;
@@ -109,9 +110,23 @@ impl Executable {
         variant: &Variant,
         listing: Listing,
     ) -> Result<String> {
+        let explanation =
+            self.inspect(kernel, target, variant, listing, &PassOptions::default())?;
+        explanation.listing.map_err(|reason| self.failure(kernel, &reason))
+    }
+
+    /// Like [`Self::explain`], with the passes run as `options` say. Nothing of this is kept.
+    pub fn inspect(
+        &self,
+        kernel: usize,
+        target: &Target,
+        variant: &Variant,
+        listing: Listing,
+        options: &PassOptions,
+    ) -> Result<Explanation> {
         let key = code_key(kernel, target, variant);
-        let text = self.ask(&key, |job| Request::Explain(job, listing));
-        text.map_err(|failure| self.failure(kernel, &failure.reason))
+        let reply = self.ask(&key, |job| Request::Explain(job, listing, options.clone()));
+        reply.map_err(|failure| self.failure(kernel, &failure.reason))
     }
 
     /// A program binary, with the machine code that has been used so far.

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use ferrule_binary::code::{Target, Variant};
 use nix::time::ClockId;
 use nix::unistd::gettid;
 
@@ -109,6 +110,17 @@ pub fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64
         _ => ("transfer", "copy"),
     };
     record(row_of(stream), category, name, times);
+}
+
+/// Records which variant of a kernel a launch gets, in the row of the calling thread.
+pub fn variant(kernel: &str, target: &Target, variant: &Variant) {
+    let (name, time) = (Quoted(kernel), now() as f64 / 1e3);
+    let args = format_args!(r#"{{"device":"{target}","variant":"{variant}"}}"#);
+    append(
+        'i',
+        gettid().as_raw() as u32,
+        format_args!(r#""cat":"variant","name":{name},"ts":{time:.3},"args":{args}"#),
+    );
 }
 
 /// The times are in nanoseconds of the host's clock.

@@ -13,12 +13,12 @@ use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use zerocopy::FromBytes;
 
-use crate::Result;
 use crate::device::{DeviceInfo, Launch};
 use crate::executable::Executable;
 use crate::process::PerProcess;
 use crate::settings::settings;
 use crate::sync::Mutex;
+use crate::{Result, trace};
 
 /// With this many variants in use, new ones leave all values open; with `MAX_FORMS`, the form too.
 const MAX_VALUE_SETS: usize = 4;
@@ -168,6 +168,28 @@ impl<T> Variants<T> {
         let (record, loaded) = self.build(request, load)?;
         self.quick.lock().push(record);
         Ok(loaded)
+    }
+
+    /// Names, in the log and the trace, the variant that a launch is about to run.
+    #[inline]
+    pub fn announce(&self, loaded: &Arc<T>) {
+        if trace::is_on() || tracing::enabled!(tracing::Level::DEBUG) {
+            self.write_announcement(loaded);
+        }
+    }
+
+    #[cold]
+    fn write_announcement(&self, loaded: &Arc<T>) {
+        let request = |records: &[Record<T>]| {
+            let is_own = |it: &&Record<T>| it.loaded.iter().any(|own| Arc::ptr_eq(own, loaded));
+            records.iter().find(is_own).map(|record| record.request.clone())
+        };
+        let optimised = self.optimised.lock().as_deref().and_then(request);
+        if let Some(variant) = optimised.or_else(|| request(&self.quick.lock())) {
+            let (kernel, target) = (&self.info().name, &self.target);
+            tracing::debug!("launch of --kernel {kernel} --device {target} --variant '{variant}'");
+            trace::variant(kernel, target, &variant);
+        }
     }
 
     fn build(

@@ -3,6 +3,7 @@
 mod check;
 mod command;
 mod library;
+mod passes;
 
 use std::path::{Path, PathBuf};
 

@@ -1,6 +1,5 @@
 //! LLVM's code generators.
 
-use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Once;
 
@@ -26,7 +25,9 @@ pub enum Output {
     Object,
 }
 
-fn set_option(option: &CStr) {
+/// Sets one of LLVM's command-line options, for the whole process.
+pub fn set_option(option: &str) {
+    let option = c_string(option);
     let words = [c"ferrulec".as_ptr(), option.as_ptr()];
     ffi!(LLVMParseCommandLineOptions(2, words.as_ptr(), std::ptr::null()));
 }
@@ -40,8 +41,6 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeNVPTXTarget());
             ffi!(LLVMInitializeNVPTXTargetMC());
             ffi!(LLVMInitializeNVPTXAsmPrinter());
-            // Only GPU code is unrolled at level 3. This fits a few rounds of a long loop body.
-            set_option(c"-unroll-threshold-aggressive=700");
         });
     } else {
         X86.call_once(|| {
@@ -52,8 +51,8 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeX86AsmParser());
             // LLVM 22's loop vectoriser may assume that an index such as `i & 3` does not wrap, and then
             // leave out the test of that. So it takes only loops that need no such assumption.
-            set_option(c"-vectorize-scev-check-threshold=0");
-            set_option(c"-pragma-vectorize-scev-check-threshold=0");
+            set_option("-vectorize-scev-check-threshold=0");
+            set_option("-pragma-vectorize-scev-check-threshold=0");
         });
     }
 }

@@ -29,7 +29,7 @@ pub use llvm_sys::{
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,
     LLVMTypeKind as TypeKind,
 };
-pub use machine::{Effort, Machine, Output};
+pub use machine::{Effort, Machine, Output, set_option};
 pub use module::Module;
 pub use predicate::{mirror, negate, signed};
 pub use types::{Layout, Type};

@@ -5,7 +5,7 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 
 use super::{DYNAMIC_LOCAL, space};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
-use crate::spir::MAX_REGISTERS;
+use crate::spir::{FUNCTION_CONVENTION, MAX_REGISTERS};
 
 /// All that the runtime promises of the launch block's address.
 const BLOCK_ALIGN: u32 = 8;
@@ -24,6 +24,7 @@ fn align_at(offset: u32) -> u32 {
 
 pub fn build(module: &Module, body: Value, info: &KernelInfo) -> Value {
     body.set_name("");
+    body.set_calling_convention(FUNCTION_CONVENTION);
     let signature = Type::function(Type::void(), &[Type::ptr(space::PRIVATE)]);
     let function = module.add_function("__ferrule_kernel", signature);
     function.add_attribute("nounwind");

@@ -22,7 +22,7 @@ pub struct Assumptions<'a> {
 }
 
 impl<'a> Assumptions<'a> {
-    pub(super) fn new(offered: &'a Variant) -> Self {
+    pub fn new(offered: &'a Variant) -> Self {
         Self { offered, disjoint: false, aligned: false, words: BTreeMap::new() }
     }
 

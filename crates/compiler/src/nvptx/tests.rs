@@ -1,3 +1,5 @@
+//! Tables of cases, and parts that take no kernel. Each pass also has a file in `filetests/nvptx`.
+
 use ferrule_binary::code::Variant;
 use ferrule_binary::code::nvidia::NvidiaCode;
 use ferrule_binary::protocol::Listing;
@@ -5,18 +7,11 @@ use ferrule_binary::protocol::Listing;
 use crate::front;
 use crate::llvm::Context;
 
-fn ptx_of(source: &str, options: &str, variant: &Variant) -> String {
-    let _context = Context::enter();
-    let program = front::build_source(source, options).unwrap();
-    super::explain(&program, 0, 90, variant, Listing::Assembly, &Default::default()).unwrap()
-}
-
-fn ptx_with(source: &str, variant: &Variant) -> String {
-    ptx_of(source, "-cl-std=CL3.0", variant)
-}
-
 fn ptx(source: &str) -> String {
-    ptx_with(source, &Variant::default())
+    let _context = Context::enter();
+    let program = front::build_source(source, "-cl-std=CL3.0").unwrap();
+    super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly, &Default::default())
+        .unwrap()
 }
 
 #[test]
@@ -28,39 +23,6 @@ fn address_spaces_change_outside_strings_only() {
         %g = bitcast ptr %p to ptr\n\
         %l = addrspacecast ptr bitcast (ptr @\" to \" to ptr) to ptr addrspace(3)";
     assert_eq!(super::legalise::spaces::convert_text(before), after);
-}
-
-#[test]
-fn generic_and_constant_pointers_reach_the_right_memory() {
-    let text = ptx("constant int table[] = {1, 5, 7};
-        kernel void k(global int* g, local int* l, int n) {
-            int own[8] = {n};
-            int* any = n > 2 ? (int*)g : n > 1 ? (int*)l : own;
-            any[n] = table[g[0]];
-            g[1] = own[g[2]];
-        }");
-    assert!(text.contains("ld.global.nc.b32") && text.contains("\tst.b32"), "{text}");
-    assert!(!text.contains(".const") && !text.contains("cvta.param"), "{text}");
-}
-
-#[test]
-fn vectors_of_three_in_constants_keep_their_padding() {
-    let text = ptx("typedef struct { uchar3 first; uchar rest[2]; } Pair;
-        constant uchar3 rows[] = {(uchar3)(1, 2, 3), (uchar3)(4, 5, 6)};
-        constant Pair pairs[] = {{(uchar3)(7), {8, 9}}, {(uchar3)(1), {2, 3}}};
-        kernel void k(global uchar3* g, int n) { *g = rows[n] + pairs[n].rest[1]; }");
-    assert!(
-        text.contains("{1, 2, 3, 0, 4, 5, 6") && text.contains("{7, 7, 7, 0, 8, 9, 0, 0, 1,"),
-        "{text}"
-    );
-}
-
-#[test]
-fn barriers_allow_a_warp_to_arrive_in_parts() {
-    let text = ptx(
-        "kernel void k(global int* g) { g[0] = 1; barrier(CLK_GLOBAL_MEM_FENCE); g[1] = g[2]; }",
-    );
-    assert!(text.contains("barrier.sync") && !text.contains("bar.sync"), "{text}");
 }
 
 /// What the PTX says of each of its loops.
@@ -109,26 +71,6 @@ fn only_loops_that_are_proved_short_go_without_a_poll() {
     let nest =
         "for (int i = 0; i < 500; i++)\n#pragma unroll 1\nfor (int j = 0; j < 500; j++) *g = j;";
     assert_eq!(loops_of(nest), ["polled", "at most 500 passes"]);
-}
-
-#[test]
-fn the_loops_that_the_code_generator_would_add_are_seen_too() {
-    let copy = "for (;;) { __builtin_memcpy((global char*)g, (global char*)g + 99, n); break; }";
-    let swap = "for (;;) { atomic_fetch_min((global atomic_float*)g, 1.0f); break; }";
-    for body in [copy, swap] {
-        assert!(loops_of(body).contains(&"polled".into()), "{body}");
-    }
-}
-
-#[test]
-fn long_values_and_the_parameter_are_copied_without_unseen_loops() {
-    let copy = ptx("kernel void k(global long16* g, int n) { *g = g[n]; }");
-    assert!(!copy.contains("ld.global.b8") && !copy.contains("polled"), "{copy}");
-    let text = ptx("int width(read_only image2d_t image) { return get_image_width(image); }
-        kernel void k(global int* g, read_only image2d_t a, read_only image2d_t b) {
-            if (*g) g[1] = width(a); else g[1] = width(b);
-        }");
-    assert!(!text.contains("cvta.param"), "{text}");
 }
 
 #[test]
@@ -206,166 +148,14 @@ fn inline_ptx_that_could_hold_the_gpu_is_refused() {
     }
     let scoped = "{ .reg .b32 t; add.cc.u32 t, %0, 1; addc.u32 %0, t, 0; } // bra";
     outcome(scoped, "while (*g) {}").unwrap();
-    let shuffle = outcome("shfl.sync.bfly.b32 %0, %0, 1, 0x1f, 0xffffffff;", "").unwrap();
-    assert!(shuffle.contains("1, 0x1f, %r"), "{shuffle}");
 }
 
 #[test]
-fn ordered_atomics_get_fences_of_their_scope() {
-    let text = ptx("kernel void k(global atomic_int* g) { atomic_fetch_add(g, 1); }");
-    let place = |instruction| text.find(instruction).unwrap_or_else(|| panic!("{text}"));
-    assert!(place("fence.sc.gpu") < place("atom.") && place("atom.") < place("fence.acquire.gpu"));
-    assert!(!ptx("kernel void k(global int* g) { atomic_inc(g); }").contains("fence"));
-}
-
-#[test]
-fn the_options_decide_how_exactly_floats_are_divided() {
-    let source = "kernel void k(global float2* g) { g[0] = g[1] / g[2] / 3; }";
-    let relaxed = ptx_of(source, "-cl-fast-relaxed-math", &Variant::default());
-    assert!(relaxed.contains("rcp.approx") && !relaxed.contains("div."), "{relaxed}");
-    assert!(ptx(source).contains("div.full.f32") && !ptx(source).contains("div.rn"));
-    let exact = ptx_of(source, "-cl-fp32-correctly-rounded-divide-sqrt", &Variant::default());
-    assert!(exact.contains("div.rn.f32") && !exact.contains("rcp"), "{exact}");
-}
-
-#[test]
-fn a_register_limit_applies_unless_the_group_needs_a_lower_one() {
-    let text =
-        |options| ptx_of("kernel void k(global int* g) { *g = 1; }", options, &Variant::default());
-    assert!(text("-cl-nv-maxrregcount 40 -cl-nv-opt-level 2").contains(".maxnreg 40"));
-    assert!(text("-cl-nv-maxrregcount=200").contains(".maxntid 1024"));
-}
-
-#[test]
-fn a_remainder_that_indexes_an_array_is_computed_in_32_bits() {
-    let text = ptx("kernel void k(local int* rows, int n) {
-            for (int i = 0; i < n; i++) rows[i % 3 * 129 + get_local_id(0)] += i, barrier(1);
-        }");
-    assert!(!text.contains("mul.hi.u64"), "{text}");
-}
-
-#[test]
-fn neighbours_move_together_only_in_buffers_that_are_known_to_be_aligned() {
-    let source = "kernel void k(global int* g) { vstore4(vload4(get_global_id(0), g) + 1, 7, g); }";
-    let aligned = ptx_with(source, &Variant { aligned: true, ..Variant::default() });
-    assert!(aligned.contains("ld.global.v4") && aligned.contains("st.global.v4"), "{aligned}");
-    assert!(!ptx(source).contains(".v4"));
-}
-
-#[test]
-fn only_buffers_that_nothing_writes_are_read_through_the_read_only_cache() {
-    let copy = "kernel void k(global int* a, global int* b, int n) { a[n] += b[n]; }";
-    let either =
-        "kernel void k(global int* a, global int* b, int n) { a[0] = 1; a[1] = (n ? a : b)[n]; }";
-    let disjoint = Variant { disjoint: true, quick: true, ..Variant::default() };
-    assert_eq!(ptx(copy).matches(".nc.b32").count(), 0);
-    assert_eq!(ptx_with(copy, &disjoint).matches(".nc.b32").count(), 1);
-    assert_eq!(ptx_with(either, &disjoint).matches(".nc.b32").count(), 0);
-}
-
-#[test]
-fn a_write_that_is_not_understood_keeps_every_buffer_out_of_the_read_only_cache() {
-    let cached_loads = |write: &str, disjoint| {
-        let source = format!(
-            "typedef struct {{ global int* p; }} Holder;
-            kernel void k(global int* restrict a, constant int* c, global int* out, Holder h, ulong n) {{
-                {write}; barrier(CLK_GLOBAL_MEM_FENCE); out[0] = a[1] + c[1]; }}"
-        );
-        let text = ptx_with(&source, &Variant { disjoint, quick: true, ..Variant::default() });
-        text.matches("ld.global.nc.b32").count()
-    };
-    assert_eq!([cached_loads("out[1] = 1", true), cached_loads("out[1] = 1", false)], [2, 0]);
-    let writes = [
-        "*h.p = 1",
-        "*(global int*)n = 1",
-        "**(global int* global*)out = 1",
-        r#"asm("st.u32 [%0], 1;" :: "l"(n))"#,
-    ];
-    for write in writes {
-        assert_eq!(cached_loads(write, true), 0, "{write}");
-    }
-}
-
-#[test]
-fn groups_share_no_block_if_they_reach_local_memory_without_a_barrier() {
-    let text = ptx("kernel void k(global int* g, int n) {
-            local int own[64];
-            int* any = n ? (int*)own : (int*)g;
-            any[get_local_id(0)] = g[get_global_id(0)];
-        }");
-    assert_eq!(text.matches("ld.global.b32").count(), 1, "{text}");
-}
-
-#[test]
-fn the_rest_of_an_unrolled_loop_needs_no_poll() {
-    let text = ptx(
-        "kernel void k(global int* g, int n) { int s = 0; for (int i = 0; i < n; i++) s += g[i]; *g = s; }",
-    );
-    assert_eq!(text.matches("loop: polled").count(), 1, "{text}");
-    assert!(text.contains("loop: at most 7 ") || text.contains("loop: at most 3 "), "{text}");
-}
-
-#[test]
-fn large_local_arrays_become_dynamic_shared_memory() {
-    let text = ptx("kernel void k(global int* g, local int* extra) {
-            local int big[30000];
-            big[g[0]] = extra[g[1]];
-            g[2] = big[g[3]];
-        }");
-    assert_eq!(text.matches(".shared .align").count(), 1, "{text}");
-    assert!(text.contains(".extern .shared") && text.contains("120064"), "{text}");
-}
-
-#[test]
-fn narrow_stores_never_take_a_float_register() {
-    let text = ptx("kernel void k(global uchar* g, float x) { *g = as_uint(x + 1); }");
-    assert!(text.contains("mov.b32 %bits0, %r") && text.contains("], %bits0; }"), "{text}");
+fn only_the_registers_that_are_wider_than_their_store_are_moved() {
     let guarded = super::assemble::narrow_stores::guard(
         "\tst.v2.b8 \t[%rd1], {%r2, 7};\n\tst.b32 \t[%rd1], %r2;",
     );
     assert!(guarded.ends_with("st.v2.b8 \t[%rd1], {%bits0, 7}; }\n\tst.b32 \t[%rd1], %r2;\n"));
-}
-
-#[test]
-fn short_kernels_issue_the_loads_of_four_groups_before_any_store() {
-    let text = ptx(
-        "kernel void k(global int* g, int n) { if (get_global_id(0) < n) g[get_global_id(0)]++; }",
-    );
-    let most_loads = text.split("st.global").map(|part| part.matches("ld.global").count()).max();
-    assert!(most_loads >= Some(4), "{text}");
-}
-
-#[test]
-fn a_loop_that_strides_through_a_buffer_is_unrolled_unless_the_program_forbids_it() {
-    let loads = |pragma: &str| {
-        let head = "kernel void k(global int* g, local int* bins, int n) {";
-        let walk = "for (int i = get_global_id(0); i < n; i += 96000) atomic_inc(bins + g[i]);";
-        ptx(&format!("{head}\n{pragma}\n{walk} }}")).matches("ld.global.nc.b32").count()
-    };
-    assert_eq!([loads(""), loads("#pragma unroll 1")], [5, 1]);
-}
-
-#[test]
-fn kernels_whose_work_items_may_skip_a_barrier_are_not_coarsened() {
-    let text = ptx("kernel void k(global int* g, local int* l) {
-            if (g[get_global_id(0)] < 0) return;
-            l[get_local_id(0)] = 1;
-            barrier(CLK_LOCAL_MEM_FENCE);
-            g[get_global_id(0)] = l[0];
-        }");
-    assert_eq!(text.matches("barrier.sync").count(), 1, "{text}");
-}
-
-#[test]
-fn inline_ptx_passes_through() {
-    let text = ptx(r#"kernel void k(global uint* g, global ulong* h, global float* f) {
-            asm volatile("mov.u32 %0, %%smid;" : "=r"(g[0]));
-            asm("mul.wide.u32 %0, %1, %1;" : "=l"(h[0]) : "r"(g[1]));
-            asm("tanh.approx.f32 %0, %1;" : "=f"(f[0]) : "f"(f[1]));
-        }"#);
-    for expected in ["%smid;", "mul.wide.u32 %rd", "tanh.approx.f32 %r"] {
-        assert!(text.contains(expected), "{text}");
-    }
 }
 
 #[test]

@@ -101,17 +101,21 @@ impl CpuKernel {
     /// Finds or builds code for a launch.
     pub fn prepare(&self, launch: &Launch) -> Result<Work> {
         let tiers = &self.tiers;
+        let work = |code, upgrades| {
+            tiers.variants.announce(&code);
+            Ok(Work::new(launch, code, upgrades, self.threads))
+        };
         if let Some(code) = tiers.if_due(launch) {
-            return Ok(Work::new(launch, code, None, self.threads));
+            return work(code, None);
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
         let each = code.facts.workload.instructions(launch.block.bytes());
         if each.saturating_mul(work::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS
             && let Some(code) = tiers.optimised(launch)
         {
-            return Ok(Work::new(launch, code, None, self.threads));
+            return work(code, None);
         }
-        Ok(Work::new(launch, code, Some(tiers.clone()), self.threads))
+        work(code, Some(tiers.clone()))
     }
 }
 

@@ -120,9 +120,14 @@ impl Work {
 
     fn run_in_best_tier(&self, mut units: Range<u64>) -> Result<()> {
         let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
+        let upgrade = |better: Option<Arc<LoadedCode>>| {
+            if let Some(better) = better.filter(|it| self.better_code.set(it.clone()).is_ok()) {
+                tiers.variants.announce(&better);
+            }
+        };
         // Many launches may have been queued before the first of them showed the kernel to be hot.
         if !self.has_started.swap(true, Relaxed) {
-            tiers.if_due(&self.launch).map(|better| self.better_code.set(better));
+            upgrade(tiers.if_due(&self.launch));
         }
         let (start, mut done) = (thread_nanos(), 0);
         while !units.is_empty() {
@@ -140,7 +145,7 @@ impl Work {
             if spent >= TRIAL_NANOS
                 && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS
             {
-                tiers.optimised(&self.launch).map(|better| self.better_code.set(better));
+                upgrade(tiers.optimised(&self.launch));
             }
         }
         Ok(())

@@ -6,8 +6,9 @@ use ferrule_binary::code::nvidia::{Control, Trailer};
 use llvm_sys::core::LLVMBuildAtomicCmpXchg;
 
 use super::copies;
-use super::thread::{AXES, Thread};
+use super::thread::Thread;
 use crate::llvm::{Builder, Module, Opcode, Ordering, RmwOp, Type, Value, ffi};
+use crate::nvptx::target::special_register;
 
 impl Thread<'_> {
     fn control(&self, offset: usize) -> Value {
@@ -132,9 +133,7 @@ pub fn guard(module: &Module, function: Value, trailer: u32) {
 /// The instructions that read the block's id, each with its axis.
 pub fn block_id_reads(function: Value) -> Vec<(Value, usize)> {
     let read = |call: Value| {
-        let name = call.intrinsic()?;
-        let axis = name.strip_prefix("nvvm.read.ptx.sreg.ctaid.")?;
-        Some((call, AXES.iter().position(|&it| it == axis)?))
+        special_register(call).filter(|read| read.0 == "ctaid").map(|(_, axis)| (call, axis))
     };
     function.instructions().into_iter().filter_map(read).collect()
 }

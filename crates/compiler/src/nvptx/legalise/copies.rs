@@ -8,14 +8,14 @@ use rustc_hash::FxHashMap;
 use super::thread::Thread;
 use crate::analysis::{derivation, launch_block};
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::nvptx::target::LONG_COPY_BYTES;
 
-const LONG_BYTES: u64 = 128;
 const WORD: u32 = 8;
 
 fn long_loads(module: &Module) -> Vec<Value> {
     let loads =
         module.functions().flat_map(Value::instructions).filter(|it| it.is(Opcode::LLVMLoad));
-    loads.filter(|load| module.layout().size(load.ty()) >= LONG_BYTES).collect()
+    loads.filter(|load| module.layout().size(load.ty()) >= LONG_COPY_BYTES).collect()
 }
 
 /// Long structs and arrays go through a variable, by copies that then become visible loops.

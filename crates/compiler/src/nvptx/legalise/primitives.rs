@@ -1,10 +1,9 @@
 //! The primitives of `builtins/primitives.h` as NVVM intrinsics.
 
-use super::thread::AXES;
 use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::*;
-use crate::nvptx::WARP_SIZE;
 use crate::nvptx::assemble::cycles::MARK;
+use crate::nvptx::target::{AXES, WARP_SIZE};
 use crate::suspend::meetings::STOPPED;
 use crate::suspend::{BARRIER_ANY, LOOP, MEET};
 

@@ -7,8 +7,7 @@ use llvm_sys::core::LLVMConstGEP2;
 use crate::analysis::local_memory::LocalLayout;
 use crate::llvm::{Module, Type, Value, ffi};
 use crate::lower::space;
-
-const STATIC_LIMIT: u64 = 48 << 10;
+use crate::nvptx::target::STATIC_SHARED_BYTES;
 
 /// What a kernel that polls keeps for itself, before its `local` variables.
 pub const SCRATCH_BYTES: u32 = MAX_ALIGN;
@@ -16,7 +15,7 @@ pub const SCRATCH_BYTES: u32 = MAX_ALIGN;
 /// If need be, moves all `local` variables in front of the `local` arguments. Returns the bytes
 /// that were moved.
 pub fn fit(module: &Module) -> Result<u32> {
-    let is_too_large = lay_out(module, 0).arguments >= STATIC_LIMIT;
+    let is_too_large = lay_out(module, 0).arguments >= STATIC_SHARED_BYTES;
     Ok(if is_too_large { move_all(module, 0)?.1 } else { 0 })
 }
 

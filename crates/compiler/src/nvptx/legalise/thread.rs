@@ -4,9 +4,8 @@ use std::ops::Deref;
 
 use crate::llvm::{Builder, IntPredicate, Module, Ordering, RmwOp, Type, Value};
 use crate::lower::{read_block, space};
+use crate::nvptx::target::AXES;
 use crate::suspend::{self, BARRIER_ANY, LOOP};
-
-pub const AXES: [&str; 3] = ["x", "y", "z"];
 
 pub struct Thread<'a> {
     pub module: &'a Module,

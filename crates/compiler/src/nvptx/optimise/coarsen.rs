@@ -15,13 +15,8 @@ use crate::analysis::{acyclic_order, local_memory, reverse_postorder};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
 use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
+use crate::nvptx::tuning::{COARSE_FACTORS, COARSE_MAX_LENGTH, COARSE_MIN_ITEMS, DIVISION_LENGTH};
 use crate::suspend;
-
-/// A range with fewer work-items does not fill the GPU twice with coarse blocks.
-const LEAST_ITEMS: u64 = 1 << 21;
-
-/// The groups in a coarse block, by the most instructions that a kernel may have.
-const FACTORS: [(usize, u32); 2] = [(200, 4), (400, 2)];
 
 const GROUP_ID: &str = "nvvm.read.ptx.sreg.ctaid.x";
 
@@ -45,8 +40,8 @@ pub fn coarsen(
 ) -> u32 {
     let instructions = function.instructions();
     let length: usize = instructions.iter().map(|&instruction| length_of(instruction)).sum();
-    let factor = FACTORS.iter().find(|(most, _)| length <= *most);
-    let Some(&(_, factor)) = factor else { return 1 };
+    let factor = COARSE_FACTORS.into_iter().find(|&it| it as usize * length <= COARSE_MAX_LENGTH);
+    let Some(factor) = factor else { return 1 };
     let Some(mut order) = acyclic_order(function.entry()) else { return 1 };
     let barriers: Vec<_> =
         instructions.iter().filter(|&&call| call.is_call_to(&[BARRIER])).collect();
@@ -129,7 +124,7 @@ pub fn coarsen(
 fn length_of(instruction: Value) -> usize {
     match instruction.opcode() {
         Some(Opcode::LLVMFreeze) => 0,
-        Some(Opcode::LLVMFDiv) if !instruction.operand(1).is_constant() => 10,
+        Some(Opcode::LLVMFDiv) if !instruction.operand(1).is_constant() => DIVISION_LENGTH,
         _ => 1,
     }
 }
@@ -141,7 +136,7 @@ fn is_range_small(assumptions: &mut Assumptions) -> bool {
     let offered = assumptions.offered();
     let sizes = offsets.iter().map(|&offset| offered.known_word(offset));
     let items = sizes.map(|size| size.map(u128::from)).product::<Option<u128>>();
-    let is_small = offered.narrow && items.is_some_and(|items| items < LEAST_ITEMS.into());
+    let is_small = offered.narrow && items.is_some_and(|items| items < COARSE_MIN_ITEMS.into());
     is_small && offsets.iter().all(|&offset| assumptions.word(offset).is_some())
 }
 

@@ -6,27 +6,24 @@ use super::coarsen::is_global_load;
 use crate::analysis::Graph;
 use crate::analysis::induction::Counter;
 use crate::llvm::{Block, Value};
-
-const ROUNDS: u32 = 4;
-const MOST_INSTRUCTIONS: usize = 48;
-const MOST_LOADS: usize = 3;
+use crate::nvptx::tuning::{LOAD_LOOP_MAX_LENGTH, LOAD_LOOP_MAX_LOADS, LOAD_LOOP_UNROLL_FACTOR};
 
 /// Returns whether `loop-unroll` has something to do.
 pub fn request_unrolling(function: Value) -> bool {
     let Some(graph) = Graph::new(function) else { return false };
     let mut found = false;
     for loop_id in graph.loops() {
-        let body: Vec<_> = graph.instructions_in(loop_id).take(MOST_INSTRUCTIONS + 1).collect();
+        let body: Vec<_> = graph.instructions_in(loop_id).take(LOAD_LOOP_MAX_LENGTH + 1).collect();
         let loads = body.iter().filter(|&&instruction| is_global_load(instruction)).count();
         // Loops that were unrolled, or that the program has a wish for, carry a note.
         let is_settled =
             body.iter().any(|branch| branch.metadata("llvm.loop").is_some_and(mentions_unrolling));
-        if body.len() <= MOST_INSTRUCTIONS
-            && (1..=MOST_LOADS).contains(&loads)
+        if body.len() <= LOAD_LOOP_MAX_LENGTH
+            && (1..=LOAD_LOOP_MAX_LOADS).contains(&loads)
             && !is_settled
             && let Some(latch) = counting_latch(graph.header(loop_id))
         {
-            latch.terminator().request_unrolling(Some(ROUNDS));
+            latch.terminator().request_unrolling(Some(LOAD_LOOP_UNROLL_FACTOR));
             found = true;
         }
     }

@@ -1,0 +1,246 @@
+//! The GPU's passes, in order. They follow those of [`lower`](crate::lower).
+
+use std::mem::offset_of;
+
+use anyhow::{Context as _, Result};
+use ferrule_binary::code::Suspension;
+use ferrule_binary::code::nvidia::{NvidiaCode, Suspendable, Trailer};
+use ferrule_binary::program::KernelInfo;
+use ferrule_hw::Generation;
+
+use super::assemble::{cycles, narrow_stores};
+use super::legalise::{
+    admission, atomics, constants, copies, entry, inline_ptx, primitives, shared, slots, spaces,
+};
+use super::optimise::{arguments, coarsen, conversions, divisions, remainders, strides};
+use super::target;
+use crate::llvm::{Machine, Module, Output, Value};
+use crate::lower::{Assumptions, nan};
+use crate::pipeline::{self, State};
+use crate::suspend::loops::{NANOSECONDS, Plan, Planner};
+use crate::suspend::{SUSPEND, meetings, points};
+
+type Pass = pipeline::Pass<Kernel<'static>>;
+
+/// The kernel's own code.
+pub const BODY: &[Pass] = &[
+    // Still in `spir64`'s address spaces, where `constant` memory can be told from global memory.
+    Pass::infallible("mark-arguments", |it| {
+        arguments::mark(&it.module, it.function, it.info, &mut it.assumptions);
+    }),
+    Pass::infallible("make-kernel", |it| {
+        entry::make_kernel(&it.module, it.function, it.info, it.generation, &mut it.assumptions);
+    })
+    .required(),
+    Pass::new("convert-address-spaces", |it| {
+        it.module = spaces::convert(&it.module)?;
+        it.machine.adopt(&it.module);
+        it.function = kernel_function(&it.module)?;
+        Ok(())
+    })
+    .required(),
+    // NVVM IR.
+    Pass::infallible("lower-primitives", |it| primitives::define(&it.module)).required(),
+    Pass::infallible("restore-constraints", |it| inline_ptx::restore_constraints(&it.module))
+        .required(),
+    Pass::new("guard-inline-ptx", |it| inline_ptx::make_safe(&it.module)),
+    Pass::infallible("fence-atomics", |it| atomics::add_fences(&it.module)),
+    // Outer loops are unrolled first, which may give the inner ones constant bounds. NVIDIA's
+    // assembler unrolls further, and schedules.
+    Pass::new("optimise", |it| {
+        it.run_llvm(
+            "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),\
+             loop-unroll<O3;no-partial;no-runtime;no-upperbound>,loop-unroll<O3;upperbound>,sroa,\
+             correlated-propagation,gvn,instcombine<no-verify-fixpoint>,simplifycfg,\
+             infer-alignment),globaldce",
+        )
+    }),
+    Pass::infallible("canonicalise-nans", |it| it.module.functions().for_each(nan::expand)),
+    Pass::new("unroll-load-loops", |it| {
+        if !strides::request_unrolling(it.function) {
+            return Ok(());
+        }
+        it.run_llvm_on_kernel(
+            "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
+             instcombine<no-verify-fixpoint>,simplifycfg",
+        )
+    }),
+    Pass::infallible("expand-long-copies", |it| copies::spell_out(&it.module)),
+    // The code generator would make these loops, for long copies and some atomics, too late to poll.
+    Pass::new("expose-loops", |it| {
+        it.run_llvm(
+            "pre-isel-intrinsic-lowering,function(expand-ir-insts<O2>,atomic-expand,simplifycfg)",
+        )
+    }),
+    Pass::infallible("bound-remainder-loops", |it| remainders::bound(it.function)),
+    // From here on, each loop starts with a mark, and a pass that adds a loop must mark it.
+    Pass::new("plan-polls", plan_polls),
+    Pass::infallible("coarsen", |it| {
+        let count_offset = it.info.block_size + offset_of!(Trailer, coarse) as u32;
+        it.coarse_groups =
+            coarsen::coarsen(&it.module, it.function, count_offset, &mut it.assumptions);
+    })
+    .when(|it| !it.assumptions.offered().quick),
+    Pass::new("simplify-coarsened", |it| {
+        it.module.verify()?;
+        it.run_llvm_on_kernel("early-cse,instcombine<no-verify-fixpoint>,simplifycfg")
+    })
+    .when(|it| it.coarse_groups > 1),
+    Pass::infallible("reconverge-lanes", |it| {
+        primitives::define_exchanges(meetings::arrange(&it.module, it.function));
+    })
+    .required(),
+    Pass::new("insert-polls", |it| {
+        inline_ptx::check_suspendable(&it.module)?;
+        points::insert(&it.module, it.function, &it.plan.polls);
+        Ok(())
+    })
+    .when(|it| !it.plan.polls.is_empty()),
+    // LLVM's optimiser would undo these, or could not see through them.
+    Pass::infallible("convert-bytes", |it| conversions::speed_up(it.function)),
+    Pass::infallible("expand-divisions", |it| divisions::speed_up(it.function)),
+    Pass::infallible("protect-nans", |it| nan::protect(it.function)),
+];
+
+/// The driver's code around it. The code that resumes blocks is made from [`BODY`]'s result anew.
+pub const SURROUND: &[Pass] = &[
+    Pass::new("fit-shared-memory", |it| {
+        it.dynamic_shared_bytes = shared::fit(&it.module)?;
+        Ok(())
+    })
+    .when(|it| !it.can_suspend()),
+    Pass::infallible("add-prologue", |it| {
+        admission::guard(&it.module, it.function, it.info.block_size);
+    })
+    .when(|it| !it.can_suspend()),
+    Pass::new("add-context-switch", add_context_switch).when(|it| it.can_suspend()).required(),
+    Pass::new("simplify-context-switch", |it| {
+        it.run_llvm_on_kernel("simplifycfg,mem2reg,early-cse")
+    })
+    .when(|it| it.suspendable.is_some()),
+    Pass::infallible("lower-waits", |it| primitives::define_waits(&it.module)).required(),
+    Pass::infallible("pad-constants", |it| constants::pad(&it.module)),
+    Pass::infallible("hide-long-copies", |it| copies::hide(&it.module)),
+];
+
+/// From IR to the text that NVIDIA's assembler gets.
+pub const EMIT: &[Pass] = &[
+    Pass::new("generate-ptx", |it| {
+        it.module.verify()?;
+        it.ptx = String::from_utf8(it.machine.emit(&it.module, Output::Assembly)?)?;
+        Ok(())
+    })
+    .required(),
+    Pass::new("check-loops", |it| cycles::check(&it.ptx)),
+    Pass::infallible("guard-narrow-stores", |it| it.ptx = narrow_stores::guard(&it.ptx)),
+];
+
+pub struct Kernel<'a> {
+    info: &'a KernelInfo,
+    pub generation: &'static Generation,
+    machine: Machine,
+    pub module: Module,
+    function: Value,
+    pub assumptions: Assumptions<'a>,
+    plan: Plan,
+    /// The groups that a coarse block runs; 1 if there are no coarse blocks.
+    coarse_groups: u32,
+    /// What the code takes of dynamic shared memory, before the `local` arguments.
+    dynamic_shared_bytes: u32,
+    suspendable: Option<Suspendable>,
+    /// Empty until `generate-ptx` has run.
+    pub ptx: String,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(
+        info: &'a KernelInfo,
+        generation: &'static Generation,
+        machine: Machine,
+        module: Module,
+        function: Value,
+        assumptions: Assumptions<'a>,
+    ) -> Self {
+        Self {
+            info,
+            generation,
+            machine,
+            module,
+            function,
+            assumptions,
+            plan: Plan::default(),
+            coarse_groups: 1,
+            dynamic_shared_bytes: 0,
+            suspendable: None,
+            ptx: String::new(),
+        }
+    }
+
+    /// Adds to `assembled` what the assembler does not tell.
+    pub fn describe(&self, assembled: NvidiaCode) -> NvidiaCode {
+        NvidiaCode {
+            coarse_groups: self.coarse_groups,
+            block_nanoseconds: self.plan.cost * u64::from(self.coarse_groups) * NANOSECONDS,
+            shared_bytes: assembled.shared_bytes + self.dynamic_shared_bytes,
+            suspendable: self.suspendable.clone(),
+            ..assembled
+        }
+    }
+
+    fn can_suspend(&self) -> bool {
+        !self.module.calls_to(SUSPEND).is_empty()
+    }
+
+    fn run_llvm(&self, passes: &str) -> Result<()> {
+        self.module.run_passes(passes, Some(&self.machine))
+    }
+
+    fn run_llvm_on_kernel(&self, passes: &str) -> Result<()> {
+        self.function.run_passes(passes, Some(&self.machine))
+    }
+}
+
+impl State for Kernel<'_> {
+    type With<'a> = Kernel<'a>;
+
+    fn module(&self) -> &Module {
+        &self.module
+    }
+
+    fn dump(&self) -> String {
+        if !self.ptx.is_empty() {
+            return self.ptx.clone();
+        }
+        let Self { plan, coarse_groups, dynamic_shared_bytes, module, .. } = self;
+        format!(
+            "; polls: {}\n; groups in a block: {coarse_groups}\n\
+             ; dynamic shared bytes: {dynamic_shared_bytes}\n{module}",
+            plan.polls.len()
+        )
+    }
+}
+
+pub fn kernel_function(module: &Module) -> Result<Value> {
+    module.function(entry::NAME).context("the module has no kernel")
+}
+
+fn plan_polls(it: &mut Kernel) -> Result<()> {
+    let taken = it.assumptions.taken();
+    let planner = Planner {
+        module: &it.module,
+        id_ends: &|call| target::id_end(call, &taken),
+        is_eager: taken.suspension == Suspension::Everywhere,
+        polls_at_barriers: true,
+    };
+    it.plan = planner.plan(it.function)?;
+    Ok(())
+}
+
+fn add_context_switch(it: &mut Kernel) -> Result<()> {
+    let resumes = it.assumptions.offered().suspension == Suspension::Resuming;
+    let ir = if resumes { Vec::new() } else { it.module.to_bitcode() };
+    let suspendable = slots::connect(&it.module, it.function, it.info.block_size, resumes)?;
+    it.dynamic_shared_bytes = shared::SCRATCH_BYTES + suspendable.local_bytes;
+    it.suspendable = Some(Suspendable { ir, ..suspendable });
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! What NVIDIA's GPUs, and LLVM's code generator for them, can do.
+
+use std::mem::offset_of;
+use std::sync::Once;
+
+use anyhow::Result;
+use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
+use ferrule_binary::code::Variant;
+pub use ferrule_hw::WARP_SIZE;
+
+use super::tuning;
+use crate::library::Flavour;
+use crate::llvm::{self, Effort, Machine, Value};
+use crate::lower::Traits;
+
+/// The PTX version of driver 570, the oldest that Ferrule supports.
+const FEATURES: &str = "+ptx87";
+
+/// How PTX's special registers name the dimensions, as in `%tid.x`.
+pub const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// The assembler refuses more shared variables than this. Dynamic shared memory may be larger.
+pub const STATIC_SHARED_BYTES: u64 = 48 << 10;
+
+/// The code generator copies a value of at least this size in a loop.
+pub const LONG_COPY_BYTES: u64 = 128;
+
+pub const TRAITS: Traits = Traits {
+    library: Flavour::Nvptx,
+    sub_group_width: WARP_SIZE,
+    has_lockstep_lanes: false,
+    has_fma: true,
+    has_half_fma: true,
+    has_fine_estimates: false,
+    reciprocal_estimate: Some("nvvm.rcp.approx.ftz.f"),
+    has_saturating_conversions: true,
+    has_ordered_zeros: true,
+    can_merge_groups: false,
+    has_quick_tier: false,
+    emulates_suspension: false,
+    // Until its address spaces are converted, a module does not suit this code generator.
+    machine: None,
+};
+
+pub fn machine(sm: u32) -> Result<Machine> {
+    // LLVM's options are global, but only this back end unrolls at level 3, which this one governs.
+    static OPTIONS: Once = Once::new();
+    OPTIONS.call_once(|| {
+        llvm::set_option(&format!("-unroll-threshold-aggressive={}", tuning::FULL_UNROLL_COST));
+    });
+    Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), FEATURES, Effort::Normal)
+}
+
+/// If a call reads one dimension of a special register: the register's name, and the dimension.
+pub fn special_register(call: Value) -> Option<(String, usize)> {
+    let name = call.intrinsic()?;
+    let (register, axis) = name.strip_prefix("nvvm.read.ptx.sreg.")?.split_once('.')?;
+    Some((register.into(), AXES.iter().position(|&it| it == axis)?))
+}
+
+/// If a call reads an id, a number above all its results in launches that agree with `assumed`.
+pub fn id_end(call: Value, assumed: &Variant) -> Option<u64> {
+    let (register, axis) = special_register(call)?;
+    let word = |offset: usize| assumed.known_word(offset as u32);
+    let end = match register.as_str() {
+        "tid" => word(offset_of!(LaunchHeader, local_size) + 4 * axis).or(Some(MAX_GROUP_SIZE)),
+        "ctaid" if assumed.narrow => word(offset_of!(LaunchHeader, num_groups) + 8 * axis),
+        _ => None,
+    };
+    end.map(u64::from)
+}

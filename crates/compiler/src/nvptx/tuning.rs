@@ -1,0 +1,37 @@
+//! The thresholds of the GPU's optimisations. They decide speed, and never a result.
+//!
+//! Lengths count LLVM instructions. The costs by which loops get polls are in `suspend::loops`.
+
+// Full unrolling, in `optimise`.
+
+/// The most that LLVM's cost model may charge for a fully unrolled loop. LLVM's own 300 leaves a loop
+/// with a few iterations of a long body rolled, and the private arrays that it indexes in memory.
+pub const FULL_UNROLL_COST: u32 = 700;
+
+// Partial unrolling, in `unroll-load-loops`.
+
+/// The iterations that are joined, and so how many times more loads a thread has in flight. Each load
+/// holds a register until it arrives.
+pub const LOAD_LOOP_UNROLL_FACTOR: u32 = 4;
+
+/// In a longer body, the arithmetic of other warps covers the wait for a load.
+pub const LOAD_LOOP_MAX_LENGTH: usize = 48;
+
+/// A body with more loads already has as many in flight as unrolling gives a body with one.
+pub const LOAD_LOOP_MAX_LOADS: usize = LOAD_LOOP_UNROLL_FACTOR as usize - 1;
+
+// Thread coarsening, in `coarsen`.
+
+/// The groups that a coarse block may run. The largest number that keeps within
+/// [`COARSE_MAX_LENGTH`] is taken.
+pub const COARSE_FACTORS: [u32; 2] = [4, 2];
+
+/// The most that all copies of the kernel in a coarse block may take together. A longer kernel
+/// spends little of its time waiting for its first loads, and copies would only lengthen its build.
+pub const COARSE_MAX_LENGTH: usize = 800;
+
+/// What a division of floats counts in that length, since `expand-divisions` runs later.
+pub const DIVISION_LENGTH: usize = 10;
+
+/// A range with fewer work-items does not fill the GPU twice with coarse blocks.
+pub const COARSE_MIN_ITEMS: u64 = 1 << 21;
