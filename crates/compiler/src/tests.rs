@@ -11,7 +11,7 @@ use ferrule_binary::isa::Isa;
 const LAYERS: [(&str, &[&str]); 7] = [
     ("llvm", &["library", "analysis", "suspend", "lower", "cpu", "nvptx"]),
     ("library", &["analysis", "suspend", "lower", "cpu", "nvptx"]),
-    ("analysis", &["cpu", "nvptx"]),
+    ("analysis", &["suspend", "lower", "cpu", "nvptx"]),
     ("suspend", &["cpu", "nvptx"]),
     ("lower", &["cpu", "nvptx"]),
     ("cpu", &["nvptx"]),
@@ -19,7 +19,7 @@ const LAYERS: [(&str, &[&str]); 7] = [
 ];
 
 /// The files under a folder, at any depth.
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }

@@ -1,4 +1,4 @@
-// A known bound becomes a constant. A seed, which steers nothing, does not.
+// A known bound becomes a constant. A seed, which decides no branch and no address, does not.
 // test: device=avx2,gpu @n=1234 @seed=5678
 // not: 5678
 // check: icmp slt i32 $(=%[\w.]+), 1234

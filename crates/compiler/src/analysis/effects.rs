@@ -1,7 +1,7 @@
 //! What instructions do besides computing a value.
 
+use crate::library::primitive;
 use crate::llvm::{Opcode, Value};
-use crate::lower::primitive;
 
 /// Intrinsics that apply to each lane, with the number of leading operands that become vectors.
 pub fn lanewise_operands(intrinsic: &str) -> Option<usize> {

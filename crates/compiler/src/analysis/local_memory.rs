@@ -10,8 +10,9 @@
 
 use ferrule_binary::abi::MAX_ALIGN;
 
+use crate::library::primitive::DYNAMIC_LOCAL;
+use crate::library::space;
 use crate::llvm::{Module, Value};
-use crate::lower::{DYNAMIC_LOCAL, space};
 
 pub struct LocalLayout {
     /// Each variable with its offset. [`DYNAMIC_LOCAL`] is the last, if the module has it.

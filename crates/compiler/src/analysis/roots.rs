@@ -10,8 +10,8 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashMap;
 
 use super::{launch_block, reverse_postorder};
+use crate::library::space;
 use crate::llvm::{Layout, Opcode, Value};
-use crate::lower::space;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub enum Root {

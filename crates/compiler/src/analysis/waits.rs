@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 
 use super::conditions::{self, Comparison};
 use super::{Graph, NodeId, Root, Roots, effects};
+use crate::library::primitive;
 use crate::llvm::{Block, IntPredicate, Opcode, RmwOp, Value, signed};
-use crate::lower::primitive;
 
 /// How far a proof follows a value back.
 const MAX_DEPTH: u32 = 8;

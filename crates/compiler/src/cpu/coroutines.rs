@@ -14,7 +14,6 @@
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::abi::MAX_GROUP_SIZE;
-use llvm_sys::core::LLVMTokenTypeInContext;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Graph, NodeId, live_values, waits};
@@ -22,7 +21,7 @@ use crate::cpu::emit::group_loops::ENTRY;
 use crate::cpu::kernel::{Approach, Kernel};
 use crate::cpu::plan::ScalarReason;
 use crate::cpu::tuning::ITERATIONS_BETWEEN_PAUSES;
-use crate::llvm::{Builder, Context, IntPredicate, Linkage, Module, Opcode, Type, Value, ffi};
+use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Type, Value};
 use crate::lower::{canonical_graph, primitive};
 
 /// How a kernel's work-items run as coroutines.
@@ -212,8 +211,7 @@ fn make_coroutine(module: &Module, function: Value) {
     // Other coroutines use the same memory during a pause.
     (0..3).for_each(|index| function.remove_param_attribute(index, "noalias"));
     let returns = function.instructions().into_iter().filter(|last| last.is(Opcode::LLVMRet));
-    let (null, none) =
-        (Type::ptr(0).zero(), Type(ffi!(LLVMTokenTypeInContext(Context::raw()))).zero());
+    let (null, none) = (Type::ptr(0).zero(), Type::token().zero());
 
     let builder = Builder::at_start(function.entry());
     let id = builder.intrinsic("coro.id", &[], &[Value::i32(FRAME_ALIGN), null, null, null]);

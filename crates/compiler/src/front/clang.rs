@@ -88,7 +88,8 @@ fn run(
         log.extend(state.files.problems.iter().map(|problem| format!("note: {problem}\n")));
         return None;
     }
-    Some(Module(module))
+    // SAFETY: clang made the module in this context, and has given it up.
+    Some(unsafe { Module::from_raw(module) })
 }
 
 unsafe extern "C" fn read_file(

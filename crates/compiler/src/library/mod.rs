@@ -1,7 +1,7 @@
 //! The built-in library, whose sources are under `builtins/`.
 //!
 //! The build keeps it as optimised IR text, one piece for each function. Linking joins the pieces
-//! that a module needs, so it costs one parse and one link of just those.
+//! that a module needs, so the pass `link-builtins` costs one parse and one link of just those.
 
 mod archive;
 pub mod mangling;
@@ -15,13 +15,9 @@ mod tests;
 use std::borrow::Cow;
 
 use anyhow::{Context as _, Result};
-use llvm_sys::core::{
-    LLVMContextSetDiscardValueNames, LLVMContextShouldDiscardValueNames, LLVMGetDataLayoutStr,
-    LLVMSetDataLayout,
-};
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Context, Module, Type, ffi};
+use crate::llvm::{Module, Type};
 use overload::Overload;
 
 /// The one metadata node that the archive's text may name.
@@ -62,13 +58,8 @@ pub fn link(module: &Module) -> Result<()> {
     if text == KEEP_LOOP {
         return Ok(());
     }
-    // LLVM's parser needs values to keep their names.
-    let discards_names = ffi!(LLVMContextShouldDiscardValueNames(Context::raw()));
-    ffi!(LLVMContextSetDiscardValueNames(Context::raw(), 0));
-    let library = Module::from_text(&text);
-    ffi!(LLVMContextSetDiscardValueNames(Context::raw(), discards_names));
-    let library = library.context("in the built-in library")?;
-    ffi!(LLVMSetDataLayout(library.0, LLVMGetDataLayoutStr(module.0)));
+    let library = Module::from_text(&text).context("in the built-in library")?;
+    library.copy_layout(module);
     module.link(library)
 }
 

@@ -23,6 +23,9 @@ pub const GATHER_LANES: &str = "__ferrule_gather_lanes";
 pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
 pub const CLOCK: &str = "__ferrule_clock";
 
+/// The external `local` variable in which the `local` arguments lie.
+pub const DYNAMIC_LOCAL: &str = "__ferrule_dynamic_local";
+
 pub const FENCES: [&str; 3] = [FENCE_GROUP, FENCE_DEVICE, FENCE_SYSTEM];
 pub const SUB_GROUP: [&str; 4] = [LANE, BALLOT, SHUFFLE, SUB_GROUP_BARRIER];
 

@@ -3,11 +3,10 @@
 
 use anyhow::{Result, bail, ensure};
 use ferrule_binary::printf::{Amount, Piece, Tag, pieces};
-use llvm_sys::core::{LLVMGetAsString, LLVMIsAConstantDataArray, LLVMIsConstantString};
 use rustc_hash::FxHashMap;
 
 use super::mangling::space;
-use crate::llvm::{Builder, Module, Opcode, Type, Value, ffi};
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 /// The built-in that each lowered call starts with.
 pub const BEGIN: &str = "__printf_begin";
@@ -151,12 +150,7 @@ fn argument_letters(format: &[u8]) -> Vec<u8> {
 fn literal(pointer: Value) -> Option<Vec<u8>> {
     let array =
         (pointer.is_variable() && pointer.is_read_only()).then(|| pointer.initializer())??;
-    if ffi!(LLVMIsAConstantDataArray(array.0)).is_null() || ffi!(LLVMIsConstantString(array.0)) == 0
-    {
-        return None;
-    }
-    let mut length = 0;
-    let start = ffi!(LLVMGetAsString(array.0, &mut length));
-    let bytes = ffi!(std::slice::from_raw_parts(start.cast::<u8>(), length));
+    let is_text = array.ty().is_array() && array.ty().element() == Type::i8();
+    let bytes = array.raw_data().filter(|_| is_text)?;
     bytes.split(|&byte| byte == 0).next().map(<[u8]>::to_vec)
 }

@@ -1,6 +1,7 @@
 use super::mangling::{demangle, mangle};
 use super::*;
 use crate::front::compile_source;
+use crate::llvm::Context;
 
 fn linked(source: &str) -> Module {
     let module = compile_source(source, "-cl-std=CL3.0").unwrap();

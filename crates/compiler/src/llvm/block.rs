@@ -7,7 +7,7 @@ use super::{Opcode, Value, ffi, walk};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 #[repr(transparent)]
-pub struct Block(pub LLVMBasicBlockRef);
+pub struct Block(pub(super) LLVMBasicBlockRef);
 
 impl Block {
     pub fn function(self) -> Value {
@@ -76,6 +76,11 @@ impl Block {
         }
         builder.br(self);
         head
+    }
+
+    /// Changes only the order of a function's blocks, of which the first is the entry.
+    pub fn move_before(self, other: Block) {
+        ffi!(LLVMMoveBasicBlockBefore(self.0, other.0));
     }
 
     pub fn erase(self) {

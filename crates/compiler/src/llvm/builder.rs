@@ -8,7 +8,7 @@ use super::{
     UNNAMED, Value, ffi,
 };
 
-pub struct Builder(pub LLVMBuilderRef);
+pub struct Builder(pub(super) LLVMBuilderRef);
 
 /// Defines methods that pass their values straight to LLVM.
 macro_rules! plain_operations {
@@ -231,6 +231,14 @@ impl Builder {
     }
 
     /// `single_thread` restrains only the compiler.
+    /// A relaxed compare-and-swap, which gives the value that was there.
+    pub fn compare_exchange(&self, pointer: Value, expected: Value, new: Value) -> Value {
+        let order = Ordering::LLVMAtomicOrderingMonotonic;
+        let pair =
+            ffi!(LLVMBuildAtomicCmpXchg(self.0, pointer.0, expected.0, new.0, order, order, 0));
+        self.extract_value(Value(pair), 0)
+    }
+
     pub fn fence(&self, ordering: Ordering, single_thread: bool) -> Value {
         Value(ffi!(LLVMBuildFence(self.0, ordering, single_thread.into(), UNNAMED)))
     }

@@ -61,6 +61,11 @@ impl Value {
         Self(ffi!(LLVMConstVector(lanes.as_ptr().cast_mut().cast(), lanes.len() as u32)))
     }
 
+    /// The constant address that lies `bytes` behind a global's.
+    pub fn const_offset(self, bytes: u64) -> Self {
+        Self(ffi!(LLVMConstGEP2(Type::i8().0, self.0, &mut Self::i64(bytes as i64).0, 1)))
+    }
+
     pub fn is_constant(self) -> bool {
         ffi!(LLVMIsConstant(self.0)) != 0
     }

@@ -93,15 +93,6 @@ impl Value {
         ffi!(LLVMGetCalledFunctionType(self.0)) == callee.value_type().0
     }
 
-    /// The text of the inline assembly that a call runs.
-    pub fn assembly(self) -> Option<String> {
-        let (target, mut length) = (ffi!(LLVMGetCalledValue(self.0)), 0);
-        (!ffi!(LLVMIsAInlineAsm(target)).is_null()).then(|| {
-            let start = ffi!(LLVMGetInlineAsmAsmString(target, &mut length));
-            copy_text(start, length)
-        })
-    }
-
     /// The bytes of a constant array or vector of plain numbers.
     pub fn raw_data(&self) -> Option<&[u8]> {
         let mut size = 0;

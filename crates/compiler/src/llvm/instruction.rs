@@ -190,6 +190,11 @@ impl Value {
         ffi!(LLVMSetOrdering(self.0, ordering));
     }
 
+    /// Makes an atomic access or a fence order memory among the same threads as `other`.
+    pub fn copy_sync_scope(self, other: Value) {
+        ffi!(LLVMSetAtomicSyncScopeID(self.0, LLVMGetAtomicSyncScopeID(other.0)));
+    }
+
     pub fn make_non_atomic(self) {
         // A plain access must have the default scope.
         ffi!(LLVMSetAtomicSingleThread(self.0, 0));

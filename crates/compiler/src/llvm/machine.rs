@@ -11,7 +11,7 @@ use llvm_sys::target_machine::*;
 use super::module::take_buffer;
 use super::{Context, Module, c_string, ffi, take_message};
 
-pub struct Machine(pub LLVMTargetMachineRef);
+pub struct Machine(pub(super) LLVMTargetMachineRef);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {

@@ -12,6 +12,7 @@ mod context;
 mod demote;
 mod function;
 mod globals;
+mod inline_assembly;
 mod instruction;
 mod machine;
 mod masked_loads;
@@ -44,18 +45,18 @@ macro_rules! ffi {
         unsafe { $call }
     }};
 }
-pub(crate) use ffi;
+use ffi;
 
 /// The empty name that all new instructions get.
-pub const UNNAMED: *const c_char = c"".as_ptr();
+const UNNAMED: *const c_char = c"".as_ptr();
 
 /// `text` up to its first NUL.
-pub fn c_string(text: &str) -> CString {
+fn c_string(text: &str) -> CString {
     CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
 }
 
 /// Copies and frees a message that LLVM allocated.
-pub(crate) fn take_message(message: *mut c_char) -> String {
+fn take_message(message: *mut c_char) -> String {
     if message.is_null() {
         return String::new();
     }
@@ -65,7 +66,7 @@ pub(crate) fn take_message(message: *mut c_char) -> String {
 }
 
 /// Copies a string that LLVM keeps.
-pub(crate) fn copy_text(start: *const c_char, length: usize) -> String {
+fn copy_text(start: *const c_char, length: usize) -> String {
     if length == 0 {
         return String::new();
     }

@@ -18,7 +18,7 @@ use llvm_sys::transforms::pass_builder::*;
 use super::{Context, Layout, Machine, Type, UNNAMED, Value, c_string, ffi, take_message, walk};
 
 /// Owns the module.
-pub struct Module(pub LLVMModuleRef);
+pub struct Module(pub(super) LLVMModuleRef);
 
 fn copy_to_buffer(bytes: &[u8]) -> LLVMMemoryBufferRef {
     ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), UNNAMED))
@@ -34,6 +34,13 @@ pub(super) fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
 impl Module {
     pub fn empty() -> Self {
         Self(ffi!(LLVMModuleCreateWithNameInContext(UNNAMED, Context::raw())))
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a module of the thread's context, and nothing else owns it.
+    pub unsafe fn from_raw(raw: LLVMModuleRef) -> Self {
+        Self(raw)
     }
 
     pub fn from_bitcode(bitcode: &[u8]) -> Result<Self> {
@@ -55,8 +62,12 @@ impl Module {
     pub fn from_text(text: &str) -> Result<Self> {
         let (buffer, mut module, mut message) =
             (copy_to_buffer(text.as_bytes()), null_mut(), null_mut());
+        // LLVM's parser needs values to keep their names.
+        let discards_names = ffi!(LLVMContextShouldDiscardValueNames(Context::raw()));
+        ffi!(LLVMContextSetDiscardValueNames(Context::raw(), 0));
         let failed =
             ffi!(LLVMParseIRInContext2(Context::raw(), buffer, &mut module, &mut message)) != 0;
+        ffi!(LLVMContextSetDiscardValueNames(Context::raw(), discards_names));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         ensure!(!failed, "unreadable IR: {}", take_message(message));
         Ok(Self(module))
@@ -87,6 +98,10 @@ impl Module {
 
     pub fn layout(&self) -> Layout {
         Layout(ffi!(LLVMGetModuleDataLayout(self.0)))
+    }
+
+    pub fn copy_layout(&self, other: &Module) {
+        ffi!(LLVMSetDataLayout(self.0, LLVMGetDataLayoutStr(other.0)));
     }
 
     pub fn set_target(&self, triple: &str, data_layout: &str) {

@@ -10,11 +10,15 @@ use super::{Context, TypeKind, ffi, take_message};
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 #[repr(transparent)]
-pub struct Type(pub LLVMTypeRef);
+pub struct Type(pub(super) LLVMTypeRef);
 
 impl Type {
     pub fn void() -> Self {
         Self(ffi!(LLVMVoidTypeInContext(Context::raw())))
+    }
+
+    pub fn token() -> Self {
+        Self(ffi!(LLVMTokenTypeInContext(Context::raw())))
     }
 
     pub fn int(bits: u32) -> Self {
@@ -100,6 +104,11 @@ impl Type {
         self.kind() == TypeKind::LLVMStructTypeKind
     }
 
+    /// Of a struct: whether it has no padding.
+    pub fn is_packed(self) -> bool {
+        ffi!(LLVMIsPackedStruct(self.0)) != 0
+    }
+
     pub fn is_array(self) -> bool {
         self.kind() == TypeKind::LLVMArrayTypeKind
     }
@@ -178,7 +187,7 @@ impl fmt::Debug for Type {
 
 /// A module's data layout.
 #[derive(Clone, Copy)]
-pub struct Layout(pub LLVMTargetDataRef);
+pub struct Layout(pub(super) LLVMTargetDataRef);
 
 impl Layout {
     /// The distance between array elements of this type.

@@ -10,10 +10,10 @@ use super::{Linkage, Type, copy_text, ffi, take_message, walk};
 /// An instruction, a constant, a parameter, a global variable or a function.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 #[repr(transparent)]
-pub struct Value(pub LLVMValueRef);
+pub struct Value(pub(super) LLVMValueRef);
 
 impl Value {
-    pub fn from_nullable(raw: LLVMValueRef) -> Option<Self> {
+    pub(super) fn from_nullable(raw: LLVMValueRef) -> Option<Self> {
         (!raw.is_null()).then_some(Self(raw))
     }
 

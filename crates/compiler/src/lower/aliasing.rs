@@ -1,4 +1,16 @@
 //! Tells LLVM which accesses cannot touch the same memory.
+//!
+//! `find-communication` decides whether work-items may pass data to each other. If they may, `drop-restrict`
+//! removes `restrict`, which would let LLVM move an access across a barrier. If they do not, and the
+//! launch's buffers are disjoint, `add-alias-scopes` gives each buffer a scope:
+//!
+//! ```text
+//! a[i] = b[i];    =>    x = load b[i]    !alias.scope {b}, !noalias {a}
+//!                       store x, a[i]    !alias.scope {a}, !noalias {b}
+//! ```
+//!
+//! Needs: the linked library, and for the scopes an inlined kernel and its pointer roots. The scopes take
+//! time in proportion to the accesses times the buffers; the rest is linear.
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,13 @@
-//! Gives one meaning to the operations that LLVM leaves open, so that no kernel traps and all
-//! variants agree.
+//! `define-arithmetic`: gives one meaning to the operations that LLVM leaves open, so that no kernel traps
+//! and all variants agree.
+//!
+//! ```text
+//! a / b               =>    a / (b == 0 || (a == INT_MIN && b == -1) ? 1 : b)
+//! fmuladd(a, b, c)    =>    fma(a, b, c), or a * b + c on a target without it
+//! fmin(x, y)          =>    isnan(x) ? y : x > y ? y : x, unless the target orders the zeros
+//! ```
+//!
+//! Needs: to run before arguments become constants. Linear in the module.
 
 use super::Traits;
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, Value};
@@ -11,9 +19,9 @@ pub fn define(module: &Module, traits: &Traits) {
             Some(LLVMSDiv | LLVMSRem) => guard_division(instruction, true),
             Some(LLVMUDiv | LLVMURem) => guard_division(instruction, false),
             Some(LLVMCall) => match instruction.intrinsic().as_deref() {
-                Some("fmuladd") => settle_contraction(instruction, traits),
-                Some("minnum") if !traits.has_ordered_zeros => settle_extreme(instruction, true),
-                Some("maxnum") if !traits.has_ordered_zeros => settle_extreme(instruction, false),
+                Some("fmuladd") => define_multiply_add(instruction, traits),
+                Some("minnum") if !traits.has_ordered_zeros => define_min_max(instruction, true),
+                Some("maxnum") if !traits.has_ordered_zeros => define_min_max(instruction, false),
                 _ => {}
             },
             _ => {}
@@ -40,7 +48,7 @@ fn guard_division(division: Value, signed: bool) {
     division.set_operand(1, builder.select(traps, ty.const_int(1), divisor));
 }
 
-fn settle_contraction(call: Value, traits: &Traits) {
+fn define_multiply_add(call: Value, traits: &Traits) {
     let builder = Builder::before(call);
     let operands = [0, 1, 2].map(|index| call.operand(index));
     let contract = |[a, b, c]: [Value; 3]| match traits.has_fma {
@@ -59,7 +67,7 @@ fn settle_contraction(call: Value, traits: &Traits) {
 
 /// LLVM may give either of two zeros for `fmin` and `fmax`. OpenCL gives the first, unless the second
 /// lies beyond it.
-fn settle_extreme(call: Value, is_least: bool) {
+fn define_min_max(call: Value, is_least: bool) {
     use FloatPredicate::*;
     let (builder, x, y) = (Builder::before(call), call.operand(0), call.operand(1));
     let [keeps_x, takes_y] =

@@ -1,4 +1,4 @@
-//! Makes a store to some of a vector's components leave the others alone.
+//! `narrow-component-stores`: makes a store to some of a vector's components leave the others alone.
 //!
 //! Clang reads the whole vector, changes it and writes it back, which undoes what another work-item has
 //! stored in between:
@@ -7,7 +7,7 @@
 //! *p = insertelement(*p, x, i)    =>    ((T*)p)[i] = x
 //! ```
 //!
-//! This runs before any optimisation, while the load still stands right before the store.
+//! Needs: unoptimised code, in which the load still stands right before the store. Linear in the module.
 
 use super::space;
 use crate::analysis::effects;

@@ -1,4 +1,4 @@
-//! Folds the primitives by which the built-in library asks about the target and the variant.
+//! `fold-target-constants`: answers what the built-in library asks about the target and the variant.
 //!
 //! The branches that they decide disappear once the library is inlined:
 //!

@@ -1,8 +1,16 @@
 //! Gives a float that is out of an integer type's range one result in all variants.
 //!
-//! On a CPU, signed types get their least value, as from the processor's own instruction, and unsigned
-//! ones saturate. So does a GPU's instruction, and so do constants. Chars and shorts are the low bits
-//! of the int.
+//! `saturate-conversions` puts conversions into LLVM's saturating form, so that constants saturate when they
+//! are folded. Chars and shorts are the low bits of the int. After inlining, `expand-conversions` turns
+//! the rest into plain conversions. Where the target's instruction saturates, that is all. Elsewhere a signed
+//! type gets its least value and an unsigned one saturates, by a guard that a clamp makes needless:
+//!
+//! ```text
+//! (int)x                     =>    fptosi(fabs(x) < 0x1p31f ? x : -0x1p31f)
+//! (int)clamp(x, 0.f, 9.f)    =>    fptosi(clamp(x, 0.f, 9.f))
+//! ```
+//!
+//! Needs: the first pass to run before any constant is folded. Linear in the module.
 
 use super::Traits;
 use crate::llvm::{Builder, FloatPredicate, Module, Opcode, Type, Value};
@@ -24,7 +32,7 @@ fn conversions(module: &Module) -> Vec<(Value, Opcode)> {
     instructions.filter_map(|it| Some((it, opcode(it)?))).collect()
 }
 
-/// Must precede all folding of constants, which makes a plain conversion poison.
+/// Folding would make poison of a plain conversion that is out of range.
 pub fn saturate(module: &Module) {
     for (conversion, opcode) in conversions(module) {
         let (builder, x, ty) =
@@ -40,7 +48,6 @@ pub fn saturate(module: &Module) {
     }
 }
 
-/// Gives what was not constant its guards, once inlining has shown the clamps that make them needless.
 pub fn expand(module: &Module, traits: &Traits) {
     for (conversion, opcode) in conversions(module) {
         let (builder, x, ty) =

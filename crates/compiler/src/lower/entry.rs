@@ -1,4 +1,13 @@
-//! The function that reads a kernel's arguments from the launch block.
+//! `build-entry`: makes the function that reads a kernel's arguments from the launch block.
+//!
+//! ```text
+//! kernel void k(global int* p, int n)    =>    void entry(char* block) { k(block[144], block[152]); }
+//! ```
+//!
+//! A struct is copied to private memory, a `local` argument is an offset into dynamic local memory, and an
+//! image is the address of its descriptor in the block.
+//!
+//! Needs: the layout of the launch block. Linear in the number of arguments.
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{ArgKind, KernelInfo};

@@ -1,4 +1,17 @@
 //! Work-item ids: what they are made of, and how large they get.
+//!
+//! `merge-groups` finds the kernels that cannot tell groups apart. Such a kernel is *flat*: it runs as one
+//! group that spans the launch's piece of the range. `expand-global-ids` computes global ids from the ids that
+//! a back end supplies, and `bound-ids` tells LLVM the range of those:
+//!
+//! ```text
+//! get_global_id(0)    =>    (first_group + group_id) * local_size + global_offset + local_id
+//! local_id_x()        =>    local_id_x() in 0..64, if the variant knows that size
+//! local_id_y()        =>    0, if it is 1
+//! ```
+//!
+//! Needs: an inlined kernel, and for `bound-ids` the facts that `specialise` has taken. Linear in the
+//! number of calls.
 
 use std::mem::offset_of;
 

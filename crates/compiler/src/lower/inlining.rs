@@ -1,10 +1,11 @@
-//! Prepares a module for LLVM's inliner, which then leaves one function and the library's large helpers.
+//! `allow-inlining` and `internalise`: prepare a module for LLVM's inliner, which then leaves one function
+//! and the library's large helpers.
 //!
 //! ```text
 //! define i32 @helper() noinline optnone    =>    define internal i32 @helper() alwaysinline
 //! ```
 //!
-//! Both passes are linear in the number of functions and calls.
+//! Needs: a program without recursion. Linear in the number of functions and calls.
 
 use crate::llvm::{Linkage, Module, Value};
 

@@ -5,6 +5,7 @@
 
 mod aliasing;
 mod arithmetic;
+mod assumptions;
 mod check;
 mod components;
 mod constants;
@@ -25,16 +26,14 @@ use ferrule_binary::program;
 
 use self::pipeline::{LOWER, Lowering};
 use crate::library::Flavour;
-pub use crate::library::{primitive, space};
+pub use crate::library::primitive::{self, DYNAMIC_LOCAL};
+pub use crate::library::space;
 use crate::llvm::{Linkage, Machine, Module, Value};
 use crate::pipeline::Runner;
+pub use assumptions::Assumptions;
 pub use entry::read_block;
 pub use ids::declare_id;
 pub use reducible::canonical_graph;
-pub use specialise::Assumptions;
-
-/// The external `local` variable in which the `local` arguments lie.
-pub const DYNAMIC_LOCAL: &str = "__ferrule_dynamic_local";
 
 /// What lowering needs to know of a back end.
 pub struct Traits<'a> {

@@ -1,4 +1,12 @@
-//! With relaxed math, a target with a fast estimate multiplies by a reciprocal where a program divides floats.
+//! `approximate-divisions`: with relaxed math, multiplies by a reciprocal where a program divides floats.
+//!
+//! ```text
+//! x / y    =>    x * estimate_reciprocal(y)
+//! x / 4    =>    x * 0.25f
+//! ```
+//!
+//! Needs: to run before the library is linked, whose own divisions must stay exact, and before arguments
+//! become constants, so that all variants agree. Linear in the module.
 
 use super::Traits;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
@@ -9,8 +17,6 @@ pub fn is_requested(module: &Module) -> bool {
     module.functions().all(|it| it.is_declaration() || it.string_attribute(RELAXED_MATH).is_some())
 }
 
-/// Runs before the library is linked, whose own divisions must stay exact, and before arguments
-/// become constants, so that all variants agree.
 pub fn approximate_divisions(module: &Module, traits: &Traits) {
     let Some(estimate) = traits.reciprocal_estimate else { return };
     let instructions = module.functions().flat_map(Value::instructions);

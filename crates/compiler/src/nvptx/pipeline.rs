@@ -10,9 +10,10 @@ use ferrule_hw::Generation;
 
 use super::assemble::{cycles, narrow_stores};
 use super::legalise::{
-    admission, atomics, constants, copies, entry, inline_ptx, primitives, shared, slots, spaces,
+    address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, primitives,
+    prologue, shared_memory,
 };
-use super::optimise::{arguments, coarsen, conversions, divisions, remainders, strides};
+use super::optimise::{arguments, byte_conversions, coarsen, divisions, load_loops, remainders};
 use super::target;
 use crate::llvm::{Machine, Module, Output, Value};
 use crate::lower::{Assumptions, nan};
@@ -25,15 +26,18 @@ type Pass = pipeline::Pass<Kernel<'static>>;
 /// The kernel's own code.
 pub const BODY: &[Pass] = &[
     // Still in `spir64`'s address spaces, where `constant` memory can be told from global memory.
-    Pass::infallible("mark-arguments", |it| {
-        arguments::mark(&it.module, it.function, it.info, &mut it.assumptions);
+    Pass::infallible("align-arguments", |it| {
+        arguments::align(&it.module, it.function, it.info, &mut it.assumptions);
+    }),
+    Pass::infallible("mark-invariant-loads", |it| {
+        arguments::mark_invariant_loads(&it.module, it.function, it.info, &mut it.assumptions);
     }),
     Pass::infallible("make-kernel", |it| {
         entry::make_kernel(&it.module, it.function, it.info, it.generation, &mut it.assumptions);
     })
     .required(),
     Pass::new("convert-address-spaces", |it| {
-        it.module = spaces::convert(&it.module)?;
+        it.module = address_spaces::convert(&it.module)?;
         it.machine.adopt(&it.module);
         it.function = kernel_function(&it.module)?;
         Ok(())
@@ -57,7 +61,7 @@ pub const BODY: &[Pass] = &[
     }),
     Pass::infallible("canonicalise-nans", |it| it.module.functions().for_each(nan::expand)),
     Pass::new("unroll-load-loops", |it| {
-        if !strides::request_unrolling(it.function) {
+        if !load_loops::request_unrolling(it.function) {
             return Ok(());
         }
         it.run_llvm_on_kernel(
@@ -65,7 +69,7 @@ pub const BODY: &[Pass] = &[
              instcombine<no-verify-fixpoint>,simplifycfg",
         )
     }),
-    Pass::infallible("expand-long-copies", |it| copies::spell_out(&it.module)),
+    Pass::infallible("expand-long-copies", |it| copies::expand(&it.module)),
     // The code generator would make these loops, for long copies and some atomics, too late to poll.
     Pass::new("expose-loops", |it| {
         it.run_llvm(
@@ -97,20 +101,22 @@ pub const BODY: &[Pass] = &[
     })
     .when(|it| !it.plan.polls.is_empty()),
     // LLVM's optimiser would undo these, or could not see through them.
-    Pass::infallible("convert-bytes", |it| conversions::speed_up(it.function)),
-    Pass::infallible("expand-divisions", |it| divisions::speed_up(it.function)),
+    Pass::infallible("convert-bytes", |it| byte_conversions::expand(it.function)),
+    Pass::infallible("expand-divisions", |it| divisions::expand(it.function)),
+    Pass::infallible("hide-dividends", |it| divisions::hide_dividends(it.function)),
     Pass::infallible("protect-nans", |it| nan::protect(it.function)),
 ];
 
-/// The driver's code around it. The code that resumes blocks is made from [`BODY`]'s result anew.
+/// The driver's code around the kernel's. These passes run again on [`BODY`]'s saved result when the
+/// code that resumes blocks is needed.
 pub const SURROUND: &[Pass] = &[
     Pass::new("fit-shared-memory", |it| {
-        it.dynamic_shared_bytes = shared::fit(&it.module)?;
+        it.dynamic_shared_bytes = shared_memory::fit(&it.module)?;
         Ok(())
     })
     .when(|it| !it.can_suspend()),
     Pass::infallible("add-prologue", |it| {
-        admission::guard(&it.module, it.function, it.info.block_size);
+        prologue::add(&it.module, it.function, it.info.block_size);
     })
     .when(|it| !it.can_suspend()),
     Pass::new("add-context-switch", add_context_switch).when(|it| it.can_suspend()).required(),
@@ -239,8 +245,8 @@ fn plan_polls(it: &mut Kernel) -> Result<()> {
 fn add_context_switch(it: &mut Kernel) -> Result<()> {
     let resumes = it.assumptions.offered().suspension == Suspension::Resuming;
     let ir = if resumes { Vec::new() } else { it.module.to_bitcode() };
-    let suspendable = slots::connect(&it.module, it.function, it.info.block_size, resumes)?;
-    it.dynamic_shared_bytes = shared::SCRATCH_BYTES + suspendable.local_bytes;
+    let suspendable = context_switch::add(&it.module, it.function, it.info.block_size, resumes)?;
+    it.dynamic_shared_bytes = shared_memory::SCRATCH_BYTES + suspendable.local_bytes;
     it.suspendable = Some(Suspendable { ir, ..suspendable });
     Ok(())
 }

@@ -22,7 +22,7 @@ fn address_spaces_change_outside_strings_only() {
     let after = "@s = addrspace(1) constant [14 x i8] c\" addrspace(4)\\22\"\n\
         %g = bitcast ptr %p to ptr\n\
         %l = addrspacecast ptr bitcast (ptr @\" to \" to ptr) to ptr addrspace(3)";
-    assert_eq!(super::legalise::spaces::convert_text(before), after);
+    assert_eq!(super::legalise::address_spaces::convert_text(before), after);
 }
 
 /// What the PTX says of each of its loops.

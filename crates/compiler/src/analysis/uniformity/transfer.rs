@@ -4,8 +4,8 @@ use ferrule_binary::abi::MAX_GROUP_SIZE;
 
 use super::{Lanes, Premises, Shape};
 use crate::analysis::effects;
+use crate::library::primitive;
 use crate::llvm::{Opcode, Value};
-use crate::lower::primitive;
 
 /// Metadata on a load: the stride that its values had when they were stored.
 pub const STRIDE_HINT: &str = "ferrule.stride";

@@ -1,7 +1,16 @@
-//! Checks the finished PTX for loops that nothing has vouched for.
+//! `check-loops`: refuses PTX with a loop that has neither a poll nor a proven bound.
 //!
-//! Each loop that has a poll or a proven bound starts with a comment that says so. LLVM's code
-//! generator could add loops of its own, and those would have none.
+//! Each loop that has one of them starts with a comment that says so. LLVM's code generator could add loops
+//! of its own, and those would have none:
+//!
+//! ```text
+//! $L1: // loop: polled                $L1:
+//!      @%p bra $L1;       passes           @%p bra $L1;       is refused
+//! ```
+//!
+//! Without the marked lines, the graph of lines must have no cycle. A topological sort decides that.
+//!
+//! Needs: the marks of `lower-waits`. Linear in the text.
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;

@@ -1,7 +1,13 @@
-//! Works around a fault of NVIDIA's assembler.
+//! `guard-narrow-stores`: works around a fault of NVIDIA's assembler.
 //!
 //! PTX lets a store take the low bits of a wider register. If a floating-point instruction wrote that
-//! register, the assembler converts its value to an integer instead. A move in between hides the type.
+//! register, the assembler converts its value to an integer instead. A move in between hides the type:
+//!
+//! ```text
+//! st.b8 [%rd1], %r2;    =>    { .reg .b32 %bits0; mov.b32 %bits0, %r2; st.b8 [%rd1], %bits0; }
+//! ```
+//!
+//! Needs: PTX as LLVM prints it. Linear in the text.
 
 use std::fmt::Write;
 

@@ -1,8 +1,13 @@
-//! LLVM emits every read-modify-write as a relaxed one, so fences must carry its ordering.
+//! `fence-atomics`: moves the ordering of each read-modify-write into fences, since LLVM's code generator
+//! emits all of them as relaxed ones.
+//!
+//! ```text
+//! atomicrmw add seq_cst    =>    fence seq_cst;  atomicrmw add monotonic;  fence acquire
+//! ```
+//!
+//! The fences have the operation's scope. Needs nothing, and is linear in the module.
 
-use llvm_sys::core::{LLVMGetAtomicSyncScopeID, LLVMSetAtomicSyncScopeID};
-
-use crate::llvm::{Builder, Module, Opcode, Ordering, Value, ffi};
+use crate::llvm::{Builder, Module, Opcode, Ordering, Value};
 
 pub fn add_fences(module: &Module) {
     use Ordering::*;
@@ -16,8 +21,7 @@ pub fn add_fences(module: &Module) {
             _ => continue,
         };
         let fence = |place: Value, ordering| {
-            let fence = Builder::before(place).fence(ordering, false);
-            ffi!(LLVMSetAtomicSyncScopeID(fence.0, LLVMGetAtomicSyncScopeID(update.0)));
+            Builder::before(place).fence(ordering, false).copy_sync_scope(update);
         };
         if let Some(ordering) = before {
             fence(update, ordering);

@@ -1,9 +1,13 @@
-//! Works around a fault of LLVM's code generator, which leaves out the padding after a vector of three
-//! in a constant, and so moves all that follows. Such vectors get a fourth component.
+//! `pad-constants`: works around a fault of LLVM's code generator, which leaves out the padding after a
+//! vector of three in a constant, and so moves all that follows. Such vectors get a fourth component:
+//!
+//! ```text
+//! [2 x <3 x i8>] [<1, 2, 3>, <4, 5, 6>]    =>    [2 x <4 x i8>] [<1, 2, 3, 0>, <4, 5, 6, 0>]
+//! ```
+//!
+//! Needs nothing. Linear in the size of the constants.
 
-use llvm_sys::core::LLVMIsPackedStruct;
-
-use crate::llvm::{Module, Type, Value, ffi};
+use crate::llvm::{Module, Type, Value};
 
 pub fn pad(module: &Module) {
     for old in module.variables().collect::<Vec<_>>() {
@@ -28,11 +32,7 @@ fn padded_type(ty: Type) -> Type {
         padded_type(ty.element()).array(ty.array_length())
     } else if ty.is_struct() {
         let fields: Vec<_> = ty.fields().into_iter().map(padded_type).collect();
-        if fields == ty.fields() {
-            ty
-        } else {
-            Type::structure(&fields, ffi!(LLVMIsPackedStruct(ty.0)) != 0)
-        }
+        if fields == ty.fields() { ty } else { Type::structure(&fields, ty.is_packed()) }
     } else {
         ty
     }

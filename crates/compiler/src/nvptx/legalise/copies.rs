@@ -1,7 +1,16 @@
 //! Keeps the code generator from making loops of its own, which would have neither a poll nor a bound.
 //!
 //! It does so for a long value that is loaded only to be stored, and to copy a parameter whose address
-//! is needed.
+//! is needed. `expand-long-copies` turns the copy of a struct or an array into calls that `expose-loops` makes
+//! visible loops of, and `hide-long-copies` keeps any other long value in registers:
+//!
+//! ```text
+//! store (load [40 x i64] a), b    =>    memcpy(variable, a);  memcpy(b, variable)
+//! store (load <16 x i64> a), b    =>    store (freeze (load <16 x i64> a)), b
+//! ```
+//!
+//! Needs: the first pass to run before polls are planned, and the second after all others. Linear in the
+//! module.
 
 use rustc_hash::FxHashMap;
 
@@ -18,8 +27,8 @@ fn long_loads(module: &Module) -> Vec<Value> {
     loads.filter(|load| module.layout().size(load.ty()) >= LONG_COPY_BYTES).collect()
 }
 
-/// Long structs and arrays go through a variable, by copies that then become visible loops.
-pub fn spell_out(module: &Module) {
+/// The variable keeps the value, since the source may change between the load and the store.
+pub fn expand(module: &Module) {
     for load in long_loads(module).into_iter().filter(|load| !load.ty().is_vector()) {
         let store = match load.users()[..] {
             [store] if store.is(Opcode::LLVMStore) => store,
@@ -34,8 +43,7 @@ pub fn spell_out(module: &Module) {
     }
 }
 
-/// What is left goes through registers. This comes after all other passes, and covers every store,
-/// since the code generator may drop all but one.
+/// Covers every store of the value, since the code generator may drop all but one.
 pub fn hide(module: &Module) {
     for load in long_loads(module) {
         load.set_metadata("noundef", None);
@@ -53,8 +61,8 @@ pub fn needs_address(pointer: Value) -> bool {
     })
 }
 
-/// The parameter has no address, for a frame to hold or for other uses. So what is read at fixed places is read in
-/// the entry block, and any other use gets a private copy. Returns the block that follows the entry.
+/// A kernel's parameter has no address that a thread could keep. So this moves the loads at fixed offsets
+/// to the entry block, and gives any other use a private copy. Returns the block that follows the entry.
 pub fn read_parameter_early(thread: &Thread, function: Value, body: Block) -> Block {
     let (entry, parameter) = (function.entry(), function.param(0));
     let early = Builder::before(entry.terminator());
@@ -86,7 +94,7 @@ pub fn read_parameter_early(thread: &Thread, function: Value, body: Block) -> Bl
     thread.move_to_end(start);
     let copy = thread.variable(Type::i8().array(thread.trailer.into())).with_align(WORD);
     let words = [0, 1, thread.trailer / WORD].map(Value::i32);
-    thread.each(words, (thread.trailer / WORD).into(), |word| {
+    thread.counted_loop(words, (thread.trailer / WORD).into(), |word| {
         let [from, to] = [parameter, copy].map(|base| thread.step(base, word, Value::i32(WORD)));
         thread.store(thread.load(Type::i64(), from), to);
     });

@@ -1,4 +1,14 @@
-//! Turns the lowered function into a kernel whose one parameter is the launch block.
+//! `make-kernel`: turns the lowered function into a PTX kernel whose one parameter is the launch block.
+//!
+//! ```text
+//! void @__ferrule_kernel(ptr %block)    =>    ptx_kernel void @ferrule_kernel(ptr byval([N x i8]) %block)
+//!                                             "nvvm.maxntid"="256"
+//! ```
+//!
+//! The parameter also holds the driver's [`Trailer`]. The bound on threads limits the registers, so that
+//! any group of that size can run.
+//!
+//! Needs: the group's size, if the kernel or the variant gives it. Linear in the number of globals.
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::nvidia::Trailer;
@@ -36,7 +46,6 @@ pub fn make_kernel(
     let with_trailer = u64::from(info.block_size) + size_of::<Trailer>() as u64;
     function.set_param_pointee(0, "byval", Type::i8().array(with_trailer));
 
-    // The bound limits the registers, so that any group of the allowed size can run.
     let required = info.required_local_size.map(|size| size.iter().product());
     let threads = required.or_else(|| (0..3).map(|axis| assumptions.local_size(axis)).product());
     let threads = threads.unwrap_or(MAX_GROUP_SIZE);

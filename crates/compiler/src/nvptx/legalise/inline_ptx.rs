@@ -1,9 +1,19 @@
 //! Inline PTX: what it may do, and its constraints.
+//!
+//! `restore-constraints` gives each operand its class of register. `guard-inline-ptx` refuses what could hold
+//! the GPU without a poll, and makes an instruction that waits for other lanes wait only for those that are
+//! there:
+//!
+//! ```text
+//! "mul.wide.u32 ...", "=r,r"                     =>    "mul.wide.u32 ...", "=l,r"
+//! shfl.sync.bfly.b32 a, b, 1, 31, 0xffffffff;    =>    shfl.sync.bfly.b32 a, b, 1, 31, lanes;
+//! ```
+//!
+//! Needs: nothing but the text and the operands' types. Linear in the module and the text.
 
 use anyhow::{Result, bail, ensure};
-use llvm_sys::core::*;
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value, ffi};
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::lower::primitive::BALLOT;
 use crate::suspend;
 
@@ -39,17 +49,9 @@ fn bare(statement: &str) -> &str {
     statement.trim_start_matches(|it: char| it.is_whitespace() || "{}$()".contains(it))
 }
 
-fn constraints(call: Value) -> String {
-    let mut length = 0;
-    let start = ffi!(LLVMGetInlineAsmConstraintString(LLVMGetCalledValue(call.0), &mut length));
-    String::from_utf8_lossy(ffi!(std::slice::from_raw_parts(start.cast(), length))).into()
-}
-
-/// Refuses what could hold the GPU out of the driver's sight. An instruction that waits for other
-/// lanes is made to wait only for those that are there.
 pub fn make_safe(module: &Module) -> Result<()> {
     for (call, text) in statements(module) {
-        let old = constraints(call);
+        let old = call.constraints();
         let (clobbers, mut operands): (Vec<_>, Vec<_>) =
             old.split(',').filter(|it| !it.is_empty()).partition(|it| it.starts_with('~'));
         let Some(safe) = with_lanes(&text, &format!("${}", operands.len()))? else { continue };
@@ -66,7 +68,7 @@ pub fn make_safe(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// The text for when only `lanes` are there; `None` if it waits for none.
+/// Rewrites `text` to wait only for the lanes in the operand `lanes`; `None` if it waits for none.
 fn with_lanes(text: &str, lanes: &str) -> Result<Option<String>> {
     let refusal = "is refused, since the driver could not keep it from holding the GPU for ever";
     ensure!(!text.contains("ctaid"), "inline PTX may not read %ctaid or %nctaid; use get_group_id");
@@ -141,11 +143,7 @@ pub fn check_suspendable(module: &Module) -> Result<()> {
 
 /// The front end turns every register constraint into `r`. Here each gets its operand's class back.
 pub fn restore_constraints(module: &Module) {
-    let instructions = module.functions().flat_map(Value::instructions);
-    for call in instructions.filter(|instruction| instruction.is(Opcode::LLVMCall)) {
-        let Some(text) = call.assembly() else { continue };
-        let (assembly, constraints) = (ffi!(LLVMGetCalledValue(call.0)), constraints(call));
-
+    for (call, _) in statements(module) {
         let outputs = if call.ty().is_struct() { call.ty().fields() } else { vec![call.ty()] };
         let (mut outputs, mut inputs) = (outputs.into_iter(), call.args().map(Value::ty));
         let restore = |constraint: &str| {
@@ -156,19 +154,8 @@ pub fn restore_constraints(module: &Module) {
                 _ => constraint.into(),
             }
         };
-        let constraints = constraints.split(',').map(restore).collect::<Vec<_>>().join(",");
-        let restored = ffi!(LLVMGetInlineAsm(
-            LLVMGetInlineAsmFunctionType(assembly),
-            text.as_ptr().cast(),
-            text.len(),
-            constraints.as_ptr().cast(),
-            constraints.len(),
-            LLVMGetInlineAsmHasSideEffects(assembly),
-            LLVMGetInlineAsmNeedsAlignedStack(assembly),
-            LLVMGetInlineAsmDialect(assembly),
-            LLVMGetInlineAsmCanUnwind(assembly),
-        ));
-        call.set_operand(call.operand_count() - 1, Value(restored));
+        let restored: Vec<_> = call.constraints().split(',').map(restore).collect();
+        call.set_constraints(&restored.join(","));
     }
 }
 

@@ -1,4 +1,15 @@
-//! The primitives of `builtins/primitives.h` as NVVM intrinsics.
+//! Replaces the primitives of `builtins/primitives.h` with NVVM intrinsics, in three steps.
+//!
+//! ```text
+//! lower-primitives    __ferrule_local_id_x()     =>    %tid.x
+//! reconverge-lanes    __ferrule_shuffle(x, i)    =>    shfl.sync.idx x, i, 31, lanes
+//! lower-waits         __ferrule_barrier()        =>    barrier.sync 0
+//! ```
+//!
+//! The first runs before LLVM's optimiser. The others wait until [`suspend`](crate::suspend) has seen the
+//! calls, and has said which lanes take part in each.
+//!
+//! Needs: an inlined kernel. Linear in the number of calls.
 
 use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::*;
@@ -18,7 +29,7 @@ fn nvvm(builder: &Builder, name: &str, args: &[Value]) -> Value {
     builder.intrinsic(&format!("nvvm.{name}"), &[], args)
 }
 
-/// Those that involve one thread alone.
+/// Replaces the primitives that involve one thread alone.
 pub fn define(module: &Module) {
     for (index, axis) in AXES.into_iter().enumerate() {
         for (name, register) in [(LOCAL_ID[index], "tid"), (GROUP_ID[index], "ctaid")] {
@@ -49,8 +60,8 @@ pub fn define(module: &Module) {
         .for_each(Value::mark_self_contained);
 }
 
-/// `exchanges` are those of [`arrange`](crate::suspend::meetings::arrange). Each waits only for lanes
-/// that have left a meeting together, and so are sure to come.
+/// Replaces sub-group functions. [`arrange`](crate::suspend::meetings::arrange) gives each call with its
+/// mask of lanes. Those have just left a meeting together, and so are sure to come.
 pub fn define_exchanges(exchanges: Vec<(Value, Value)>) {
     for (call, lanes) in exchanges {
         let builder = Builder::before(call);
@@ -69,8 +80,8 @@ pub fn define_exchanges(exchanges: Vec<(Value, Value)>) {
     }
 }
 
-/// All waits of one kind match each other wherever they stand, and count a thread that has ended as
-/// arrived. The aligned forms would not.
+/// Replaces barriers, meetings and the marks of loops. The barriers are PTX's unaligned ones: any two match
+/// each other wherever they stand, and they count a thread that has ended as arrived.
 pub fn define_waits(module: &Module) {
     let mark = |builder: &Builder, text: &str| {
         builder.inline_assembly(&format!("{MARK}{text}"), "", Type::void(), &[], true)

@@ -1,4 +1,5 @@
-//! Emits what the driver's own code in a kernel is made of.
+//! A builder for the code that the driver adds to a kernel: reads of special registers and of the trailer,
+//! and structured branches and loops.
 
 use std::ops::Deref;
 
@@ -60,7 +61,7 @@ impl Thread<'_> {
         self.offset(base, self.mul(count, bytes))
     }
 
-    pub fn is(&self, a: Value, b: Value) -> Value {
+    pub fn equals(&self, a: Value, b: Value) -> Value {
         self.icmp(IntPredicate::LLVMIntEQ, a, b)
     }
 
@@ -73,17 +74,17 @@ impl Thread<'_> {
     }
 
     /// Reads memory that other threads write meanwhile.
-    pub fn peek(&self, ty: Type, pointer: Value) -> Value {
+    pub fn volatile_load(&self, ty: Type, pointer: Value) -> Value {
         let load = self.load(ty, pointer);
         load.set_volatile(true);
         load
     }
 
-    pub fn poke(&self, value: Value, pointer: Value) {
+    pub fn volatile_store(&self, value: Value, pointer: Value) {
         self.store(value, pointer).set_volatile(true);
     }
 
-    pub fn update(&self, operation: RmwOp, pointer: Value, value: Value) -> Value {
+    pub fn atomic(&self, operation: RmwOp, pointer: Value, value: Value) -> Value {
         self.atomic_rmw(operation, pointer, value, Ordering::LLVMAtomicOrderingMonotonic)
     }
 
@@ -114,7 +115,12 @@ impl Thread<'_> {
     }
 
     /// Emits `body` for `first`, `first + step` and so on below `end`, which is at most `most`.
-    pub fn each(&self, [first, step, end]: [Value; 3], most: u64, body: impl FnOnce(Value)) {
+    pub fn counted_loop(
+        &self,
+        [first, step, end]: [Value; 3],
+        most: u64,
+        body: impl FnOnce(Value),
+    ) {
         let (before, [top, inside, after]) = (self.block(), [(); 3].map(|()| self.new_block()));
         self.br(top);
         self.move_to_end(top);

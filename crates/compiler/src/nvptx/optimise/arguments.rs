@@ -1,7 +1,16 @@
 //! Marks what is known of the memory that arguments point to.
 //!
-//! Aligned neighbours are loaded and stored together. Loads from memory that no work-item writes go
-//! through the non-coherent cache, and the assembler may move them across stores and barriers.
+//! After `align-arguments`, the code generator loads and stores neighbours together. After
+//! `mark-invariant-loads`, it reads memory that no work-item writes through the non-coherent cache, and
+//! NVIDIA's assembler may move those loads across stores and barriers:
+//!
+//! ```text
+//! vload4(i, a)     =>    ld.global.v4, instead of four loads
+//! out[i] = b[i]    =>    ld.global.nc
+//! ```
+//!
+//! Needs: a variant with aligned or with disjoint buffers, pointer roots, and `spir64`'s address spaces.
+//! Each load is compared with each root that is written.
 
 use ferrule_binary::code::Variant;
 use ferrule_binary::program::{ArgKind, KernelInfo};
@@ -11,9 +20,7 @@ use crate::analysis::{Root, Roots, effects, launch_block};
 use crate::llvm::{Module, Opcode, Value};
 use crate::lower::{Assumptions, space};
 
-pub fn mark(module: &Module, function: Value, info: &KernelInfo, assumptions: &mut Assumptions) {
-    let (instructions, roots) =
-        (function.instructions(), Roots::new(function, info, module.layout()));
+pub fn align(module: &Module, function: Value, info: &KernelInfo, assumptions: &mut Assumptions) {
     let loads = launch_block::loads(function, module.layout());
     for (pointer, offset) in loads.filter(|(load, _)| load.ty().is_ptr()) {
         match info.args.iter().find(|arg| arg.offset == offset).map(|arg| arg.kind) {
@@ -25,13 +32,21 @@ pub fn mark(module: &Module, function: Value, info: &KernelInfo, assumptions: &m
             _ => {}
         }
     }
+}
 
+pub fn mark_invariant_loads(
+    module: &Module,
+    function: Value,
+    info: &KernelInfo,
+    assumptions: &mut Assumptions,
+) {
+    let roots = Roots::new(function, info, module.layout());
     let changed: FxHashSet<Root> =
-        instructions.iter().flat_map(|&it| changed_by(it, &roots)).collect();
+        function.instructions().into_iter().flat_map(|it| changed_by(it, &roots)).collect();
     for load in module.functions().flat_map(Value::instructions).filter(|&it| is_plain_load(it)) {
         let root = roots.of(load.operand(0));
         let stays = |disjoint| !changed.iter().any(|other| root.may_overlap(*other, disjoint));
-        let is_fixed = match root {
+        let is_invariant = match root {
             Root::Argument(_) => stays(false) || (stays(true) && assumptions.disjoint()),
             // A helper has no argument that is a pointer, so it reads only the library's tables.
             _ if root == Root::Program || load.block().function() != function => {
@@ -39,7 +54,7 @@ pub fn mark(module: &Module, function: Value, info: &KernelInfo, assumptions: &m
             }
             _ => false,
         };
-        if is_fixed {
+        if is_invariant {
             load.set_metadata("invariant.load", Some(Value::node(&[])));
         }
     }

@@ -1,18 +1,26 @@
-//! Lets one block run several consecutive groups.
+//! `coarsen`: thread coarsening, which lets one block run several consecutive groups.
 //!
-//! A short kernel spends its life waiting for its first loads, and too few of those are in flight to
-//! keep memory busy. A *coarse* block issues the first loads of all its groups together, then runs
-//! the rest of each group in turn. The device says how many of a row's blocks are coarse; each of the
-//! others runs one group.
+//! A short kernel spends most of its time waiting for its first loads, and too few of those are in flight
+//! to keep memory busy. A *coarse* block issues the first loads of all its groups together, then runs the
+//! rest of each group in turn. The device says how many of a row's blocks are coarse; each of the others
+//! runs one group.
+//!
+//! ```text
+//! x = a[id(g)];               x0 = a[id(g)];  x1 = a[id(g + 1)];
+//! b[id(g)] = f(x);      =>    b[id(g)] = f(x0);  b[id(g + 1)] = f(x1);
+//! ```
 //!
 //! The *lead-in* is the likely path from the entry to the last load before any effect. A thread that
 //! would leave it has changed nothing yet, so it starts again in a loop around the original code.
+//!
+//! Needs: a kernel without loops, whose barriers every thread reaches. It is quadratic in the kernel's
+//! length, which [`COARSE_MAX_LENGTH`] bounds.
 
 use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{acyclic_order, local_memory, reverse_postorder};
-use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value, ffi};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value};
 use crate::lower::primitive::BARRIER;
 use crate::lower::{Assumptions, read_block, space};
 use crate::nvptx::tuning::{COARSE_FACTORS, COARSE_MAX_LENGTH, COARSE_MIN_ITEMS, DIVISION_LENGTH};
@@ -64,7 +72,7 @@ pub fn coarsen(
 
     let original = function.entry();
     let [start, coarse, head, latch, again, exit] = [(); 6].map(|()| function.append_block());
-    ffi!(llvm_sys::core::LLVMMoveBasicBlockBefore(start.0, original.0));
+    start.move_before(original);
     let builder = Builder::at_end(start);
     let id = builder.intrinsic(GROUP_ID, &[], &[]);
     let count = read_block(&builder, function.param(0), count_offset, Type::i32());

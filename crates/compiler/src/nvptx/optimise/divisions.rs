@@ -1,4 +1,16 @@
-//! Divisions that avoid the worst of what LLVM and the assembler would make of them.
+//! Keeps divisions from the slow forms that LLVM and the assembler would choose.
+//!
+//! `expand-divisions` divides floats by a reciprocal and two corrections. `hide-dividends` passes an
+//! unsigned dividend through empty inline assembly. Otherwise LLVM's loop strength reduction may divide in
+//! 64 bits, where the result is part of an address.
+//!
+//! ```text
+//! x / y    =>    r = rcp(y), refined;  q = x * r, refined
+//! i % 3    =>    asm("" : "+r"(i)), i % 3
+//! ```
+//!
+//! Needs: clang's mark on the divisions that may be inexact, and to follow LLVM's optimiser, which cannot
+//! see through inline assembly. Linear in the kernel.
 
 use crate::llvm::{Builder, Opcode, Type, Value};
 
@@ -21,39 +33,34 @@ const QUOTIENT: &str = "{
     done:
 }";
 
-pub fn speed_up(function: Value) {
-    for division in function.instructions() {
-        match division.opcode() {
-            // Clang marks the divisions that need not be correctly rounded.
-            Some(Opcode::LLVMFDiv)
-                if division.ty().scalar() == Type::f32()
-                    && division.metadata("fpmath").is_some() =>
-            {
-                divide_floats(division);
-            }
-            Some(opcode @ (Opcode::LLVMUDiv | Opcode::LLVMURem))
-                if !division.ty().is_vector() && division.ty().bits() <= 32 =>
-            {
-                keep_narrow(division, opcode);
-            }
-            _ => {}
-        }
+pub fn expand(function: Value) {
+    // Clang marks the divisions that need not be correctly rounded.
+    let is_inexact = |it: &Value| {
+        it.is(Opcode::LLVMFDiv)
+            && it.ty().scalar() == Type::f32()
+            && it.metadata("fpmath").is_some()
+    };
+    for division in function.instructions().into_iter().filter(is_inexact) {
+        let (builder, operands) =
+            (Builder::before(division), [0, 1].map(|at| division.operand(at)));
+        division.replace(builder.each_lane(operands, |operands| {
+            builder.inline_assembly(QUOTIENT, "=&f,f,f", Type::f32(), &operands, false)
+        }));
     }
 }
 
-fn divide_floats(division: Value) {
-    let builder = Builder::before(division);
-    division.replace(builder.each_lane([division.operand(0), division.operand(1)], |operands| {
-        builder.inline_assembly(QUOTIENT, "=&f,f,f", Type::f32(), &operands, false)
-    }));
-}
-
-/// Hides the dividend from loop strength reduction, which would divide in 64 bits for an address.
-fn keep_narrow(division: Value, opcode: Opcode) {
-    let builder = Builder::before(division);
-    let [dividend, divisor] =
-        [0, 1].map(|index| builder.resize_unsigned(division.operand(index), Type::i32()));
-    let dividend = builder.inline_assembly("", "=r,0", Type::i32(), &[dividend], false);
-    let result = builder.binary(opcode, dividend, divisor);
-    division.replace(builder.resize_unsigned(result, division.ty()));
+pub fn hide_dividends(function: Value) {
+    for division in function.instructions() {
+        if let Some(opcode @ (Opcode::LLVMUDiv | Opcode::LLVMURem)) = division.opcode()
+            && !division.ty().is_vector()
+            && division.ty().bits() <= 32
+        {
+            let builder = Builder::before(division);
+            let [dividend, divisor] =
+                [0, 1].map(|index| builder.resize_unsigned(division.operand(index), Type::i32()));
+            let dividend = builder.inline_assembly("", "=r,0", Type::i32(), &[dividend], false);
+            let result = builder.binary(opcode, dividend, divisor);
+            division.replace(builder.resize_unsigned(result, division.ty()));
+        }
+    }
 }

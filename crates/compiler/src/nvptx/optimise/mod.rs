@@ -1,8 +1,8 @@
 //! The passes that only make a kernel faster.
 
 pub mod arguments;
+pub mod byte_conversions;
 pub mod coarsen;
-pub mod conversions;
 pub mod divisions;
+pub mod load_loops;
 pub mod remainders;
-pub mod strides;

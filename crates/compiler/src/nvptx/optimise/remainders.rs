@@ -1,7 +1,14 @@
-//! Gives a visible bound to the short loops that unrolling leaves.
+//! `bound-remainder-loops`: gives a visible bound to the short loops that unrolling leaves, so that they
+//! need no poll.
 //!
 //! They count from 0 until they *equal* a remainder such as `n & 7`, which is known not to be 0. Ending
-//! them once the counter is no longer *below* it changes nothing, and needs no such knowledge.
+//! them once the counter is no longer *below* it changes nothing, and needs no such knowledge:
+//!
+//! ```text
+//! do ... while (++i != (n & 7));    =>    do ... while (++i < (n & 7));
+//! ```
+//!
+//! Needs: induction variables, and the conditions on the way into the loop. Linear in the kernel.
 
 use crate::analysis::conditions::{self, Comparison};
 use crate::analysis::induction::{Counter, Edges};

@@ -1,11 +1,19 @@
-//! The assembler allows 48 KiB of shared variables. More fit only as dynamic shared memory.
+//! `fit-shared-memory`: moves `local` variables to dynamic shared memory if they are more than the assembler
+//! allows as variables.
+//!
+//! ```text
+//! local int a[30000];  a[i] = argument[j];    =>    all[i] = all[30016 + j];
+//! ```
+//!
+//! A kernel that can be suspended always gets this layout, so that its memory is one piece.
+//!
+//! Needs: the layout of local memory. Linear in the number of variables.
 
 use anyhow::Result;
 use ferrule_binary::abi::MAX_ALIGN;
-use llvm_sys::core::LLVMConstGEP2;
 
 use crate::analysis::local_memory::LocalLayout;
-use crate::llvm::{Module, Type, Value, ffi};
+use crate::llvm::{Module, Type, Value};
 use crate::lower::space;
 use crate::nvptx::target::STATIC_SHARED_BYTES;
 
@@ -33,9 +41,7 @@ fn move_all(module: &Module, start: u32) -> Result<(Value, u32)> {
     let LocalLayout { offsets, arguments, align } = lay_out(module, start);
     let all = module.add_variable("all_local", Type::i8().array(0), space::LOCAL).with_align(align);
     for (variable, offset) in offsets {
-        let mut offset = Value::i64(offset as i64).0;
-        variable.replace_uses(Value(ffi!(LLVMConstGEP2(Type::i8().0, all.0, &mut offset, 1))));
-        variable.erase();
+        variable.replace(all.const_offset(offset));
     }
     Ok((all, arguments.try_into()?))
 }

@@ -1,6 +1,16 @@
-//! Finds the short loops that wait for one load in each round, such as those that step through a
-//! buffer by the size of the range. LLVM leaves them rolled, because counting their rounds takes a
-//! division. Unrolled, they have several loads in flight.
+//! `unroll-load-loops`: unrolls the short loops that wait for a load in each iteration, such as those that
+//! step through a buffer by the size of the range. Unrolled, they have several loads in flight.
+//!
+//! ```text
+//! for (i = id; i < n; i += size)        for (i = id; i + 3 * size < n; i += 4 * size)
+//!     use(a[i]);                  =>        use(a[i]), use(a[i + size]), ...;
+//!                                       for (; i < n; i += size) use(a[i]);
+//! ```
+//!
+//! LLVM leaves such a loop rolled, because its trip count takes a division. This file only asks for the
+//! unrolling, which LLVM's `loop-unroll` then does.
+//!
+//! Needs: loops and induction variables, and a constant step. Linear in the kernel.
 
 use super::coarsen::is_global_load;
 use crate::analysis::Graph;
@@ -15,12 +25,12 @@ pub fn request_unrolling(function: Value) -> bool {
     for loop_id in graph.loops() {
         let body: Vec<_> = graph.instructions_in(loop_id).take(LOAD_LOOP_MAX_LENGTH + 1).collect();
         let loads = body.iter().filter(|&&instruction| is_global_load(instruction)).count();
-        // Loops that were unrolled, or that the program has a wish for, carry a note.
-        let is_settled =
+        // A loop that LLVM has unrolled, or that has a pragma, says so in its metadata.
+        let is_decided =
             body.iter().any(|branch| branch.metadata("llvm.loop").is_some_and(mentions_unrolling));
         if body.len() <= LOAD_LOOP_MAX_LENGTH
             && (1..=LOAD_LOOP_MAX_LOADS).contains(&loads)
-            && !is_settled
+            && !is_decided
             && let Some(latch) = counting_latch(graph.header(loop_id))
         {
             latch.terminator().request_unrolling(Some(LOAD_LOOP_UNROLL_FACTOR));
@@ -30,8 +40,8 @@ pub fn request_unrolling(function: Value) -> bool {
     found
 }
 
-fn mentions_unrolling(note: Value) -> bool {
-    let mut names = note.operands().skip(1).filter_map(|hint| hint.operands().next());
+fn mentions_unrolling(metadata: Value) -> bool {
+    let mut names = metadata.operands().skip(1).filter_map(|hint| hint.operands().next());
     names.any(|name| name.metadata_text().starts_with("llvm.loop.unroll"))
 }
 

@@ -1,12 +1,18 @@
-//! Bytes become floats by a permute and an addition, which run at four times the rate of the
-//! conversion that the assembler would choose.
+//! `convert-bytes`: makes a float of a byte by a permute and an addition, which run at four times the rate
+//! of the conversion that the assembler would choose.
+//!
+//! ```text
+//! (float)(x >> 8 & 0xff)    =>    as_float(0x4b000000 | byte 1 of x) - 0x1p23f
+//! ```
+//!
+//! Needs: to follow LLVM's optimiser. Linear in the kernel.
 
 use crate::llvm::{Builder, Opcode, Type, Value};
 
 /// The float 2^23, whose last place is worth 1.
 const MAGIC: u32 = 0x4b00_0000;
 
-pub fn speed_up(function: Value) {
+pub fn expand(function: Value) {
     let conversions = function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMUIToFP));
     for conversion in conversions.filter(|conversion| conversion.ty().scalar() == Type::f32()) {
         let (source, ty) = (conversion.operand(0), conversion.ty());

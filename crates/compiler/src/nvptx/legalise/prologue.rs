@@ -1,13 +1,24 @@
-//! The start of each block: whether it runs in this launch, and which block of the whole grid it is.
+//! `add-prologue`: makes each block find out whether it runs in this launch, and which block of the whole
+//! grid it is.
+//!
+//! ```text
+//! body(%ctaid)    =>    if (an earlier launch has halted the stream) return;
+//!                       body(%ctaid + first_block)
+//! ```
+//!
+//! A kernel that can be suspended gets its prologue from `add-context-switch`. That also asks for
+//! *admission*: a block that comes after the launch's deadline sets its bit in a table and ends. The host then
+//! repeats the launch, and those blocks start while its *window* of time is open.
+//!
+//! Needs: the [`Trailer`] and the [`Control`] words, which the device fills. Linear in the kernel.
 
 use std::mem::offset_of;
 
 use ferrule_binary::code::nvidia::{Control, Trailer};
-use llvm_sys::core::LLVMBuildAtomicCmpXchg;
 
 use super::copies;
 use super::thread::Thread;
-use crate::llvm::{Builder, Module, Opcode, Ordering, RmwOp, Type, Value, ffi};
+use crate::llvm::{Builder, Module, Opcode, RmwOp, Type, Value};
 use crate::nvptx::target::special_register;
 
 impl Thread<'_> {
@@ -21,7 +32,7 @@ impl Thread<'_> {
 
     pub fn is_first_thread(&self) -> Value {
         let [x, y, z] = self.registers("tid");
-        self.is(self.or(self.or(x, y), z), Value::i32(0))
+        self.equals(self.or(self.or(x, y), z), Value::i32(0))
     }
 
     /// Ends the thread if an earlier launch of the stream has work left. The host runs this one again.
@@ -33,22 +44,22 @@ impl Thread<'_> {
         // Only this launch may write the word meanwhile, and then either value gives the same.
         let halted = self.load(Type::i64(), self.control(offset_of!(Control, halted)));
         halted.set_metadata("invariant.load", Some(Value::node(&[])));
-        self.exit_if(self.and(self.is_set(halted), self.not(self.is(halted, self.serial()))));
+        self.exit_if(self.and(self.is_set(halted), self.not(self.equals(halted, self.serial()))));
         self.br(after);
         self.move_to_end(after);
     }
 
     /// Tells later launches, and the host, that this one has work left.
     pub fn halt(&self) {
-        self.poke(self.serial(), self.control(offset_of!(Control, halted)));
-        self.poke(self.serial(), self.trailer_pointer(offset_of!(Trailer, notice)));
+        self.volatile_store(self.serial(), self.control(offset_of!(Control, halted)));
+        self.volatile_store(self.serial(), self.trailer_pointer(offset_of!(Trailer, notice)));
     }
 
     /// Takes a slot's number. No block starts after one has stopped, so few slots are enough.
     pub fn take_slot(&self) -> Value {
         self.halt();
-        self.poke(Value::i64(1), self.control(offset_of!(Control, window_end)));
-        self.update(
+        self.volatile_store(Value::i64(1), self.control(offset_of!(Control, window_end)));
+        self.atomic(
             RmwOp::LLVMAtomicRMWBinOpAdd,
             self.control(offset_of!(Control, saved)),
             Value::i32(1),
@@ -59,15 +70,11 @@ impl Thread<'_> {
     pub fn is_window_open(&self) -> Value {
         let (now, place) =
             (self.register("globaltimer"), self.control(offset_of!(Control, window_end)));
-        let seen = self.peek(Type::i64(), place);
+        let seen = self.volatile_load(Type::i64(), place);
         let opened_by_another = self.value_if(self.not(self.is_set(seen)), || {
             let window = self.trailer(offset_of!(Trailer, window), Type::i32());
             let end = self.add(now, self.resize_unsigned(window, Type::i64()));
-            let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
-            let zero = Value::i64(0);
-            let swap =
-                ffi!(LLVMBuildAtomicCmpXchg(self.0, place.0, zero.0, end.0, relaxed, relaxed, 0));
-            self.extract_value(Value(swap), 0)
+            self.compare_exchange(place, Value::i64(0), end)
         });
         let end = self.or(seen, opened_by_another);
         self.or(self.not(self.is_set(end)), self.is_below(now, end))
@@ -83,17 +90,18 @@ impl Thread<'_> {
             let bits = self.control(Control::BITS_OFFSET as usize);
             let word = self.step(bits, self.lshr(block, Value::i32(5)), Value::i32(4));
             let bit = self.shl(Value::i32(1), self.and(block, Value::i32(31)));
-            let was_skipped = self
-                .value_if(is_repeat, || self.is_set(self.and(self.peek(Type::i32(), word), bit)));
+            let was_skipped = self.value_if(is_repeat, || {
+                self.is_set(self.and(self.volatile_load(Type::i32(), word), bit))
+            });
             let starts = self.value_if(was_skipped, || self.is_window_open());
             self.when(self.or(starts, self.not(is_repeat)), || {
-                self.update(RmwOp::LLVMAtomicRMWBinOpXor, word, bit);
+                self.atomic(RmwOp::LLVMAtomicRMWBinOpXor, word, bit);
             });
             let stays = self.and(self.or(was_skipped, self.not(is_repeat)), self.not(starts));
             self.when(stays, || {
                 let skipped = self.control(offset_of!(Control, skipped));
-                self.when(self.not(self.is_set(self.peek(Type::i32(), skipped))), || {
-                    self.poke(Value::i32(1), skipped);
+                self.when(self.not(self.is_set(self.volatile_load(Type::i32(), skipped))), || {
+                    self.volatile_store(Value::i32(1), skipped);
                     self.halt();
                 });
             });
@@ -111,7 +119,7 @@ impl Thread<'_> {
 }
 
 /// Completes a kernel that never polls.
-pub fn guard(module: &Module, function: Value, trailer: u32) {
+pub fn add(module: &Module, function: Value, trailer: u32) {
     let (builder, mut body) = Builder::cut_before(function.entry().first_non_phi());
     let (thread, entry) = (Thread { module, builder, trailer }, function.entry());
     // The code generator expects the variables in the entry block.

@@ -1,19 +1,22 @@
-//! From `spir64`'s address spaces to those of NVPTX.
+//! `convert-address-spaces`: goes from `spir64`'s address spaces to those of NVPTX.
 //!
-//! Generic pointers join private ones in space 0, and `constant` memory becomes global memory. Types
-//! cannot change in place, so the module passes through its text.
+//! ```text
+//! ptr addrspace(4)    =>    ptr                 generic pointers join private ones
+//! ptr addrspace(2)    =>    ptr addrspace(1)    `constant` memory is global memory
+//! ```
+//!
+//! Types cannot change in place, so the module is printed, edited as text and parsed again.
+//!
+//! Needs: no handle into the old module to be used afterwards. Linear in the module.
 
 use anyhow::Result;
-use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 
-use crate::llvm::{Module, ffi};
+use crate::llvm::Module;
 
 const RENAMED: [(&str, &str); 3] =
     [(" addrspace(4)", ""), (" addrspace(2)", " addrspace(1)"), (" spir_func ", " ")];
 
 pub fn convert(module: &Module) -> Result<Module> {
-    // Nothing reads the line tables of GPU code.
-    ffi!(LLVMStripModuleDebugInfo(module.0));
     Module::from_text(&convert_text(&module.to_string()))
 }
 
@@ -34,9 +37,9 @@ pub fn convert_text(text: &str) -> String {
     let mut rest = text.as_str();
     while let Some((before, cast)) = rest.split_once('\0') {
         let operands = cast.trim_start_matches([' ', '(']);
-        let is_idle = space_of(operands) == space_of(target_type(operands));
+        let is_within_space = space_of(operands) == space_of(target_type(operands));
         converted += before;
-        converted += if is_idle { "bitcast" } else { "addrspacecast" };
+        converted += if is_within_space { "bitcast" } else { "addrspacecast" };
         rest = cast;
     }
     converted + rest

@@ -1,7 +1,18 @@
-//! Moves a suspended block to a slot in video memory, and back.
+//! `add-context-switch`: moves a suspended block to a *slot* in video memory, and back.
 //!
-//! All of a thread's variables and its [`Frame`] become one piece of private memory, and all `local`
-//! variables one piece of dynamic shared memory. Both keep their addresses when the block is resumed.
+//! ```text
+//! if (is_due()) suspend();    =>    if (clock >= limit) {
+//!                                       save the live values;  wait for the block's other threads;
+//!                                       copy private and local memory to a slot;  return;
+//!                                   }
+//! ```
+//!
+//! The code that resumes blocks is the same kernel with another entry, which copies a slot back and jumps to
+//! where each thread stopped. All of a thread's variables and its [`Frame`] become one piece of private memory,
+//! and all `local` variables one piece of dynamic shared memory. Both keep their addresses when the block is
+//! resumed.
+//!
+//! Needs: suspension points and liveness. The code grows by the live values of each point.
 
 use std::mem::offset_of;
 
@@ -9,9 +20,9 @@ use anyhow::{Result, ensure};
 use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::nvidia::{SlotHeader, Suspendable, Trailer};
 
-use super::admission::block_id_reads;
+use super::prologue::block_id_reads;
 use super::thread::Thread;
-use super::{copies, shared};
+use super::{copies, shared_memory};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, RmwOp, Type, Value};
 use crate::lower::space;
 use crate::suspend::frame::{self, Frame};
@@ -26,7 +37,8 @@ const WORD: u32 = 8;
 /// More than a thread's private memory, or a block's local memory, can have.
 const MOST_WORDS: u64 = 1 << 16;
 
-/// The words before the `local` variables, through which the threads that stop agree on their jobs.
+/// Two words before the `local` variables, in which the threads that stop count themselves and learn
+/// their slot's number.
 const COUNT: usize = 0;
 const SLOT: usize = 4;
 
@@ -39,19 +51,14 @@ struct Memory {
 
 /// Completes a kernel that has suspension points: as the code that starts blocks, or as that which
 /// resumes them.
-pub fn connect(
-    module: &Module,
-    function: Value,
-    trailer: u32,
-    resumes: bool,
-) -> Result<Suspendable> {
-    let (scratch, local_bytes) = shared::gather(module)?;
+pub fn add(module: &Module, function: Value, trailer: u32, resumes: bool) -> Result<Suspendable> {
+    let (scratch, local_bytes) = shared_memory::gather(module)?;
     let (builder, body) = Builder::cut_before(function.entry().first_non_phi());
     let thread = Thread { module, builder, trailer };
     thread.br(body);
     let body = copies::read_parameter_early(&thread, function, body);
     let variables = gather_variables(function);
-    // In the entry block they stay out of the frame, which must not hold what is about to be replaced.
+    // The reads of the block's id are about to be replaced. In the entry block, they stay out of the frame.
     let (entry, id_reads) = (function.entry(), block_id_reads(function));
     thread.move_before(entry.terminator());
     id_reads.iter().for_each(|&(read, _)| thread.take(read));
@@ -109,7 +116,7 @@ pub fn connect(
     } else {
         thread.br(body);
     }
-    thread.tell_the_others(ways_out);
+    thread.stop_all_threads(ways_out);
     thread.store_block(block, &memory);
     Ok(Suspendable { private_bytes, local_bytes, ir: Vec::new() })
 }
@@ -174,7 +181,7 @@ impl Thread<'_> {
         copy: impl Fn(Value, Value),
     ) {
         let (rows, word) = (Value::i32(memory.private_bytes / WORD), Value::i32(WORD));
-        self.each([Value::i32(0), Value::i32(1), rows], MOST_WORDS, |row| {
+        self.counted_loop([Value::i32(0), Value::i32(1), rows], MOST_WORDS, |row| {
             copy(
                 self.step(memory.private, row, word),
                 self.slot_word(slot, row, self.linear("tid")),
@@ -182,8 +189,8 @@ impl Thread<'_> {
         });
         let dynamic = self.parameter(offset_of!(LaunchHeader, dynamic_local_bytes), Type::i32());
         let words = self.udiv(self.add(dynamic, Value::i32(memory.local_bytes + WORD - 1)), word);
-        let local = self.field(memory.scratch, shared::SCRATCH_BYTES as usize);
-        self.each([rank, count, words], MOST_WORDS, |index| {
+        let local = self.field(memory.scratch, shared_memory::SCRATCH_BYTES as usize);
+        self.counted_loop([rank, count, words], MOST_WORDS, |index| {
             copy(self.step(local, index, word), self.slot_word(slot, rows, index));
         });
     }
@@ -196,7 +203,7 @@ impl Thread<'_> {
     }
 
     /// Leaves the builder where each thread of the block has either arrived or ended.
-    fn tell_the_others(&self, [poll, meeting, barrier]: [Block; 3]) {
+    fn stop_all_threads(&self, [poll, meeting, barrier]: [Block; 3]) {
         self.move_to_end(poll);
         if !self.module.calls_to(MEET).is_empty() {
             suspend::call(self.module, self, MEET, Type::i32(), &[Value::i32(STOPPED)]);
@@ -214,13 +221,13 @@ impl Thread<'_> {
     /// Any threads may have ended, so those that are left first count themselves.
     fn store_block(&self, block: [Value; 3], memory: &Memory) {
         let [count, number] = [COUNT, SLOT].map(|at| self.field(memory.scratch, at));
-        self.poke(Value::i32(0), count);
+        self.volatile_store(Value::i32(0), count);
         self.barrier();
-        let rank = self.update(RmwOp::LLVMAtomicRMWBinOpAdd, count, Value::i32(1));
-        let is_leader = self.is(rank, Value::i32(0));
-        self.when(is_leader, || self.poke(self.take_slot(), number));
+        let rank = self.atomic(RmwOp::LLVMAtomicRMWBinOpAdd, count, Value::i32(1));
+        let is_leader = self.equals(rank, Value::i32(0));
+        self.when(is_leader, || self.volatile_store(self.take_slot(), number));
         self.barrier();
-        let [count, number] = [count, number].map(|place| self.peek(Type::i32(), place));
+        let [count, number] = [count, number].map(|place| self.volatile_load(Type::i32(), place));
         // The host sees that too many were taken, and fails the command.
         let room = self.trailer(offset_of!(Trailer, slot_count), Type::i64());
         self.exit_if(self.not(self.is_below(self.resize_unsigned(number, Type::i64()), room)));
@@ -236,7 +243,7 @@ impl Thread<'_> {
             }
         });
         // A frame that names no point is that of a thread that has ended.
-        self.each([rank, count, self.threads()], MOST_WORDS, |column| {
+        self.counted_loop([rank, count, self.threads()], MOST_WORDS, |column| {
             self.store(Value::i64(0), self.slot_word(slot, Value::i32(0), column));
         });
         self.barrier();
