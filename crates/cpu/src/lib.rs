@@ -1,4 +1,7 @@
 //! The CPU device.
+//!
+//! A [`stream`] prepares each [`op`] and has it run in order, by the waiting thread or by the [`pool`].
+//! An op is a [`transfer`] or the launch of a [`kernel`], cut into units that threads can share.
 
 mod arch;
 mod capabilities;
@@ -6,8 +9,8 @@ mod device;
 mod host;
 mod kernel;
 mod memory;
+mod op;
 mod pool;
-mod step;
 mod stream;
 mod sync;
 mod transfer;

@@ -136,7 +136,7 @@ fn take_spare(length: usize) -> Option<Mapping> {
     spares.iter().rposition(suits).map(|index| spares.remove(index))
 }
 
-/// Under a limit on its address space, what the driver keeps is lacking to the application.
+/// Under a limit on its address space, memory that the driver keeps for reuse is lost to the application.
 fn room_for_spares() -> usize {
     let is_unlimited = |resource| getrlimit(resource).is_ok_and(|limit| limit.0 == RLIM_INFINITY);
     let has_room = is_unlimited(Resource::RLIMIT_AS) && is_unlimited(Resource::RLIMIT_DATA);

@@ -1,8 +1,11 @@
 //! The worker threads.
 //!
-//! Workers start when first needed, run errands (streams that nobody waits for) and help with jobs
-//! (see `job`). Without either they spin briefly, then sleep, and at last end. An application
-//! thread that waits counts as a worker, so that no more threads are busy than there are cores.
+//! A worker does two kinds of work. A *task* runs on one thread: it is a stream that no application
+//! thread waits for. A *job* is one large op that several threads share (see `job`). Workers start when
+//! first needed. Without work they spin briefly, then sleep, and at last end.
+//!
+//! An application thread that waits for a stream counts as *active*, like a worker that is awake, so
+//! that no more threads are busy than there are cores.
 
 mod job;
 
@@ -13,7 +16,7 @@ use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 
-use self::job::Board;
+use self::job::JobTable;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use crate::sync::{
@@ -38,98 +41,100 @@ pub trait Divisible: Sync {
     fn nanos_per_unit(&self) -> Option<f32>;
     /// Receives what a unit took this time.
     fn record(&self, nanos_per_unit: f32);
-    /// Whether a unit may wait for another, so that every core must come whatever that costs.
+    /// Whether a unit may wait for another, so that the work needs every core whatever that costs.
     fn units_wait(&self) -> bool {
         false
     }
 }
 
-pub trait Errand: Send + Sync {
+pub trait Task: Send + Sync {
     fn run(self: Arc<Self>);
 }
 
-/// A worker looks for a job after each errand, so this one is sure to bring it to an open job.
-struct Summons;
+/// An empty task. A worker looks for a job after each task, so this one brings a worker to an open job.
+struct Wake;
 
-impl Errand for Summons {
+impl Task for Wake {
     fn run(self: Arc<Self>) {}
 }
 
 pub struct Pool {
     cores: u32,
-    board: Board,
-    /// Workers that are awake or being woken, and application threads that attend.
-    present: CachePadded<AtomicU32>,
+    jobs: JobTable,
+    /// Workers that are awake or being woken, and application threads inside [`Self::enter`].
+    active: CachePadded<AtomicU32>,
     /// Workers that look for something to do.
     searching: CachePadded<AtomicUsize>,
-    /// The length of [`State::errands`].
-    errands: CachePadded<AtomicUsize>,
-    unaided_nanos: CachePadded<AtomicU32>,
-    /// One more than the core on which an application thread last attended; or 0.
+    /// The length of [`State::tasks`].
+    tasks: CachePadded<AtomicUsize>,
+    /// The work that has run without sleeping workers since they were last woken.
+    unshared_nanos: CachePadded<AtomicU32>,
+    /// One more than the core on which an application thread last entered; or 0.
     caller_core: CachePadded<AtomicUsize>,
-    /// A bit for each core, modulo their number, on which a worker began its errand.
-    errand_cores: AtomicUsize,
+    /// A bit for each core, modulo their number, on which a worker began its task.
+    task_cores: AtomicUsize,
     state: Mutex<State>,
-    ticket_issued: Condvar,
+    permit_issued: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    errands: VecDeque<Arc<dyn Errand>>,
-    /// With those that are `owed`.
+    tasks: VecDeque<Arc<dyn Task>>,
+    /// Includes `pending_wakes`.
     awake: u32,
-    /// Workers still to be woken. Each one that wakes rouses two more, to spread the cost.
-    owed: u32,
-    /// Sleepers without a ticket.
+    /// Workers still to be woken. Each woken worker wakes two more, to spread the cost.
+    pending_wakes: u32,
+    /// Sleepers without a permit.
     asleep: u32,
-    tickets: u32,
+    /// Each lets one sleeper go on.
+    permits: u32,
 }
 
-/// Changes the count of present threads back on drop.
-pub struct Presence<'a>(&'a Pool, i32);
+/// Changes the count of active threads back on drop.
+pub struct ActiveGuard<'a>(&'a Pool, i32);
 
-impl Drop for Presence<'_> {
+impl Drop for ActiveGuard<'_> {
     fn drop(&mut self) {
-        self.0.present.fetch_sub(self.1 as u32, Relaxed);
+        self.0.active.fetch_sub(self.1 as u32, Relaxed);
     }
 }
 
 impl Pool {
     pub fn new(cores: u32) -> Arc<Self> {
-        let (present, searching, errands, unaided_nanos, caller_core, state, ticket_issued) =
+        let (active, searching, tasks, unshared_nanos, caller_core, state, permit_issued) =
             Default::default();
-        let board = Board::new(cores);
+        let jobs = JobTable::new(cores);
         Arc::new(Self {
             cores,
-            board,
-            present,
+            jobs,
+            active,
             searching,
-            errands,
-            unaided_nanos,
+            tasks,
+            unshared_nanos,
             caller_core,
-            errand_cores: AtomicUsize::default(),
+            task_cores: AtomicUsize::default(),
             state,
-            ticket_issued,
+            permit_issued,
         })
     }
 
     /// Counts an application thread as one of the pool.
-    pub fn attend(&self) -> Presence<'_> {
+    pub fn enter(&self) -> ActiveGuard<'_> {
         if let Some(core) = current_core().filter(|core| self.caller_core.load(Relaxed) != core + 1)
         {
             self.caller_core.store(core + 1, Relaxed);
         }
-        self.change_presence(1)
+        self.change_active(1)
     }
 
-    /// Stops counting an attending thread while it sleeps.
-    pub fn step_out(&self) -> Presence<'_> {
-        self.change_presence(-1)
+    /// Stops counting an entered thread while it sleeps.
+    pub fn step_out(&self) -> ActiveGuard<'_> {
+        self.change_active(-1)
     }
 
-    fn change_presence(&self, change: i32) -> Presence<'_> {
-        self.present.fetch_add(change as u32, Relaxed);
-        Presence(self, change)
+    fn change_active(&self, change: i32) -> ActiveGuard<'_> {
+        self.active.fetch_add(change as u32, Relaxed);
+        ActiveGuard(self, change)
     }
 
     /// Whether a thread can spin without keeping the one that it waits for from running.
@@ -137,17 +142,17 @@ impl Pool {
         self.cores > 1
     }
 
-    /// Runs all of `work`, with help if that pays. The caller is a worker or attends.
+    /// Runs all of `work`, with help if that pays. The caller is a worker or has entered.
     pub fn run(self: &Arc<Self>, work: &dyn Divisible, owner: usize) {
         let (units, mut each) = (work.units(), work.nanos_per_unit());
         if work.units_wait() {
-            // Threads that count as present may be waiting for other streams, and would never come.
+            // Threads that count as active may be waiting for other streams, and would never come.
             let threads = units.min(self.cores.into()) as u32;
-            let summon = || (1..threads).for_each(|_| self.send(Arc::new(Summons)));
-            return self.board.run(work, 0..units, 1, threads, owner, summon);
+            let wake_helpers = || (1..threads).for_each(|_| self.send(Arc::new(Wake)));
+            return self.jobs.run(work, 0..units, 1, threads, owner, wake_helpers);
         }
         let mut start = 0;
-        let mut threads = self.recruit(units, each);
+        let mut threads = self.choose_threads(units, each);
         if threads == 1 {
             // The estimate is from other arguments, so check it on the first units.
             let began = Instant::now();
@@ -156,7 +161,7 @@ impl Pool {
             let measured = began.elapsed().as_nanos() as f32 / start as f32;
             if measured * (units - start) as f32 > WAKE_NANOS as f32 {
                 each = Some(measured);
-                threads = self.recruit(units - start, each);
+                threads = self.choose_threads(units - start, each);
             }
             if threads == 1 {
                 if start < units {
@@ -166,42 +171,42 @@ impl Pool {
             }
         }
         let grain = each.map_or(1, |each| (SHARE_NANOS / 2.0 / each) as u64);
-        self.board.run(work, start..units, grain, threads, owner, || ());
+        self.jobs.run(work, start..units, grain, threads, owner, || ());
     }
 
     /// Returns how many threads should share this much work, and wakes them if that pays.
-    fn recruit(self: &Arc<Self>, units: u64, each: Option<f32>) -> u32 {
+    fn choose_threads(self: &Arc<Self>, units: u64, each: Option<f32>) -> u32 {
         let nanos = each.map_or(f32::INFINITY, |each| each * units as f32);
         let worthwhile = (nanos / SHARE_NANOS).min((nanos / JOIN_NANOS).sqrt());
         let useful = units.min(self.cores.into()).min(worthwhile as u64) as u32;
         if useful <= 1 {
             return 1;
         }
-        let present = self.present.load(Relaxed);
-        if present >= useful {
+        let active = self.active.load(Relaxed);
+        if active >= useful {
             return useful;
         }
-        let unaided = self.unaided_nanos.load(Relaxed).saturating_add(nanos as u32);
-        if unaided < WAKE_NANOS {
-            self.unaided_nanos.store(unaided, Relaxed);
-            return present.max(1);
+        let unshared = self.unshared_nanos.load(Relaxed).saturating_add(nanos as u32);
+        if unshared < WAKE_NANOS {
+            self.unshared_nanos.store(unshared, Relaxed);
+            return active.max(1);
         }
-        self.unaided_nanos.store(0, Relaxed);
-        self.wake(&mut self.state.lock(), useful - present);
+        self.unshared_nanos.store(0, Relaxed);
+        self.wake(&mut self.state.lock(), useful - active);
         useful
     }
 
-    /// Takes part in a job, of `owner` or of anybody, if `wanted` still holds once it has a seat.
+    /// Takes part in a job, of `owner` or of anybody, if `wanted` still holds once it has a share.
     pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
-        self.board.help(owner, wanted)
+        self.jobs.help(owner, wanted)
     }
 
-    /// Has a worker run `errand`.
-    pub fn send(self: &Arc<Self>, errand: Arc<dyn Errand>) {
+    /// Has a worker run `task`.
+    pub fn send(self: &Arc<Self>, task: Arc<dyn Task>) {
         let mut state = self.state.lock();
-        state.errands.push_back(errand);
-        // Pairs with `work`: either a searcher is seen here, or it sees the errand as it stops.
-        let earlier = self.errands.fetch_add(1, Relaxed);
+        state.tasks.push_back(task);
+        // Pairs with `work`: either a searcher is seen here, or it sees the task as it stops.
+        let earlier = self.tasks.fetch_add(1, Relaxed);
         fence(SeqCst);
         if earlier >= self.searching.load(Relaxed) {
             self.wake(&mut state, 1);
@@ -211,18 +216,18 @@ impl Pool {
     fn wake(self: &Arc<Self>, state: &mut State, count: u32) {
         let count = count.min(self.cores - state.awake);
         state.awake += count;
-        state.owed += count;
-        self.present.fetch_add(count, Relaxed);
-        self.rouse(state, 1);
+        state.pending_wakes += count;
+        self.active.fetch_add(count, Relaxed);
+        self.unpark(state, 1);
     }
 
-    fn rouse(self: &Arc<Self>, state: &mut State, most: u32) {
-        for _ in 0..state.owed.min(most) {
-            state.owed -= 1;
+    fn unpark(self: &Arc<Self>, state: &mut State, most: u32) {
+        for _ in 0..state.pending_wakes.min(most) {
+            state.pending_wakes -= 1;
             if state.asleep > 0 {
                 state.asleep -= 1;
-                state.tickets += 1;
-                self.ticket_issued.notify_one();
+                state.permits += 1;
+                self.permit_issued.notify_one();
                 continue;
             }
             let pool = self.clone();
@@ -233,22 +238,22 @@ impl Pool {
         }
     }
 
-    /// Does what cannot wait of the work of a thread that could not start.
+    /// Stands in for a worker that could not start. It runs the tasks, which no other thread would.
     fn stand_in(&self) {
         let mut state = self.state.lock();
-        while let Some(errand) = state.errands.pop_front() {
-            self.errands.fetch_sub(1, Relaxed);
+        while let Some(task) = state.tasks.pop_front() {
+            self.tasks.fetch_sub(1, Relaxed);
             drop(state);
-            errand.run();
+            task.run();
             state = self.state.lock();
         }
-        let missing = 1 + std::mem::take(&mut state.owed);
+        let missing = 1 + std::mem::take(&mut state.pending_wakes);
         state.awake -= missing;
-        self.present.fetch_sub(missing, Relaxed);
+        self.active.fetch_sub(missing, Relaxed);
     }
 
     fn work(self: &Arc<Self>) {
-        self.rouse(&mut self.state.lock(), 2);
+        self.unpark(&mut self.state.lock(), 2);
         let mut moved = None;
         loop {
             catch_up();
@@ -256,29 +261,30 @@ impl Pool {
             self.searching.fetch_add(1, Relaxed);
             let mut spin =
                 Spin::new(if self.has_spare_core() { WORKER_SPIN } else { Duration::ZERO });
-            let crowded = || self.present.load(Relaxed) > self.cores;
-            let idle = || self.errands.load(Relaxed) == 0 && !self.board.has_seat();
+            let crowded = || self.active.load(Relaxed) > self.cores;
+            let idle = || self.tasks.load(Relaxed) == 0 && !self.jobs.wants_helper();
             while idle() && !crowded() && spin.more() {}
             self.searching.fetch_sub(1, Relaxed);
             fence(SeqCst);
 
-            if self.errands.load(Relaxed) == 0
+            if self.tasks.load(Relaxed) == 0
                 && (self.help(None, &|| true) || spin.more() && !crowded())
             {
                 continue;
             }
             let mut state = self.state.lock();
-            if let Some(errand) = state.errands.pop_front() {
-                self.errands.fetch_sub(1, Relaxed);
+            if let Some(task) = state.tasks.pop_front() {
+                self.tasks.fetch_sub(1, Relaxed);
                 drop(state);
-                self.run_on_own_core(errand);
+                self.run_on_own_core(task);
             } else if (crowded() || !spin.more()) && !self.sleep(state) {
                 return;
             }
         }
     }
 
-    /// The kernel often wakes a thread on its waker's core, and can leave the two there for long.
+    /// Moves the worker off the core of a waiting application thread. Linux often wakes a thread on
+    /// its waker's core, and can leave the two there for long.
     fn avoid_caller(&self, moved: &mut Option<Instant>) {
         if let Some(core) = current_core()
             && self.caller_core.load(Relaxed) == core + 1
@@ -291,11 +297,12 @@ impl Pool {
         }
     }
 
-    /// Two workers that have left the caller's core may meet on another, and stay while it sleeps.
-    fn run_on_own_core(&self, errand: Arc<dyn Errand>) {
+    /// Runs a task on a core where no other worker began one, if possible. Two workers that have both
+    /// left the caller's core may otherwise end up sharing another.
+    fn run_on_own_core(&self, task: Arc<dyn Task>) {
         let claim = |core: usize| {
             let bit = 1 << (core % usize::BITS as usize);
-            (self.errand_cores.fetch_or(bit, Relaxed) & bit == 0).then_some(bit)
+            (self.task_cores.fetch_or(bit, Relaxed) & bit == 0).then_some(bit)
         };
         let claimed = current_core().and_then(|core| {
             claim(core).or_else(|| {
@@ -303,9 +310,9 @@ impl Pool {
                 claim(current_core()?)
             })
         });
-        errand.run();
+        task.run();
         if let Some(bit) = claimed {
-            self.errand_cores.fetch_and(!bit, Relaxed);
+            self.task_cores.fetch_and(!bit, Relaxed);
         }
     }
 
@@ -313,17 +320,17 @@ impl Pool {
     fn sleep(self: &Arc<Self>, mut state: MutexGuard<'_, State>) -> bool {
         state.awake -= 1;
         state.asleep += 1;
-        self.present.fetch_sub(1, Relaxed);
+        self.active.fetch_sub(1, Relaxed);
         let mut timed_out = false;
-        while state.tickets == 0 {
+        while state.permits == 0 {
             if timed_out {
                 state.asleep -= 1;
                 return false;
             }
-            (state, timed_out) = self.ticket_issued.wait_for(state, IDLE_LIMIT);
+            (state, timed_out) = self.permit_issued.wait_for(state, IDLE_LIMIT);
         }
-        state.tickets -= 1;
-        self.rouse(&mut state, 2);
+        state.permits -= 1;
+        self.unpark(&mut state, 2);
         true
     }
 }

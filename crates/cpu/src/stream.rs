@@ -1,8 +1,9 @@
 //! A stream on the CPU.
 //!
-//! One thread at a time *drives* a stream: it takes tasks in order and runs each, with the pool's
-//! help where that pays. A thread that waits for the stream drives it if nobody else does, so a
-//! launch and its wait need no other thread. A flush hands the stream to a worker instead.
+//! A *batch* is the ops of one point. One thread at a time is the stream's *executor*: it takes
+//! batches in order and runs each, with the pool's help where that pays. A thread that waits for the
+//! stream becomes the executor if there is none, so a launch and its wait need no other thread. A
+//! flush hands the stream to a worker instead.
 
 mod failures;
 
@@ -19,8 +20,8 @@ use smallvec::SmallVec;
 
 use self::failures::Failures;
 use crate::Cpu;
-use crate::pool::{Divisible, Errand};
-use crate::step::Step;
+use crate::op::PreparedOp;
+use crate::pool::{Divisible, Task};
 use crate::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use crate::sync::{Condvar, Mutex, MutexGuard, Spin};
 
@@ -36,8 +37,8 @@ pub struct CpuStream(Arc<Timeline>);
 struct Timeline {
     cpu: Cpu,
     reached: AtomicU64,
-    /// The process generation whose thread drives, or 0. Written under `state`.
-    driver: AtomicU32,
+    /// The executor's process generation, or 0 if there is no executor. Written under `state`.
+    executor: AtomicU32,
     failures: Failures,
     state: Mutex<State>,
     progress: Condvar,
@@ -45,58 +46,61 @@ struct Timeline {
 
 #[derive(Default)]
 struct State {
-    tasks: VecDeque<Task>,
-    /// The point of the newest task so far.
-    last_task: u64,
+    batches: VecDeque<Batch>,
+    /// The point of the newest batch so far.
+    last_batch: u64,
     unstarted_nanos: f32,
-    /// The process generation in which a worker will come, or another stream will send one; or 0.
-    expected_in: u32,
+    /// Set to the process generation while a worker is on its way to the stream, or will be sent by
+    /// another stream; else 0. A forked child must not count on its parent's workers.
+    worker_due_in: u32,
     /// The earliest point that a sleeping thread waits for.
     wake_at: Option<u64>,
     /// Streams that are blocked until this one reaches a point.
-    followers: Vec<Point>,
+    dependents: Vec<Point>,
     alarms: Vec<(u64, Callback)>,
     times: VecDeque<(u64, u64)>,
 }
 
 type Point = (Arc<Timeline>, u64);
 
-struct Task {
+struct Batch {
     point: u64,
-    steps: SmallVec<[Step; 1]>,
+    ops: SmallVec<[PreparedOp; 1]>,
     waits: Vec<Point>,
     timed: bool,
 }
 
-/// Why a thread no longer drives.
+/// Why a thread is not, or no longer, the executor.
 enum Stop {
     Finished,
-    Taken,
+    /// Another thread is the executor.
+    Busy,
+    /// The next batch waits for this point of another stream.
     Blocked(Point),
 }
 
 impl CpuStream {
     pub fn new(cpu: Cpu) -> Self {
-        let (reached, driver, failures, state, progress) = Default::default();
-        Self(Arc::new(Timeline { cpu, reached, driver, failures, state, progress }))
+        let (reached, executor, failures, state, progress) = Default::default();
+        Self(Arc::new(Timeline { cpu, reached, executor, failures, state, progress }))
     }
 }
 
-// SAFETY: a point is reached only after its steps have returned on every thread. A stream faults only
+// SAFETY: a point is reached only after its ops have returned on every thread. A stream faults only
 // in a forked child, where the thread that ran it does not exist.
 unsafe impl Stream for CpuStream {
     unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
         let (timeline, &Submission { point, timed, awaited, .. }) = (&self.0, submission);
         let cache_size = timeline.cpu.info().cache_size;
-        let mut steps = SmallVec::<[Step; 1]>::new();
-        for op in submission.ops {
-            // SAFETY: the caller's promise lasts until the point is reached, which follows its steps.
-            steps.push(unsafe { Step::new(op, cache_size) }?);
+        let mut ops = SmallVec::<[PreparedOp; 1]>::new();
+        for given in submission.ops {
+            // SAFETY: the caller's promise lasts until the point is reached, which follows its ops.
+            ops.push(unsafe { PreparedOp::new(given, cache_size) }?);
         }
         let is_next = submission.waits.is_empty() && timeline.has_reached(point - 1);
-        if is_next && steps.len() <= 8 && steps.iter().all(Step::is_short) {
-            let run = |step: &Step| step.run(0..step.units());
-            if let Some(times) = timeline.perform(point, &steps, &[], timed, run) {
+        if is_next && ops.len() <= 8 && ops.iter().all(PreparedOp::is_short) {
+            let run = |op: &PreparedOp| op.run(0..op.units());
+            if let Some(times) = timeline.run_batch(point, &ops, &[], timed, run) {
                 timeline.state.lock().times.push_back(times);
             }
             timeline.reached.store(point, Ordering::Release);
@@ -108,10 +112,10 @@ unsafe impl Stream for CpuStream {
             (stream.expect("waits are on the same device").0.clone(), point)
         };
         let waits = submission.waits.iter().map(other).collect();
-        let nanos: f32 = steps.iter().map(|step| step.nanos().unwrap_or(START_NANOS)).sum();
+        let nanos: f32 = ops.iter().map(|op| op.nanos().unwrap_or(START_NANOS)).sum();
         let mut state = timeline.state.lock();
-        state.tasks.push_back(Task { point, steps, waits, timed });
-        state.last_task = point;
+        state.batches.push_back(Batch { point, ops, waits, timed });
+        state.last_batch = point;
         state.unstarted_nanos += nanos;
         if !awaited && state.unstarted_nanos >= START_NANOS {
             timeline.start(state);
@@ -131,25 +135,25 @@ unsafe impl Stream for CpuStream {
         if self.0.has_reached(point) {
             return;
         }
-        let _attendance = self.0.cpu.pool().attend();
+        let _active = self.0.cpu.pool().enter();
         let mut goals: SmallVec<[Point; 2]> = SmallVec::new();
         loop {
             let (timeline, point) = goals.last().map_or((&self.0, point), |goal| (&goal.0, goal.1));
-            match timeline.drive(point) {
+            match timeline.execute(point) {
                 Stop::Finished if goals.is_empty() => return,
                 Stop::Finished => _ = goals.pop(),
-                Stop::Taken if timeline.is_abandoned() => return,
-                Stop::Taken => timeline.accompany_driver(point),
+                Stop::Busy if timeline.is_abandoned() => return,
+                Stop::Busy => timeline.help_executor(point),
                 Stop::Blocked(goal) => goals.push(goal),
             }
         }
     }
 
     fn fault(&self) -> Option<Error> {
-        // Only a fork abandons a stream, and that is rare enough to ask first.
+        // Only a fork abandons a stream, so a process that was never forked skips the lock.
         let abandoned = generation() > 1 && {
             let state = self.0.state.lock();
-            let waits = state.tasks.front().map_or(&[][..], |task| &task.waits);
+            let waits = state.batches.front().map_or(&[][..], |batch| &batch.waits);
             self.0.is_abandoned() || waits.iter().any(|wait| wait.0.is_abandoned())
         };
         abandoned.then(|| error!(CL_OUT_OF_RESOURCES, "the process forked while the command ran"))
@@ -160,7 +164,7 @@ unsafe impl Stream for CpuStream {
     }
 
     fn take_failure(&self, point: u64) -> Option<Error> {
-        self.0.failures.take(point, || self.reached().max(self.0.state.lock().last_task))
+        self.0.failures.take(point, || self.reached().max(self.0.state.lock().last_batch))
     }
 
     fn has_failed(&self, point: u64) -> bool {
@@ -173,23 +177,23 @@ unsafe impl Stream for CpuStream {
 }
 
 impl Alarms for CpuStream {
-    fn set(&self, point: u64, ring: Callback) {
+    fn set(&self, point: u64, callback: Callback) {
         let mut state = self.0.state.lock();
-        if self.0.has_reached(point) { ring() } else { state.alarms.push((point, ring)) }
+        if self.0.has_reached(point) { callback() } else { state.alarms.push((point, callback)) }
     }
 }
 
-impl Errand for Timeline {
+impl Task for Timeline {
     fn run(self: Arc<Self>) {
         let mut grace = Spin::new(GRACE);
-        while !self.has_driver() && grace.more() {}
+        while !self.has_executor() && grace.more() {}
         let mut state = self.state.lock();
-        state.expected_in = 0;
-        if let Stop::Blocked((leader, point)) = self.drive_locked(state, u64::MAX) {
+        state.worker_due_in = 0;
+        if let Stop::Blocked((awaited, point)) = self.execute_locked(state, u64::MAX) {
             state = self.state.lock();
-            state.expected_in = generation();
+            state.worker_due_in = generation();
             drop(state);
-            leader.lead(self, point);
+            awaited.resume_at(self, point);
         }
     }
 }
@@ -199,95 +203,100 @@ impl Timeline {
         self.reached.load(Ordering::Acquire) >= point
     }
 
-    fn has_driver(&self) -> bool {
-        self.driver.load(Ordering::Relaxed) != 0
+    fn has_executor(&self) -> bool {
+        self.executor.load(Ordering::Relaxed) != 0
     }
 
-    /// Whether the driver stayed behind in the parent process.
+    /// Whether the executor stayed behind in the parent process.
     fn is_abandoned(&self) -> bool {
-        ![0, generation()].contains(&self.driver.load(Ordering::Relaxed))
+        ![0, generation()].contains(&self.executor.load(Ordering::Relaxed))
     }
 
     fn id(&self) -> usize {
         std::ptr::from_ref(self) as usize
     }
 
-    /// Runs a point's steps, unless a failure has cancelled it. Returns its times if it is `timed`.
+    /// Runs a point's ops, unless a failure has cancelled it. Returns its times if it is `timed`.
     #[inline]
-    fn perform(
+    fn run_batch(
         &self,
         point: u64,
-        steps: &[Step],
+        ops: &[PreparedOp],
         waits: &[Point],
         timed: bool,
-        run: impl Fn(&Step),
+        run: impl Fn(&PreparedOp),
     ) -> Option<(u64, u64)> {
         let now = || self.cpu.now().unwrap_or(0);
         let start = timed.then(now);
         if self.failures.cause_at(point).is_none() {
             let inherited = waits.iter().find_map(|wait| wait.0.failures.cause_at(wait.1));
-            let own = |step: &Step| {
-                run(step);
-                step.failure().cloned()
+            let own = |op: &PreparedOp| {
+                run(op);
+                op.failure().cloned()
             };
-            if let Some(failure) = inherited.or_else(|| steps.iter().find_map(own)) {
+            if let Some(failure) = inherited.or_else(|| ops.iter().find_map(own)) {
                 self.failures.begin(point, failure);
             }
         }
         start.map(|start| (start, now()))
     }
 
-    /// Makes sure that every task will run.
+    /// Makes sure that every batch will run.
     fn start(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         state.unstarted_nanos = 0.0;
-        if !state.tasks.is_empty() && !self.has_driver() && state.expected_in != generation() {
-            state.expected_in = generation();
+        if !state.batches.is_empty() && !self.has_executor() && state.worker_due_in != generation()
+        {
+            state.worker_due_in = generation();
             drop(state);
             self.cpu.pool().send(self.clone());
         }
     }
 
-    /// Sends a worker to `follower` once `point` is reached.
-    fn lead(&self, follower: Arc<Self>, point: u64) {
+    /// Sends a worker to `dependent` once `point` is reached.
+    fn resume_at(&self, dependent: Arc<Self>, point: u64) {
         let mut state = self.state.lock();
         if self.has_reached(point) {
             drop(state);
-            self.cpu.pool().send(follower);
+            self.cpu.pool().send(dependent);
         } else {
-            state.followers.push((follower, point));
+            state.dependents.push((dependent, point));
         }
     }
 
-    fn drive(self: &Arc<Self>, until: u64) -> Stop {
-        self.drive_locked(self.state.lock(), until)
+    fn execute(self: &Arc<Self>, until: u64) -> Stop {
+        self.execute_locked(self.state.lock(), until)
     }
 
-    /// After [`Stop::Blocked`] the caller must see to it that the stream is driven again.
-    fn drive_locked<'a>(self: &'a Arc<Self>, mut state: MutexGuard<'a, State>, until: u64) -> Stop {
+    /// After [`Stop::Blocked`] the caller must see to it that the stream is executed again.
+    fn execute_locked<'a>(
+        self: &'a Arc<Self>,
+        mut state: MutexGuard<'a, State>,
+        until: u64,
+    ) -> Stop {
         if self.has_reached(until) {
             return Stop::Finished;
         }
-        if self.has_driver() {
-            return Stop::Taken;
+        if self.has_executor() {
+            return Stop::Busy;
         }
-        self.driver.store(generation(), Ordering::Relaxed);
+        self.executor.store(generation(), Ordering::Relaxed);
         let mut stop = Stop::Finished;
-        while let Some(task) = state.tasks.front().filter(|task| task.point <= until) {
-            if let Some(wait) = task.waits.iter().find(|wait| !wait.0.has_reached(wait.1)) {
+        while let Some(batch) = state.batches.front().filter(|batch| batch.point <= until) {
+            if let Some(wait) = batch.waits.iter().find(|wait| !wait.0.has_reached(wait.1)) {
                 stop = Stop::Blocked(wait.clone());
                 break;
             }
-            let task = state.tasks.pop_front().expect("seen above");
+            let batch = state.batches.pop_front().expect("seen above");
             drop(state);
-            let run = |step: &Step| self.cpu.pool().run(step, self.id());
-            let point = task.point;
-            let times = self.perform(point, &task.steps, &task.waits, task.timed, run);
-            drop(task);
+            let run = |op: &PreparedOp| self.cpu.pool().run(op, self.id());
+            let point = batch.point;
+            let times = self.run_batch(point, &batch.ops, &batch.waits, batch.timed, run);
+            drop(batch);
             state = self.state.lock();
             state.times.extend(times);
             self.reach(&mut state, point);
         }
-        self.driver.store(0, Ordering::Relaxed);
+        self.executor.store(0, Ordering::Relaxed);
         if state.wake_at.take().is_some() {
             self.progress.notify_all();
         }
@@ -303,16 +312,16 @@ impl Timeline {
         if state.wake_at.take_if(|wanted| *wanted <= point).is_some() {
             self.progress.notify_all();
         }
-        for (follower, _) in state.followers.extract_if(.., |follower| follower.1 <= point) {
-            self.cpu.pool().send(follower);
+        for (dependent, _) in state.dependents.extract_if(.., |dependent| dependent.1 <= point) {
+            self.cpu.pool().send(dependent);
         }
-        state.alarms.extract_if(.., |alarm| alarm.0 <= point).for_each(|(_, ring)| ring());
+        state.alarms.extract_if(.., |alarm| alarm.0 <= point).for_each(|(_, callback)| callback());
     }
 
-    /// Helps the thread that drives, or sleeps, until that reaches `point` or stops.
-    fn accompany_driver(&self, point: u64) {
+    /// Helps the executor, or sleeps, until that reaches `point` or stops.
+    fn help_executor(&self, point: u64) {
         let pool = self.cpu.pool();
-        let pending = || !self.has_reached(point) && self.has_driver();
+        let pending = || !self.has_reached(point) && self.has_executor();
         let mut spin = Spin::new(WAITER_SPIN);
         while pending() && pool.has_spare_core() && spin.more() {
             if pool.help(Some(self.id()), &|| !self.has_reached(point)) {
@@ -320,7 +329,7 @@ impl Timeline {
             }
         }
         if pending() {
-            let _absence = pool.step_out();
+            let _asleep = pool.step_out();
             let mut state = self.state.lock();
             while pending() {
                 state.wake_at = Some(state.wake_at.map_or(point, |other| other.min(point)));

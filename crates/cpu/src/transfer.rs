@@ -55,8 +55,8 @@ impl Pieces {
     /// # Safety
     /// The op has this extent, and its memory is valid.
     pub unsafe fn copy(&self, op: &CopyOp, pieces: Range<u64>) {
-        self.each(pieces, |place, length| {
-            let (from, to) = (place(&op.from), place(&op.to));
+        self.each(pieces, |address_in, length| {
+            let (from, to) = (address_in(&op.from), address_in(&op.to));
             // SAFETY: the caller's promise; `streaming` implies `can_write_blocks`.
             unsafe {
                 match self.streaming {
@@ -74,8 +74,8 @@ impl Pieces {
         let mask = op.pattern.len() - 1;
         let blocks: [u8; 2 * BLOCK] = std::array::from_fn(|index| op.pattern[index & mask]);
         let is_one_byte = op.pattern.iter().all(|&byte| byte == blocks[0]);
-        self.each(pieces, |place, length| {
-            let to = place(&op.to);
+        self.each(pieces, |address_in, length| {
+            let to = address_in(&op.to);
             // SAFETY: the caller's promise; `streaming` implies `can_write_blocks`.
             unsafe {
                 if self.streaming {

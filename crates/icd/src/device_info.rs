@@ -60,7 +60,7 @@ fn hardware(device: &LogicalDevice, query: u32) -> Option<Number> {
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             Size(info.preferred_group_multiple as usize)
         }
-        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Uint(device.max_parts()),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Uint(device.max_sub_devices()),
         CL_DEVICE_REFERENCE_COUNT => {
             Uint(device.origin().map_or(1, |_| device.header().reference_count()))
         }
@@ -306,7 +306,7 @@ fn compound(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
         CL_DEVICE_PLATFORM => reply.handle(&*device.platform()),
         CL_DEVICE_PARENT_DEVICE => reply.optional_handle(origin.map(|origin| &*origin.parent)),
         CL_DEVICE_PARTITION_TYPE => reply.list(origin.map_or(&[][..], |origin| &origin.properties)),
-        CL_DEVICE_PARTITION_PROPERTIES if device.max_parts() > 0 => {
+        CL_DEVICE_PARTITION_PROPERTIES if device.max_sub_devices() > 0 => {
             reply.list(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS])
         }
         CL_DEVICE_PARTITION_PROPERTIES => reply.value::<isize>(0),

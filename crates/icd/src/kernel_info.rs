@@ -6,7 +6,7 @@ use ferrule_binary::program::{Access, ArgInfo, ArgKind};
 use ferrule_runtime::cl::*;
 use ferrule_runtime::kernel::Kernel;
 use ferrule_runtime::platform::LogicalDevice;
-use ferrule_runtime::program::{Loaded, Origin};
+use ferrule_runtime::program::{LoadedKernel, Origin};
 use ferrule_runtime::{Result, bail, ensure};
 
 use crate::decode::bytes;
@@ -107,7 +107,7 @@ entry!(
     }
 );
 
-unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&Loaded> {
+unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&LoadedKernel> {
     // SAFETY: the caller passes a null or live handle.
     let device = unsafe { borrow_optional::<LogicalDevice>(device) }?;
     let member = kernel.member(device.as_ref().map(|device| &***device))?;
@@ -119,7 +119,7 @@ unsafe fn loaded_on(kernel: &Kernel, device: cl_device_id) -> Result<&Loaded> {
     }
 }
 
-fn max_group_size(loaded: &Loaded) -> Result<usize> {
+fn max_group_size(loaded: &LoadedKernel) -> Result<usize> {
     let limit = loaded.kernel.limits()?.max_group_size;
     let required = loaded.info().required_local_size;
     Ok(required.map_or(limit, |size| size.into_iter().fold(1, u32::saturating_mul).min(limit))
@@ -153,7 +153,7 @@ fn describe_argument(arg: &ArgInfo, query: u32, reply: Reply) -> Result<()> {
 
 /// `dimensions` is how many sizes the reply has room for.
 fn describe_sub_groups(
-    loaded: &Loaded,
+    loaded: &LoadedKernel,
     query: u32,
     input: Option<&[u8]>,
     dimensions: usize,

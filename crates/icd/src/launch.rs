@@ -68,7 +68,7 @@ entry!(
         size: usize,
         length: u32,
         buffers: *const cl_mem,
-        places: *const *const c_void,
+        locations: *const *const c_void,
         count: u32,
         waits: *const cl_event,
         event: *mut cl_event,
@@ -80,9 +80,9 @@ entry!(
                     function.ok_or_else(|| error!(CL_INVALID_VALUE, "the function is null"))?;
                 let consistent = arguments.is_null() == (size == 0) && (size > 0 || length == 0);
                 ensure!(consistent, CL_INVALID_VALUE, "the arguments do not suit their size");
-                let places = list(places, length, CL_INVALID_VALUE)?.iter();
+                let locations = list(locations, length, CL_INVALID_VALUE)?.iter();
                 let offsets =
-                    places.map(|&place| (place as usize).wrapping_sub(arguments as usize));
+                    locations.map(|&location| (location as usize).wrapping_sub(arguments as usize));
                 let buffers = borrow_all(list(buffers, length, CL_INVALID_VALUE)?)?;
                 let buffers: Vec<_> = buffers.into_iter().zip(offsets).collect();
                 Command::native(

@@ -1,12 +1,12 @@
 //! Threads that exist only while there is something to watch or somebody to call back.
 
 mod callbacks;
-mod crew;
+mod thread_pool;
 
 use std::time::Duration;
 
 pub use self::callbacks::Callbacks;
-use self::crew::{Crew, NO_STRAND};
+use self::thread_pool::{NO_STRAND, ThreadPool};
 use crate::callback::Callback;
 use crate::process::PerProcess;
 use crate::sync::Mutex;
@@ -17,14 +17,15 @@ const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
 /// Runs a job that waits for a device or copies much data, beside the others of its kind.
 pub fn run(job: Callback) {
-    static CREW: PerProcess<Crew> = PerProcess::new();
-    CREW.get(|| Crew::new(c"ferrule-device", 32, Duration::ZERO)).give(NO_STRAND, job);
+    static POOL: PerProcess<ThreadPool> = PerProcess::new();
+    POOL.get(|| ThreadPool::new(c"ferrule-device", 32, Duration::ZERO)).post(NO_STRAND, job);
 }
 
 /// Runs a job that is usually brief, and that waits for no event callback.
 pub fn run_brief(job: Callback) {
-    static CREW: PerProcess<Crew> = PerProcess::new();
-    CREW.get(|| Crew::new(c"ferrule-retire", 6, Duration::from_millis(2))).give(NO_STRAND, job);
+    static POOL: PerProcess<ThreadPool> = PerProcess::new();
+    POOL.get(|| ThreadPool::new(c"ferrule-retire", 6, Duration::from_millis(2)))
+        .post(NO_STRAND, job);
 }
 
 /// Work on a device that cannot announce its end.

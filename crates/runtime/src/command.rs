@@ -21,8 +21,8 @@ use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::executable::Executable;
 use crate::memory::{Access, Memory};
-use crate::program::Loaded;
-use crate::queue::{Placing, Queue};
+use crate::program::LoadedKernel;
+use crate::queue::{Queue, Sequencing};
 use crate::{Result, printf};
 
 /// Its ops are valid, as [`Stream::submit`](crate::device::Stream::submit) requires, for as long as
@@ -31,7 +31,7 @@ use crate::{Result, printf};
 pub struct Command {
     /// A `cl_command_type`.
     pub kind: u32,
-    pub(crate) placing: Placing,
+    pub(crate) sequencing: Sequencing,
     pub(crate) ops: Ops,
     pub(crate) resources: Resources,
 }
@@ -97,7 +97,7 @@ impl Resources {
 
     /// Whether [`Self::bring_to`] would take much longer than handing it to another thread.
     #[inline]
-    pub fn are_far_from(&self, context: &Context, member: &Member) -> bool {
+    pub fn need_long_copy(&self, context: &Context, member: &Member) -> bool {
         const WORTH_A_THREAD: usize = 1 << 20;
         let missing = |it: &Use| it.memory.missing(member, it.bytes.clone(), it.access);
         context.has_separate_memories()
@@ -105,7 +105,9 @@ impl Resources {
     }
 
     pub fn kernel_name(&self) -> Option<&str> {
-        self.others.iter().find_map(|it| Some(it.downcast_ref::<Loaded>()?.info().name.as_str()))
+        self.others
+            .iter()
+            .find_map(|it| Some(it.downcast_ref::<LoadedKernel>()?.info().name.as_str()))
     }
 
     /// Adds those of a command whose ops follow `ops_before` others.
@@ -157,7 +159,7 @@ impl Command {
     pub fn new(kind: u32) -> Self {
         Self {
             kind,
-            placing: Placing::Free,
+            sequencing: Sequencing::Free,
             ops: Ops::Own(SmallVec::new()),
             resources: Resources::default(),
         }
@@ -165,13 +167,13 @@ impl Command {
 
     /// Without a wait list it waits for every earlier command.
     pub fn marker(has_waits: bool) -> Self {
-        let placing = if has_waits { Placing::Free } else { Placing::Join };
-        Self { placing, ..Self::new(CL_COMMAND_MARKER) }
+        let sequencing = if has_waits { Sequencing::Free } else { Sequencing::Join };
+        Self { sequencing, ..Self::new(CL_COMMAND_MARKER) }
     }
 
     pub fn barrier(has_waits: bool) -> Self {
-        let placing = if has_waits { Placing::Fence } else { Placing::JoinAndFence };
-        Self { placing, ..Self::new(CL_COMMAND_BARRIER) }
+        let sequencing = if has_waits { Sequencing::Fence } else { Sequencing::JoinAndFence };
+        Self { sequencing, ..Self::new(CL_COMMAND_BARRIER) }
     }
 
     fn uses(&mut self, memory: Arc<Memory>, bytes: Range<usize>, access: Access) {

@@ -2,7 +2,7 @@
 //! process.
 
 pub mod cache;
-mod image;
+mod file;
 mod process;
 
 use std::borrow::Cow;
@@ -20,12 +20,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::cache::{Cache, Key};
-use self::image::Image;
+use self::file::CompilerFile;
 use self::process::Processes;
 use crate::settings::settings;
 
 pub struct Compiler {
-    image: Image,
+    file: CompilerFile,
     cache: Option<Cache>,
     processes: Processes,
 }
@@ -35,19 +35,19 @@ pub struct Compiler {
 pub(crate) struct Failure {
     pub reason: String,
     /// Whether the request is the cause, so that asking again is no use.
-    pub is_lasting: bool,
+    pub is_permanent: bool,
 }
 
 impl Failure {
-    fn passing(reason: String) -> Self {
-        Self { reason, is_lasting: false }
+    fn transient(reason: String) -> Self {
+        Self { reason, is_permanent: false }
     }
 }
 
 /// The compiler that lies beside this library.
 pub fn compiler() -> &'static Compiler {
     static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
-        let path = settings().compiler.clone().unwrap_or_else(image::beside_library);
+        let path = settings().compiler.clone().unwrap_or_else(file::beside_library);
         Compiler::new(path, Cache::configured())
     });
     &COMPILER
@@ -55,16 +55,16 @@ pub fn compiler() -> &'static Compiler {
 
 impl Compiler {
     pub fn new(path: PathBuf, cache: Option<Cache>) -> Self {
-        Self { image: Image::new(path), cache, processes: Processes::default() }
+        Self { file: CompilerFile::new(path), cache, processes: Processes::default() }
     }
 
     pub fn path(&self) -> &Path {
-        &self.image.path
+        &self.file.path
     }
 
     pub fn id(&self) -> &CompilerId {
         // It matches neither a compiler nor the zeros in a binary that has no native part.
-        self.image.id().unwrap_or(&[0xff; 32])
+        self.file.id().unwrap_or(&[0xff; 32])
     }
 
     /// Runs the front end for a device that has `language`. A compiler that is missing or dies gives a
@@ -102,16 +102,16 @@ impl Compiler {
     }
 
     pub(crate) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
-        let reply = self.processes.exchange(&self.image, request)?;
+        let reply = self.processes.exchange(&self.file, request)?;
         ferrule_binary::decode(&reply).ok_or_else(|| {
             let path = self.path().display();
-            Failure::passing(format!("the compiler {path} gave an unreadable reply"))
+            Failure::transient(format!("the compiler {path} gave an unreadable reply"))
         })
     }
 
     /// Names what this compiler makes of `subject`, if it is known which compiler this is.
     pub(crate) fn key(&self, subject: &impl Serialize) -> Option<Key> {
-        Some(blake3::keyed_hash(self.image.id()?, &ferrule_binary::encode(subject)))
+        Some(blake3::keyed_hash(self.file.id()?, &ferrule_binary::encode(subject)))
     }
 
     pub(crate) fn fetch<T: DeserializeOwned>(&self, key: &Option<Key>) -> Option<T> {

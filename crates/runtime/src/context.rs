@@ -132,7 +132,7 @@ impl Context {
 
 /// One device of a context.
 pub struct Member {
-    /// Its place in [`Context::members`].
+    /// Its index in [`Context::members`].
     pub index: usize,
     pub device: Arc<LogicalDevice>,
     /// The number of the memory that it works in: the host's, or the device's own.
@@ -142,7 +142,7 @@ pub struct Member {
     open: OnceLock<Arc<dyn OpenDevice>>,
     opening: Mutex<()>,
     /// The stream of [`Member::run_now`], and its last point.
-    errands: Mutex<Option<(Box<dyn Stream>, u64)>>,
+    own_stream: Mutex<Option<(Box<dyn Stream>, u64)>>,
 }
 
 impl Member {
@@ -154,7 +154,7 @@ impl Member {
             generation: process::generation(),
             open: OnceLock::new(),
             opening: Mutex::default(),
-            errands: Mutex::default(),
+            own_stream: Mutex::default(),
         }
     }
 
@@ -186,9 +186,9 @@ impl Member {
     /// The op is valid as [`Stream::submit`] requires, for the length of the call.
     pub unsafe fn run_now(&self, op: Op) -> Result<()> {
         self.check_usable()?;
-        let mut errands = self.errands.lock();
-        let (stream, last) = match &mut *errands {
-            Some(errands) => errands,
+        let mut own_stream = self.own_stream.lock();
+        let (stream, last) = match &mut *own_stream {
+            Some(made) => made,
             none => none.insert((self.open()?.create_stream()?, 0)),
         };
         let point = *last + 1;

@@ -179,8 +179,9 @@ pub unsafe trait Stream: Any + Send + Sync {
 }
 
 pub trait Alarms {
-    /// Calls `ring` once a flushed point is reached. It takes any thread, and any locks held.
-    fn set(&self, point: u64, ring: Callback);
+    /// Calls `callback` once a flushed point is reached. That may happen on any thread, with any of
+    /// the device's locks held.
+    fn set(&self, point: u64, callback: Callback);
 }
 
 pub struct Submission<'a> {

@@ -1,7 +1,7 @@
 //! Events.
 //!
-//! A command's event is *held* while the command waits on the host, then *placed* at a point on
-//! one of its queue's streams, and at last *finished*. A user event is never placed.
+//! A command's event is *held* while the command waits on the host, then *submitted* at a point on
+//! one of its queue's streams, and at last *finished*. A user event is never submitted.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::background::{self, Callbacks};
 use crate::cl::*;
 use crate::context::Context;
 use crate::object::{Header, Kind};
-use crate::queue::{Held, Place, Queue, Woken};
+use crate::queue::{Held, Queue, StreamPosition, Woken};
 use crate::sync::atomic::{AtomicI32, Ordering};
 use crate::sync::{Condvar, Mutex, OnceLock};
 use crate::{Error, Result, bail, ensure, object, process};
@@ -25,7 +25,7 @@ pub struct Event {
     pub kind: u32,
     /// Only ever falls, and only under `state`.
     status: AtomicI32,
-    place: OnceLock<Place>,
+    position: OnceLock<StreamPosition>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -46,7 +46,7 @@ struct State {
     /// Why the command failed, unless the application cancelled it with a user event.
     cause: Option<Error>,
     /// Whether the application has learnt of `cause` from this event.
-    is_cause_told: bool,
+    is_cause_reported: bool,
     has_sleepers: bool,
     times: Times,
 }
@@ -82,7 +82,7 @@ impl Event {
             owner,
             kind,
             status: AtomicI32::new(status),
-            place: OnceLock::new(),
+            position: OnceLock::new(),
             state: Mutex::new(state),
             changed: Condvar::default(),
         })
@@ -114,29 +114,30 @@ impl Event {
         self.status.load(Ordering::Acquire)
     }
 
-    /// Where the command runs, if it is placed and not known to have finished.
-    pub(crate) fn running_at(&self) -> Option<(&Arc<Queue>, Place)> {
-        let place = *self.place.get().filter(|_| self.known_status() > CL_COMPLETE)?;
-        Some((self.queue()?, place))
+    /// Where the command runs, if it is submitted and not known to have finished.
+    pub(crate) fn running_at(&self) -> Option<(&Arc<Queue>, StreamPosition)> {
+        let position = *self.position.get().filter(|_| self.known_status() > CL_COMPLETE)?;
+        Some((self.queue()?, position))
     }
 
     /// The status now. Asking also starts the command, so that a polling loop ends.
     pub fn status(&self) -> i32 {
-        if let Some((queue, place)) = self.running_at() {
-            queue.poll(place);
+        if let Some((queue, position)) = self.running_at() {
+            queue.poll(position);
         }
-        self.tell(self.known_status())
+        self.report(self.known_status())
     }
 
-    /// Passes on a status that the application is about to get. The queue then need not repeat it.
+    /// Returns `status`, which the application is about to get. If that is a failure, the queue need
+    /// not return it from a later call.
     #[inline]
-    pub(crate) fn tell(&self, status: i32) -> i32 {
+    pub(crate) fn report(&self, status: i32) -> i32 {
         if status < CL_COMPLETE {
             let mut state = self.state.lock();
-            let is_news =
-                state.cause.is_some() && !std::mem::replace(&mut state.is_cause_told, true);
+            let is_new =
+                state.cause.is_some() && !std::mem::replace(&mut state.is_cause_reported, true);
             drop(state);
-            self.queue().filter(|_| is_news).inspect(|queue| queue.forget_failure());
+            self.queue().filter(|_| is_new).inspect(|queue| queue.forget_failure());
         }
         status
     }
@@ -147,18 +148,19 @@ impl Event {
 
     /// Returns the final status.
     pub fn wait(&self) -> i32 {
-        if self.known_status() > CL_COMPLETE && self.place.get().is_none() {
-            // What stands before a held command may be what the application needs to release it.
+        if self.known_status() > CL_COMPLETE && self.position.get().is_none() {
+            // The application may be waiting for an earlier command before it sets the user event that
+            // holds this one, so the earlier ones must start.
             self.queue().inspect(|queue| _ = queue.flush());
             process::catch_up();
             let mut state = self.state.lock();
-            while self.known_status() > CL_COMPLETE && self.place.get().is_none() {
+            while self.known_status() > CL_COMPLETE && self.position.get().is_none() {
                 state.has_sleepers = true;
                 state = self.changed.wait(state);
             }
         }
-        if let Some((queue, place)) = self.running_at() {
-            queue.wait_for(place);
+        if let Some((queue, position)) = self.running_at() {
+            queue.wait_for(position);
         }
         self.known_status()
     }
@@ -168,13 +170,13 @@ impl Event {
         let context = events[0].context();
         let one_context = events.iter().all(|event| Arc::ptr_eq(event.context(), context));
         ensure!(one_context, CL_INVALID_CONTEXT, "the events belong to different contexts");
-        for (queue, place) in events[1..].iter().filter_map(|event| event.running_at()) {
-            queue.poll(place);
+        for (queue, position) in events[1..].iter().filter_map(|event| event.running_at()) {
+            queue.poll(position);
         }
         let worst =
-            events.iter().map(|event| event.tell(event.wait())).min().unwrap_or(CL_COMPLETE);
+            events.iter().map(|event| event.report(event.wait())).min().unwrap_or(CL_COMPLETE);
         for event in events.iter().filter(|event| event.callbacks().are_expected()) {
-            // Whoever finished the event hands its callbacks on under this lock.
+            // Whoever finished the event dispatches its callbacks under this lock.
             drop(event.state.lock());
             event.callbacks().let_finish();
         }
@@ -203,7 +205,7 @@ impl Event {
         ensure!(known, CL_INVALID_VALUE, "there are no callbacks for the status {trigger}");
         self.callbacks().expect();
         let event = self.clone();
-        let callback = Box::new(move |status| callback(event.tell(status)));
+        let callback = Box::new(move |status| callback(event.report(status)));
         self.register(Registered { trigger, is_internal: false, callback });
         Ok(())
     }
@@ -217,7 +219,7 @@ impl Event {
         let mut state = self.state.lock();
         let status = self.known_status();
         if status <= registered.trigger {
-            self.hand_on(registered, status);
+            self.dispatch(registered, status);
         } else {
             state.callbacks.push(registered);
             drop(state);
@@ -225,7 +227,7 @@ impl Event {
         }
     }
 
-    fn hand_on(&self, Registered { trigger, is_internal, callback }: Registered, status: i32) {
+    fn dispatch(&self, Registered { trigger, is_internal, callback }: Registered, status: i32) {
         let job = Box::new(move || callback(if status < CL_COMPLETE { status } else { trigger }));
         if is_internal { background::run_brief(job) } else { self.callbacks().call(job) }
     }
@@ -237,10 +239,10 @@ impl Event {
         Ok(self.state.lock().times)
     }
 
-    /// Makes sure that the end of a placed command is noticed even if nobody asks.
+    /// Makes sure that the end of a submitted command is noticed even if nobody asks.
     pub(crate) fn watch(&self) {
-        if let Some((queue, place)) = self.running_at() {
-            queue.watch(place);
+        if let Some((queue, position)) = self.running_at() {
+            queue.watch(position);
         }
     }
 
@@ -262,8 +264,8 @@ impl Event {
         unchanged
     }
 
-    pub(crate) fn set_placed(&self, place: Place, now: u64, woken: &mut Woken) {
-        self.place.get_or_init(|| place);
+    pub(crate) fn set_submitted(&self, position: StreamPosition, now: u64, woken: &mut Woken) {
+        self.position.get_or_init(|| position);
         self.lower_status(CL_SUBMITTED, |state| state.times.submitted = now, woken);
     }
 
@@ -299,7 +301,7 @@ impl Event {
         if !state.callbacks.is_empty() {
             state.callbacks.sort_by_key(|registered| -registered.trigger);
             for due in state.callbacks.extract_if(.., |registered| status <= registered.trigger) {
-                self.hand_on(due, status);
+                self.dispatch(due, status);
             }
         }
         if std::mem::take(&mut state.has_sleepers) {

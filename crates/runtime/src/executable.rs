@@ -71,7 +71,7 @@ impl Executable {
         let _span = crate::trace::span("machine code", name);
         let code = self.ask(&key, Request::Generate).map_err(|failure| {
             let error = self.failure(kernel, &failure.reason);
-            if failure.is_lasting {
+            if failure.is_permanent {
                 self.known[kernel].lock().refusals.insert(key.clone(), error.clone());
             }
             error
@@ -93,13 +93,13 @@ impl Executable {
         own.map(|(key, code)| (key.variant.clone(), code.assumes.clone())).collect()
     }
 
-    /// What [`Self::set_note`] last stored, in any process, if the cache still has it.
-    pub fn note(&self, kernel: usize, target: &Target) -> Option<Vec<u8>> {
-        compiler().fetch(&self.note_key(kernel, target))
+    /// What [`Self::set_history`] last stored, in any process, if the cache still has it.
+    pub fn history(&self, kernel: usize, target: &Target) -> Option<Vec<u8>> {
+        compiler().fetch(&self.history_key(kernel, target))
     }
 
-    pub fn set_note(&self, kernel: usize, target: &Target, note: &[u8]) {
-        compiler().store(&self.note_key(kernel, target), &note);
+    pub fn set_history(&self, kernel: usize, target: &Target, history: &[u8]) {
+        compiler().store(&self.history_key(kernel, target), &history);
     }
 
     /// A listing of what [`Self::code`] makes.
@@ -169,7 +169,7 @@ impl Executable {
                 KernelReply::LacksModule if !std::mem::replace(&mut sends, true) => continue,
                 KernelReply::LacksModule => "the compiler has lost the module".into(),
             };
-            return Err(Failure { reason, is_lasting: true });
+            return Err(Failure { reason, is_permanent: true });
         }
     }
 
@@ -177,8 +177,8 @@ impl Executable {
         compiler().key(&("code", self.hash, key))
     }
 
-    fn note_key(&self, kernel: usize, target: &Target) -> Option<Key> {
-        compiler().key(&("note", self.hash, kernel, target))
+    fn history_key(&self, kernel: usize, target: &Target) -> Option<Key> {
+        compiler().key(&("history", self.hash, kernel, target))
     }
 
     fn failure(&self, kernel: usize, reason: &str) -> Error {

@@ -12,7 +12,7 @@ use crate::executable::Executable;
 use crate::memory::Memory;
 use crate::object::{Header, Kind};
 use crate::platform::LogicalDevice;
-use crate::program::{Installed, Loaded, Program, not_built};
+use crate::program::{InstalledExecutable, LoadedKernel, Program, not_built};
 use crate::sampler::Sampler;
 use crate::sync::{Mutex, MutexGuard};
 use crate::{Result, bail, ensure, error, object};
@@ -22,7 +22,7 @@ pub struct Kernel {
     header: Header,
     attachment: Attachment,
     /// For each member of the context: its executable, and this kernel's index there.
-    places: Vec<Option<(Arc<Installed>, usize)>>,
+    per_member: Vec<Option<(Arc<InstalledExecutable>, usize)>>,
     /// The first of those, for what does not depend on the device.
     described_by: (Arc<Executable>, usize),
     arguments: Mutex<Arguments>,
@@ -46,27 +46,27 @@ impl Kernel {
         let built = executables.iter().flatten().count();
         ensure!(built > 0, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built");
 
-        let find = |installed: Option<Arc<Installed>>| {
+        let find = |installed: Option<Arc<InstalledExecutable>>| {
             let index = installed.as_ref()?.executable.kernel_index(name)?;
             Some((installed?, index))
         };
-        let places: Vec<_> = executables.into_iter().map(find).collect();
-        let Some((first, index)) = places.iter().flatten().next() else {
+        let per_member: Vec<_> = executables.into_iter().map(find).collect();
+        let Some((first, index)) = per_member.iter().flatten().next() else {
             bail!(CL_INVALID_KERNEL_NAME, "the program has no kernel '{}'", name.escape_ascii())
         };
         let described_by = (first.executable.clone(), *index);
         let info = &first.executable.module().kernels[*index];
-        let agrees = |(other, index): &&(Arc<Installed>, usize)| {
+        let agrees = |(other, index): &&(Arc<InstalledExecutable>, usize)| {
             other.executable.module().kernels[*index].args == info.args
         };
         ensure!(
-            places.iter().flatten().filter(agrees).count() == built,
+            per_member.iter().flatten().filter(agrees).count() == built,
             CL_INVALID_KERNEL_DEFINITION,
             "kernel '{}' differs between the program's devices",
             info.name
         );
         let (header, arguments) = (Header::new(Kind::Kernel), Mutex::new(Arguments::unset(info)));
-        Ok(Arc::new(Self { header, attachment, places, described_by, arguments }))
+        Ok(Arc::new(Self { header, attachment, per_member, described_by, arguments }))
     }
 
     /// One for each kernel that is the same on all devices.
@@ -91,7 +91,7 @@ impl Kernel {
         &self.program().context
     }
 
-    /// Its name and arguments hold for every device. [`Loaded::info`] has the rest.
+    /// Its name and arguments hold for every device. [`LoadedKernel::info`] has the rest.
     pub fn info(&self) -> &KernelInfo {
         &self.described_by.0.module().kernels[self.described_by.1]
     }
@@ -105,8 +105,8 @@ impl Kernel {
     }
 
     #[inline]
-    pub fn loaded(&self, member: &Member) -> Result<&Arc<Loaded>> {
-        let (installed, index) = self.places[member.index].as_ref().ok_or_else(not_built)?;
+    pub fn loaded(&self, member: &Member) -> Result<&Arc<LoadedKernel>> {
+        let (installed, index) = self.per_member[member.index].as_ref().ok_or_else(not_built)?;
         installed.loaded(*index, member)
     }
 

@@ -195,7 +195,8 @@ impl Memory {
         &self.store.users
     }
 
-    /// The application has let go. If commands have not, their end must be noticed.
+    /// Called at the application's last release. If commands still use the object, their queues are
+    /// watched, so that it is freed without further calls.
     pub fn released(self: Arc<Self>) {
         const WORTH_RECLAIMING: usize = 16 << 20;
         let mut lineage = std::iter::successors(Some(&self), |memory| memory.parent.as_ref());

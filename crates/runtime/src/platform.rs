@@ -125,14 +125,14 @@ impl LogicalDevice {
     }
 
     /// The most sub-devices that this one can be split into.
-    pub fn max_parts(&self) -> u32 {
+    pub fn max_sub_devices(&self) -> u32 {
         let info = self.info();
         if info.partitionable && info.compute_units > 1 { info.compute_units } else { 0 }
     }
 
     /// `properties` is a `cl_device_partition_property` list with its closing zero.
     pub fn split(self: &Arc<Self>, properties: &[isize]) -> Result<Vec<Arc<Self>>> {
-        let total = self.max_parts() as isize;
+        let total = self.max_sub_devices() as isize;
         ensure!(total > 0, CL_INVALID_VALUE, "the device cannot be partitioned");
         let units = match *properties {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {

@@ -10,7 +10,7 @@ use ferrule_binary::container::{self, Saved};
 use ferrule_binary::program::{Module, ModuleKind};
 use ferrule_binary::spirv::Outline;
 
-pub use self::installed::{Installed, Loaded};
+pub use self::installed::{InstalledExecutable, LoadedKernel};
 use crate::cl::*;
 use crate::compiler::compiler;
 use crate::context::{Context, Member};
@@ -63,7 +63,7 @@ pub struct DeviceBuild {
 pub enum Product {
     /// An object or a library.
     Unlinked(Arc<Module>),
-    Executable(Arc<Installed>),
+    Executable(Arc<InstalledExecutable>),
     /// The portable IR of an executable that another build of the compiler saved.
     Foreign(Arc<Vec<u8>>),
 }
@@ -82,7 +82,7 @@ impl Product {
     }
 
     fn install(executable: Arc<Executable>) -> Self {
-        Self::Executable(Arc::new(Installed::new(executable)))
+        Self::Executable(Arc::new(InstalledExecutable::new(executable)))
     }
 
     pub fn kind(&self) -> ModuleKind {
@@ -113,7 +113,7 @@ impl DeviceBuild {
     }
 
     /// What kernels can be made from.
-    pub fn installed(&self) -> Option<&Arc<Installed>> {
+    pub fn installed(&self) -> Option<&Arc<InstalledExecutable>> {
         match &self.product {
             Some(Product::Executable(installed)) if self.status == CL_BUILD_SUCCESS => {
                 Some(installed)
@@ -145,7 +145,7 @@ impl Program {
     }
 
     fn new(context: &Arc<Context>, members: Vec<usize>, origin: Origin) -> Arc<Self> {
-        let build = |place| DeviceBuild::new(CL_BUILD_NONE, origin.binary(place).cloned());
+        let build = |position| DeviceBuild::new(CL_BUILD_NONE, origin.binary(position).cloned());
         let builds = (0..members.len()).map(build).collect();
         let state = State { builds, spec_constants: BTreeMap::new(), attached_kernels: 0 };
         let (header, context) = (Header::new(Kind::Program), context.clone());
@@ -156,15 +156,15 @@ impl Program {
         self.members.iter().map(|&index| &self.context.members()[index])
     }
 
-    /// The place of a device in [`Self::members`].
-    pub fn place_of(&self, device: &LogicalDevice) -> Result<usize> {
+    /// The position of a device in [`Self::members`].
+    pub fn position_of(&self, device: &LogicalDevice) -> Result<usize> {
         let found = self.members().position(|member| std::ptr::eq(&*member.device, device));
         found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
     }
 
     pub fn build_for(&self, device: &LogicalDevice) -> Result<DeviceBuild> {
-        let place = self.place_of(device)?;
-        Ok(self.state.lock().builds[place].clone())
+        let position = self.position_of(device)?;
+        Ok(self.state.lock().builds[position].clone())
     }
 
     /// The executable of the first device that has one.
@@ -209,7 +209,7 @@ impl Program {
 
     /// The executable for each member of the context. No build can replace them until
     /// [`Self::detach_kernel`].
-    pub(crate) fn attach_kernel(&self) -> Vec<Option<Arc<Installed>>> {
+    pub(crate) fn attach_kernel(&self) -> Vec<Option<Arc<InstalledExecutable>>> {
         let mut state = self.state.lock();
         state.attached_kernels += 1;
         let mut installed = vec![None; self.context.members().len()];
@@ -225,8 +225,8 @@ impl Program {
 }
 
 impl Origin {
-    fn binary(&self, place: usize) -> Option<&Product> {
-        if let Self::Binaries(products) = self { products.get(place) } else { None }
+    fn binary(&self, position: usize) -> Option<&Product> {
+        if let Self::Binaries(products) = self { products.get(position) } else { None }
     }
 }
 

@@ -3,18 +3,18 @@
 //! A command whose dependencies the device can wait for itself goes straight to a stream, on the
 //! caller's thread. One that needs a user event, another device, much data from elsewhere or a held
 //! command is held on the host (see `held`). A queue has one stream, or several if it is out of
-//! order (see `lane`).
+//! order (see `streams`).
 //!
 //! A command that fails after its call has returned cancels those behind it. The queue keeps the
 //! failure until the application has learnt of it: from a failed event, or else as the result of
 //! the next call that enqueues or finishes.
 //!
-//! Locks are taken in this order: one queue's `order`, one store's validity, one event's state.
+//! Locks are taken in this order: one queue's `state`, one store's validity, one event's state.
 //! No function of the application runs under any of them.
 
 mod held;
-mod lane;
-mod placing;
+mod sequencing;
+mod streams;
 mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -24,9 +24,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use smallvec::SmallVec;
 
 pub(crate) use self::held::{Held, Woken};
-pub(crate) use self::lane::Place;
-use self::lane::{Aftermath, Lane};
-pub(crate) use self::placing::Placing;
+pub(crate) use self::sequencing::Sequencing;
+pub(crate) use self::streams::StreamPosition;
+use self::streams::{AfterUnlock, StreamState};
 use crate::background::Callbacks;
 use crate::cl::*;
 use crate::command::Command;
@@ -49,8 +49,8 @@ pub struct Queue {
     header: Header,
     /// Each is made for the first command that needs it.
     streams: Box<[OnceLock<Box<dyn Stream>>]>,
-    order: Mutex<Order>,
-    /// Whether [`Order::printing`] is above zero.
+    state: Mutex<QueueState>,
+    /// Whether [`QueueState::printing`] is above zero.
     is_printing: AtomicBool,
     pub(crate) callbacks: Callbacks,
     pub context: Arc<Context>,
@@ -64,9 +64,9 @@ object!(Queue, Queue, _cl_command_queue, CL_INVALID_COMMAND_QUEUE);
 
 /// What a queue knows about its unfinished commands.
 #[derive(Default)]
-struct Order {
+struct QueueState {
     /// One for each stream made so far.
-    lanes: Vec<Lane>,
+    streams: Vec<StreamState>,
     /// The held commands, by serial number.
     held: BTreeMap<u64, Arc<Event>>,
     last_serial: u64,
@@ -74,19 +74,19 @@ struct Order {
     held_join: u64,
     /// The newest held barrier of an out-of-order queue.
     held_barrier: u64,
-    /// Its newest placed one.
-    barrier: Option<Place>,
+    /// Its newest submitted one.
+    barrier: Option<StreamPosition>,
     /// Why no command can run any more.
     fault: Option<Error>,
     /// A command's failure that the application has not learnt of.
     failure: Option<Error>,
-    /// The placed commands whose output the host has yet to print.
+    /// The submitted commands whose output the host has yet to print.
     printing: usize,
     /// Held commands that lack only a printf buffer.
     waiting_to_print: VecDeque<Arc<Event>>,
 }
 
-impl Order {
+impl QueueState {
     fn has_room_for(&self, command: &Command) -> bool {
         self.printing < MOST_PRINTING || !command.resources.prints()
     }
@@ -113,7 +113,7 @@ impl Queue {
         let queue = Arc::new(Self {
             header: Header::new(Kind::Queue),
             streams: (0..streams).map(|_| OnceLock::new()).collect(),
-            order: Mutex::default(),
+            state: Mutex::default(),
             is_printing: AtomicBool::new(false),
             callbacks: Callbacks::default(),
             context: context.clone(),
@@ -180,51 +180,53 @@ impl Queue {
         self.member().check_usable()?;
         let new_event = || Event::queued(self.clone(), command.kind, self.profile_time());
         let event = request.wants_event.then(new_event);
-        let ready = request.waits.iter().all(|wait| self.can_follow(wait))
-            && (request.blocking || !command.resources.are_far_from(&self.context, self.member()));
-        let mut order = self.order.lock();
-        if let Some(failure) = order.failure.take() {
+        let ready = request.waits.iter().all(|wait| self.can_wait_on_device(wait))
+            && (request.blocking
+                || !command.resources.need_long_copy(&self.context, self.member()));
+        let mut state = self.state.lock();
+        if let Some(failure) = state.failure.take() {
             return Err(failure);
         }
-        let earlier = self.held_predecessors(&order, command.placing);
+        let earlier = self.held_predecessors(&state, command.sequencing);
 
-        if ready && earlier.is_empty() && order.has_room_for(&command) {
+        if ready && earlier.is_empty() && state.has_room_for(&command) {
             let prints = command.resources.prints();
-            let mut aftermath = Aftermath::default();
-            let placed = self.place(&mut order, command, &request, event.as_ref(), &mut aftermath);
-            drop(order);
-            aftermath.settle(self);
-            match placed? {
-                Some(place) if request.blocking => {
-                    self.wait_for(place);
+            let mut after_unlock = AfterUnlock::default();
+            let submitted =
+                self.submit(&mut state, command, &request, event.as_ref(), &mut after_unlock);
+            drop(state);
+            after_unlock.run(self);
+            match submitted? {
+                Some(position) if request.blocking => {
+                    self.wait_for(position);
                     self.check_health()?;
                     // Another thread may have been told the reason.
-                    let failed = self.stream(place).has_failed(place.point);
+                    let failed = self.stream(position).has_failed(position.point);
                     ensure!(!failed, CL_OUT_OF_RESOURCES, "the command was terminated");
                 }
-                Some(place) if prints => self.watch(place),
-                None if request.blocking => self.flush_beside(None),
+                Some(position) if prints => self.watch(position),
+                None if request.blocking => self.flush_except(None),
                 _ => {}
             }
             return Ok(event);
         }
 
         let event = event.unwrap_or_else(new_event);
-        order.last_serial += 1;
-        let serial = order.last_serial;
-        order.held.insert(serial, event.clone());
-        match command.placing {
-            Placing::Free => {}
-            Placing::Join => order.held_join = serial,
-            Placing::Fence => order.held_barrier = serial,
-            Placing::JoinAndFence => (order.held_join, order.held_barrier) = (serial, serial),
+        state.last_serial += 1;
+        let serial = state.last_serial;
+        state.held.insert(serial, event.clone());
+        match command.sequencing {
+            Sequencing::Free => {}
+            Sequencing::Join => state.held_join = serial,
+            Sequencing::Fence => state.held_barrier = serial,
+            Sequencing::JoinAndFence => (state.held_join, state.held_barrier) = (serial, serial),
         }
-        drop(order);
+        drop(state);
         let waits = earlier.into_iter().chain(request.waits.iter().map(|&wait| wait.clone()));
         event.hold(Held::new(serial, command, waits.collect()));
         Woken::from(event.clone()).advance();
         if request.blocking {
-            match event.tell(event.wait()) {
+            match event.report(event.wait()) {
                 CL_COMPLETE => {}
                 status => {
                     let cancelled = || Error::new(status, "the command was terminated");
@@ -236,7 +238,7 @@ impl Queue {
     }
 
     /// Whether a command that waits for `event` can go to the device now.
-    fn can_follow(&self, event: &Event) -> bool {
+    fn can_wait_on_device(&self, event: &Event) -> bool {
         match event.running_at() {
             // Output keeps its order only if the host has printed it before others go on.
             Some((queue, _)) if queue.is_printing.load(Ordering::Acquire) => {
@@ -248,17 +250,21 @@ impl Queue {
     }
 
     /// The held commands that a new one must follow although it does not name them.
-    fn held_predecessors(&self, order: &Order, placing: Placing) -> SmallVec<[Arc<Event>; 1]> {
-        let held = &order.held;
+    fn held_predecessors(
+        &self,
+        state: &QueueState,
+        sequencing: Sequencing,
+    ) -> SmallVec<[Arc<Event>; 1]> {
+        let held = &state.held;
         if held.is_empty() {
             SmallVec::new()
         } else if !self.is_out_of_order() {
             held.values().next_back().cloned().into_iter().collect()
-        } else if placing.joins() {
-            let since = if held.contains_key(&order.held_join) { order.held_join } else { 0 };
+        } else if sequencing.joins() {
+            let since = if held.contains_key(&state.held_join) { state.held_join } else { 0 };
             held.range(since..).map(|(_, event)| event.clone()).collect()
         } else {
-            held.get(&order.held_barrier).cloned().into_iter().collect()
+            held.get(&state.held_barrier).cloned().into_iter().collect()
         }
     }
 
@@ -270,29 +276,29 @@ impl Queue {
 
     pub fn finish(&self) -> Result<()> {
         self.member().check_usable()?;
-        let mut order = self.order.lock();
-        if !order.held.is_empty() {
-            let held: Vec<_> = order.held.values().cloned().collect();
-            drop(order);
+        let mut state = self.state.lock();
+        if !state.held.is_empty() {
+            let held: Vec<_> = state.held.values().cloned().collect();
+            drop(state);
             for event in held.into_iter().rev() {
                 event.wait();
             }
-            order = self.order.lock();
+            state = self.state.lock();
         }
-        let (tails, healthy) = (order.tails(), order.fault.is_none() && order.failure.is_none());
-        drop(order);
+        let (tails, healthy) = (state.tails(), state.fault.is_none() && state.failure.is_none());
+        drop(state);
         tails.iter().for_each(|&tail| self.wait_for(tail));
         self.callbacks.let_finish();
         if healthy && tails.is_empty() { Ok(()) } else { self.check_health() }
     }
 
     fn check_health(&self) -> Result<()> {
-        let mut order = self.order.lock();
-        order.fault.clone().or(order.failure.take()).map_or(Ok(()), Err)
+        let mut state = self.state.lock();
+        state.fault.clone().or(state.failure.take()).map_or(Ok(()), Err)
     }
 
     pub(crate) fn forget_failure(&self) {
-        self.order.lock().failure = None;
+        self.state.lock().failure = None;
     }
 
     /// Once the application has no reference, it will not wait for the queue either.
@@ -302,10 +308,10 @@ impl Queue {
         }
     }
 
-    /// Has everything placed so far finish, and let go of its objects, without further calls.
+    /// Has everything submitted so far finish, and let go of its objects, without further calls.
     pub(crate) fn watch_all(self: &Arc<Self>) {
         self.retire();
-        let tails = self.order.lock().tails();
+        let tails = self.state.lock().tails();
         tails.into_iter().for_each(|tail| self.watch(tail));
     }
 }

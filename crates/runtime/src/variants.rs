@@ -1,6 +1,6 @@
 //! Chooses which variants of a kernel are built, and finds one for each launch.
 //!
-//! The first build takes all that its launch offers as constant: the *form* (local size, places of
+//! The first build takes all that its launch offers as constant: the *form* (local size, offsets of
 //! `local` arguments, image formats and samplers) and the *values* (range and scalar arguments). A
 //! launch with another form gets a variant of its own. A value that is seen to change is left open
 //! from then on. So a kernel is built a few times at most, however it is launched.
@@ -28,7 +28,7 @@ const MAX_FORMS: usize = 12;
 const PROCESSES_TO_OPEN: usize = 3;
 
 /// The variants that the cache remembers for a kernel.
-const MAX_NOTED: usize = 16;
+const MAX_HISTORY: usize = 16;
 
 /// Scalar arguments larger than this are never constants.
 const MAX_VALUE_SIZE: u32 = 128;
@@ -42,13 +42,13 @@ pub struct Variants<T> {
     base: Variant,
     optimised: Mutex<Option<Vec<Record<T>>>>,
     quick: Mutex<Vec<Record<T>>>,
-    turns: PerProcess<Turns>,
+    build_locks: PerProcess<BuildLocks>,
 }
 
 /// Held during a build, so that threads which need the same variant build it once. They guard no
 /// data, so a `fork` does not wait for them, and the child gets its own.
 #[derive(Default)]
-struct Turns {
+struct BuildLocks {
     optimised: std::sync::Mutex<()>,
     quick: std::sync::Mutex<()>,
 }
@@ -69,7 +69,7 @@ impl<T> Variants<T> {
             base: Variant::default(),
             optimised: Mutex::new(None),
             quick: Mutex::new(Vec::new()),
-            turns: PerProcess::new(),
+            build_locks: PerProcess::new(),
         }
     }
 
@@ -93,7 +93,7 @@ impl<T> Variants<T> {
         load: impl FnOnce(Code) -> Result<T>,
     ) -> Result<Option<Arc<T>>> {
         let mut records = self.optimised.lock();
-        let records = records.get_or_insert_with(|| self.noted());
+        let records = records.get_or_insert_with(|| self.recorded());
         loop {
             let Some(position) = records.iter().position(|record| holds(&record.assumes, launch))
             else {
@@ -118,7 +118,7 @@ impl<T> Variants<T> {
         if let Some(loaded) = self.find(launch, &load)? {
             return Ok(loaded);
         }
-        let _turn = self.turns.get(Turns::default).optimised.lock();
+        let _building = self.build_locks.get(BuildLocks::default).optimised.lock();
         let request = {
             let mut records = self.optimised.lock();
             let records = records.get_or_insert_default();
@@ -133,15 +133,15 @@ impl<T> Variants<T> {
             }
         };
         let (record, loaded) = self.build(request, load)?;
-        let note = {
+        let history = {
             let mut records = self.optimised.lock();
             let records = records.get_or_insert_default();
             records.push(record);
-            let latest = records.iter().skip(records.len().saturating_sub(MAX_NOTED));
-            let note: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
-            ferrule_binary::encode(&note)
+            let latest = records.iter().skip(records.len().saturating_sub(MAX_HISTORY));
+            let history: Vec<_> = latest.map(|record| (&record.request, &record.assumes)).collect();
+            ferrule_binary::encode(&history)
         };
-        self.executable.set_note(self.index, &self.target, &note);
+        self.executable.set_history(self.index, &self.target, &history);
         Ok(loaded)
     }
 
@@ -151,7 +151,7 @@ impl<T> Variants<T> {
         if let Some(loaded) = find() {
             return Ok(loaded);
         }
-        let _turn = self.turns.get(Turns::default).quick.lock();
+        let _building = self.build_locks.get(BuildLocks::default).quick.lock();
         if let Some(loaded) = find() {
             return Ok(loaded);
         }
@@ -203,16 +203,16 @@ impl<T> Variants<T> {
         Ok((Record { request, assumes, loaded: Some(loaded.clone()) }, loaded))
     }
 
-    fn noted(&self) -> Vec<Record<T>> {
-        let note = self.executable.note(self.index, &self.target);
-        let noted: Option<Vec<(Variant, Variant)>> =
-            note.and_then(|note| ferrule_binary::decode(&note));
-        let noted = noted.unwrap_or_default();
+    fn recorded(&self) -> Vec<Record<T>> {
+        let history = self.executable.history(self.index, &self.target);
+        let recorded: Option<Vec<(Variant, Variant)>> =
+            history.and_then(|history| ferrule_binary::decode(&history));
+        let recorded = recorded.unwrap_or_default();
         // A saved binary may bring others, the general one that `ferrule compile` makes among them.
         let mut saved = self.executable.variants_at_hand(self.index, &self.target);
-        saved.retain(|pair| !pair.0.quick && !noted.contains(pair));
+        saved.retain(|pair| !pair.0.quick && !recorded.contains(pair));
         saved.sort_by_key(|(_, assumes)| std::cmp::Reverse(assumes.known_words.len()));
-        noted
+        recorded
             .into_iter()
             .chain(saved)
             .filter(|(request, _)| request.checked == self.base.checked)
@@ -298,13 +298,15 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
     }
 }
 
-fn span(start: usize, end: usize) -> impl Iterator<Item = u32> {
+fn word_offsets(start: usize, end: usize) -> impl Iterator<Item = u32> {
     (start as u32..end as u32).step_by(4)
 }
 
 fn form_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
-    let header =
-        span(offset_of!(LaunchHeader, first_group), offset_of!(LaunchHeader, dynamic_local_bytes));
+    let header = word_offsets(
+        offset_of!(LaunchHeader, first_group),
+        offset_of!(LaunchHeader, dynamic_local_bytes),
+    );
     header.chain(info.args.iter().filter(|arg| arg.kind == ArgKind::Local).map(|arg| arg.offset))
 }
 
@@ -317,21 +319,23 @@ fn image_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
             ArgKind::Sampler => (0, 4),
             _ => (0, 0),
         };
-        span(start, end).map(|offset| arg.offset + offset)
+        word_offsets(start, end).map(|offset| arg.offset + offset)
     })
 }
 
 fn value_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
     let scalars =
         info.args.iter().filter(|arg| arg.kind == ArgKind::Value && arg.size <= MAX_VALUE_SIZE);
-    let range =
-        span(offset_of!(LaunchHeader, global_offset), offset_of!(LaunchHeader, first_group));
+    let range = word_offsets(
+        offset_of!(LaunchHeader, global_offset),
+        offset_of!(LaunchHeader, first_group),
+    );
     // Only the block of a checked launch has these.
     let bounds = info.block_size as usize;
-    let bounds = span(bounds, bounds + info.args.len() * size_of::<Bounds>());
-    range
-        .chain(bounds)
-        .chain(scalars.flat_map(|arg| span(arg.offset as usize, (arg.offset + arg.size) as usize)))
+    let bounds = word_offsets(bounds, bounds + info.args.len() * size_of::<Bounds>());
+    range.chain(bounds).chain(
+        scalars.flat_map(|arg| word_offsets(arg.offset as usize, (arg.offset + arg.size) as usize)),
+    )
 }
 
 #[cfg(test)]

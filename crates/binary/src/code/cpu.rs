@@ -39,7 +39,7 @@ pub const REPORT_FUNCTION: &str = "__ferrule_report";
 /// An access of `bytes` at `offset` missed an `object` of `size` bytes. With a null `object`, only
 /// `offset` of a group's `size` work-items reached a barrier.
 pub type ReportFn = unsafe extern "C" fn(
-    place: *const std::ffi::c_char,
+    location: *const std::ffi::c_char,
     action: *const std::ffi::c_char,
     object: *const std::ffi::c_char,
     offset: i64,
@@ -63,7 +63,7 @@ pub struct CpuCode {
     pub imports: Vec<(u32, String)>,
     /// The bytes of local memory that the `local` arguments come after.
     pub static_local_bytes: u64,
-    /// Private memory holds this many bytes for each slot.
+    /// Private memory holds this many bytes for each slot. A slot has one work-item's variables.
     pub slot_bytes: u64,
     /// The stack frames of all its functions together.
     pub frame_bytes: u64,
@@ -71,7 +71,8 @@ pub struct CpuCode {
     pub slots: Option<u32>,
     /// The dimension in which neighbouring work-items touch neighbouring memory.
     pub leading: usize,
-    /// If a step can span groups along that dimension, its work-items; else 1.
+    /// The work-items along that dimension that one pass of the vector code runs, if they may belong
+    /// to several groups; else 1.
     pub step_columns: u32,
     /// Whether a group may wait for another, so that groups must start in order and side by side.
     pub groups_wait: bool,

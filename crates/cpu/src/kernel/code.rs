@@ -13,36 +13,39 @@ use ferrule_runtime::settings::settings;
 use ferrule_runtime::{Result, bail, error};
 use memmap2::MmapMut;
 
-use super::race::Race;
+use super::selector::Selector;
 
 pub struct LoadedCode {
     /// No longer writable.
     memory: MmapMut,
-    /// Without its image and its rival.
-    pub facts: CpuCode,
+    /// Without its image and its alternative.
+    pub description: CpuCode,
     /// The bits of an `f32`; zero until it has been measured.
     nanos_per_item: AtomicU32,
     /// The program with the formats, if the kernel calls `printf`.
     pub prints_for: Option<Arc<Executable>>,
-    pub rival: Option<(Box<LoadedCode>, Race)>,
+    pub alternative: Option<(Box<LoadedCode>, Selector)>,
 }
 
 impl LoadedCode {
     pub fn new(code: Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
-        let Body::Cpu(facts) = code.body else {
+        let Body::Cpu(description) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
-        Self::load(facts, name, program)
+        Self::load(description, name, program)
     }
 
-    fn load(mut facts: CpuCode, name: &str, program: &Arc<Executable>) -> Result<Self> {
-        let rival =
-            facts.alternative.take().map(|rival| Self::load(*rival, name, program)).transpose()?;
+    fn load(mut description: CpuCode, name: &str, program: &Arc<Executable>) -> Result<Self> {
+        let alternative = description
+            .alternative
+            .take()
+            .map(|alternative| Self::load(*alternative, name, program))
+            .transpose()?;
         let no_memory = |cause| {
             error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
         };
-        let mut memory = MmapMut::map_anon(facts.image.len()).map_err(no_memory)?;
-        memory.copy_from_slice(&std::mem::take(&mut facts.image));
+        let mut memory = MmapMut::map_anon(description.image.len()).map_err(no_memory)?;
+        memory.copy_from_slice(&std::mem::take(&mut description.image));
 
         let base = memory.as_ptr() as u64;
         let mut add = |offset: u32, address: u64| {
@@ -53,8 +56,8 @@ impl LoadedCode {
             *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
             Ok(())
         };
-        facts.relocations.iter().try_for_each(|&offset| add(offset, base))?;
-        for (offset, function) in &facts.imports {
+        description.relocations.iter().try_for_each(|&offset| add(offset, base))?;
+        for (offset, function) in &description.imports {
             let address = super::imports::address(function);
             add(
                 *offset,
@@ -67,25 +70,27 @@ impl LoadedCode {
             name_for_perf(base, memory.len(), name);
         }
         make_executable(&mut memory).map_err(no_memory)?;
-        let prints = facts.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
+        let prints = description.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
         Ok(Self {
             memory,
             prints_for: prints.then(|| program.clone()),
-            facts,
+            description,
             nanos_per_item: AtomicU32::new(0),
-            rival: rival.map(|rival| (Box::new(rival), Race::default())),
+            alternative: alternative
+                .map(|alternative| (Box::new(alternative), Selector::default())),
         })
     }
 
-    /// The work-items that the wider of the code's and its rival's steps span.
+    /// [`CpuCode::step_columns`], of this code or of its alternative, whichever is greater.
     pub fn step_columns(&self) -> u32 {
-        let rival = self.rival.as_ref().map_or(1, |(rival, _)| rival.step_columns());
-        self.facts.step_columns.max(rival)
+        let alternative =
+            self.alternative.as_ref().map_or(1, |(alternative, _)| alternative.step_columns());
+        self.description.step_columns.max(alternative)
     }
 
     pub fn entry(&self) -> GroupFn {
         // SAFETY: the compiler put a function of this type at `entry`.
-        unsafe { std::mem::transmute(self.memory.as_ptr().add(self.facts.entry as usize)) }
+        unsafe { std::mem::transmute(self.memory.as_ptr().add(self.description.entry as usize)) }
     }
 
     pub fn nanos_per_item(&self) -> Option<f32> {

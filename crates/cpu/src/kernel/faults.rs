@@ -8,7 +8,7 @@ use ferrule_runtime::process::PerProcess;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::sync::Mutex;
 
-/// Each place, action and object is reported once, though a million work-items may repeat it.
+/// Each location, action and object is reported once, though a million work-items may repeat it.
 static REPORTED: PerProcess<Mutex<BTreeSet<[Vec<u8>; 3]>>> = PerProcess::new();
 
 /// A [`ReportFn`](ferrule_binary::code::cpu::ReportFn).
@@ -16,7 +16,7 @@ static REPORTED: PerProcess<Mutex<BTreeSet<[Vec<u8>; 3]>>> = PerProcess::new();
 /// # Safety
 /// The texts are C strings; `object` may be null.
 pub unsafe extern "C" fn report(
-    place: *const c_char,
+    location: *const c_char,
     action: *const c_char,
     object: *const c_char,
     offset: i64,
@@ -28,11 +28,11 @@ pub unsafe extern "C" fn report(
 ) {
     // SAFETY: as the caller promises.
     let read = |text: *const c_char| unsafe { text.as_ref().map_or(c"", |_| CStr::from_ptr(text)) };
-    let texts = [place, action, object].map(read);
+    let texts = [location, action, object].map(read);
     if !REPORTED.get(Mutex::default).lock().insert(texts.map(|text| text.to_bytes().to_vec())) {
         return;
     }
-    let [place, action, object] = texts.map(CStr::to_string_lossy);
+    let [location, action, object] = texts.map(CStr::to_string_lossy);
     let fault = if object.is_empty() {
         format!(
             "only {offset} of {size} work-items reach the barrier, in the group of work-item ({x}, {y}, {z})"
@@ -42,7 +42,7 @@ pub unsafe extern "C" fn report(
             "work-item ({x}, {y}, {z}) {action} {bytes} bytes at offset {offset} of {object}, which has {size} bytes"
         )
     };
-    let line = format!("ferrule: {place}: {fault}\n");
+    let line = format!("ferrule: {location}: {fault}\n");
     let file = settings()
         .check
         .as_ref()

@@ -72,7 +72,7 @@ extern "C" fn double_to_half(value: f64) -> f32 {
 pub fn address(name: &str) -> Option<u64> {
     let function = match name {
         REPORT_FUNCTION => super::faults::report as ReportFn as *const (),
-        MEMORY_FUNCTION => super::directory::memory_at as *const (),
+        MEMORY_FUNCTION => super::registry::memory_at as *const (),
         PRINT_FUNCTION => ferrule_runtime::printf::print_record as *const (),
         "memcpy" => libc::memcpy as *const (),
         "memmove" => libc::memmove as *const (),

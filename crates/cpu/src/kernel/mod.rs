@@ -1,15 +1,15 @@
 //! Kernels on the CPU: their code, and running a range of their groups.
 
 mod code;
-mod directory;
 mod faults;
+mod group_order;
 mod imports;
+mod launch;
 mod local_size;
-mod race;
+mod registry;
 mod retry;
+mod selector;
 mod stack;
-mod tour;
-mod work;
 mod workspace;
 
 use std::sync::Arc;
@@ -25,8 +25,8 @@ use ferrule_runtime::settings::settings;
 use ferrule_runtime::variants::Variants;
 
 use self::code::LoadedCode;
+pub use self::launch::PreparedLaunch;
 use self::retry::Retry;
-pub use self::work::Work;
 
 /// A range this large is worth optimised code at once, even if it runs only once.
 const LARGE_RANGE: u64 = 1 << 19;
@@ -63,7 +63,7 @@ impl Tiers {
 
     /// Optimised code, if it is at hand or worth building.
     fn if_due(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
-        let is_hot = work::item_count(launch) >= LARGE_RANGE
+        let is_hot = launch::item_count(launch) >= LARGE_RANGE
             || self.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
         match self.variants.find(launch, |code| self.load(code)).unwrap_or(None) {
             None if is_hot || !settings().cpu_quick => self.optimised(launch),
@@ -99,23 +99,23 @@ impl CpuKernel {
     }
 
     /// Finds or builds code for a launch.
-    pub fn prepare(&self, launch: &Launch) -> Result<Work> {
+    pub fn prepare(&self, launch: &Launch) -> Result<PreparedLaunch> {
         let tiers = &self.tiers;
-        let work = |code, upgrades| {
+        let prepare = |code, upgrades| {
             tiers.variants.announce(&code);
-            Ok(Work::new(launch, code, upgrades, self.threads))
+            Ok(PreparedLaunch::new(launch, code, upgrades, self.threads))
         };
         if let Some(code) = tiers.if_due(launch) {
-            return work(code, None);
+            return prepare(code, None);
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
-        let each = code.facts.workload.instructions(launch.block.bytes());
-        if each.saturating_mul(work::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS
+        let each = code.description.workload.instructions(launch.block.bytes());
+        if each.saturating_mul(launch::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS
             && let Some(code) = tiers.optimised(launch)
         {
-            return work(code, None);
+            return prepare(code, None);
         }
-        work(code, Some(tiers.clone()))
+        prepare(code, Some(tiers.clone()))
     }
 }
 

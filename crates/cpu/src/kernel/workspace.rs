@@ -8,7 +8,7 @@ use ferrule_binary::code::cpu::GroupFn;
 use ferrule_runtime::{Result, error};
 use memmap2::MmapMut;
 
-use super::directory::Entry;
+use super::registry::Entry;
 use super::stack::{SpareStack, Stack};
 use crate::arch;
 

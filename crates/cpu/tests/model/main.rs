@@ -27,7 +27,7 @@ use crate::locks::explore;
 use crate::real::pool;
 use crate::real::stream::CpuStream;
 use crate::world::{Cells, Cpu};
-use crate::{world as step, world as sync};
+use crate::{world as op, world as sync};
 
 fn submit(stream: &CpuStream, point: u64, cells: &Arc<Cells>, waits: &[(&dyn Stream, u64)]) {
     let ops = &[Op::Replay(cells.clone())];

@@ -75,7 +75,7 @@ impl Cpu {
     }
 }
 
-/// Plain memory, in which loom finds any race. Each unit of a step adds one to its cell.
+/// Plain memory, in which loom finds any race. Each unit of an op adds one to its cell.
 pub struct Cells {
     cells: Vec<UnsafeCell<u32>>,
     has_run: Mutex<bool>,
@@ -105,9 +105,9 @@ impl Cells {
     }
 }
 
-pub struct Step(Arc<Cells>);
+pub struct PreparedOp(Arc<Cells>);
 
-impl Step {
+impl PreparedOp {
     pub unsafe fn new(op: &Op, _: u64) -> Result<Self> {
         let Op::Replay(cells) = op else { unreachable!("the tests submit nothing else") };
         Ok(Self(cells.clone().downcast().unwrap()))
@@ -126,7 +126,7 @@ impl Step {
     }
 }
 
-impl Divisible for Step {
+impl Divisible for PreparedOp {
     fn units(&self) -> u64 {
         self.0.cells.len() as u64
     }

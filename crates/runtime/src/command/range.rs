@@ -101,7 +101,7 @@ impl Arguments {
 
 /// What the arguments let a kernel reach.
 #[derive(Default)]
-struct Reach {
+struct Footprint {
     ranges: SmallVec<[Range<u64>; 8]>,
     unknown: bool,
     /// The bits that are set in any pointer.
@@ -109,7 +109,7 @@ struct Reach {
     local_bytes: u64,
 }
 
-impl Reach {
+impl Footprint {
     fn is_narrow(&self) -> bool {
         !self.unknown
             && self.ranges.iter().all(|range| range.end - range.start < Variant::NARROW_LIMIT)
@@ -143,9 +143,9 @@ impl Command {
         let local = range.check(device, info, &*loaded.kernel)?;
 
         let mut block = arguments.block.clone();
-        let mut reach = Reach::default();
+        let mut footprint = Footprint::default();
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
-            let bounds = command.bind(queue, arg, binding, &mut block, &mut reach)?;
+            let bounds = command.bind(queue, arg, binding, &mut block, &mut footprint)?;
             if device.checks_kernels {
                 block.append(bounds);
             }
@@ -154,7 +154,7 @@ impl Command {
             command.reaches(queue, address);
         }
         let (needed, most) =
-            (reach.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
+            (footprint.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
         ensure!(
             needed <= most,
             CL_OUT_OF_RESOURCES,
@@ -170,7 +170,7 @@ impl Command {
             local_size: local,
             enqueued_local_size: local,
             work_dim: range.dimensions,
-            dynamic_local_bytes: reach.local_bytes as u32,
+            dynamic_local_bytes: footprint.local_bytes as u32,
             globals: loaded.globals,
             printf_buffer: 0,
         };
@@ -180,9 +180,9 @@ impl Command {
             kernel: loaded.kernel.clone(),
             block,
             groups: [1; 3],
-            narrow: narrow_ids && reach.is_narrow() && queue.context.blocks.are_all_narrow(),
-            disjoint: !arguments.indirect && reach.is_disjoint(),
-            aligned: reach.address_bits.is_multiple_of(Variant::ALIGN),
+            narrow: narrow_ids && footprint.is_narrow() && queue.context.blocks.are_all_narrow(),
+            disjoint: !arguments.indirect && footprint.is_disjoint(),
+            aligned: footprint.address_bits.is_multiple_of(Variant::ALIGN),
         };
         command.push_pieces(launch, device.max_groups)?;
         if info.uses_printf && !device.prints_directly {
@@ -197,15 +197,15 @@ impl Command {
         arg: &ArgInfo,
         binding: &Binding,
         block: &mut LaunchBlock,
-        reach: &mut Reach,
+        footprint: &mut Footprint,
     ) -> Result<Bounds> {
         Ok(match binding {
             Binding::Unset | Binding::Inline => Bounds::default(),
             Binding::Local(size) => {
-                let start = reach.local_bytes.checked_next_multiple_of(MAX_ALIGN.into());
+                let start = footprint.local_bytes.checked_next_multiple_of(MAX_ALIGN.into());
                 let start = start.unwrap_or(u64::MAX);
                 block.write(arg.offset, (start as u32).as_bytes());
-                reach.local_bytes = start.saturating_add(*size);
+                footprint.local_bytes = start.saturating_add(*size);
                 Bounds { offset: 0, size: *size }
             }
             Binding::Memory(memory) => {
@@ -220,8 +220,8 @@ impl Command {
                     }
                     None => block.write(arg.offset, address.as_bytes()),
                 }
-                reach.address_bits |= address;
-                reach.ranges.push(address..address + memory.size as u64);
+                footprint.address_bits |= address;
+                footprint.ranges.push(address..address + memory.size as u64);
                 let (size, access) = (memory.size, kernel_access(arg, &memory));
                 self.uses(memory, 0..size, access);
                 Bounds { offset: 0, size: size as u64 }
@@ -229,9 +229,9 @@ impl Command {
             Binding::Pointer(address) => {
                 block.write(arg.offset, address.as_bytes());
                 let range = self.reaches(queue, *address);
-                reach.address_bits |= address;
-                reach.unknown |= range.is_none();
-                reach.ranges.extend(range.clone());
+                footprint.address_bits |= address;
+                footprint.unknown |= range.is_none();
+                footprint.ranges.extend(range.clone());
                 range.map_or(Bounds::UNKNOWN, |range| Bounds {
                     offset: address - range.start,
                     size: range.end - range.start,

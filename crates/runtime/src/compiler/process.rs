@@ -13,35 +13,39 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::socket::{MsgFlags, Shutdown, send, shutdown};
 
 use super::Failure;
-use super::image::Image;
+use super::file::CompilerFile;
 use crate::process::{Detached, KeptFile, generation, memory_file};
 use crate::settings::settings;
 
-/// Places for processes, locked while in use. Nobody waits for one: after a `fork`, a lock may
+/// Slots for processes, locked while in use. Nobody waits for one: after a `fork`, a lock may
 /// belong to a thread that no longer exists.
 #[derive(Default)]
 pub struct Processes {
-    places: [Mutex<Option<Process>>; 32],
+    slots: [Mutex<Option<Process>>; 32],
 }
 
 impl Processes {
     /// Sends a request and returns the reply, or why there is none.
-    pub fn exchange(&self, image: &Image, request: &Request) -> Result<Vec<u8>, Failure> {
-        let mut place = self.places.iter().find_map(|place| place.try_lock().ok());
-        let (message, path) = (protocol::frame(request), image.path.display());
-        let mut waiting = place.as_mut().and_then(|place| place.take()).filter(Process::is_ours);
+    pub fn exchange(
+        &self,
+        compiler_file: &CompilerFile,
+        request: &Request,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut slot = self.slots.iter().find_map(|slot| slot.try_lock().ok());
+        let (message, path) = (protocol::frame(request), compiler_file.path.display());
+        let mut waiting = slot.as_mut().and_then(|slot| slot.take()).filter(Process::is_ours);
         loop {
             let is_fresh = waiting.is_none();
             if is_fresh {
                 self.end_idle_if(|process| !process.is_ours() || process.detached.has_ended());
             }
-            let process = waiting.take().map_or_else(|| Process::start(image), Ok);
+            let process = waiting.take().map_or_else(|| Process::start(compiler_file), Ok);
             let process = process.map_err(|error| {
-                Failure::passing(format!("cannot start the compiler {path}: {error}"))
+                Failure::transient(format!("cannot start the compiler {path}: {error}"))
             })?;
             let error = match process.exchange(&message) {
                 Ok(reply) => {
-                    place.map(|mut place| place.replace(process));
+                    slot.map(|mut slot| slot.replace(process));
                     return Ok(reply);
                 }
                 Err(error) => error,
@@ -49,18 +53,18 @@ impl Processes {
             // One that has waited may have left for idleness, or been killed, without a word.
             let words = process.last_words();
             if is_fresh || !words.is_empty() {
-                let (reason, is_lasting) = explain(&words, &error);
+                let (reason, is_permanent) = explain(&words, &error);
                 return Err(Failure {
                     reason: format!("the compiler {path} stopped: {reason}"),
-                    is_lasting,
+                    is_permanent,
                 });
             }
         }
     }
 
     pub fn end_idle_if(&self, condition: impl Fn(&Process) -> bool) {
-        for mut place in self.places.iter().filter_map(|place| place.try_lock().ok()) {
-            place.take_if(|process| condition(process));
+        for mut slot in self.slots.iter().filter_map(|slot| slot.try_lock().ok()) {
+            slot.take_if(|process| condition(process));
         }
     }
 }
@@ -89,13 +93,13 @@ pub struct Process {
 }
 
 impl Process {
-    fn start(image: &Image) -> io::Result<Self> {
+    fn start(compiler_file: &CompilerFile) -> io::Result<Self> {
         crate::process::follow_forks();
         let (socket, other_end) = UnixStream::pair()?;
         let socket = KeptFile::new(socket)?;
         let errors = KeptFile::new(memory_file(c"ferrulec-errors", &[])?)?;
         let limits = [settings().compiler_seconds, settings().compiler_mebibytes];
-        let (mut command, _copy) = image.command()?;
+        let (mut command, _copy) = compiler_file.command()?;
         command
             .args(["serve", BUILD])
             .args(limits.map(|limit| limit.to_string()))
@@ -104,7 +108,7 @@ impl Process {
             .stdout(errors.get()?.try_clone()?)
             .stderr(errors.get()?.try_clone()?);
         let detached = Detached::start(&mut command)?;
-        tracing::debug!("started {}", image.path.display());
+        tracing::debug!("started {}", compiler_file.path.display());
         Ok(Self { detached, socket, errors, generation: generation() })
     }
 

@@ -16,7 +16,7 @@ pub(crate) struct Users {
 }
 
 impl Users {
-    /// Says whether the queue may be a new one.
+    /// Returns false only if the queue was in the list already.
     #[inline]
     pub fn add(&self, queue: &Arc<Queue>) -> bool {
         let address = Arc::as_ptr(queue).addr();

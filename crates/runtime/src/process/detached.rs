@@ -25,19 +25,19 @@ pub(crate) struct Detached {
     is_adopted: bool,
 }
 
-struct Errand<'a> {
+struct SpawnRequest<'a> {
     command: &'a mut Command,
     outcome: io::Result<Option<Pid>>,
 }
 
 impl Detached {
     pub fn start(command: &mut Command) -> io::Result<Self> {
-        extern "C" fn go_between(errand: *mut c_void) -> i32 {
-            // SAFETY: the thread that owns the errand is suspended until this process ends.
-            let errand = unsafe { &mut *errand.cast::<Errand>() };
+        extern "C" fn go_between(request: *mut c_void) -> i32 {
+            // SAFETY: the thread that owns the request is suspended until this process ends.
+            let request = unsafe { &mut *request.cast::<SpawnRequest>() };
             // The standard library does this with `posix_spawn`, which copies no address space.
-            let child = errand.command.spawn();
-            errand.outcome = child.map(|child| Some(Pid::from_raw(child.id() as i32)));
+            let child = request.command.spawn();
+            request.outcome = child.map(|child| Some(Pid::from_raw(child.id() as i32)));
             0
         }
         // A Ctrl-C that the application survives must not end it.
@@ -45,10 +45,10 @@ impl Detached {
         let mut stack = Vec::<u128>::new();
         stack.try_reserve_exact(STACK_BYTES / size_of::<u128>())?;
         let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-        let mut errand = Errand { command, outcome: Ok(None) };
-        let argument = (&raw mut errand).cast();
+        let mut request = SpawnRequest { command, outcome: Ok(None) };
+        let argument = (&raw mut request).cast();
         with_signals_blocked(&SigSet::all(), || {
-            // SAFETY: the stack and the errand outlive the go-between. It stands in for this thread,
+            // SAFETY: the stack and the request outlive the go-between. It stands in for this thread,
             // whose thread-local storage it uses, and no signal handler can run in it.
             let id = unsafe {
                 libc::clone(go_between, top.cast(), libc::CLONE_VM | libc::CLONE_VFORK, argument)
@@ -61,7 +61,7 @@ impl Detached {
             }
             Ok(())
         })?;
-        let id = errand.outcome?;
+        let id = request.outcome?;
         let peek = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
         Ok(Self { id, is_adopted: id.is_some_and(|id| waitid(Id::Pid(id), peek).is_ok()) })
     }

@@ -64,19 +64,19 @@ impl Outcome {
     }
 }
 
-/// The outcome at each place, for which `run` is called once with each distinct input.
+/// The outcome at each position, for which `run` is called once with each distinct input.
 fn once_for_each_input<T: PartialEq>(
     inputs: impl Iterator<Item = (usize, T)>,
     run: impl Fn(&T) -> Outcome,
 ) -> Vec<(usize, Outcome)> {
     let mut done: Vec<(T, Outcome)> = Vec::new();
-    let outcome_of = |(place, input): (usize, T)| {
+    let outcome_of = |(position, input): (usize, T)| {
         let index = done.iter().position(|(earlier, _)| *earlier == input).unwrap_or_else(|| {
             let outcome = run(&input);
             done.push((input, outcome));
             done.len() - 1
         });
-        (place, done[index].1.clone())
+        (position, done[index].1.clone())
     };
     inputs.map(outcome_of).collect()
 }
@@ -88,18 +88,18 @@ impl Program {
     /// `clBuildProgram`, for all of the program's devices if `devices` is empty. An outer error
     /// means that the build did not begin.
     pub fn build(&self, devices: &[Arc<LogicalDevice>], options: &[u8]) -> Result<Result<()>> {
-        let places = self.places(devices)?;
+        let positions = self.positions(devices)?;
         let codes = (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE);
         match &self.origin {
             Origin::Link => bail!(CL_INVALID_OPERATION, "a linked program cannot be built again"),
             Origin::Binaries(products) => {
-                self.begin(&places, options)?;
-                let outcomes = places
-                    .iter()
-                    .map(|&place| (place, from_binary(&products[place], self.language_at(place))));
+                self.begin(&positions, options)?;
+                let outcomes = positions.iter().map(|&position| {
+                    (position, from_binary(&products[position], self.language_at(position)))
+                });
                 Ok(self.finish(outcomes.collect(), codes))
             }
-            _ => self.translate(&places, options, Vec::new(), true, codes),
+            _ => self.translate(&positions, options, Vec::new(), true, codes),
         }
     }
 
@@ -119,7 +119,7 @@ impl Program {
         };
         let headers = headers.iter().map(header).collect::<Result<_>>()?;
         let codes = (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE);
-        self.translate(&self.places(devices)?, options, headers, false, codes)
+        self.translate(&self.positions(devices)?, options, headers, false, codes)
     }
 
     /// `clLinkProgram`. A link that fails still gives a program, which holds the log.
@@ -135,7 +135,7 @@ impl Program {
             _ => devices.iter().map(|device| context.member(device)).collect::<Result<_>>()?,
         };
         let mut jobs = Vec::new();
-        for (place, member) in members.iter().enumerate() {
+        for (position, member) in members.iter().enumerate() {
             let modules: Vec<_> =
                 inputs.iter().filter_map(|input| input.linkable(member)).collect();
             ensure!(
@@ -143,7 +143,7 @@ impl Program {
                 CL_INVALID_OPERATION,
                 "only some inputs are objects or libraries for a device"
             );
-            jobs.extend((!modules.is_empty()).then_some((place, modules)));
+            jobs.extend((!modules.is_empty()).then_some((position, modules)));
         }
         ensure!(!jobs.is_empty(), CL_INVALID_OPERATION, "no input is an object or a library");
 
@@ -151,8 +151,9 @@ impl Program {
         let program = Self::new(context, indices, Origin::Link);
         program.begin(&jobs.iter().map(|job| job.0).collect::<Vec<_>>(), options)?;
         let options = text::from_bytes(options);
-        let inputs =
-            jobs.iter().map(|(place, modules)| (*place, (modules, program.language_at(*place))));
+        let inputs = jobs
+            .iter()
+            .map(|(position, modules)| (*position, (modules, program.language_at(*position))));
         let outcomes = once_for_each_input(inputs, |(modules, language)| {
             Outcome::of(
                 Job::link(modules.iter().map(|module| module.portable_ir()), &options),
@@ -167,7 +168,7 @@ impl Program {
 
     fn translate(
         &self,
-        places: &[usize],
+        positions: &[usize],
         options: &[u8],
         headers: Vec<Header>,
         link: bool,
@@ -181,17 +182,17 @@ impl Program {
             }
             _ => bail!(CL_INVALID_OPERATION, "the program has neither source nor SPIR-V"),
         };
-        self.begin(places, options)?;
+        self.begin(positions, options)?;
         let line_tables =
             if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
         let options = &format!("{line_tables}{}", text::from_bytes(options));
         let job = Job::Compile { input, options, link };
-        let languages = places.iter().map(|&place| (place, self.language_at(place)));
+        let languages = positions.iter().map(|&position| (position, self.language_at(position)));
         let mut outcomes =
             once_for_each_input(languages, |language| Outcome::of(job.clone(), language));
         if options.split_whitespace().any(|word| word == "-cl-nv-verbose") {
-            for (place, outcome) in &mut outcomes {
-                let info = self.device_at(*place).info();
+            for (position, outcome) in &mut outcomes {
+                let info = self.device_at(*position).info();
                 if info.capabilities.has("cl_nv_compiler_options") {
                     *outcome = outcome.with_reports(&info.target);
                 }
@@ -201,25 +202,25 @@ impl Program {
     }
 
     /// A build for a device is one for its sub-devices too.
-    fn places(&self, devices: &[Arc<LogicalDevice>]) -> Result<Vec<usize>> {
-        devices.iter().try_for_each(|device| self.place_of(device).map(drop))?;
+    fn positions(&self, devices: &[Arc<LogicalDevice>]) -> Result<Vec<usize>> {
+        devices.iter().try_for_each(|device| self.position_of(device).map(drop))?;
         let named =
             |device: &LogicalDevice| devices.iter().any(|named| std::ptr::eq(&**named, device));
         let chosen = |member: &Member| devices.is_empty() || member.device.lineage().any(named);
         Ok(self
             .members()
             .enumerate()
-            .filter(|place| chosen(place.1))
-            .map(|place| place.0)
+            .filter(|position| chosen(position.1))
+            .map(|position| position.0)
             .collect())
     }
 
-    fn device_at(&self, place: usize) -> &LogicalDevice {
-        &self.context.members()[self.members[place]].device
+    fn device_at(&self, position: usize) -> &LogicalDevice {
+        &self.context.members()[self.members[position]].device
     }
 
-    fn language_at(&self, place: usize) -> &Language {
-        &self.device_at(place).capabilities().language
+    fn language_at(&self, position: usize) -> &Language {
+        &self.device_at(position).capabilities().language
     }
 
     fn check_context(&self, context: &Arc<Context>) -> Result<()> {
@@ -235,15 +236,15 @@ impl Program {
         }
     }
 
-    fn begin(&self, places: &[usize], options: &[u8]) -> Result<()> {
+    fn begin(&self, positions: &[usize], options: &[u8]) -> Result<()> {
         let mut state = self.state.lock();
         ensure!(state.attached_kernels == 0, CL_INVALID_OPERATION, "the program still has kernels");
         let is_busy =
-            places.iter().any(|&place| state.builds[place].status == CL_BUILD_IN_PROGRESS);
+            positions.iter().any(|&position| state.builds[position].status == CL_BUILD_IN_PROGRESS);
         ensure!(!is_busy, CL_INVALID_OPERATION, "an earlier build has not finished");
-        for &place in places {
+        for &position in positions {
             let started = DeviceBuild::new(CL_BUILD_IN_PROGRESS, None);
-            state.builds[place] = DeviceBuild { options: options.to_vec(), ..started };
+            state.builds[position] = DeviceBuild { options: options.to_vec(), ..started };
         }
         Ok(())
     }
@@ -251,13 +252,13 @@ impl Program {
     fn finish(&self, outcomes: Vec<(usize, Outcome)>, (invalid, failed): ErrorCodes) -> Result<()> {
         let mut result = Ok(());
         let mut state = self.state.lock();
-        for (place, outcome) in outcomes {
-            let Outcome { product, log } = outcome.for_device(self.device_at(place));
+        for (position, outcome) in outcomes {
+            let Outcome { product, log } = outcome.for_device(self.device_at(position));
             if let Err(refusal) = product {
                 let code = if refusal == Refusal::InvalidOptions { invalid } else { failed };
                 result = Err(Error::new(code, log.trim_end().to_owned()));
             }
-            let build = &mut state.builds[place];
+            let build = &mut state.builds[position];
             build.status = if product.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
             (build.product, build.log) = (product.ok(), log);
         }

@@ -12,15 +12,15 @@ use crate::executable::Executable;
 use crate::sync::Mutex;
 
 /// Nothing reaches the device until a kernel is needed there.
-pub struct Installed {
+pub struct InstalledExecutable {
     pub executable: Arc<Executable>,
-    kernels: Vec<OnceLock<Arc<Loaded>>>,
+    kernels: Vec<OnceLock<Arc<LoadedKernel>>>,
     /// The program's variables. Locked while a kernel is loaded.
     variables: Mutex<Option<Arc<dyn Allocation>>>,
 }
 
 /// A kernel on a device, with all that its launches need alive.
-pub struct Loaded {
+pub struct LoadedKernel {
     pub kernel: Arc<dyn DeviceKernel>,
     pub executable: Arc<Executable>,
     pub index: usize,
@@ -29,13 +29,13 @@ pub struct Loaded {
     _variables: Option<Arc<dyn Allocation>>,
 }
 
-impl Loaded {
+impl LoadedKernel {
     pub fn info(&self) -> &KernelInfo {
         &self.executable.module().kernels[self.index]
     }
 }
 
-impl Installed {
+impl InstalledExecutable {
     pub fn new(executable: Arc<Executable>) -> Self {
         let kernels = executable.module().kernels.iter().map(|_| OnceLock::new()).collect();
         Self { executable, kernels, variables: Mutex::default() }
@@ -43,12 +43,12 @@ impl Installed {
 
     /// `member` is always the same.
     #[inline]
-    pub fn loaded(&self, index: usize, member: &Member) -> Result<&Arc<Loaded>> {
+    pub fn loaded(&self, index: usize, member: &Member) -> Result<&Arc<LoadedKernel>> {
         self.kernels[index].get().map_or_else(|| self.load(index, member), Ok)
     }
 
     #[cold]
-    fn load(&self, index: usize, member: &Member) -> Result<&Arc<Loaded>> {
+    fn load(&self, index: usize, member: &Member) -> Result<&Arc<LoadedKernel>> {
         let mut variables = self.variables.lock();
         if let Some(loaded) = self.kernels[index].get() {
             return Ok(loaded);
@@ -57,7 +57,7 @@ impl Installed {
         if variables.is_none() && globals.size > 0 {
             *variables = Some(create_variables(globals, member)?);
         }
-        let loaded = Loaded {
+        let loaded = LoadedKernel {
             kernel: member.open()?.load_kernel(&self.executable, index)?,
             executable: self.executable.clone(),
             index,

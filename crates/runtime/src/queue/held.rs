@@ -1,12 +1,13 @@
 //! Commands that wait on the host.
 //!
-//! A held command is registered with one event that stands in its way, and is looked at again
-//! when that event changes. A work list carries changes along a chain, so none recurses.
+//! A held command is registered with one of the events that it still waits for, and is looked at again
+//! when that event changes. One change can free a long chain of commands, so they are handled from a
+//! work list and not by recursion.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Aftermath, MOST_PRINTING, Order, Queue, Request};
+use super::{AfterUnlock, MOST_PRINTING, Queue, QueueState, Request};
 use crate::background;
 use crate::cl::*;
 use crate::command::Command;
@@ -18,7 +19,7 @@ pub(crate) struct Held {
     serial: u64,
     command: Command,
     waits: Vec<Arc<Event>>,
-    /// How many of `waits` no longer stand in the way.
+    /// How many of `waits` no longer hold it back.
     passed: usize,
 }
 
@@ -54,7 +55,7 @@ impl Woken {
     }
 }
 
-impl Order {
+impl QueueState {
     /// Wakes the next command that waits for a printf buffer, if there is room for one.
     pub(super) fn admit_printer(&mut self, woken: &mut Woken) {
         if self.printing < MOST_PRINTING {
@@ -69,17 +70,17 @@ impl Queue {
             let status = wait.known_status();
             if status < CL_COMPLETE {
                 let cause = wait.cause();
-                let mut order = self.order.lock();
-                order.held.remove(&held.serial);
+                let mut state = self.state.lock();
+                state.held.remove(&held.serial);
                 // Whoever finishes this queue must learn of another queue's failure too.
-                if order.failure.is_none() && wait.queue().is_some_and(|it| !Arc::ptr_eq(it, self))
+                if state.failure.is_none() && wait.queue().is_some_and(|it| !Arc::ptr_eq(it, self))
                 {
-                    order.failure = cause.clone();
+                    state.failure = cause.clone();
                 }
                 event.set_failed(CANCELLED, cause.as_ref(), woken);
                 return;
             }
-            if status == CL_COMPLETE || self.can_follow(wait) {
+            if status == CL_COMPLETE || self.can_wait_on_device(wait) {
                 held.passed += 1;
                 continue;
             }
@@ -92,7 +93,7 @@ impl Queue {
             }
             return;
         }
-        if held.command.resources.are_far_from(&self.context, self.member()) {
+        if held.command.resources.need_long_copy(&self.context, self.member()) {
             self.fetch_and_release(event.clone(), *held);
         } else {
             self.release(event, *held, woken);
@@ -103,7 +104,7 @@ impl Queue {
     fn fetch_and_release(self: &Arc<Self>, event: Arc<Event>, held: Held) {
         let queue = self.clone();
         background::run(Box::new(move || {
-            // Placing the command tries again, and reports a failure.
+            // Submitting the command tries again, and reports a failure.
             _ = held.command.resources.bring_to(&queue.context, queue.member());
             let mut woken = Woken::default();
             queue.release(&event, held, &mut woken);
@@ -112,30 +113,30 @@ impl Queue {
     }
 
     fn release(self: &Arc<Self>, event: &Arc<Event>, held: Held, woken: &mut Woken) {
-        let mut order = self.order.lock();
-        if !order.has_room_for(&held.command) {
+        let mut state = self.state.lock();
+        if !state.has_room_for(&held.command) {
             event.hold(Box::new(held));
-            return order.waiting_to_print.push_back(event.clone());
+            return state.waiting_to_print.push_back(event.clone());
         }
-        order.held.remove(&held.serial);
+        state.held.remove(&held.serial);
         let waits: Vec<_> = held.waits.iter().collect();
-        let mut aftermath = Aftermath::default();
-        if let Some(failure) = order.failure.as_ref().filter(|_| !self.is_out_of_order()) {
+        let mut after_unlock = AfterUnlock::default();
+        if let Some(failure) = state.failure.as_ref().filter(|_| !self.is_out_of_order()) {
             event.set_failed(CANCELLED, Some(failure), woken);
         } else {
             let request = Request { waits: &waits, ..Request::default() };
-            let placed =
-                self.place(&mut order, held.command, &request, Some(event), &mut aftermath);
-            if let Err(error) = placed {
+            let submitted =
+                self.submit(&mut state, held.command, &request, Some(event), &mut after_unlock);
+            if let Err(error) = submitted {
                 event.set_failed(error.code(), Some(&error), woken);
-                order.note(error, &mut aftermath);
+                state.record_failure(error, &mut after_unlock);
             }
         }
-        order.admit_printer(woken);
-        drop(order);
+        state.admit_printer(woken);
+        drop(state);
         // Any flush or callback that the application asked for came while the command was held.
         event.watch();
-        woken.0.append(&mut aftermath.woken.0);
-        aftermath.settle(self);
+        woken.0.append(&mut after_unlock.woken.0);
+        after_unlock.run(self);
     }
 }

@@ -2,36 +2,39 @@
 
 use std::sync::Arc;
 
-use super::{Place, Queue};
+use super::{Queue, StreamPosition};
 use crate::background::{self, Awaited};
 use crate::process;
 
-/// The next point of a lane that somebody could care about.
+/// A point of a stream at which commands are to be retired.
 struct Watch {
     queue: Arc<Queue>,
-    place: Place,
+    position: StreamPosition,
 }
 
 impl Queue {
-    /// Has the lane run, and be retired, up to `place`.
-    pub(crate) fn watch(self: &Arc<Self>, place: Place) {
-        let mut order = self.order.lock();
-        let records = &mut order.lanes[place.lane];
-        records.watched_until = records.watched_until.max(place.point);
+    /// Has the stream run, and be retired, up to `position`.
+    pub(crate) fn watch(self: &Arc<Self>, position: StreamPosition) {
+        let mut state = self.state.lock();
+        let records = &mut state.streams[position.stream_index];
+        records.watched_until = records.watched_until.max(position.point);
         let watched_in = std::mem::replace(&mut records.watched_in, process::generation());
-        drop(order);
+        drop(state);
         if watched_in != process::generation() {
-            self.watch_next(place.lane);
+            self.watch_next(position.stream_index);
         }
     }
 
-    fn watch_next(self: &Arc<Self>, lane: usize) {
-        let Some(point) = self.order.lock().lanes[lane].next_to_watch() else { return };
-        let watch = Box::new(Watch { queue: self.clone(), place: Place { lane, point } });
+    fn watch_next(self: &Arc<Self>, stream_index: usize) {
+        let Some(point) = self.state.lock().streams[stream_index].next_to_watch() else { return };
+        let watch = Box::new(Watch {
+            queue: self.clone(),
+            position: StreamPosition { stream_index, point },
+        });
         if watch.has_ended() {
             return background::run_brief(Box::new(|| watch.resume()));
         }
-        let stream = self.stream(watch.place);
+        let stream = self.stream(watch.position);
         stream.flush();
         match stream.alarms() {
             Some(alarms) => {
@@ -44,18 +47,18 @@ impl Queue {
 
 impl Awaited for Watch {
     fn has_ended(&self) -> bool {
-        let stream = self.queue.stream(self.place);
+        let stream = self.queue.stream(self.position);
         self.queue.member().check_usable().is_err()
-            || stream.reached() >= self.place.point
+            || stream.reached() >= self.position.point
             || stream.fault().is_some()
     }
 
     fn block(&self) {
-        self.queue.stream(self.place).wait(self.place.point);
+        self.queue.stream(self.position).wait(self.position.point);
     }
 
     fn resume(self: Box<Self>) {
         self.queue.retire();
-        self.queue.watch_next(self.place.lane);
+        self.queue.watch_next(self.position.stream_index);
     }
 }

@@ -19,7 +19,7 @@ use loom::thread::spawn;
 use crate::cl::*;
 use crate::event::Event;
 use crate::locks::explore;
-use crate::queue::{Placing, Queue, Request};
+use crate::queue::{Queue, Request, Sequencing};
 use crate::real::{event, queue};
 use crate::world::{Command, Context};
 use crate::{
@@ -30,9 +30,14 @@ fn queue_on(context: &Arc<Context>, device: usize, properties: u64) -> Arc<Queue
     Queue::new(context, &context.members()[device].device, properties, Vec::new()).unwrap()
 }
 
-fn enqueue(queue: &Arc<Queue>, name: char, placing: Placing, waits: &[&Arc<Event>]) -> Arc<Event> {
+fn enqueue(
+    queue: &Arc<Queue>,
+    name: char,
+    sequencing: Sequencing,
+    waits: &[&Arc<Event>],
+) -> Arc<Event> {
     let request = Request { waits, blocking: false, wants_event: true };
-    queue.enqueue(Command::named(name, placing), request).unwrap().unwrap()
+    queue.enqueue(Command::named(name, sequencing), request).unwrap().unwrap()
 }
 
 /// A user event that another thread sets.
@@ -48,8 +53,8 @@ fn no_command_overtakes_a_held_one_while_its_gate_opens() {
     explore(2, || {
         let context = Context::with_two_devices();
         let queue = queue_on(&context, 0, 0);
-        enqueue(&queue, 'a', Placing::Free, &[&gate(&context, CL_COMPLETE)]);
-        let last = enqueue(&queue, 'b', Placing::Free, &[]);
+        enqueue(&queue, 'a', Sequencing::Free, &[&gate(&context, CL_COMPLETE)]);
+        let last = enqueue(&queue, 'b', Sequencing::Free, &[]);
         queue.finish().unwrap();
         assert_eq!((context.submitted().as_str(), last.known_status()), ("ab", CL_COMPLETE));
     });
@@ -60,8 +65,8 @@ fn no_command_overtakes_one_whose_data_is_being_fetched() {
     explore(2, || {
         let context = Context::with_two_devices();
         let queue = queue_on(&context, 0, 0);
-        enqueue(&queue, 'A', Placing::Free, &[]);
-        enqueue(&queue, 'b', Placing::Free, &[]);
+        enqueue(&queue, 'A', Sequencing::Free, &[]);
+        enqueue(&queue, 'b', Sequencing::Free, &[]);
         queue.finish().unwrap();
         assert_eq!(context.submitted(), "Ab");
     });
@@ -71,8 +76,9 @@ fn no_command_overtakes_one_whose_data_is_being_fetched() {
 fn a_failure_reaches_every_dependent_whenever_it_comes() {
     explore(3, || {
         let context = Context::with_two_devices();
-        let first = enqueue(&queue_on(&context, 0, 0), 'a', Placing::Free, &[&gate(&context, -1)]);
-        let second = enqueue(&queue_on(&context, 0, 0), 'b', Placing::Free, &[&first]);
+        let first =
+            enqueue(&queue_on(&context, 0, 0), 'a', Sequencing::Free, &[&gate(&context, -1)]);
+        let second = enqueue(&queue_on(&context, 0, 0), 'b', Sequencing::Free, &[&first]);
         assert!(second.wait() < 0);
         assert_eq!(context.submitted(), "");
     });
@@ -82,8 +88,8 @@ fn a_failure_reaches_every_dependent_whenever_it_comes() {
 fn a_command_on_another_device_starts_once_its_dependency_is_complete() {
     explore(2, || {
         let context = Context::with_two_devices();
-        let first = enqueue(&queue_on(&context, 0, 0), 'a', Placing::Free, &[]);
-        let second = enqueue(&queue_on(&context, 1, 0), 'b', Placing::Free, &[&first]);
+        let first = enqueue(&queue_on(&context, 0, 0), 'a', Sequencing::Free, &[]);
+        let second = enqueue(&queue_on(&context, 1, 0), 'b', Sequencing::Free, &[&first]);
         assert_eq!((second.wait(), first.known_status()), (CL_COMPLETE, CL_COMPLETE));
     });
 }
@@ -93,8 +99,8 @@ fn a_held_barrier_holds_back_later_commands_of_an_out_of_order_queue() {
     explore(2, || {
         let context = Context::with_two_devices();
         let queue = queue_on(&context, 0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        enqueue(&queue, '|', Placing::Fence, &[&gate(&context, CL_COMPLETE)]);
-        assert_eq!(enqueue(&queue, 'b', Placing::Free, &[]).wait(), CL_COMPLETE);
+        enqueue(&queue, '|', Sequencing::Fence, &[&gate(&context, CL_COMPLETE)]);
+        assert_eq!(enqueue(&queue, 'b', Sequencing::Free, &[]).wait(), CL_COMPLETE);
         assert_eq!(context.submitted(), "|b");
     });
 }
@@ -103,7 +109,7 @@ fn a_held_barrier_holds_back_later_commands_of_an_out_of_order_queue() {
 fn a_callback_runs_once_whoever_notices_the_end() {
     explore(3, || {
         let context = Context::with_two_devices();
-        let event = enqueue(&queue_on(&context, 0, 0), 'a', Placing::Free, &[]);
+        let event = enqueue(&queue_on(&context, 0, 0), 'a', Sequencing::Free, &[]);
         let waited = event.clone();
         spawn(move || waited.wait());
         let (sender, receiver) = loom::sync::mpsc::channel();

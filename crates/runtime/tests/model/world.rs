@@ -6,7 +6,7 @@ pub use ferrule_runtime::background::Awaited;
 use ferrule_runtime::device::{Op, Stream, Submission, Submitted};
 use ferrule_runtime::{Error, Result};
 
-use crate::queue::{Placing, Queue};
+use crate::queue::{Queue, Sequencing};
 use crate::sync::atomic::{AtomicU64, Ordering};
 
 pub fn run(job: Box<dyn FnOnce() + Send>) {
@@ -40,26 +40,26 @@ impl Callbacks {
 
 pub struct Command {
     pub kind: u32,
-    pub placing: Placing,
+    pub sequencing: Sequencing,
     pub ops: Vec<Op>,
     pub resources: Resources,
 }
 
 impl Command {
     /// A command with a capital for its name needs much data from another device.
-    pub fn named(name: char, placing: Placing) -> Self {
-        let resources = Resources { are_far: name.is_uppercase() };
-        Self { kind: 0, placing, ops: vec![Op::Replay(Arc::new(name))], resources }
+    pub fn named(name: char, sequencing: Sequencing) -> Self {
+        let resources = Resources { need_long_copy: name.is_uppercase() };
+        Self { kind: 0, sequencing, ops: vec![Op::Replay(Arc::new(name))], resources }
     }
 }
 
 pub struct Resources {
-    pub are_far: bool,
+    pub need_long_copy: bool,
 }
 
 impl Resources {
-    pub fn are_far_from(&self, _: &Context, _: &Member) -> bool {
-        self.are_far
+    pub fn need_long_copy(&self, _: &Context, _: &Member) -> bool {
+        self.need_long_copy
     }
 
     pub fn bring_to(&self, _: &Context, _: &Member) -> Result<()> {

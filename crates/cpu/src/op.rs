@@ -7,26 +7,26 @@ use std::sync::OnceLock;
 use ferrule_runtime::device::{CopyOp, FillOp, NativeCall, Op};
 use ferrule_runtime::{Error, Result, bail};
 
-use crate::kernel::{CpuKernel, Work};
+use crate::kernel::{CpuKernel, PreparedLaunch};
 use crate::pool::Divisible;
 use crate::transfer::Pieces;
 
 /// A transfer this short costs less than handing it to anybody.
 const SHORT_NANOS: f32 = 2500.0;
 
-pub enum Step {
+pub enum PreparedOp {
     Copy(Pieces, CopyOp),
     Fill(Pieces, FillOp),
     /// With the first error of any thread.
-    Kernel(Work, OnceLock<Error>),
+    Kernel(PreparedLaunch, OnceLock<Error>),
     Native(NativeCall),
 }
 
-impl Step {
+impl PreparedOp {
     /// May compile a kernel.
     ///
     /// # Safety
-    /// The op is valid as `Stream::submit` requires, whenever the step runs.
+    /// The op is valid as `Stream::submit` requires, whenever the op runs.
     #[inline]
     pub unsafe fn new(op: &Op, cache_size: u64) -> Result<Self> {
         Ok(match op {
@@ -56,17 +56,17 @@ impl Step {
     /// Whether it is sure to end so soon that a call that must not block may run it.
     pub fn is_short(&self) -> bool {
         match self {
-            Self::Kernel(work, _) => work.is_provably_short(),
+            Self::Kernel(launch, _) => launch.is_provably_short(),
             _ => self.nanos().is_some_and(|nanos| nanos <= SHORT_NANOS),
         }
     }
 }
 
-impl Divisible for Step {
+impl Divisible for PreparedOp {
     fn units(&self) -> u64 {
         match self {
             Self::Copy(pieces, _) | Self::Fill(pieces, _) => pieces.count(),
-            Self::Kernel(work, _) => work.units(),
+            Self::Kernel(launch, _) => launch.units(),
             Self::Native(_) => 1,
         }
     }
@@ -77,9 +77,9 @@ impl Divisible for Step {
             Self::Copy(pieces, copy) => unsafe { pieces.copy(copy, units) },
             // SAFETY: likewise.
             Self::Fill(pieces, fill) => unsafe { pieces.fill(fill, units) },
-            Self::Kernel(work, failure) => {
+            Self::Kernel(launch, failure) => {
                 if failure.get().is_none() {
-                    _ = work.run(units).map_err(|error| failure.set(error));
+                    _ = launch.run(units).map_err(|error| failure.set(error));
                 }
             }
             Self::Native(call) => {
@@ -94,18 +94,18 @@ impl Divisible for Step {
     fn nanos_per_unit(&self) -> Option<f32> {
         match self {
             Self::Copy(pieces, _) | Self::Fill(pieces, _) => Some(pieces.nanos_each()),
-            Self::Kernel(work, _) => work.nanos_per_unit(),
+            Self::Kernel(launch, _) => launch.nanos_per_unit(),
             Self::Native(_) => None,
         }
     }
 
     fn units_wait(&self) -> bool {
-        matches!(self, Self::Kernel(work, _) if work.groups_wait())
+        matches!(self, Self::Kernel(launch, _) if launch.groups_wait())
     }
 
     fn record(&self, nanos_per_unit: f32) {
-        if let Self::Kernel(work, _) = self {
-            work.record(nanos_per_unit);
+        if let Self::Kernel(launch, _) = self {
+            launch.record(nanos_per_unit);
         }
     }
 }

@@ -1,18 +1,21 @@
-//! The order in which a launch's groups are dealt out, and the lines of them that code runs.
+//! Numbers a launch's groups, and turns a range of numbers back into calls of the kernel's code.
+//!
+//! The pool shares out *units*, each of one or a few groups with consecutive numbers. The code takes a
+//! *line*: groups that differ only in their id along its leading dimension.
 
 use std::ops::Range;
 
 use ferrule_binary::code::cpu::dimension_order;
 
-pub struct Tour {
+pub struct GroupOrder {
     groups: [u64; 3],
     /// Groups are numbered in this order of dimensions.
-    order: [usize; 3],
-    /// The groups in a unit: enough to fill a step, however finely the pool shares out units.
-    bundle: u64,
+    dimensions: [usize; 3],
+    /// Enough to fill the code's vectors, however finely the pool shares out units.
+    groups_per_unit: u64,
 }
 
-impl Tour {
+impl GroupOrder {
     pub fn new(
         groups: [u32; 3],
         local_size: [u32; 3],
@@ -20,14 +23,14 @@ impl Tour {
         step_columns: u32,
         threads: u32,
     ) -> Self {
-        let (groups, order) = (groups.map(u64::from), dimension_order(leading));
-        let mut tour = Self { groups, order, bundle: 1 };
+        let (groups, dimensions) = (groups.map(u64::from), dimension_order(leading));
+        let mut order = Self { groups, dimensions, groups_per_unit: 1 };
         let filling = u64::from(step_columns / local_size[leading]);
         if filling > 1 {
-            let share = tour.group_count() / u64::from(threads);
-            tour.bundle = filling.min(groups[leading]).min(share).max(1);
+            let share = order.group_count() / u64::from(threads);
+            order.groups_per_unit = filling.min(groups[leading]).min(share).max(1);
         }
-        tour
+        order
     }
 
     fn group_count(&self) -> u64 {
@@ -35,26 +38,27 @@ impl Tour {
     }
 
     pub fn units(&self) -> u64 {
-        self.group_count().div_ceil(self.bundle)
+        self.group_count().div_ceil(self.groups_per_unit)
     }
 
-    pub fn groups_a_unit(&self) -> u64 {
-        self.bundle
+    pub fn groups_per_unit(&self) -> u64 {
+        self.groups_per_unit
     }
 
     /// Passes the groups of `units` to `run` as lines along `leading`, in the form of a `GroupFn`'s
-    /// arguments. That is not the tour's first dimension if the code has changed during the launch.
+    /// arguments. `leading` differs from the first dimension of the numbering if the launch has
+    /// switched to other code since it began.
     pub fn each_line(&self, units: Range<u64>, leading: usize, mut run: impl FnMut([u32; 4])) {
-        let end = units.end.saturating_mul(self.bundle).min(self.group_count());
-        let start = units.start * self.bundle;
-        if leading != self.order[0] {
+        let end = units.end.saturating_mul(self.groups_per_unit).min(self.group_count());
+        let start = units.start * self.groups_per_unit;
+        if leading != self.dimensions[0] {
             return self.each_line_across(start..end, leading, run);
         }
-        // Lines may be one group long, so nothing is divided for each.
-        let [columns, rows, _] = self.order.map(|dimension| self.groups[dimension]);
+        // A line may be a single group, so this loop avoids a division for each line.
+        let [columns, rows, _] = self.dimensions.map(|dimension| self.groups[dimension]);
         let ids = self.ids(start);
         let ([mut first, mut row, mut plane], mut left) =
-            (self.order.map(|dimension| ids[dimension]), end - start);
+            (self.dimensions.map(|dimension| ids[dimension]), end - start);
         while left > 0 {
             let count = left.min(columns - first);
             run([first, first + count, row, plane].map(|id| id as u32));
@@ -64,7 +68,7 @@ impl Tour {
     }
 
     fn each_line_across(&self, groups: Range<u64>, leading: usize, mut run: impl FnMut([u32; 4])) {
-        let before = self.order.iter().take_while(|&&dimension| dimension != leading);
+        let before = self.dimensions.iter().take_while(|&&dimension| dimension != leading);
         let pitch: u64 = before.map(|&dimension| self.groups[dimension]).product();
         let (sheet, Range { mut start, end }) = (pitch * self.groups[leading], groups);
         while start < end {
@@ -80,7 +84,7 @@ impl Tour {
 
     fn ids(&self, mut number: u64) -> [u64; 3] {
         let mut ids = [0; 3];
-        for dimension in self.order {
+        for dimension in self.dimensions {
             let count = self.groups[dimension];
             (number, ids[dimension]) = (number / count, number % count);
         }
@@ -95,11 +99,11 @@ mod tests {
     #[test]
     fn given_any_two_directions_and_any_cut_then_each_group_runs_once() {
         for (planned, leading, step_columns) in (0..18).map(|n| (n % 3, n / 3 % 3, 1 + n / 9 * 7)) {
-            let tour = Tour::new([5, 7, 3], [2, 1, 4], planned, step_columns as u32, 2);
-            for cut in 0..tour.units() {
+            let order = GroupOrder::new([5, 7, 3], [2, 1, 4], planned, step_columns as u32, 2);
+            for cut in 0..order.units() {
                 let mut runs = [[[0; 3]; 7]; 5];
-                for units in [0..cut, cut..tour.units()] {
-                    tour.each_line(units, leading, |[first, end, row, plane]| {
+                for units in [0..cut, cut..order.units()] {
+                    order.each_line(units, leading, |[first, end, row, plane]| {
                         for along in first..end {
                             let mut ids = [0; 3];
                             for (dimension, id) in

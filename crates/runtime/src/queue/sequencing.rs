@@ -1,7 +1,7 @@
-//! A command's place among the others of an out-of-order queue, beyond its wait list.
+//! How a command is ordered against the others of an out-of-order queue, beyond its wait list.
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Placing {
+pub(crate) enum Sequencing {
     Free,
     /// After all earlier commands.
     Join,
@@ -10,7 +10,7 @@ pub(crate) enum Placing {
     JoinAndFence,
 }
 
-impl Placing {
+impl Sequencing {
     pub fn joins(self) -> bool {
         matches!(self, Self::Join | Self::JoinAndFence)
     }

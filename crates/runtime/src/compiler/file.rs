@@ -27,7 +27,7 @@ pub fn beside_library() -> PathBuf {
     }
 }
 
-pub struct Image {
+pub struct CompilerFile {
     pub path: PathBuf,
     /// The file that was first found at `path`.
     original: OnceLock<Original>,
@@ -36,16 +36,17 @@ pub struct Image {
 struct Original {
     id: CompilerId,
     size: usize,
-    /// Keeps the file in being when it loses its name. The application could close a descriptor.
+    /// Keeps the content when the file is removed or replaced. A descriptor would not do, since the
+    /// application could close it.
     first_page: MmapRaw,
 }
 
-impl Image {
+impl CompilerFile {
     pub fn new(path: PathBuf) -> Self {
-        let image = Self { path, original: OnceLock::new() };
+        let compiler_file = Self { path, original: OnceLock::new() };
         // A compiler that cannot be read is reported when it fails to start.
-        _ = image.original();
-        image
+        _ = compiler_file.original();
+        compiler_file
     }
 
     /// `None` for as long as the file cannot be read.

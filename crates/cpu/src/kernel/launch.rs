@@ -13,7 +13,7 @@ use ferrule_runtime::printf::{self, Printer};
 
 use super::Tiers;
 use super::code::LoadedCode;
-use super::tour::Tour;
+use super::group_order::GroupOrder;
 use super::workspace::Workspace;
 
 /// A launch of this many instructions ends sooner than another thread would wake.
@@ -23,15 +23,15 @@ const SHORT_INSTRUCTIONS: u64 = 20_000;
 const BUILD_NANOS: f64 = 60e6;
 
 /// Quick code runs this long before its speed is trusted: the first groups fault pages in.
-const TRIAL_NANOS: u64 = 1_000_000;
+const WARM_UP_NANOS: u64 = 1_000_000;
 
-pub struct Work {
+pub struct PreparedLaunch {
     launch: Launch,
-    tour: Tour,
+    order: GroupOrder,
     code: Arc<LoadedCode>,
     /// Set while `code` is quick.
     tiers: Option<Arc<Tiers>>,
-    better_code: OnceLock<Arc<LoadedCode>>,
+    optimised_code: OnceLock<Arc<LoadedCode>>,
     has_started: AtomicBool,
     /// The first unit that no thread has taken, if groups may wait for each other.
     next_unit: AtomicU64,
@@ -45,14 +45,15 @@ pub fn group_size(launch: &Launch) -> u32 {
     launch.block.header().local_size.into_iter().product()
 }
 
-/// On a busy machine, the wall clock would make any kernel look hot. Reading this one is a system call,
-/// whose cost also brings the shortest kernels to optimised code in time.
+/// The thread's processor time, since on a busy machine the wall clock would make any kernel look hot.
+/// Reading it is a system call. Its cost is counted, so even the shortest kernel uses up its budget
+/// for quick code in the end.
 fn thread_nanos() -> u64 {
     let time = nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now();
     time.map_or(0, |time| std::time::Duration::from(time).as_nanos() as u64)
 }
 
-impl Work {
+impl PreparedLaunch {
     pub(super) fn new(
         launch: &Launch,
         code: Arc<LoadedCode>,
@@ -60,45 +61,45 @@ impl Work {
         threads: u32,
     ) -> Self {
         Self {
-            tour: Tour::new(
+            order: GroupOrder::new(
                 launch.groups,
                 launch.block.header().local_size,
-                code.facts.leading,
+                code.description.leading,
                 code.step_columns(),
                 threads,
             ),
             launch: launch.clone(),
             code,
             tiers,
-            better_code: OnceLock::new(),
+            optimised_code: OnceLock::new(),
             has_started: AtomicBool::new(false),
             next_unit: AtomicU64::new(0),
         }
     }
 
     pub fn units(&self) -> u64 {
-        self.tour.units()
+        self.order.units()
     }
 
-    fn items_a_unit(&self) -> f32 {
-        (self.tour.groups_a_unit() * u64::from(group_size(&self.launch))) as f32
+    fn items_per_unit(&self) -> f32 {
+        (self.order.groups_per_unit() * u64::from(group_size(&self.launch))) as f32
     }
 
     /// As measured on earlier launches.
     pub fn nanos_per_unit(&self) -> Option<f32> {
-        Some(self.code.nanos_per_item()? * self.items_a_unit())
+        Some(self.code.nanos_per_item()? * self.items_per_unit())
     }
 
     pub fn groups_wait(&self) -> bool {
-        self.code.facts.groups_wait
+        self.code.description.groups_wait
     }
 
     pub fn record(&self, nanos_per_unit: f32) {
-        self.code.set_nanos_per_item(nanos_per_unit / self.items_a_unit());
+        self.code.set_nanos_per_item(nanos_per_unit / self.items_per_unit());
     }
 
     pub fn is_provably_short(&self) -> bool {
-        let each = self.code.facts.instructions;
+        let each = self.code.description.instructions;
         each.is_some_and(|each| {
             item_count(&self.launch).saturating_mul(each.into()) <= SHORT_INSTRUCTIONS
         })
@@ -108,8 +109,8 @@ impl Work {
         if !self.groups_wait() {
             return self.run_in_best_tier(units);
         }
-        // Whatever share a thread was dealt, it takes the first group that has not started. So no
-        // group waits for an earlier one that stands behind it in some thread's line.
+        // A thread ignores the range that the pool gave it, and takes the first group that has not
+        // started. Otherwise a group could wait for an earlier one that no thread is free to start.
         loop {
             match self.next_unit.fetch_add(1, Relaxed) {
                 unit if unit < self.units() => self.run_in_best_tier(unit..unit + 1)?,
@@ -120,9 +121,11 @@ impl Work {
 
     fn run_in_best_tier(&self, mut units: Range<u64>) -> Result<()> {
         let Some(tiers) = &self.tiers else { return self.run_with(&self.code, units) };
-        let upgrade = |better: Option<Arc<LoadedCode>>| {
-            if let Some(better) = better.filter(|it| self.better_code.set(it.clone()).is_ok()) {
-                tiers.variants.announce(&better);
+        let upgrade = |optimised: Option<Arc<LoadedCode>>| {
+            if let Some(optimised) =
+                optimised.filter(|it| self.optimised_code.set(it.clone()).is_ok())
+            {
+                tiers.variants.announce(&optimised);
             }
         };
         // Many launches may have been queued before the first of them showed the kernel to be hot.
@@ -131,8 +134,8 @@ impl Work {
         }
         let (start, mut done) = (thread_nanos(), 0);
         while !units.is_empty() {
-            if let Some(better) = self.better_code.get() {
-                return self.run_with(better, units);
+            if let Some(optimised) = self.optimised_code.get() {
+                return self.run_with(optimised, units);
             }
             let count = (done + 1).min(units.end - units.start);
             self.run_with(&self.code, units.start..units.start + count)?;
@@ -142,7 +145,7 @@ impl Work {
                 true => tiers.quick_nanos.fetch_add(nanos, Relaxed) + nanos,
                 false => tiers.quick_nanos.load(Relaxed) + nanos,
             };
-            if spent >= TRIAL_NANOS
+            if spent >= WARM_UP_NANOS
                 && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS
             {
                 upgrade(tiers.optimised(&self.launch));
@@ -152,31 +155,35 @@ impl Work {
     }
 
     fn run_with(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
-        let Some((rival, race)) = &code.rival else { return self.call(code, units) };
-        race.run(units, self.items_a_unit(), |takes_rival, units| {
+        let Some((alternative, selector)) = &code.alternative else {
+            return self.call(code, units);
+        };
+        selector.run(units, self.items_per_unit(), |takes_alternative, units| {
             let start = Instant::now();
-            self.call(if takes_rival { rival } else { code }, units)?;
+            self.call(if takes_alternative { alternative } else { code }, units)?;
             Ok(start.elapsed().as_nanos() as f32)
         })
     }
 
     fn call(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
-        let (launch, facts) = (&self.launch, &code.facts);
+        let (launch, description) = (&self.launch, &code.description);
         let dynamic_bytes = u64::from(launch.block.header().dynamic_local_bytes);
         let local_bytes =
-            (facts.static_local_bytes + dynamic_bytes).next_multiple_of(MAX_ALIGN.into());
-        let slots = facts.slots.unwrap_or_else(|| group_slots(group_size(launch)));
-        let data_bytes =
-            facts.slot_bytes.saturating_mul(slots.into()).saturating_add(local_bytes + SPARE_BYTES);
+            (description.static_local_bytes + dynamic_bytes).next_multiple_of(MAX_ALIGN.into());
+        let slots = description.slots.unwrap_or_else(|| group_slots(group_size(launch)));
+        let data_bytes = description
+            .slot_bytes
+            .saturating_mul(slots.into())
+            .saturating_add(local_bytes + SPARE_BYTES);
 
         let run = |workspace: &mut Workspace, block: &LaunchBlock| {
             // SAFETY: the code was chosen for this launch, the groups lie within it, and the data has
             // the size that the compiler asked for.
-            self.tour.each_line(units, facts.leading, |groups| unsafe {
+            self.order.each_line(units, description.leading, |groups| unsafe {
                 workspace.call(code.entry(), block.bytes(), local_bytes as usize, groups, slots)
             });
         };
-        let (data_bytes, frame_bytes) = (data_bytes as usize, facts.frame_bytes);
+        let (data_bytes, frame_bytes) = (data_bytes as usize, description.frame_bytes);
         let Some(program) = &code.prints_for else {
             return Workspace::with(data_bytes, frame_bytes, |it| run(it, &launch.block));
         };

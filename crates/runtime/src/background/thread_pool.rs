@@ -1,7 +1,7 @@
 //! A few threads that start jobs in the order of their arrival.
 //!
-//! One job runs at a time, unless it outlasts the crew's *patience*: then another thread takes over
-//! the jobs behind it. Jobs of one *strand* never overlap, however long they take.
+//! One job runs at a time, unless it outlasts the *takeover delay*: then another thread takes over the
+//! jobs behind it. Jobs of one *strand* never overlap, however long they take.
 
 use std::collections::VecDeque;
 use std::ffi::CStr;
@@ -16,12 +16,12 @@ const IDLE_LIMIT: Duration = Duration::from_secs(2);
 /// For a job that may overlap any other.
 pub const NO_STRAND: usize = 0;
 
-pub struct Crew {
+pub struct ThreadPool {
     name: &'static CStr,
     most_threads: usize,
-    patience: Duration,
+    takeover_delay: Duration,
     state: Mutex<State>,
-    ticket_issued: Condvar,
+    permit_issued: Condvar,
 }
 
 #[derive(Default)]
@@ -30,10 +30,10 @@ struct State {
     running: Vec<Running>,
     last_id: u64,
     threads: usize,
-    /// Threads that sleep until they get a ticket.
+    /// Threads that sleep until they get a permit.
     idle: usize,
-    tickets: usize,
-    /// Threads that sleep until the patience is used up.
+    permits: usize,
+    /// Threads that sleep until the takeover delay has passed.
     standing_by: usize,
 }
 
@@ -45,38 +45,38 @@ struct Running {
     backlog: VecDeque<Callback>,
 }
 
-impl Crew {
-    pub fn new(name: &'static CStr, most_threads: usize, patience: Duration) -> Self {
-        let (state, ticket_issued) = Default::default();
-        Self { name, most_threads, patience, state, ticket_issued }
+impl ThreadPool {
+    pub fn new(name: &'static CStr, most_threads: usize, takeover_delay: Duration) -> Self {
+        let (state, permit_issued) = Default::default();
+        Self { name, most_threads, takeover_delay, state, permit_issued }
     }
 
-    pub fn give(&'static self, strand: usize, job: Callback) {
+    pub fn post(&'static self, strand: usize, job: Callback) {
         let mut state = self.state.lock();
         state.jobs.push_back((strand, job));
-        self.staff(&mut state);
+        self.ensure_thread(&mut state);
     }
 
     /// How long the next job must still wait for those that run.
     fn delay(&self, state: &State) -> Duration {
-        let left = |job: &Running| self.patience.saturating_sub(job.began.elapsed());
+        let left = |job: &Running| self.takeover_delay.saturating_sub(job.began.elapsed());
         state.running.iter().map(left).max().unwrap_or_default()
     }
 
     /// Sees to it that a thread will start the next job in time.
-    fn staff(&'static self, state: &mut State) {
+    fn ensure_thread(&'static self, state: &mut State) {
         let mut coming = state.threads - state.running.len() - state.idle;
         if self.delay(state).is_zero() {
             coming -= state.standing_by;
         }
-        let at_once = if self.patience.is_zero() { usize::MAX } else { 1 };
+        let at_once = if self.takeover_delay.is_zero() { usize::MAX } else { 1 };
         if coming >= state.jobs.len().min(at_once) {
             return;
         }
         if state.idle > 0 {
             state.idle -= 1;
-            state.tickets += 1;
-            self.ticket_issued.notify_one();
+            state.permits += 1;
+            self.permit_issued.notify_one();
         } else if state.threads < self.most_threads && state.standing_by == 0 {
             state.threads += 1;
             process::spawn(self.name, |runner| self.work(runner));
@@ -100,14 +100,14 @@ impl Crew {
             } else {
                 state.idle += 1;
                 let mut timed_out = false;
-                while state.tickets == 0 && !timed_out {
-                    (state, timed_out) = self.ticket_issued.wait_for(state, IDLE_LIMIT);
+                while state.permits == 0 && !timed_out {
+                    (state, timed_out) = self.permit_issued.wait_for(state, IDLE_LIMIT);
                 }
-                if state.tickets == 0 {
+                if state.permits == 0 {
                     state.idle -= 1;
                     break;
                 }
-                state.tickets -= 1;
+                state.permits -= 1;
             }
         }
         state.threads -= 1;
@@ -128,7 +128,7 @@ impl Crew {
         let id = state.last_id;
         state.running.push(Running { id, strand, began: Instant::now(), backlog: VecDeque::new() });
         loop {
-            self.staff(&mut state);
+            self.ensure_thread(&mut state);
             drop(state);
             process::catch_up();
             job();
