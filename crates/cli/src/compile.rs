@@ -17,8 +17,8 @@ use ferrule_binary::program::{KernelInfo, Module};
 use ferrule_binary::protocol::{Input, Job, Listing};
 use ferrule_binary::text;
 use ferrule_runtime::compiler::compiler;
+use ferrule_runtime::executable::Executable;
 use ferrule_runtime::process::complain;
-use ferrule_runtime::program::Executable;
 use serde_json::{Value, json};
 
 use self::passes::PassArgs;
