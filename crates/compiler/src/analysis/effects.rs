@@ -1,4 +1,14 @@
-//! What instructions do besides computing a value.
+//! Tells what an instruction does besides computing a value, and so whether it may be moved, repeated or
+//! run once for several work-items.
+//!
+//! ```text
+//! x * y, sqrt(x), a load of a kernel argument     =>     a computation
+//! a[i], a[i] = x                                  =>     an access, which equal addresses may share
+//! atomic_inc(p), a volatile load, a barrier       =>     for each work-item
+//! ```
+//!
+//! Needs: an inlined kernel, which calls only intrinsics, primitives and the library's helpers. Cost:
+//! constant for each instruction.
 
 use crate::library::primitive;
 use crate::llvm::{Opcode, Value};

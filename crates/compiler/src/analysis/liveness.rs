@@ -1,4 +1,14 @@
-//! Which values are still needed at a block.
+//! Finds the values that are *live* at a block: some path from its start uses them before it computes
+//! them again. They are what must be kept when a work-item stops there.
+//!
+//! ```text
+//! a: x = load p; y = x + 1
+//! b: store y, q                 =>     at b: y and q, but not x
+//! ```
+//!
+//! A phi uses its operand at the end of the block that the operand comes from.
+//!
+//! Needs: nothing. Cost: for each value, the blocks in which it is live.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

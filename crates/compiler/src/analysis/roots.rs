@@ -1,7 +1,16 @@
-//! The memory that each pointer of an inlined kernel points into.
+//! Finds the *root* of each pointer: the argument or the memory that it points into.
 //!
-//! A pointer is followed back through offsets, casts, phis and selects. One that comes out of memory,
-//! a struct argument or an integer is [`Root::Unknown`].
+//! A pointer is followed back through offsets, casts, phis and selects:
+//!
+//! ```text
+//! kernel void k(global int* a, global int* b, global int* global* c)
+//!     a + i                   =>     the argument a
+//!     n > 0 ? a : b           =>     several
+//!     c[0], (global int*)n    =>     unknown, as is a pointer in a struct argument
+//! ```
+//!
+//! Needs: an inlined kernel. Cost: rounds over its pointers until nothing changes. A root can rise only
+//! twice, and the number of rounds grows with the nesting of loops.
 
 use std::mem::offset_of;
 
@@ -43,7 +52,6 @@ impl Root {
     }
 }
 
-/// Holds until the function's pointers are changed.
 pub struct Roots {
     known: FxHashMap<Value, Root>,
 }

@@ -1,13 +1,17 @@
-//! Finds the loops in which a work-item may wait for another.
+//! Finds the spin-waits: loops in which a work-item may wait for another.
 //!
-//! A *poll* reads what another work-item may be writing: it is atomic, volatile, or a load in a loop
-//! with a fence. A loop may wait if a poll's result can reach the decision to leave it, through values,
-//! branches or memory. Two kinds are proved to end when a work-item runs alone, and so do not wait:
+//! A *shared read* reads what another work-item may be writing: it is atomic, volatile, or a load in a
+//! loop with a fence. A loop may wait if the result of one can reach the decision to leave it, through
+//! values, branches or memory. Two kinds are proved to end when a work-item runs alone:
 //!
 //! ```text
-//! do old = *p; while (atomic_cmpxchg(p, old, f(old)) != old);
-//! while ((task = atomic_inc(p)) < count) work(task);
+//! while (atomic_xchg(lock, 1));                                     =>     may wait
+//! do old = *p; while (atomic_cmpxchg(p, old, f(old)) != old);       =>     cannot wait
+//! while ((task = atomic_inc(p)) < count) work(task);                =>     cannot wait
 //! ```
+//!
+//! Needs: the control-flow graph, roots and effects. Cost: each loop with a shared read takes rounds over
+//! its body until nothing more is found to depend on one.
 
 use rustc_hash::FxHashSet;
 
@@ -21,18 +25,18 @@ const MAX_DEPTH: u32 = 8;
 
 pub struct Wait {
     pub loop_id: NodeId,
-    /// It polls other memory than the group's own.
+    /// It reads other memory than the group's own.
     pub spans_groups: bool,
-    /// Each pass has a barrier, at which the rest of the group gets to run.
+    /// Each iteration has a barrier, at which the rest of the group gets to run.
     pub has_barrier: bool,
 }
 
 /// Whether a function has anything that could make a loop wait.
-pub fn has_polls(function: Value) -> bool {
-    function.instructions().into_iter().any(|it| is_shared_read(it) || is_fence(it))
+pub fn has_shared_reads(function: Value) -> bool {
+    function.instructions().into_iter().any(|it| is_atomic_or_volatile_read(it) || is_fence(it))
 }
 
-/// `disjoint` says that no two arguments overlap. Each loop costs the length of its body a round.
+/// `disjoint` says that no two arguments overlap.
 pub fn find(graph: &Graph, roots: &Roots, disjoint: bool) -> Vec<Wait> {
     let wait = |loop_id| {
         let body = graph.instructions_in(loop_id).collect();
@@ -46,7 +50,7 @@ fn is_fence(instruction: Value) -> bool {
     instruction.is_call_to(&primitive::FENCES)
 }
 
-fn is_shared_read(instruction: Value) -> bool {
+fn is_atomic_or_volatile_read(instruction: Value) -> bool {
     effects::address(instruction).is_some()
         && effects::is_per_item(instruction)
         && instruction.is_used()
@@ -73,20 +77,20 @@ struct Loop<'a> {
 impl Loop<'_> {
     fn wait(&self) -> Option<Wait> {
         let has_fence = self.body.iter().copied().any(is_fence);
-        let is_poll = |access: &Value| {
+        let is_shared_read = |access: &Value| {
             let is_plain_read = access.is(Opcode::LLVMLoad) && !effects::is_computation(*access);
-            (is_shared_read(*access) || has_fence && is_plain_read)
+            (is_atomic_or_volatile_read(*access) || has_fence && is_plain_read)
                 && self.root(*access) != Root::Private
         };
-        let polls: Vec<_> = self.body.iter().copied().filter(is_poll).collect();
-        let ends_alone = |&poll: &Value| self.retries_exchange(poll) || self.takes_tickets(poll);
-        if polls.is_empty() || !self.exit_depends_on(&polls) || polls.iter().any(ends_alone) {
+        let reads: Vec<_> = self.body.iter().copied().filter(is_shared_read).collect();
+        let ends_alone = |&read: &Value| self.retries_exchange(read) || self.takes_tickets(read);
+        if reads.is_empty() || !self.exit_depends_on(&reads) || reads.iter().any(ends_alone) {
             return None;
         }
         let mut certain = self.each_iteration.iter().flat_map(|block| block.instructions());
         Some(Wait {
             loop_id: self.loop_id,
-            spans_groups: polls.iter().any(|&poll| self.root(poll) != Root::Local),
+            spans_groups: reads.iter().any(|&read| self.root(read) != Root::Local),
             has_barrier: certain.any(|instruction| instruction.is_call_to(&[primitive::BARRIER])),
         })
     }
@@ -107,8 +111,8 @@ impl Loop<'_> {
         value.is(Opcode::LLVMPHI) && value.block() == self.graph.header(self.loop_id)
     }
 
-    fn exit_depends_on(&self, polls: &[Value]) -> bool {
-        let mut tainted: FxHashSet<Value> = polls.iter().copied().collect();
+    fn exit_depends_on(&self, reads: &[Value]) -> bool {
+        let mut tainted: FxHashSet<Value> = reads.iter().copied().collect();
         let (mut written, mut branches) = (FxHashSet::<Root>::default(), false);
         let mut size = 0;
         while std::mem::replace(&mut size, tainted.len() + written.len())
@@ -156,12 +160,12 @@ impl Loop<'_> {
                 && value.operands().all(|operand| self.is_invariant(operand, depth + 1))
     }
 
-    /// Whether each pass makes the access, at one address.
+    /// Whether each iteration makes the access, at one address.
     fn is_steady(&self, access: Value) -> bool {
         self.each_iteration.contains(&access.block()) && self.is_invariant(access.operand(0), 0)
     }
 
-    /// Whether `value` passes a test, now or as what the last pass has left in a phi.
+    /// Whether `value` passes a test, now or as what the last iteration has left in a phi.
     fn is_fresh(&self, value: Value, test: impl Fn(Value) -> bool) -> bool {
         let value = without_casts(value);
         if !self.is_header_phi(value) {

@@ -14,6 +14,19 @@ impl Block {
         Value(ffi!(LLVMGetBasicBlockParent(self.0)))
     }
 
+    /// For people: how the IR's text refers to the block.
+    pub fn label(self) -> String {
+        if self == self.function().entry() {
+            return "entry".into();
+        }
+        let text = format!("{:?}", self.as_value());
+        format!("%{}", text.trim_start().split(':').next().unwrap_or_default())
+    }
+
+    fn as_value(self) -> Value {
+        Value(ffi!(LLVMBasicBlockAsValue(self.0)))
+    }
+
     pub fn instructions(self) -> impl Iterator<Item = Value> {
         walk(ffi!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction).map(Value)
     }
@@ -40,7 +53,7 @@ impl Block {
 
     /// One entry for each edge.
     pub fn predecessors(self) -> Vec<Block> {
-        Value(ffi!(LLVMBasicBlockAsValue(self.0))).users().into_iter().map(Value::block).collect()
+        self.as_value().users().into_iter().map(Value::block).collect()
     }
 
     /// The side of a two-way branch that its weights make far less likely than the other.

@@ -27,6 +27,15 @@ impl Value {
         copy_text(start, length)
     }
 
+    /// For people: how the IR's text refers to an instruction, a parameter or a number.
+    pub fn label(self) -> String {
+        let text = format!("{self:?}");
+        let mut words = text.split_whitespace();
+        if self.is_instruction() { words.next() } else { words.next_back() }
+            .unwrap_or_default()
+            .into()
+    }
+
     pub fn set_name(self, name: &str) {
         ffi!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
     }

@@ -20,7 +20,7 @@ use ferrule_binary::code::Variant;
 
 use super::entry::read_block;
 use super::{Assumptions, primitive};
-use crate::analysis::local_memory;
+use crate::analysis::{Interval, local_memory};
 use crate::llvm::{Builder, Module, Type, Value};
 
 /// Whether the kernel computes the same however its range is cut into groups.
@@ -106,4 +106,9 @@ pub fn bound(
         }
     }
     ends
+}
+
+/// If a call gives an id, its range. `ends` come from [`bound`].
+pub fn range(ends: &[(&str, u64)], call: Value) -> Option<Interval> {
+    ends.iter().find(|(name, _)| call.is_call_to(&[name])).map(|&(_, end)| Interval::below(end))
 }

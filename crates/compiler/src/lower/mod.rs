@@ -10,6 +10,7 @@ mod check;
 mod components;
 mod constants;
 mod conversion;
+mod describe;
 mod entry;
 mod ids;
 mod inlining;

@@ -6,7 +6,7 @@ use ferrule_binary::program::KernelInfo;
 
 use super::{Assumptions, Traits};
 use super::{aliasing, arithmetic, check, components, constants, conversion, entry};
-use super::{ids, inlining, nan, relaxed, specialise};
+use super::{describe, ids, inlining, nan, relaxed, specialise};
 use crate::analysis::{Graph, Roots, waits};
 use crate::library::{self, primitive};
 use crate::llvm::{Module, Value};
@@ -108,6 +108,16 @@ pub const LOWER: &[Pass] = &[
         )
     })
     .when(|it| !it.is_quick()),
+    Pass::analysis("control-flow", describe::control_flow),
+    Pass::analysis("induction", describe::induction),
+    Pass::analysis("ranges", describe::ranges),
+    Pass::analysis("roots", describe::roots),
+    Pass::analysis("effects", describe::effects),
+    Pass::analysis("liveness", describe::liveness),
+    Pass::analysis("waits", describe::waits),
+    Pass::analysis("uniformity", describe::uniformity),
+    Pass::analysis("launch-block", describe::launch_block),
+    Pass::analysis("local-memory", describe::local_memory),
     Pass::new("emulate-suspension", |it| {
         rounds::emulate(&it.module, it.function, it.traits.sub_group_width, it.traits.machine)
     })
@@ -129,7 +139,7 @@ pub struct Lowering<'a> {
     pub may_wait: bool,
     pub is_flat: bool,
     /// The primitives that give ids, each with a number above all its results.
-    id_ends: Vec<(&'static str, u64)>,
+    pub id_ends: Vec<(&'static str, u64)>,
 }
 
 impl<'a> Lowering<'a> {
@@ -159,7 +169,7 @@ impl<'a> Lowering<'a> {
         self.module.run_passes(passes, self.traits.machine)
     }
 
-    fn roots(&self) -> Roots {
+    pub fn roots(&self) -> Roots {
         Roots::new(self.function, self.info, self.module.layout())
     }
 
@@ -188,7 +198,7 @@ impl State for Lowering<'_> {
 }
 
 fn find_spin_waits(it: &mut Lowering) {
-    it.may_wait = waits::has_polls(it.function)
+    it.may_wait = waits::has_shared_reads(it.function)
         && Graph::new(it.function).is_none_or(|graph| {
             graph.has_loops()
                 && !waits::find(&graph, &it.roots(), it.assumptions.disjoint()).is_empty()

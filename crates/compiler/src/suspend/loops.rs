@@ -14,8 +14,8 @@ use crate::analysis::ranges::{Ranges, Trust};
 use crate::analysis::{
     Graph, Interval, NodeId, back_edge_targets, max_trip_count, reverse_postorder,
 };
+use crate::library::{primitive, space};
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
-use crate::lower::{primitive, space};
 
 /// A cost's unit: an instruction of each of a core's 64 warps, at the clock of an idle GPU.
 pub const NANOSECONDS: u64 = 50;

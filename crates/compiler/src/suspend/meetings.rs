@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::{LOOP, MEET, call};
 use crate::analysis::{Graph, reverse_postorder};
+use crate::library::primitive::{BALLOT, BARRIER, GATHER_LANES, SHUFFLE, SUB_GROUP_BARRIER};
 use crate::llvm::{Block, Builder, Module, Type, Value};
-use crate::lower::primitive::{BALLOT, BARRIER, GATHER_LANES, SHUFFLE, SUB_GROUP_BARRIER};
 
 /// The position of a lane that has stopped.
 pub const STOPPED: u32 = 0;

@@ -4,8 +4,8 @@
 //! After a poll the work-item goes on. After a meeting or a barrier it waits again.
 
 use super::{BARRIER_ANY, IS_DUE, MEET, SUSPEND, call};
+use crate::library::primitive::BARRIER;
 use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
-use crate::lower::primitive::BARRIER;
 
 /// Why a work-item stops, which tells who knows of it already.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

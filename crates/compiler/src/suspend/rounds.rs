@@ -13,10 +13,10 @@ use super::loops::Planner;
 use super::meetings::{self, AT_BARRIER, STOPPED};
 use super::points::{self, Cause};
 use super::{BARRIER_ANY, IS_DUE, LOOP, MEET, call};
+use crate::library::primitive::{BARRIER, LOCAL_ID};
 use crate::llvm::{
     Builder, IntPredicate::*, Machine, Module, Opcode, Ordering, RmwOp, Type, Value,
 };
-use crate::lower::primitive::{BARRIER, LOCAL_ID};
 use crate::lower::{declare_id, read_block, space};
 
 const ENDED: u32 = u32::MAX;

@@ -15,9 +15,9 @@ pub enum Reach {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Flow {
     pub reach: Reach,
-    /// Work-items may arrive by different edges, or from different passes through a loop.
+    /// Work-items may arrive by different edges, or from different iterations of a loop.
     pub blends: bool,
-    /// Work-items may leave by different edges, or after different numbers of passes.
+    /// Work-items may leave by different edges, or after different numbers of iterations.
     pub splits: bool,
     /// Every work-item that runs the function gets here together, or none does.
     pub is_convergent: bool,
@@ -29,9 +29,9 @@ pub fn flows(graph: &Graph, varies: impl Fn(Value) -> bool) -> Vec<Flow> {
         flow.splits = block.terminator().condition().is_some_and(&varies);
     }
 
-    // The nearest dominator that only some work-items reach; `None` where all of the level's do.
+    // The nearest dominator that only some work-items reach; `None` where all in the scope do.
     let mut owner: Vec<Option<NodeId>> = vec![None; graph.nodes.len()];
-    // A level needs to know which of its inner loops split, so deep levels go first.
+    // A loop needs to know which of its inner loops split, so deep nodes go first.
     let mut deepest_first = graph.order.clone();
     deepest_first.sort_by_key(|&node| std::cmp::Reverse(graph.nodes[node].depth));
     for id in deepest_first {
@@ -47,16 +47,16 @@ pub fn flows(graph: &Graph, varies: impl Fn(Value) -> bool) -> Vec<Flow> {
             };
             owner[id] = if flows[id].reach == Reach::Some { Some(id) } else { owner[dominator] };
         }
-        if let Some(level) = node.parent {
-            flows[level].splits |= node.leaves && (flows[id].splits || owner[id].is_some());
+        if let Some(parent) = node.parent {
+            flows[parent].splits |= node.leaves && (flows[id].splits || owner[id].is_some());
         }
     }
 
     for &id in &graph.order {
-        let level_is_whole = graph.nodes[id]
+        let loop_is_whole = graph.nodes[id]
             .parent
-            .is_none_or(|level| flows[level].is_convergent && !flows[level].splits);
-        flows[id].is_convergent = level_is_whole && owner[id].is_none();
+            .is_none_or(|parent| flows[parent].is_convergent && !flows[parent].splits);
+        flows[id].is_convergent = loop_is_whole && owner[id].is_none();
     }
     flows
 }

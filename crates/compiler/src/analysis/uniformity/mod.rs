@@ -1,4 +1,20 @@
-//! What differs between work-items: values, and the paths that they take.
+//! Finds what differs between the work-items of a group: values, and the paths that they take.
+//!
+//! Work-items are seen as *rows* of *lanes*. A value's [`Shape`] says how it changes from lane to lane
+//! and whether rows differ. A node's [`Flow`] says which work-items reach it together.
+//!
+//! ```text
+//! x = get_local_id(0)           stride 1
+//! p = a + y * n + x             stride 4, in bytes; differs between rows
+//! v = *p                  =>    varying
+//! if (n > 0) A                  all work-items run A, or none
+//! if (v > 0) B                  some run B, so phis after it blend their values
+//! ```
+//!
+//! Shapes and flows depend on each other, so both start at their most uniform and rise together.
+//!
+//! Needs: the control-flow graph of a function in loop-simplified, loop-closed form, and effects. Cost: a
+//! round is linear in the function, and the number of rounds grows with the nesting of its loops.
 
 mod control;
 mod shape;
@@ -12,10 +28,7 @@ pub use control::{Flow, Reach};
 pub use shape::{Lanes, Shape};
 pub use transfer::STRIDE_HINT;
 
-/// Side tables for a function in loop-simplified, loop-closed form.
-///
-/// Shapes and flows depend on each other, so both start at their most uniform and rise together. A
-/// round is linear in the function, and the number of rounds grows with the nesting of its loops.
+/// The shape of each value, and the flow at each node.
 pub struct Uniformity {
     shapes: FxHashMap<Value, Shape>,
     /// For each node of the graph.
@@ -36,10 +49,9 @@ impl Uniformity {
     /// `seeds` are the shapes of the ids.
     pub fn new(graph: &Graph, premises: Premises, seeds: &[(Value, Shape)]) -> Self {
         let fixed: FxHashMap<Value, Shape> = seeds.iter().copied().collect();
-        let mut uniformity = Self { shapes: fixed.clone(), flows: Vec::new() };
+        let mut found = Self { shapes: fixed.clone(), flows: Vec::new() };
         loop {
-            uniformity.flows =
-                control::flows(graph, |condition| !uniformity.shape(condition).is_uniform());
+            found.flows = control::flows(graph, |condition| !found.shape(condition).is_uniform());
             let mut changed = false;
             for (index, block) in graph.blocks.iter().enumerate() {
                 for instruction in block.instructions() {
@@ -47,21 +59,19 @@ impl Uniformity {
                         continue;
                     }
                     let mut shape = if instruction.is(Opcode::LLVMPHI) {
-                        uniformity.merge(instruction, uniformity.flows[index].blends)
+                        found.merge(instruction, found.flows[index].blends)
                     } else {
-                        transfer::shape_of(instruction, premises, &|operand| {
-                            uniformity.shape(operand)
-                        })
+                        transfer::shape_of(instruction, premises, &|operand| found.shape(operand))
                     };
                     shape.per_row &= premises.has_rows;
-                    let old = uniformity.shapes.get(&instruction).copied();
+                    let old = found.shapes.get(&instruction).copied();
                     let new = old.map_or(shape, |old| old.join(shape));
                     changed |= old != Some(new);
-                    uniformity.shapes.insert(instruction, new);
+                    found.shapes.insert(instruction, new);
                 }
             }
             if !changed {
-                return uniformity;
+                return found;
             }
         }
     }

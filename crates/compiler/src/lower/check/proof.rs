@@ -5,10 +5,11 @@
 
 use anyhow::Result;
 
+use crate::analysis::Graph;
 use crate::analysis::conditions::{self, Comparison};
 use crate::analysis::ranges::{Ranges, Trust};
-use crate::analysis::{Graph, Interval};
 use crate::llvm::{Block, Machine, Value};
+use crate::lower::ids;
 
 /// Ends with rotated loops that count up to an exact end.
 const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -18,20 +19,22 @@ const COUNT_LOOPS: &str = "sccp,simplifycfg,instcombine<no-verify-fixpoint>,\
 const UNROLL: &str = "simplifycfg,adce,loop(loop-unroll-full),sroa,\
     instcombine<no-verify-fixpoint>,correlated-propagation,loop(indvars)";
 
-/// `ids` are the functions that give ids, each with a number above all its results.
-pub fn drop_proven(function: Value, ids: &[(&str, u64)], machine: Option<&Machine>) -> Result<()> {
+/// `id_ends` are the functions that give ids, each with a number above all its results.
+pub fn drop_proven(
+    function: Value,
+    id_ends: &[(&str, u64)],
+    machine: Option<&Machine>,
+) -> Result<()> {
     for passes in [COUNT_LOOPS, UNROLL] {
         function.run_passes(passes, machine)?;
-        decide_checks(function, ids);
+        decide_checks(function, id_ends);
     }
     function.run_passes("simplifycfg,adce", machine)
 }
 
-fn decide_checks(function: Value, ids: &[(&str, u64)]) {
+fn decide_checks(function: Value, id_ends: &[(&str, u64)]) {
     let Some(graph) = Graph::new(function) else { return };
-    let id_range = |call: Value| {
-        ids.iter().find(|(name, _)| call.is_call_to(&[name])).map(|&(_, end)| Interval::below(end))
-    };
+    let id_range = |call| ids::range(id_ends, call);
     let decide = |(&block, known): (&Block, Vec<Comparison>)| {
         let fault = block.unlikely_successor()?;
         let (test, fails) = conditions::branch_towards(block, |to| to == fault)?;
