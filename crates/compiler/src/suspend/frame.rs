@@ -1,7 +1,18 @@
 //! Keeps what a suspended work-item needs in a *frame* of private memory.
 //!
-//! A frame starts with the number of the point at which the work-item stopped, counted from 1. The
-//! values that are live there follow. Equal functions get equal frames, in any process.
+//! A frame starts with the number of the point at which the work-item stopped, counted from 1. The values
+//! that are live there follow:
+//!
+//! ```text
+//! x = f();                 switch (frame.point) { case 1: goto resume; }
+//! suspend();        =>     x = f(); frame = {1, x}; leave;
+//! g(x);                    resume: g(frame.x);
+//! ```
+//!
+//! Equal functions get equal frames in any process, so code that resumes can be built later.
+//!
+//! Needs: the suspension points, and liveness. Cost: that of liveness, and a store and a load for each
+//! value at each point.
 
 use rustc_hash::FxHashMap;
 
@@ -10,13 +21,13 @@ use super::points::Cause;
 use crate::analysis::live_values;
 use crate::llvm::{Block, Builder, Layout, Type, Value};
 
-/// Of the frame, and the most that a value in it gets.
+/// The frame's alignment, and the greatest that a value in it gets.
 pub const ALIGN: u32 = 8;
 
 pub struct Point {
     call: Value,
     pub cause: Cause,
-    /// Each value, and its place in the frame.
+    /// Each value, and its offset in the frame.
     live: Vec<(Value, u64)>,
 }
 
@@ -27,7 +38,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// The entry block runs on resuming too, so its values are left out. All variables are there.
+    /// The entry block runs on resuming too, so its values need no saving. It must hold all allocas.
     pub fn new(function: Value, layout: Layout) -> Self {
         let mut values = function.instructions();
         let calls: Vec<_> = values.iter().copied().filter(|it| it.is_call_to(&[SUSPEND])).collect();
@@ -76,7 +87,7 @@ impl Frame {
         for &(value, _) in self.points.iter().flat_map(|point| &point.live) {
             variables.entry(value).or_insert_with(|| {
                 let variable = builder.block().function().demote(value);
-                // Nothing but the frame carries a value past this place.
+                // Values come from the frame alone, so `mem2reg` must find no older one to keep alive.
                 builder.store(value.ty().zero(), variable);
                 variable
             });

@@ -1,39 +1,38 @@
-//! Decides which loops need a poll.
+//! Decides which loops need a *poll*, which asks in each iteration whether the work-item's time is up.
 //!
-//! A *cost* is an upper estimate of a work-item's time on a GPU that is full of such work-items, in
-//! units of 50 ns. Inner loops come first. One keeps clear of polls if it has a proven
-//! bound, and the loop or function around it then stays within [`BUDGET`].
+//! Inner loops are decided first, and of those side by side the cheapest. A loop goes without a poll if
+//! it has a proven trip count, and the loop or function around it then stays within [`BUDGET`]:
+//!
+//! ```text
+//! for (i = 0; i < n; i++)             for (i = 0; i < n; i++) { poll;
+//!     for (j = 0; j < 64; j++)   =>       for (j = 0; j < 64; j++)       at most 64 iterations
+//!         s += a[i + j];                      s += a[i + j]; }
+//! ```
+//!
+//! Needs: the control-flow graph, trip counts and each instruction's [`cost`]. Cost: linear in the
+//! function, and a sort of each loop's inner loops.
 
 use std::cmp::Reverse;
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-use super::{LOOP, call};
+use super::{LOOP, call, cost};
 use crate::analysis::ranges::{Ranges, Trust};
 use crate::analysis::{
     Graph, Interval, NodeId, back_edge_targets, max_trip_count, reverse_postorder,
 };
-use crate::library::{primitive, space};
-use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::library::primitive;
+use crate::llvm::{Block, Builder, Module, Type, Value};
 
-/// A cost's unit: an instruction of each of a core's 64 warps, at the clock of an idle GPU.
-pub const NANOSECONDS: u64 = 50;
-
-/// Some 13 ms.
+/// The most that a work-item may cost without a poll, which is about 13 ms.
 const BUDGET: u64 = 1 << 18;
-
-/// Each lane misses the caches; all use one bank; all on the GPU update one word.
-const GLOBAL_ACCESS: u64 = 200;
-const LOCAL_ACCESS: u64 = 16;
-const GLOBAL_ATOMIC: u64 = 5000;
-const LONG_OPERATION: u64 = 16;
 
 #[derive(Default)]
 pub struct Plan {
     /// The most that a work-item does before it ends or polls.
     pub cost: u64,
-    /// The polls go before these instructions, or into these barriers.
+    /// A poll follows each of these marks, or is part of each of these barriers.
     pub polls: Vec<Value>,
 }
 
@@ -47,6 +46,15 @@ pub struct Planner<'a> {
     pub polls_at_barriers: bool,
 }
 
+/// The function, or one iteration of a loop.
+#[derive(Default)]
+struct Scope {
+    /// Of its own blocks, and of one iteration of each of its loops.
+    cost: u64,
+    /// The loops directly inside it, each with the cost of one iteration.
+    loops: Vec<(NodeId, u64)>,
+}
+
 impl Planner<'_> {
     /// Also starts each loop with a call of [`LOOP`].
     pub fn plan(&self, kernel: Value) -> Result<Plan> {
@@ -54,6 +62,7 @@ impl Planner<'_> {
         self.plan_function(kernel, self.is_eager, &mut helpers)
     }
 
+    /// `helpers` holds the cost of each function seen so far; `None` if it recurses or needs a poll.
     fn plan_function(
         &self,
         function: Value,
@@ -71,58 +80,65 @@ impl Planner<'_> {
         }
         let cost_of = |block: Block| -> u64 {
             let own = |it: Value| it.callee().and_then(|callee| *helpers.get(&callee)?);
-            block.instructions().map(|it| own(it).unwrap_or_else(|| cost(it))).sum()
+            block.instructions().map(|it| own(it).unwrap_or_else(|| cost::of(it))).sum()
         };
         Ok(match Graph::new(function) {
-            Some(graph) => self.plan_nest(&graph, is_eager, &cost_of),
-            None => self.plan_tangle(function, &cost_of),
+            Some(graph) => self.plan_reducible(&graph, is_eager, &cost_of),
+            None => self.plan_irreducible(function, &cost_of),
         })
     }
 
-    fn plan_nest(&self, graph: &Graph, is_eager: bool, cost_of: &dyn Fn(Block) -> u64) -> Plan {
-        // For each level: the cost of its own blocks, and its loops with their cost for one pass.
-        let mut levels = FxHashMap::<Option<NodeId>, (u64, Vec<(NodeId, u64)>)>::default();
-        for (node, &block) in graph.blocks.iter().enumerate() {
-            levels.entry(graph.nodes[node].parent).or_default().0 += cost_of(block);
+    fn plan_reducible(
+        &self,
+        graph: &Graph,
+        is_eager: bool,
+        cost_of: &dyn Fn(Block) -> u64,
+    ) -> Plan {
+        let mut scopes = FxHashMap::<Option<NodeId>, Scope>::default();
+        for (node, &block) in graph.nodes.iter().zip(&graph.blocks) {
+            scopes.entry(node.parent).or_default().cost += cost_of(block);
         }
-        let (mut plan, mut marks) = (Plan::default(), Vec::new());
-        for level in graph.loops().map(Some).chain([None]) {
-            let (mut total, inner) = levels.remove(&level).unwrap_or_default();
-            total += inner.iter().map(|(_, pass)| pass).sum::<u64>();
-            let rated = inner.into_iter().map(|(node, pass)| {
-                let bound = if is_eager { None } else { self.bound(graph, node) };
-                (bound.map(|bound| (bound - 1).saturating_mul(pass)), bound, node)
-            });
-            let mut rated: Vec<_> = rated.collect();
-            rated.sort_by_key(|&(extra, _, node)| (extra, Reverse(node)));
-            for (extra, bound, node) in rated {
-                let extra = extra.filter(|&extra| total.saturating_add(extra) <= BUDGET);
-                let header = graph.header(node);
-                marks.push((header, extra.and(bound).unwrap_or(0)));
-                total += extra.unwrap_or(0);
-                if extra.is_none() {
-                    let unavoidable = graph.blocks_of_each_iteration(node);
-                    let mut barriers = (unavoidable.iter().flat_map(|block| block.instructions()))
-                        .filter(|&it| {
-                            self.polls_at_barriers && it.is_call_to(&[primitive::BARRIER])
-                        });
-                    plan.polls
-                        .push(barriers.next().unwrap_or_else(|| mark(self.module, header, 0)));
+        let (mut plan, mut bounds) = (Plan::default(), Vec::new());
+        for scope in graph.loops().map(Some).chain([None]) {
+            let Scope { mut cost, loops } = scopes.remove(&scope).unwrap_or_default();
+            let with_bound = |(loop_id, iteration): (NodeId, u64)| {
+                let bound = if is_eager { None } else { self.bound(graph, loop_id) };
+                // The first iteration is counted already.
+                (bound.map(|bound| (bound - 1).saturating_mul(iteration)), bound, loop_id)
+            };
+            let mut loops: Vec<_> = loops.into_iter().map(with_bound).collect();
+            loops.sort_by_key(|&(repeats, _, loop_id)| (repeats, Reverse(loop_id)));
+            for (repeats, bound, loop_id) in loops {
+                let repeats = repeats.filter(|&repeats| cost.saturating_add(repeats) <= BUDGET);
+                bounds.push((graph.header(loop_id), repeats.and(bound).unwrap_or(0)));
+                match repeats {
+                    Some(repeats) => cost += repeats,
+                    None => plan.polls.push(self.place_poll(graph, loop_id)),
                 }
             }
-            match level {
-                Some(node) => {
-                    levels.entry(graph.nodes[node].parent).or_default().1.push((node, total))
+            match scope {
+                Some(loop_id) => {
+                    let outer = scopes.entry(graph.nodes[loop_id].parent).or_default();
+                    outer.cost += cost;
+                    outer.loops.push((loop_id, cost));
                 }
-                None => plan.cost = total,
+                None => plan.cost = cost,
             }
         }
-        marks.into_iter().for_each(|(header, bound)| _ = mark(self.module, header, bound));
+        bounds.into_iter().for_each(|(header, bound)| _ = mark(self.module, header, bound));
         plan
     }
 
+    /// The first barrier that every iteration runs, or else the mark at the start of the loop.
+    fn place_poll(&self, graph: &Graph, loop_id: NodeId) -> Value {
+        let barrier = (graph.blocks_of_each_iteration(loop_id).into_iter())
+            .flat_map(Block::instructions)
+            .find(|it| self.polls_at_barriers && it.is_call_to(&[primitive::BARRIER]));
+        barrier.unwrap_or_else(|| mark(self.module, graph.header(loop_id), 0))
+    }
+
     /// Where a cycle has several entries, each edge that goes back leads to a poll.
-    fn plan_tangle(&self, function: Value, cost_of: &dyn Fn(Block) -> u64) -> Plan {
+    fn plan_irreducible(&self, function: Value, cost_of: &dyn Fn(Block) -> u64) -> Plan {
         let blocks = reverse_postorder(function.entry(), |_| true);
         let headers = back_edge_targets(&blocks).into_iter();
         Plan {
@@ -138,45 +154,11 @@ impl Planner<'_> {
     }
 }
 
-/// Starts a loop's header with its bound, once.
-pub fn mark(module: &Module, header: Block, passes: u64) -> Value {
+/// Starts a loop's header with a call of [`LOOP`], unless it has one, and returns that call.
+pub fn mark(module: &Module, header: Block, iterations: u64) -> Value {
     let first = header.first_non_phi();
     if first.is_call_to(&[LOOP]) {
         return first;
     }
-    call(module, &Builder::before(first), LOOP, Type::void(), &[Value::i64(passes as i64)])
-}
-
-fn cost(instruction: Value) -> u64 {
-    use Opcode::*;
-    let is_local = |pointer: Value| pointer.ty().address_space() == space::LOCAL;
-    let access = |pointer: Value, ty: Type| match pointer.ty().address_space() {
-        space::PRIVATE if instruction.metadata("invariant.load").is_some() => 1,
-        space::LOCAL => LOCAL_ACCESS * u64::from(ty.lanes().div_ceil(4)),
-        _ => GLOBAL_ACCESS * u64::from(ty.lanes().div_ceil(4)),
-    };
-    let lanes = u64::from(instruction.ty().lanes());
-    match instruction.opcode() {
-        Some(LLVMLoad) => access(instruction.operand(0), instruction.ty()),
-        Some(LLVMStore) => access(instruction.operand(1), instruction.operand(0).ty()),
-        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) if is_local(instruction.operand(0)) => {
-            GLOBAL_ACCESS
-        }
-        Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => GLOBAL_ATOMIC,
-        Some(LLVMFence) => GLOBAL_ACCESS,
-        Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMFDiv | LLVMFRem) => {
-            LONG_OPERATION * lanes
-        }
-        Some(LLVMCall) => match (instruction.assembly(), instruction.intrinsic()) {
-            // Whatever has an address may be an atomic.
-            (Some(text), _) => {
-                text.matches(';').count() as u64 + text.matches('[').count() as u64 * GLOBAL_ATOMIC
-            }
-            (_, Some(name)) if name.contains("mem") => 4 * GLOBAL_ACCESS,
-            (_, Some(_)) => 2 * lanes,
-            _ => LONG_OPERATION,
-        },
-        Some(LLVMPHI | LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector) => 0,
-        _ => lanes,
-    }
+    call(module, &Builder::before(first), LOOP, Type::void(), &[Value::i64(iterations as i64)])
 }

@@ -1,11 +1,19 @@
-//! Decides which lanes of a sub-group take part in each of its functions.
+//! Brings the lanes of a sub-group together before its functions, and tells them which lanes take part.
 //!
 //! Lanes may be anywhere in the kernel, so each *meeting* waits until all of them have ended or are at
 //! some meeting. Those at the lowest *position* then go on, and learn who they are. Positions follow
-//! the flow of control, so lanes that took different branches join again where the branches do.
+//! the flow of control, so lanes that took different branches reconverge where the branches do:
+//!
+//! ```text
+//! if (c) x = shuffle(x);            if (c) { lanes = meet(3); x = shuffle(lanes, x); }
+//! y = ballot(x);             =>     lanes = meet(5); y = ballot(lanes, x);
+//! ```
 //!
 //! Some lane always goes on, so lanes cannot deadlock, whichever functions each of them reaches. A
 //! barrier has the highest position: no lane waits at one while another waits for that lane.
+//!
+//! Needs: the control-flow graph, if the function has one. Cost: a sort of the blocks, each of which is
+//! looked at once for each loop around it.
 
 use rustc_hash::FxHashMap;
 
@@ -16,8 +24,10 @@ use crate::llvm::{Block, Builder, Module, Type, Value};
 
 /// The position of a lane that has stopped.
 pub const STOPPED: u32 = 0;
+/// The position of the meeting before a barrier.
 pub const AT_BARRIER: u32 = u32::MAX - 1;
 
+/// The primitives in which the lanes of a sub-group take part together.
 const EXCHANGES: [&str; 4] = [BALLOT, SHUFFLE, SUB_GROUP_BARRIER, GATHER_LANES];
 
 /// Returns each call of a sub-group's primitive, with the lanes that take part in it.
@@ -49,7 +59,7 @@ pub fn arrange(module: &Module, function: Value) -> Vec<(Value, Value)> {
             }
         }
         for (node, (exchanges, last_waiting, end)) in loops {
-            // A lane that skips the last meeting of a pass must not start the next pass alone.
+            // A lane that skips the last meeting of an iteration must not start the next one alone.
             let unavoidable = graph.blocks_of_each_iteration(node);
             if exchanges && last_waiting.is_some_and(|last| !unavoidable.contains(&last)) {
                 let first = graph.header(node).first_non_phi();

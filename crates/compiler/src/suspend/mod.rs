@@ -12,6 +12,7 @@
 //! A back end defines the functions named below, and moves private and local memory from one launch
 //! to the next. [`rounds`] does the same within one launch, so that the CPU device can test the rest.
 
+pub mod cost;
 pub mod frame;
 pub mod loops;
 pub mod meetings;
@@ -29,9 +30,10 @@ pub const BARRIER_ANY: &str = "__ferrule_barrier_any";
 pub const MEET: &str = "__ferrule_meet";
 /// `void (i32 cause)`: a suspension point, with its [`points::Cause`].
 pub const SUSPEND: &str = "__ferrule_suspend";
-/// `void (i64 passes)`: starts each pass of a loop. The bound is 0 if the loop has a poll.
+/// `void (i64 bound)`: starts each iteration of a loop, with its greatest trip count; 0 if it has a poll.
 pub const LOOP: &str = "__ferrule_loop";
 
+/// Calls a function that several work-items must reach together, and declares it if need be.
 pub fn call(module: &Module, builder: &Builder, name: &str, result: Type, args: &[Value]) -> Value {
     let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
     let function = module.declare(name, Type::function(result, &params));

@@ -1,20 +1,30 @@
-//! Adds the suspension points.
+//! Adds the *suspension points*: calls of [`SUSPEND`], which return when the work-item is resumed.
 //!
-//! A point is a call of [`SUSPEND`] in a block of its own, which returns when the work-item is resumed.
-//! After a poll the work-item goes on. After a meeting or a barrier it waits again.
+//! After a poll the work-item goes on. After a meeting or a barrier it waits again, since it stopped only
+//! because one of those it waited for had stopped:
+//!
+//! ```text
+//! poll                     if (is_due()) suspend(Poll);
+//! lanes = meet(7)    =>    while ((lanes = meet(7)) == 0) suspend(Meeting);
+//! barrier()                while (barrier_any(false)) suspend(Barrier);
+//! ```
+//!
+//! At a barrier that serves as a poll, the first vote is `is_due()`. Each point gets a block of its own.
+//!
+//! Needs: the polls, and the meetings in place. Cost: linear in the function.
 
 use super::{BARRIER_ANY, IS_DUE, MEET, SUSPEND, call};
 use crate::library::primitive::BARRIER;
 use crate::llvm::{Block, Builder, IntPredicate, Module, Type, Value};
 
-/// Why a work-item stops, which tells who knows of it already.
+/// Why a work-item stops. This tells the back end whom it must still inform.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Cause {
-    /// Nobody else knows.
+    /// Its time is up, and no other work-item knows that yet.
     Poll,
-    /// Its sub-group knows.
+    /// A lane of its sub-group has stopped, which all its lanes know.
     Meeting,
-    /// Its group knows.
+    /// The group has voted to stop, which all its work-items know.
     Barrier,
 }
 

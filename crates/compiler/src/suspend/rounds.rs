@@ -1,7 +1,16 @@
-//! Runs a suspendable kernel to its end within one launch, for tests on the CPU device.
+//! Runs a suspendable kernel to its end within one launch, so that the CPU device can test suspension.
 //!
-//! In each *round*, every work-item is resumed and runs to its next poll, meeting or barrier, where
-//! it always stops. Between rounds the group works out which of those who wait may go on.
+//! In each *round*, every work-item is resumed and runs to its next poll, meeting or barrier, where it
+//! always stops. Between rounds, the group finds its lowest positions, and so who may pass:
+//!
+//! ```text
+//!                     do {
+//! kernel body    =>       if (position != ENDED) resume the body until it stops or ends;
+//!                         may_pass = position == the lowest in the sub-group, or at a barrier in the group;
+//!                     } while (the lowest position in the group != ENDED);
+//! ```
+//!
+//! Needs: a lowered kernel. It runs the other steps of suspension itself, and its cost is theirs.
 
 use std::mem::offset_of;
 
@@ -19,6 +28,7 @@ use crate::llvm::{
 };
 use crate::lower::{declare_id, read_block, space};
 
+/// The position of a work-item that has returned.
 const ENDED: u32 = u32::MAX;
 
 pub fn emulate(
@@ -38,7 +48,7 @@ pub fn emulate(
         return Ok(());
     }
 
-    // A variable's content must outlast the rounds, and its place must be known in all of them.
+    // A variable's content must outlast the rounds, and its address must be known in all of them.
     let (builder, original) = Builder::cut_before(function.entry().first_non_phi());
     for instruction in function.instructions() {
         if instruction.is(Opcode::LLVMAlloca) {
@@ -76,7 +86,7 @@ pub fn emulate(
     builder.move_to_end(dispatch);
     frame.restore(&builder, base, &resumed, original);
 
-    // A barrier's position is above those of the meeting before it.
+    // Notes where the work-item waits, and gives whether the last round let it pass.
     let wait = |builder: &Builder, at: Value| {
         let passes = builder.load(Type::i1(), may_pass);
         builder.store(Value::bool(false), may_pass);
@@ -86,6 +96,7 @@ pub fn emulate(
     module.calls_to(IS_DUE).into_iter().for_each(|call| call.replace(Value::bool(true)));
     for call in module.calls_to(MEET) {
         let (builder, at) = (Builder::before(call), call.operand(0));
+        // The meeting before a barrier needs a position of its own, below that of the barrier.
         let at = if at == Value::i32(AT_BARRIER) { Value::i32(AT_BARRIER - 1) } else { at };
         call.replace(builder.resize_unsigned(wait(&builder, at), Type::i32()));
     }

@@ -1,4 +1,17 @@
-//! Counts the work-items that reach each barrier.
+//! Reports the barriers that only some work-items of a group reach.
+//!
+//! Each barrier gets a counter in local memory. Those who have returned drop out of barriers, so the
+//! count of those who arrive shows the fault:
+//!
+//! ```text
+//! barrier();     =>     atomic_inc(&count); barrier();
+//!                       if (count % group_size != 0) { report(); return; }
+//!                       barrier();
+//! ```
+//!
+//! Nothing is added if all barriers are proved to be reached together.
+//!
+//! Needs: uniformity, and so loop-simplified, loop-closed form. Cost: that of uniformity.
 
 use std::mem::offset_of;
 

@@ -1,5 +1,16 @@
-//! Checks each access against the object that its pointer was derived from. One that misses is
-//! reported and left out; a load then gives zero.
+//! Checks each access against the object that its pointer was derived from.
+//!
+//! Each pointer gets a [`Provenance`], which is computed beside it through offsets, selects and phis. An
+//! access outside its object is reported and left out, and a load then gives zero:
+//!
+//! ```text
+//! x = a[i];     =>     offset = a.offset + 4 * i;
+//!                      if (4 <= a.size && offset <= a.size - 4) x = a[i]; else report(), x = 0;
+//! ```
+//!
+//! A pointer that comes out of memory or an integer is not checked.
+//!
+//! Needs: an inlined kernel, and its loads from the launch block. Cost: linear in the function.
 
 use std::mem::offset_of;
 
@@ -12,28 +23,29 @@ use crate::analysis::{launch_block, source_of};
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
 use crate::lower::{DYNAMIC_LOCAL, read_block, space};
 
-/// The objects that one round knows.
+/// The objects that one run of the checker covers. Private variables come before `sroa`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Objects {
     Private,
-    Shared,
+    /// Buffers, `local` memory and the program's variables.
+    Others,
 }
 
 /// A pointer's offset in its object, the object's size, and its name.
-type Origin = [Value; 3];
+type Provenance = [Value; 3];
 
-pub struct Checker<'a> {
+pub struct BoundsChecker<'a> {
     reporter: &'a Reporter<'a>,
     function: Value,
     info: &'a KernelInfo,
     objects: Objects,
     /// For each load from the launch block, the offset that it reads.
     launch_offsets: FxHashMap<Value, u32>,
-    origins: FxHashMap<Value, Origin>,
+    provenances: FxHashMap<Value, Provenance>,
 }
 
-/// The origin of a pointer from memory or from an integer, within which every offset lies.
-fn unknown() -> Origin {
+/// The provenance of a pointer from memory or from an integer, within which every offset lies.
+fn unknown() -> Provenance {
     [
         Value::i64(Bounds::UNKNOWN.offset as i64),
         Value::i64(Bounds::UNKNOWN.size as i64),
@@ -41,7 +53,7 @@ fn unknown() -> Origin {
     ]
 }
 
-impl<'a> Checker<'a> {
+impl<'a> BoundsChecker<'a> {
     pub fn new(
         reporter: &'a Reporter,
         function: Value,
@@ -49,7 +61,14 @@ impl<'a> Checker<'a> {
         objects: Objects,
     ) -> Self {
         let launch_offsets = launch_block::loads(function, reporter.module.layout()).collect();
-        Self { reporter, function, info, objects, launch_offsets, origins: FxHashMap::default() }
+        Self {
+            reporter,
+            function,
+            info,
+            objects,
+            launch_offsets,
+            provenances: FxHashMap::default(),
+        }
     }
 
     pub fn check_all(mut self) {
@@ -77,7 +96,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check(&mut self, access: Value, action: &str, pointer: Value, bytes: Value) {
-        let [offset, size, name] = self.origin(pointer);
+        let [offset, size, name] = self.provenance(pointer);
         if name.is_constant() && name.is_zero() {
             return;
         }
@@ -89,12 +108,9 @@ impl<'a> Checker<'a> {
             return;
         }
 
-        let rest = access.block();
-        let head = rest.split_before(access);
+        let (builder, rest) = Builder::cut_before(access);
         let body = rest.split_before(access.next().expect("an access ends no block"));
-        head.terminator().erase();
         let fault = builder.new_block();
-        builder.move_to_end(head);
         builder.likely_br(fits, body, fault);
         builder.move_to_end(fault);
         self.reporter.report(&builder, access, action, name, [offset, size, bytes]);
@@ -107,13 +123,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn origin(&mut self, pointer: Value) -> Origin {
-        if let Some(&origin) = self.origins.get(&pointer) {
-            return origin;
+    fn provenance(&mut self, pointer: Value) -> Provenance {
+        if let Some(&provenance) = self.provenances.get(&pointer) {
+            return provenance;
         }
-        let origin = self.object(pointer).unwrap_or_else(|| self.derive(pointer));
-        self.origins.insert(pointer, origin);
-        origin
+        let provenance = self.object(pointer).unwrap_or_else(|| self.derive(pointer));
+        self.provenances.insert(pointer, provenance);
+        provenance
     }
 
     /// A builder after a value's definition.
@@ -122,12 +138,12 @@ impl<'a> Checker<'a> {
         next.map_or_else(|| Builder::at_start(self.function.entry()), Builder::before)
     }
 
-    fn derive(&mut self, pointer: Value) -> Origin {
+    fn derive(&mut self, pointer: Value) -> Provenance {
         use Opcode::*;
         match pointer.opcode().or(pointer.expression_opcode()) {
             Some(LLVMGetElementPtr) => {
                 let ([offset, size, name], builder) =
-                    (self.origin(pointer.operand(0)), self.after(pointer));
+                    (self.provenance(pointer.operand(0)), self.after(pointer));
                 let (constant, terms) = pointer.gep_terms(self.reporter.module.layout());
                 let offset = terms.into_iter().fold(
                     builder.add(offset, Value::i64(constant)),
@@ -143,25 +159,25 @@ impl<'a> Checker<'a> {
             }
             Some(LLVMSelect) => {
                 let ([yes, no], builder) =
-                    ([1, 2].map(|arm| self.origin(pointer.operand(arm))), self.after(pointer));
+                    ([1, 2].map(|arm| self.provenance(pointer.operand(arm))), self.after(pointer));
                 [0, 1, 2].map(|part| builder.select(pointer.operand(0), yes[part], no[part]))
             }
             Some(LLVMPHI) => {
                 let phis = unknown().map(|part| Builder::before(pointer).phi(part.ty()));
-                self.origins.insert(pointer, phis);
+                self.provenances.insert(pointer, phis);
                 for (incoming, from) in pointer.incoming() {
                     phis.into_iter()
-                        .zip(self.origin(incoming))
+                        .zip(self.provenance(incoming))
                         .for_each(|(phi, part)| phi.add_incoming(part, from));
                 }
                 phis
             }
-            _ => source_of(pointer).map_or_else(unknown, |source| self.origin(source)),
+            _ => source_of(pointer).map_or_else(unknown, |source| self.provenance(source)),
         }
     }
 
-    /// The origin of a pointer that is a variable or an argument.
-    fn object(&self, pointer: Value) -> Option<Origin> {
+    /// The provenance of a pointer that is a variable or an argument.
+    fn object(&self, pointer: Value) -> Option<Provenance> {
         let layout = self.reporter.module.layout();
         let whole = |ty: Type, name: &str| {
             [Value::i64(0), Value::i64(layout.size(ty) as i64), self.reporter.text(name)]

@@ -1,5 +1,10 @@
-//! Makes a kernel report its own faults: accesses out of bounds, and barriers that only some
-//! work-items reach. See `Variant::checked`.
+//! Makes a kernel report its own faults, for `ferrule run --check`. See `Variant::checked`.
+//!
+//! 1. [`bounds`] guards each access with a test of its offset.
+//! 2. [`barriers`] counts the work-items that reach each barrier.
+//! 3. [`proof`] later removes the guards that cannot fail, once the launch's sizes are known.
+//!
+//! A report is a call of the runtime, with the source line and the work-item's id.
 
 mod barriers;
 mod bounds;
@@ -11,10 +16,10 @@ use ferrule_binary::program::KernelInfo;
 
 use super::{primitive, space};
 use crate::llvm::{Builder, Linkage, Module, Type, Value};
-use bounds::{Checker, Objects};
+use bounds::{BoundsChecker, Objects};
 pub use proof::drop_proven;
 
-/// Splitting private variables would drop the accesses that miss them, so that comes later.
+/// This leaves out `sroa`, which would delete the accesses that lie outside a private variable.
 const FLATTEN: &str =
     "function(mem2reg),always-inline,globaldce,function(mem2reg,sccp,simplifycfg)";
 
@@ -22,21 +27,23 @@ const FLATTEN: &str =
 pub fn instrument(module: &Module, function: Value, info: &KernelInfo) -> Result<()> {
     module.run_passes(FLATTEN, None)?;
     let reporter = Reporter { module, kernel: &info.name };
-    Checker::new(&reporter, function, info, Objects::Private).check_all();
+    BoundsChecker::new(&reporter, function, info, Objects::Private).check_all();
     // Now pointers that were kept in structs show where they come from.
     function.run_passes("sroa", None)?;
-    Checker::new(&reporter, function, info, Objects::Shared).check_all();
+    BoundsChecker::new(&reporter, function, info, Objects::Others).check_all();
     function.run_passes("unreachableblockelim,loop-simplify,lcssa", None)?;
     barriers::check_all(&reporter, function);
     Ok(())
 }
 
+/// Emits the calls that report faults.
 struct Reporter<'a> {
     module: &'a Module,
     kernel: &'a str,
 }
 
 impl Reporter<'_> {
+    /// A constant string in the module.
     fn text(&self, text: &str) -> Value {
         let bytes = Value::c_string(text);
         let variable = self.module.add_variable("", bytes.ty(), space::CONSTANT);

@@ -1,7 +1,16 @@
-//! Removes the checks that the ranges of ids, arguments and loop counters decide.
+//! Removes the checks that the ranges of ids, arguments and loop counters prove unable to fail.
 //!
-//! This comes before the optimiser, which would find loops with checks too long to unroll, and so
-//! leave private arrays in memory.
+//! ```text
+//! for (i = 0; i < 8; i++)                               for (i = 0; i < 8; i++)
+//!     if (4 * i <= 28) own[i] = 0; else report();  =>       own[i] = 0;
+//! ```
+//!
+//! This comes before the optimiser, which would find loops with checks too long to unroll, and so leave
+//! private arrays in memory. Like LLVM's passes here, it takes signed arithmetic not to overflow, which
+//! is not among the faults that are checked.
+//!
+//! Needs: the control-flow graph, conditions and ranges. Cost: LLVM's passes, and two questions about
+//! ranges for each check in each of two rounds.
 
 use anyhow::Result;
 
