@@ -14,7 +14,8 @@ kernel void nest(volatile global int* a, int n) {
 // test: kernel=diamond
 // regex: B=%[\w.]+
 // check: loop $(head=$B): after
-// sameln: latches $(latch=$B); each iteration runs $head, $latch$(=\n)
+// sameln: latches $(latch=$B);
+// sameln: each iteration runs $head, $latch$(=\n)
 // check: $(first=$B): after $head; dominated by $head$(=\n)
 // check: $(second=$B): after $head; dominated by $head$(=\n)
 // check: $latch: after $first, $second; dominated by $head; inevitable

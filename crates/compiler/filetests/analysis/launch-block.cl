@@ -1,9 +1,9 @@
-// A struct's field has a fixed place, but an element that an index chooses has none.
+// A pointer argument and a struct's field lie in the block, but a buffer's element does not.
 // test:
 // check: load ptr addrspace(1)
-// sameln: ; offset 128
+// sameln: ; offset 144
 // check: load float
-// sameln: ; offset 152
+// sameln: ; offset 168
 // check: load i32
 // not: ; offset
 // check: ret void

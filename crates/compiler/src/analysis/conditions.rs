@@ -102,9 +102,11 @@ pub fn dominating(graph: &Graph) -> Vec<Vec<Comparison>> {
     for &id in &graph.order {
         let node = &graph.nodes[id];
         known[id] = node.dominator.or(node.parent).map_or(Vec::new(), |outer| known[outer].clone());
-        if let Some(&[from]) = predecessors.get(id).map(Vec::as_slice) {
+        // An edge into a loop counts for the loop's node, and its header inherits that.
+        let mut entering = predecessors[node.header].iter().filter(|&&from| from < node.header);
+        if let (Some(&from), None, None) = (entering.next(), entering.next(), graph.loop_at(id)) {
             // In `i < n && n < 100`, the last term bounds the first.
-            known[id].extend(on_edge(graph.blocks[from], graph.blocks[id]).into_iter().rev());
+            known[id].extend(on_edge(graph.blocks[from], graph.header(id)).into_iter().rev());
             known[id].truncate(MAX_DOMINATING);
         }
     }

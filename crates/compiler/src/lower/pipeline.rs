@@ -11,7 +11,7 @@ use crate::analysis::{Graph, Roots, waits};
 use crate::library::{self, primitive};
 use crate::llvm::{Module, Value};
 use crate::pipeline::{self, State};
-use crate::suspend::rounds;
+use crate::suspend::emulation;
 
 type Pass = pipeline::Pass<Lowering<'static>>;
 
@@ -119,7 +119,7 @@ pub const LOWER: &[Pass] = &[
     Pass::analysis("launch-block", describe::launch_block),
     Pass::analysis("local-memory", describe::local_memory),
     Pass::new("emulate-suspension", |it| {
-        rounds::emulate(&it.module, it.function, it.traits.sub_group_width, it.traits.machine)
+        emulation::emulate(&it.module, it.function, it.traits.sub_group_width, it.traits.machine)
     })
     .when(|it| it.has_rounds()),
 ];

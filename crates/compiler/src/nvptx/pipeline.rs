@@ -18,8 +18,9 @@ use super::target;
 use crate::llvm::{Machine, Module, Output, Value};
 use crate::lower::{Assumptions, nan};
 use crate::pipeline::{self, State};
-use crate::suspend::loops::{NANOSECONDS, Plan, Planner};
-use crate::suspend::{SUSPEND, meetings, points};
+use crate::suspend::cost::NANOSECONDS;
+use crate::suspend::polls::{Plan, Planner};
+use crate::suspend::{SUSPEND, points, reconvergence};
 
 type Pass = pipeline::Pass<Kernel<'static>>;
 
@@ -91,7 +92,7 @@ pub const BODY: &[Pass] = &[
     })
     .when(|it| it.coarse_groups > 1),
     Pass::infallible("reconverge-lanes", |it| {
-        primitives::define_exchanges(meetings::arrange(&it.module, it.function));
+        primitives::define_exchanges(reconvergence::arrange(&it.module, it.function));
     })
     .required(),
     Pass::new("insert-polls", |it| {

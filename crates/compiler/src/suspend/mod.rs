@@ -2,22 +2,22 @@
 //!
 //! A GPU cannot take a running group off its cores, so a long group must leave by itself. The steps:
 //!
-//! 1. [`loops`] proves a bound for each loop, or gives it a *poll*.
-//! 2. [`meetings`] makes the lanes of a sub-group wait for each other in a way that cannot deadlock,
+//! 1. [`polls`] proves a bound for each loop, or gives it a *poll*.
+//! 2. [`reconvergence`] makes the lanes of a sub-group wait for each other in a way that cannot deadlock,
 //!    and that does not depend on when each of them was suspended.
 //! 3. [`points`] adds a *suspension point* at each poll, and wherever a work-item may wait for one
 //!    that has stopped. There it stops too, and waits again when it is resumed.
 //! 4. [`frame`] keeps the values that are live at a point in private memory.
 //!
 //! A back end defines the functions named below, and moves private and local memory from one launch
-//! to the next. [`rounds`] does the same within one launch, so that the CPU device can test the rest.
+//! to the next. [`emulation`] does the same within one launch, so that the CPU device can test the rest.
 
 pub mod cost;
+pub mod emulation;
 pub mod frame;
-pub mod loops;
-pub mod meetings;
 pub mod points;
-pub mod rounds;
+pub mod polls;
+pub mod reconvergence;
 
 use crate::llvm::{Builder, Module, Type, Value};
 

@@ -32,7 +32,7 @@ impl Cause {
     pub const ALL: [Self; 3] = [Self::Poll, Self::Meeting, Self::Barrier];
 }
 
-/// `polls` are those of a [`Plan`](super::loops::Plan), and there is at least one.
+/// `polls` are those of a [`Plan`](super::polls::Plan), and there is at least one.
 pub fn insert(module: &Module, function: Value, polls: &[Value]) {
     let is_due = |builder: &Builder| call(module, builder, IS_DUE, Type::i1(), &[]);
     // Leaves for the point if `goes_on` is false. Returns the point's block.

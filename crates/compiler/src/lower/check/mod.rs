@@ -2,13 +2,13 @@
 //!
 //! 1. [`bounds`] guards each access with a test of its offset.
 //! 2. [`barriers`] counts the work-items that reach each barrier.
-//! 3. [`proof`] later removes the guards that cannot fail, once the launch's sizes are known.
+//! 3. [`elimination`] later removes the guards that cannot fail, once the launch's sizes are known.
 //!
 //! A report is a call of the runtime, with the source line and the work-item's id.
 
 mod barriers;
 mod bounds;
-mod proof;
+mod elimination;
 
 use anyhow::Result;
 use ferrule_binary::code::cpu::REPORT_FUNCTION;
@@ -17,7 +17,7 @@ use ferrule_binary::program::KernelInfo;
 use super::{primitive, space};
 use crate::llvm::{Builder, Linkage, Module, Type, Value};
 use bounds::{BoundsChecker, Objects};
-pub use proof::drop_proven;
+pub use elimination::drop_proven;
 
 /// This leaves out `sroa`, which would delete the accesses that lie outside a private variable.
 const FLATTEN: &str =

@@ -26,8 +26,8 @@ use super::{copies, shared_memory};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, RmwOp, Type, Value};
 use crate::lower::space;
 use crate::suspend::frame::{self, Frame};
-use crate::suspend::meetings::STOPPED;
 use crate::suspend::points::Cause;
+use crate::suspend::reconvergence::STOPPED;
 use crate::suspend::{self, IS_DUE, MEET};
 
 /// NVPTX's space of a thread's own memory.

@@ -15,7 +15,7 @@ use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::lower::primitive::*;
 use crate::nvptx::assemble::cycles::MARK;
 use crate::nvptx::target::{AXES, WARP_SIZE};
-use crate::suspend::meetings::STOPPED;
+use crate::suspend::reconvergence::STOPPED;
 use crate::suspend::{BARRIER_ANY, LOOP, MEET};
 
 fn replace(module: &Module, name: &str, make: impl Fn(&Builder, Value) -> Value) {
@@ -60,7 +60,7 @@ pub fn define(module: &Module) {
         .for_each(Value::mark_self_contained);
 }
 
-/// Replaces sub-group functions. [`arrange`](crate::suspend::meetings::arrange) gives each call with its
+/// Replaces sub-group functions. [`arrange`](crate::suspend::reconvergence::arrange) gives each call with its
 /// mask of lanes. Those have just left a meeting together, and so are sure to come.
 pub fn define_exchanges(exchanges: Vec<(Value, Value)>) {
     for (call, lanes) in exchanges {

@@ -105,7 +105,7 @@ pub fn coarsen(
     builder.move_to_end(head);
     let group = builder.phi(Type::i32());
     builder.br(original);
-    suspend::loops::mark(module, head, factor.into());
+    suspend::polls::mark(module, head, factor.into());
     builder.move_to_end(latch);
     let next = builder.add_nsw(group, Value::i32(1));
     builder.cond_br(builder.icmp(IntPredicate::LLVMIntULT, next, end), again, exit);

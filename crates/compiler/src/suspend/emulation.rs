@@ -18,9 +18,9 @@ use anyhow::Result;
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 
 use super::frame::{self, Frame};
-use super::loops::Planner;
-use super::meetings::{self, AT_BARRIER, STOPPED};
 use super::points::{self, Cause};
+use super::polls::Planner;
+use super::reconvergence::{self, AT_BARRIER, STOPPED};
 use super::{BARRIER_ANY, IS_DUE, LOOP, MEET, call};
 use crate::library::primitive::{BARRIER, LOCAL_ID};
 use crate::llvm::{
@@ -40,7 +40,7 @@ pub fn emulate(
     let planner = Planner { module, id_ends: &|_| None, is_eager: true, polls_at_barriers: false };
     let polls = planner.plan(function)?.polls;
     if !polls.is_empty() {
-        meetings::arrange(module, function);
+        reconvergence::arrange(module, function);
         points::insert(module, function, &polls);
     }
     module.calls_to(LOOP).into_iter().for_each(Value::erase);
