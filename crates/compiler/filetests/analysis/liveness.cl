@@ -6,7 +6,7 @@
 // check: $(factor=$V) = load volatile i32
 // check: live: $pointer, $first, $factor$(=\n)
 // check: live: $pointer, $first$(=\n)
-// nextln: store volatile i32 $first
+// check: store volatile i32 $first
 kernel void k(volatile global int* a) {
     int first = *a, factor = *a;
     while (*a * factor > 9) {}

@@ -1,6 +1,6 @@
 //! The thresholds of the GPU's optimisations. They decide speed, and never a result.
 //!
-//! Lengths count LLVM instructions. The costs by which loops get polls are in `suspend::loops`.
+//! Lengths count LLVM instructions. The costs by which loops get polls are in `suspend::cost`.
 
 // Full unrolling, in `optimise`.
 
