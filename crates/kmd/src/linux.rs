@@ -50,7 +50,7 @@ impl Os for Linux {
         Ok(mapping)
     }
 
-    fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno> {
+    unsafe fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno> {
         // SAFETY: the caller keeps the descriptor open.
         let fd = unsafe { BorrowedFd::borrow_raw(fd) };
         let mut fds = [PollFd::new(fd, PollFlags::POLLIN | PollFlags::POLLPRI)];

@@ -38,7 +38,10 @@ pub trait Os: Send + Sync {
     fn map(&self, fd: Fd, bytes: usize) -> Result<MmapRaw, Errno>;
 
     /// Sleeps until the kernel module signals `fd` (true) or the time is up (false).
-    fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno>;
+    ///
+    /// # Safety
+    /// `fd` stays open until the call returns.
+    unsafe fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno>;
 
     fn drm_nodes(&self) -> Vec<DrmNode>;
 }

@@ -1,11 +1,11 @@
 //! The optional parts of OpenCL that an NVIDIA GPU has.
 
-use ferrule_hw::HOPPER;
+use ferrule_hw::{Generation, WARP_SIZE};
 use ferrule_runtime::cl::*;
 use ferrule_runtime::device::{Capabilities, PciAddress};
 
 pub fn capabilities() -> Capabilities {
-    let mut capabilities = Capabilities::portable(vec![ferrule_hw::WARP_SIZE]);
+    let mut capabilities = Capabilities::portable(vec![WARP_SIZE]);
     capabilities.inline_assembly = true;
     capabilities.api_extensions.extend([
         "cl_khr_pci_bus_info",
@@ -18,12 +18,12 @@ pub fn capabilities() -> Capabilities {
 }
 
 /// The answers of `cl_nv_device_attribute_query`.
-pub fn attributes(pci: PciAddress) -> Vec<(u32, u32)> {
+pub fn attributes(generation: &Generation, pci: PciAddress) -> Vec<(u32, u32)> {
     vec![
-        (CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, HOPPER.sm / 10),
-        (CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, HOPPER.sm % 10),
-        (CL_DEVICE_REGISTERS_PER_BLOCK_NV, HOPPER.registers_per_sm),
-        (CL_DEVICE_WARP_SIZE_NV, ferrule_hw::WARP_SIZE),
+        (CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, generation.sm / 10),
+        (CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, generation.sm % 10),
+        (CL_DEVICE_REGISTERS_PER_BLOCK_NV, generation.registers_per_sm),
+        (CL_DEVICE_WARP_SIZE_NV, WARP_SIZE),
         (CL_DEVICE_GPU_OVERLAP_NV, CL_TRUE),
         (CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, CL_FALSE),
         (CL_DEVICE_INTEGRATED_MEMORY_NV, CL_FALSE),

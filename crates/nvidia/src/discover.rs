@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use ferrule_hw::HOPPER;
+use ferrule_hw::Generation;
 use ferrule_kmd::nvidia::abi::escapes::Card;
 use ferrule_kmd::nvidia::{Client, Error, Gpu};
 use ferrule_kmd::{Clock, Errno, Os};
@@ -49,7 +49,7 @@ const OTHER_DRIVER: &str = "use the OpenCL driver of the GPU's vendor for it";
 pub fn devices(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Vec<Arc<dyn Device>> {
     let mut survey = Survey::default();
     survey.add_nvidia(&os, &clock, policy);
-    // Opening a DRM node may wake its GPU, so that is done only for a reader.
+    // Opening a DRM node may wake its GPU, so that is done only if the log will show the result.
     if tracing::enabled!(tracing::Level::INFO) {
         survey.add_others(&*os);
     }
@@ -139,14 +139,16 @@ impl Survey {
         card: &Card,
         gpu: Arc<Gpu>,
     ) -> Result<(), Error> {
-        if gpu.architecture()? != HOPPER.architecture {
+        let Some(generation) = Generation::with_architecture(gpu.architecture()?) else {
             let reason = "only Hopper GPUs (H100, H200) are supported".into();
             self.refusals.push(Refusal { name: gpu.name()?, reason, remedy: OTHER_DRIVER });
-        } else if !gpu.is_shared()? {
+            return Ok(());
+        };
+        if gpu.is_shared()? {
+            self.devices.push(Arc::new(NvidiaDevice::new(os, clock, card, gpu, generation)?));
+        } else {
             let reason = "its compute mode is exclusive or prohibited".into();
             self.refusals.push(Refusal { name: card_name(card), reason, remedy: OTHER_DRIVER });
-        } else {
-            self.devices.push(Arc::new(NvidiaDevice::new(os, clock, card, gpu)?));
         }
         Ok(())
     }

@@ -1,43 +1,37 @@
-//! The NVIDIA Hopper device.
+//! The NVIDIA device, which drives a GPU through the kernel module with its own command buffers.
 //!
-//! A [`stream`] passes [`work`] that the GPU can do alone to the [`scheduler`], which encodes it on a
-//! [`channel`]. Copies that involve ordinary host memory are [`transfer`]s, which a thread performs.
+//! The modules are layers, and each imports only from those above it in this table.
 //!
-//! The GPU never holds more than a fraction of a second of work. The [`journal`] notices a launch that
-//! has stopped at the end of its time, and [`rounds`] run the rest of it.
+//! | Module | Job |
+//! |---|---|
+//! | [`memory`] | Pools video memory and pinned host memory |
+//! | [`connection`] | Holds an open GPU: its memory, clocks, semaphores and health |
+//! | [`channel`] | Encodes commands, and hands them to the GPU |
+//! | [`transfer`] | Copies between ordinary host memory and the GPU, on the caller's thread |
+//! | [`work`] | Loads kernels, and describes what the GPU can do alone |
+//! | [`scheduler`] | Puts that work on the compute channels |
+//! | [`session`] | Owns all of those for the contexts of one process, and turns ops into work |
+//! | [`stream`] | Keeps a queue's order, and resumes launches that were suspended |
+//! | [`device`], [`discover`] | Offer GPUs to the runtime |
+//!
+//! The GPU never holds more than a fraction of a second of work, so that it is soon idle when the
+//! process ends.
 
-mod backlog;
 mod capabilities;
 mod channel;
-mod clock;
-mod copies;
+mod connection;
 mod device;
 mod discover;
-mod group_size;
-mod health;
-mod journal;
-mod kernel;
-mod launch;
+mod error;
 mod memory;
-mod movers;
-mod recording;
-mod ring;
-mod rounds;
 mod scheduler;
 mod session;
 mod stream;
-mod timeline;
 mod transfer;
 mod unforked;
 mod visible;
+mod watcher;
 mod work;
 
 pub use capabilities::capabilities;
 pub use discover::{Policy, Refusal, Survey, devices, survey};
-
-use ferrule_runtime::{Error, error};
-
-/// For `map_err`.
-fn from_module(cause: ferrule_kmd::nvidia::Error) -> Error {
-    error!(CL_OUT_OF_RESOURCES, "{cause}")
-}

@@ -1,161 +1,122 @@
-//! A GPU that is open for work, from the first use until a fault.
+//! All that the contexts of one process share on a GPU, from the first use until a fault.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::time::{Duration, Instant};
 
-use ferrule_hw::HOPPER;
-use ferrule_hw::ring::USERMODE_BYTES;
-use ferrule_kmd::nvidia::abi::escapes::Card;
-use ferrule_kmd::nvidia::{
-    AddressSpace, ChannelGroup, Client, CopyEngines, Description, Doorbell, Engine, Gpu, Interrupt,
-};
-use ferrule_kmd::{Clock, Os};
-use ferrule_runtime::Result;
-use ferrule_runtime::sync::Mutex;
+use ferrule_runtime::device::{CopyOp, Op};
+use ferrule_runtime::{Result, bail};
 
-use crate::clock::Clocks;
-use crate::from_module;
-use crate::health::Health;
-use crate::journal::Watcher;
-use crate::memory::{CONTEXT_ADDRESSES, Memory};
-use crate::movers::Movers;
-use crate::scheduler::Scheduler;
-use crate::timeline::{Fence, Semaphores, Timeline};
-use crate::transfer::Transfers;
+use crate::channel::copies::{InlineCopy, byte_count};
+use crate::connection::Connection;
+use crate::connection::health::MAX_CHANNELS;
+use crate::scheduler::{self, Scheduler};
+use crate::transfer::{self, Transfers};
+use crate::unforked::Unforked;
+use crate::watcher::Watcher;
+use crate::work::kernel::Kernel;
+use crate::work::launch::Launch;
+use crate::work::movers::Movers;
+use crate::work::{Recording, Work};
 
-/// A wait spins, then yields, and sleeps once the cost of waking is small beside the wait.
-const SPIN: Duration = Duration::from_micros(50);
-const YIELD: Duration = Duration::from_millis(3);
-/// Only a channel's last command raises an interrupt, so sleepers look up now and then.
-const LONGEST_SLEEP: Duration = Duration::from_millis(5);
-/// A fence that one wait has slept for this long will not be reached.
-const STALL: Duration = Duration::from_secs(120);
+const _: () = assert!(scheduler::CHANNELS + transfer::CHANNELS <= MAX_CHANNELS);
 
-/// Channels come first, so that they stop before the memory that they use is freed.
+/// Up to this size a copy is quicker done than handed to a thread, and if its host memory is pinned
+/// it stays on the compute channel.
+const SMALL_COPY_BYTES: usize = 128 << 10;
+
 pub struct Session {
-    pub health: Health,
-    pub scheduler: Scheduler,
-    pub transfers: Transfers,
-    pub movers: Movers,
-    pub watcher: Watcher,
-    pub memory: Memory,
-    pub clocks: Clocks,
-    pub doorbell: Doorbell,
-    pub description: Description,
-    pub engines: CopyEngines,
-    /// How many programs have been loaded.
-    pub code_epoch: AtomicU64,
-    semaphores: Arc<Semaphores>,
-    idle_interrupts: Mutex<Vec<Interrupt>>,
+    pub scheduler: Arc<Scheduler>,
+    pub transfers: Arc<Transfers>,
+    pub watcher: Arc<Watcher>,
+    movers: Movers,
+    pub connection: Arc<Connection>,
 }
 
-/// Returns whether `is_over` came true before it was time to sleep.
-#[inline]
-pub fn spin(mut is_over: impl FnMut() -> bool) -> bool {
-    if is_over() {
-        return true;
-    }
-    let start = Instant::now();
-    loop {
-        for _ in 0..16 {
-            if is_over() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        match start.elapsed() {
-            waited if waited > YIELD => return false,
-            waited if waited > SPIN => std::thread::yield_now(),
-            _ => {}
-        }
-    }
+/// How a channel can perform a copy.
+enum Route {
+    /// The GPU reaches both sides.
+    Direct,
+    /// The source travels inside the command.
+    Inline,
+}
+
+pub fn is_small(op: &CopyOp) -> bool {
+    byte_count(op.extent) <= SMALL_COPY_BYTES
 }
 
 impl Session {
-    pub fn open(
-        os: &Arc<dyn Os>,
-        clock: &Arc<dyn Clock>,
-        card: &Card,
-        description: &Description,
-    ) -> Result<Arc<Self>> {
-        let open = || {
-            // A connection of its own works in a forked child, and takes all leftovers with it.
-            let gpu = Gpu::open(&Client::open(os)?, card)?;
-            Ok(Self {
-                health: Health::default(),
-                scheduler: Scheduler::default(),
-                transfers: Transfers::default(),
-                movers: Movers::default(),
-                watcher: Watcher::default(),
-                memory: Memory::new(AddressSpace::new(&gpu)?, description),
-                clocks: Clocks::new(clock, &gpu),
-                doorbell: Doorbell::new(&gpu, USERMODE_BYTES)?,
-                description: description.clone(),
-                engines: gpu.copy_engines()?,
-                code_epoch: AtomicU64::new(0),
-                semaphores: Arc::default(),
-                idle_interrupts: Mutex::default(),
-            })
-        };
-        let session = Arc::new(open().map_err(from_module)?);
-        tracing::debug!("opened {:?}, {:?}", session.description, session.engines);
-        session.scheduler.start(&session)?;
-        Ok(session)
+    pub fn new(connection: Arc<Connection>) -> Result<Self> {
+        let transfers = Arc::new(Transfers::new(&connection));
+        Ok(Self {
+            scheduler: Arc::new(Scheduler::new(&connection)?),
+            movers: Movers::new(&transfers),
+            watcher: Arc::default(),
+            transfers,
+            connection,
+        })
     }
 
-    pub fn sm_count(&self) -> u32 {
-        self.description.tpcs * HOPPER.sms_per_tpc
+    /// Whether a thread must perform the op, after all before it is complete.
+    pub fn needs_host(&self, op: &Op) -> bool {
+        matches!(op, Op::Copy(op) if self.route(op).is_none())
     }
 
-    pub fn timeline(&self) -> Result<Timeline> {
-        Timeline::new(&self.semaphores, &self.memory)
-    }
-
-    pub fn channel_group(&self, engine: Engine) -> Result<Arc<ChannelGroup>> {
-        let space = &self.memory.blocks.space;
-        ChannelGroup::new(space, engine, CONTEXT_ADDRESSES).map_err(from_module)
-    }
-
-    /// Fails once the GPU has stopped working for this session.
-    #[inline]
-    pub fn check(&self) -> Result<()> {
-        self.health.check()
-    }
-
-    /// Waits for a fence that was flushed. Before the first sleep it calls `ask_for_interrupt`.
-    pub fn wait(&self, fence: Fence, ask_for_interrupt: impl FnOnce()) -> Result<()> {
-        let is_over = || fence.is_reached() || self.health.has_failed();
-        if !spin(is_over) {
-            self.sleep(is_over, ask_for_interrupt);
+    fn route(&self, op: &CopyOp) -> Option<Route> {
+        let reaches = |rows| self.connection.memory.reaches(rows, op.extent);
+        if op.involves_host() && !(is_small(op) && reaches(op.to)) {
+            return None;
         }
-        if fence.is_reached() { Ok(()) } else { self.check() }
+        if reaches(op.from) {
+            return Some(Route::Direct);
+        }
+        // Only host threads write unpinned memory, and all that come before are done.
+        InlineCopy::suits(op).then_some(Route::Inline)
     }
 
-    #[cold]
-    fn sleep(&self, is_over: impl Fn() -> bool, ask_for_interrupt: impl FnOnce()) {
-        let (start, idle) = (Instant::now(), self.idle_interrupts.lock().pop());
-        let mut interrupt = idle.or_else(|| {
-            let interrupt = Interrupt::new(self.memory.blocks.space.gpu());
-            interrupt.inspect_err(|error| tracing::debug!("waits will poll: {error}")).ok()
-        });
-        ask_for_interrupt();
-        let (mut slept, mut before) = (Duration::ZERO, self.clocks.now());
-        while !is_over() {
-            let now = self.clocks.now();
-            // A longer gap is time in which this process, or the whole machine, stood still.
-            slept += Duration::from_nanos(now.saturating_sub(before)).min(STALL / 8);
-            before = now;
-            self.health.probe(now);
-            if slept > STALL {
-                self.health.fail(|| format!("the GPU has made no progress for {STALL:?}"));
+    /// # Safety
+    /// The host memory that the op names stays valid for as long as the result.
+    pub unsafe fn work<'a>(&self, op: &'a Op) -> Result<Work<'a>> {
+        Ok(match op {
+            Op::Launch(launch) => {
+                let kernel = (&*launch.kernel as &dyn Any).downcast_ref::<Unforked<Kernel>>();
+                let program = kernel.expect("the kernel is this device's").program(launch)?;
+                Work::Launch(Launch::new(program, launch.groups, Cow::Borrowed(&launch.block)))
             }
-            let nap = ((YIELD + start.elapsed()) / 16).min(LONGEST_SLEEP);
-            match interrupt.as_mut().map(|interrupt| interrupt.wait(nap)) {
-                Some(Ok(woken)) => tracing::trace!(woken, reached = is_over(), "slept"),
-                _ => std::thread::sleep(nap),
+            Op::Replay(recording) => {
+                let recording = recording.downcast_ref::<Unforked<Recording>>();
+                Work::Replay(recording.expect("the recording is this device's"))
             }
+            Op::Fill(op) => {
+                self.movers.fill(op).map_or_else(|| Work::Fill(op.clone()), Work::Launch)
+            }
+            Op::Copy(op) if !op.involves_host() => {
+                self.movers.copy(op).map_or(Work::Copy(*op), Work::Launch)
+            }
+            Op::Copy(op) if let Some(route) = self.route(op) => match route {
+                Route::Direct => Work::Copy(*op),
+                // SAFETY: the caller keeps the source valid.
+                Route::Inline => Work::Inline(unsafe { InlineCopy::new(*op) }),
+            },
+            _ => bail!(CL_INVALID_OPERATION, "the GPU cannot run this command"),
+        })
+    }
+
+    /// `None` if there are no ops, or the host has a part in them.
+    pub fn record(&self, ops: &[Op]) -> Result<Option<Recording>> {
+        if ops.is_empty() || ops.iter().any(|op| matches!(op, Op::Copy(op) if op.involves_host())) {
+            return Ok(None);
         }
-        self.idle_interrupts.lock().extend(interrupt);
+        let mut plain = Vec::new();
+        for op in ops {
+            // SAFETY: no op names host memory.
+            plain.push(match unsafe { self.work(op) }? {
+                Work::Launch(launch) => Work::Launch(launch.to_owned()),
+                Work::Copy(op) => Work::Copy(op),
+                Work::Fill(op) => Work::Fill(op),
+                _ => return Ok(None),
+            });
+        }
+        Recording::new(&self.transfers, plain).map(Some)
     }
 }

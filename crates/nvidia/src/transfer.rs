@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrule_cpu::streaming;
-use ferrule_hw::HOPPER;
 use ferrule_hw::copy::{SetObject, Transfer};
 use ferrule_kmd::nvidia::Engine;
 use ferrule_runtime::device::{CopyOp, Placement, Rows, Space};
@@ -17,10 +16,13 @@ use ferrule_runtime::{Error, Result, background};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::channel::Channel;
-use crate::copies::{Pieces, byte_count, packed, pieces};
+use crate::channel::copies::{self, Pieces, byte_count, packed, pieces};
+use crate::connection::timeline::Fence;
+use crate::connection::{Connection, spin};
 use crate::memory::Buffer;
-use crate::session::{Session, spin};
-use crate::timeline::Fence;
+
+/// One for each direction, made on first use.
+pub const CHANNELS: usize = 2;
 
 /// Up to these sizes the host's own stores and loads beat a copy engine.
 const DIRECT_WRITE_BYTES: usize = 64 << 10;
@@ -40,10 +42,10 @@ enum Direction {
     Download,
 }
 
-#[derive(Default)]
 pub struct Transfers {
-    channels: [Mutex<Option<Channel>>; 2],
+    channels: [Mutex<Option<Channel>>; CHANNELS],
     idle_stages: Mutex<Vec<Buffer>>,
+    pub connection: Arc<Connection>,
 }
 
 type RowCopy = unsafe fn(*const u8, *mut u8, usize);
@@ -60,11 +62,10 @@ unsafe fn copy_rows(op: CopyOp, copy: RowCopy) {
     streaming::fence();
 }
 
-impl Session {
-    /// Whether the GPU reaches all of these rows.
-    pub fn reaches(&self, rows: Rows, [width, height, depth]: [usize; 3]) -> bool {
-        let last = rows.row_address(height - 1, depth - 1) + width as u64 - 1;
-        rows.space == Space::Device || self.memory.is_pinned(rows.address, last)
+impl Transfers {
+    pub fn new(connection: &Arc<Connection>) -> Self {
+        let (channels, idle_stages) = Default::default();
+        Self { channels, idle_stages, connection: connection.clone() }
     }
 
     /// Writes the start of a buffer that the GPU is not using.
@@ -78,9 +79,9 @@ impl Session {
             return Ok(());
         }
         let from = Rows::linear(Space::Host, bytes.as_ptr() as u64);
-        let to = Rows::linear(Space::Device, to.address + offset as u64);
+        let to = Rows::linear(Space::Device, to.address() + offset as u64);
         // SAFETY: both sides are borrowed for the call.
-        unsafe { self.transfer(CopyOp { from, to, extent: [bytes.len(), 1, 1] }) }
+        unsafe { self.copy(CopyOp { from, to, extent: [bytes.len(), 1, 1] }) }
     }
 
     /// Like [`Self::upload`] of zeros, without opening a copy engine's channel for it.
@@ -98,20 +99,20 @@ impl Session {
     ) -> Result<T> {
         assert!(offset + size_of::<T>() <= from.bytes());
         let mut value = T::new_zeroed();
-        let from = Rows::linear(Space::Device, from.address + offset as u64);
+        let from = Rows::linear(Space::Device, from.address() + offset as u64);
         let to = Rows::linear(Space::Host, value.as_mut_bytes().as_mut_ptr() as u64);
         // SAFETY: both sides are borrowed for the call.
-        unsafe { self.transfer(CopyOp { from, to, extent: [size_of::<T>(), 1, 1] }) }?;
+        unsafe { self.copy(CopyOp { from, to, extent: [size_of::<T>(), 1, 1] }) }?;
         Ok(value)
     }
 
     /// # Safety
     /// One side is in the host's space. Both stay valid, and nothing else writes them meanwhile.
-    pub unsafe fn transfer(self: &Arc<Self>, op: CopyOp) -> Result<()> {
+    pub unsafe fn copy(self: &Arc<Self>, op: CopyOp) -> Result<()> {
         let (bytes, rows) = (byte_count(op.extent), op.extent[1] * op.extent[2]);
-        let on_host = |rows: Rows| {
-            Some(Rows { address: self.memory.host_pointer(rows.address)? as u64, ..rows })
-        };
+        let memory = &self.connection.memory;
+        let on_host =
+            |rows: Rows| Some(Rows { address: memory.host_pointer(rows.address)? as u64, ..rows });
         let direct: Option<(CopyOp, RowCopy)> = match (op.from.space, op.to.space) {
             (Space::Host, Space::Host) => Some((op, std::ptr::copy_nonoverlapping)),
             (Space::Host, _) if bytes <= DIRECT_WRITE_BYTES => {
@@ -129,33 +130,37 @@ impl Session {
         }
         let direction =
             if op.from.space == Space::Host { Direction::Upload } else { Direction::Download };
-        if self.reaches(op.from, op.extent) && self.reaches(op.to, op.extent) {
+        if memory.reaches(op.from, op.extent) && memory.reaches(op.to, op.extent) {
             return self.finish_copy(direction, self.start_copy(direction, op)?);
         }
-        Staged::run(self, direction, op)
+        // SAFETY: the caller vouches for the host's side.
+        unsafe { Staged::run(self, direction, op) }
     }
 
     fn start_copy(&self, direction: Direction, op: CopyOp) -> Result<Fence> {
-        let mut slot = self.transfers.channels[direction as usize].lock();
+        let connection = &self.connection;
+        let mut slot = self.channels[direction as usize].lock();
         let channel = match &mut *slot {
             Some(channel) => channel,
             empty => {
-                let engine = [self.engines.upload, self.engines.download][direction as usize];
-                let mut channel = Channel::new(self, &self.channel_group(Engine::Copy(engine))?)?;
-                channel.push(SetObject { class: HOPPER.copy_class });
+                let engine =
+                    [connection.engines.upload, connection.engines.download][direction as usize];
+                let mut channel =
+                    Channel::new(connection, &connection.channel_group(Engine::Copy(engine))?)?;
+                channel.push(SetObject { class: connection.hardware.generation.copy_class });
                 empty.insert(channel)
             }
         };
-        channel.copy(self, op, Transfer::Pipelined)?;
+        copies::copy(channel, op, Transfer::Pipelined)?;
         let fence = channel.signal_own();
-        channel.flush(self);
+        channel.flush();
         Ok(fence)
     }
 
     fn finish_copy(&self, direction: Direction, fence: Fence) -> Result<()> {
-        self.wait(fence, || {
-            if let Some(channel) = &mut *self.transfers.channels[direction as usize].lock() {
-                channel.interrupt(self);
+        self.connection.wait(fence, || {
+            if let Some(channel) = &mut *self.channels[direction as usize].lock() {
+                channel.interrupt();
             }
         })
     }
@@ -180,7 +185,9 @@ struct Progress {
 }
 
 impl Staged {
-    fn run(session: &Arc<Session>, direction: Direction, op: CopyOp) -> Result<()> {
+    /// # Safety
+    /// As for [`Transfers::copy`].
+    unsafe fn run(transfers: &Arc<Transfers>, direction: Direction, op: CopyOp) -> Result<()> {
         let bytes = byte_count(op.extent);
         let is_streamed = bytes > CACHED_BYTES;
         let staged = Arc::new(Self {
@@ -196,14 +203,14 @@ impl Staged {
             threads = threads.min(std::thread::available_parallelism().map_or(1, usize::from));
         }
         for _ in 1..threads {
-            let (staged, session) = (staged.clone(), Arc::downgrade(session));
+            let (staged, transfers) = (staged.clone(), Arc::downgrade(transfers));
             background::run(Box::new(move || {
-                if let Some(session) = session.upgrade() {
-                    staged.help(&session);
+                if let Some(transfers) = transfers.upgrade() {
+                    staged.help(&transfers);
                 }
             }));
         }
-        let result = staged.work(session);
+        let result = staged.work(transfers);
         staged.state.lock().is_closed = true;
         spin(|| staged.state.lock().helpers == 0);
         let mut state = staged.state.lock();
@@ -213,35 +220,37 @@ impl Staged {
         result.and(state.failure.take().map_or(Ok(()), Err))
     }
 
-    fn help(&self, session: &Session) {
+    fn help(&self, transfers: &Transfers) {
         match &mut *self.state.lock() {
             Progress { is_closed: true, .. } => return,
             state => state.helpers += 1,
         }
-        let result = self.work(session);
+        let result = self.work(transfers);
         let mut state = self.state.lock();
         state.failure = state.failure.take().or(result.err());
         state.helpers -= 1;
         self.helper_left.notify_one();
     }
 
-    fn work(&self, session: &Session) -> Result<()> {
-        let idle = session.transfers.idle_stages.lock().pop();
-        let stage =
-            idle.map_or_else(|| session.memory.allocate(2 * SLOT_BYTES, Placement::Shared), Ok)?;
-        let result = self.work_through(session, &stage);
-        session.transfers.idle_stages.lock().push(stage);
+    fn work(&self, transfers: &Transfers) -> Result<()> {
+        let idle = transfers.idle_stages.lock().pop();
+        let stage = idle.map_or_else(
+            || transfers.connection.memory.allocate(2 * SLOT_BYTES, Placement::Shared),
+            Ok,
+        )?;
+        let result = self.work_through(transfers, &stage);
+        transfers.idle_stages.lock().push(stage);
         result
     }
 
-    fn work_through(&self, session: &Session, stage: &Buffer) -> Result<()> {
+    fn work_through(&self, transfers: &Transfers, stage: &Buffer) -> Result<()> {
         // The copy that the engine has, and what is left for the host to do after it.
         let mut in_flight: [Option<(Fence, Option<CopyOp>)>; 2] = [None; 2];
         for slot in [0, 1].into_iter().cycle() {
             if let Some((fence, rest)) = in_flight[slot].take() {
-                session.finish_copy(self.direction, fence)?;
+                transfers.finish_copy(self.direction, fence)?;
                 if let Some(rest) = rest {
-                    // SAFETY: the slot is ours, and the caller of `transfer` vouches for the rest.
+                    // SAFETY: the slot is ours, and the caller of `run` vouches for the rest.
                     unsafe { copy_rows(rest, self.copy) };
                 }
             }
@@ -253,16 +262,16 @@ impl Staged {
                 continue;
             };
             let staged =
-                packed(Space::Device, stage.address + (slot * SLOT_BYTES) as u64, chunk.extent);
+                packed(Space::Device, stage.address() + (slot * SLOT_BYTES) as u64, chunk.extent);
             let (first, second) =
                 (CopyOp { to: staged, ..chunk }, CopyOp { from: staged, ..chunk });
             in_flight[slot] = Some(match self.direction {
                 Direction::Upload => {
                     // SAFETY: as above.
                     unsafe { copy_rows(first, self.copy) };
-                    (session.start_copy(self.direction, second)?, None)
+                    (transfers.start_copy(self.direction, second)?, None)
                 }
-                Direction::Download => (session.start_copy(self.direction, first)?, Some(second)),
+                Direction::Download => (transfers.start_copy(self.direction, first)?, Some(second)),
             });
         }
         Ok(())

@@ -1,3 +1,5 @@
+//! Keeps a forked child from dropping its parent's objects.
+
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 

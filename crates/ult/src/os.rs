@@ -127,7 +127,7 @@ impl Os for MockOs {
         self.machine().map(fd, bytes)
     }
 
-    fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno> {
+    unsafe fn wait(&self, fd: Fd, timeout: Duration) -> Result<bool, Errno> {
         let is_quiet = |machine: &mut Machine| !machine.take_interrupt(fd);
         let waited = self.interrupted.wait_timeout_while(self.machine(), timeout, is_quiet);
         Ok(!waited.expect("the mock GPU saw a violation").1.timed_out())

@@ -268,6 +268,16 @@ impl Rig {
         assert_eq!(self.try_launch(kernel, global, local), CL_SUCCESS, "the launch was refused");
     }
 
+    /// Launches one work-item after the events in `waits`, and returns its own event.
+    #[track_caller]
+    pub fn launch_one(&self, kernel: &Kernel, waits: &[cl_event]) -> Owned<cl_event> {
+        let (list, count) =
+            (if waits.is_empty() { null() } else { waits.as_ptr() }, waits.len() as u32);
+        let (queue, kernel, mut event) = (self.queue.0, kernel.handle(), null_mut());
+        ok!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &1, &1, count, list, &mut event));
+        Owned(event, clReleaseEvent)
+    }
+
     #[track_caller]
     pub fn finish(&self) {
         ok!(clFinish(self.queue.0));

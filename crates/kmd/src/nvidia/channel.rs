@@ -138,11 +138,11 @@ impl ChannelGroup {
         Ok(Arc::new(Self { context, object, engine, spare, space: space.clone() }))
     }
 
-    /// Lets others have the GPU as soon as the running blocks end. Left alone, a context gives way
-    /// only between kernels, and the module stops one that takes seconds to do so.
+    /// Lets others have the GPU as soon as the running blocks end. By default a context is
+    /// preempted only between kernels, and the module stops one that takes seconds.
     ///
     /// It affects this group's context alone, which exists once there is a compute channel.
-    pub fn give_way_between_blocks(&self) -> Result<()> {
+    pub fn enable_block_preemption(&self) -> Result<()> {
         let preemption = controls::Preemption {
             flags: PREEMPTION_SET_COMPUTE,
             channel: self.object.handle,
@@ -153,8 +153,15 @@ impl ChannelGroup {
         self.space.gpu.subdevice.control(command, preemption).map(drop)
     }
 
-    /// Adds a channel that is ready to run. The caller drops it before `memory`.
-    pub fn add_channel(self: &Arc<Self>, memory: &Binding, layout: RingLayout) -> Result<Channel> {
+    /// Adds a channel that is ready to run.
+    ///
+    /// # Safety
+    /// `memory` outlives the channel, which would otherwise run whatever comes to lie at its address.
+    pub unsafe fn add_channel(
+        self: &Arc<Self>,
+        memory: &Binding,
+        layout: RingLayout,
+    ) -> Result<Channel> {
         let (Engine::Compute { copy } | Engine::Copy(copy)) = self.engine;
         let is_compute = self.context.is_some();
         let notifier = Notifier::new(&self.space.gpu)?;
@@ -221,7 +228,7 @@ impl Channel {
         *self.registration.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    /// Reads back what [`ChannelGroup::give_way_between_blocks`] set. The GPU's firmware answers, so
+    /// Reads back what [`ChannelGroup::enable_block_preemption`] set. The GPU's firmware answers, so
     /// this also fails if the GPU is lost.
     pub fn check_preemption(&self) -> Result<()> {
         let query = controls::SwitchModes { channel: self.object.handle, ..Default::default() };

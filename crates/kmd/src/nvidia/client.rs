@@ -9,7 +9,7 @@ use memmap2::MmapRaw;
 use zerocopy::FromZeros;
 
 use super::abi::Struct;
-use super::abi::calls::{self, Call, Class, Control, Escape};
+use super::abi::calls::{self, Call, Class, Control, Escape, PointerControl, PointerEscape};
 use super::abi::escapes::{self, Card, Cards};
 use super::abi::values::{NV_IOCTL_MAGIC, NV_RM_API_VERSION_CMD_QUERY};
 use super::error::check;
@@ -76,9 +76,18 @@ impl Node {
         unsafe { self.os.ioctl(self.fd, request, argument) }.map_err(|errno| Error::Os(name, errno))
     }
 
+    pub fn escape<T: Struct>(&self, call: Call<Escape, T>, argument: T) -> Result<T> {
+        // SAFETY: the argument of an `Escape` holds no pointer.
+        unsafe { self.escape_with_pointers(call.into(), argument) }
+    }
+
     /// # Safety
-    /// Every pointer in `argument` is valid.
-    pub unsafe fn escape<T: Struct>(&self, call: Call<Escape, T>, mut argument: T) -> Result<T> {
+    /// Every pointer in `argument` is valid for as long as the module uses it.
+    pub unsafe fn escape_with_pointers<T: Struct>(
+        &self,
+        call: Call<PointerEscape, T>,
+        mut argument: T,
+    ) -> Result<T> {
         let request = nix::request_code_readwrite!(NV_IOCTL_MAGIC, call.number(), size_of::<T>());
         // SAFETY: the list of calls gives each its argument's type.
         unsafe { self.ioctl(call.name(), request as u32, argument.as_mut_bytes()) }?;
@@ -107,8 +116,7 @@ impl Client {
     pub fn open(os: &Arc<dyn Os>) -> Result<Arc<Self>> {
         let node = Node::open(os, CONTROL_NODE)?;
         let query = escapes::Version { command: NV_RM_API_VERSION_CMD_QUERY, ..Default::default() };
-        // SAFETY: the argument has no pointers.
-        let version = unsafe { node.escape(calls::NV_ESC_CHECK_VERSION_STR, query) }?;
+        let version = node.escape(calls::NV_ESC_CHECK_VERSION_STR, query)?;
         let release = Release::parse(&c_text(&version.text))?;
         let mut client = Self { node, handle: 0, release, next_handle: AtomicU32::new(0x1000) };
         client.handle = client.allocate_on(&client.node, 0, 0, calls::NV01_ROOT_CLIENT, ())?;
@@ -117,8 +125,7 @@ impl Client {
 
     /// The GPUs that the module drives, in PCI order.
     pub fn cards(&self) -> Result<Vec<Card>> {
-        // SAFETY: the argument has no pointers.
-        let cards = unsafe { self.node.escape(calls::NV_ESC_CARD_INFO, Cards::new_zeroed()) }?;
+        let cards = self.node.escape(calls::NV_ESC_CARD_INFO, Cards::new_zeroed())?;
         let mut cards: Vec<_> = cards.into_iter().filter(|card| card.valid != 0).collect();
         cards.sort_by_key(|card| (card.pci.domain, card.pci.bus, card.pci.slot));
         Ok(cards)
@@ -152,7 +159,7 @@ impl Client {
             status: 0,
         };
         // SAFETY: the list of calls gives each class its parameters' type; none holds a pointer.
-        let reply = unsafe { node.escape(calls::NV_ESC_RM_ALLOC, request) }?;
+        let reply = unsafe { node.escape_with_pointers(calls::NV_ESC_RM_ALLOC, request) }?;
         check(class.name(), reply.status)?;
         Ok(reply.handle)
     }
@@ -167,12 +174,22 @@ impl Client {
         Ok(Object { client: self.clone(), parent, handle })
     }
 
-    /// The module checks pointers in `parameters`, but writes through them: the caller keeps what
-    /// they name alive and unborrowed.
     pub(super) fn control<T: Struct>(
         &self,
         handle: u32,
         command: Call<Control, T>,
+        parameters: T,
+    ) -> Result<T> {
+        // SAFETY: the parameters of a `Control` hold no pointer.
+        unsafe { self.control_with_pointers(handle, command.into(), parameters) }
+    }
+
+    /// # Safety
+    /// Every pointer in `parameters` is valid for the module to write through.
+    pub(super) unsafe fn control_with_pointers<T: Struct>(
+        &self,
+        handle: u32,
+        command: Call<PointerControl, T>,
         mut parameters: T,
     ) -> Result<T> {
         let request = escapes::Control {
@@ -183,8 +200,9 @@ impl Client {
             size: T::size(self.release) as u32,
             ..Default::default()
         };
-        // SAFETY: the list of calls gives each command its parameters' type.
-        let reply = unsafe { self.node.escape(calls::NV_ESC_RM_CONTROL, request) }?;
+        // SAFETY: the list of calls gives each command its parameters' type, and the caller
+        // vouches for their pointers.
+        let reply = unsafe { self.node.escape_with_pointers(calls::NV_ESC_RM_CONTROL, request) }?;
         check(command.name(), reply.status)?;
         Ok(parameters)
     }
@@ -207,7 +225,7 @@ impl Object {
     }
 
     /// Maps the object for the host. A descriptor serves one mapping.
-    pub fn map(&self, fresh: Node, bytes: usize) -> Result<MmapRaw> {
+    pub fn map(&self, node: Node, bytes: usize) -> Result<MmapRaw> {
         let map = escapes::Map {
             client: self.client.handle,
             device: self.parent,
@@ -215,11 +233,10 @@ impl Object {
             length: bytes as u64,
             ..Default::default()
         };
-        let request = escapes::MapWithFd { map, fd: fresh.fd, ..Default::default() };
-        // SAFETY: the argument has no pointers.
-        let reply = unsafe { self.client.node.escape(calls::NV_ESC_RM_MAP_MEMORY, request) }?;
+        let request = escapes::MapWithFd { map, fd: node.fd, ..Default::default() };
+        let reply = self.client.node.escape(calls::NV_ESC_RM_MAP_MEMORY, request)?;
         check(calls::NV_ESC_RM_MAP_MEMORY.name(), reply.map.status)?;
-        fresh.os.map(fresh.fd, bytes).map_err(|errno| Error::Os("mmap", errno))
+        node.os.map(node.fd, bytes).map_err(|errno| Error::Os("mmap", errno))
     }
 }
 
@@ -227,8 +244,7 @@ impl Drop for Object {
     fn drop(&mut self) {
         let Self { ref client, parent, handle } = *self;
         let request = escapes::Free { client: client.handle, parent, handle, status: 0 };
-        // SAFETY: the argument has no pointers.
-        let reply = unsafe { client.node.escape(calls::NV_ESC_RM_FREE, request) };
+        let reply = client.node.escape(calls::NV_ESC_RM_FREE, request);
         if let Err(error) = reply.and_then(|reply| check("NV_ESC_RM_FREE", reply.status)) {
             tracing::debug!("an object stays until the GPU is closed: {error}");
         }

@@ -1,3 +1,5 @@
+//! Why a call into the kernel module failed.
+
 use std::path::PathBuf;
 
 use nix::errno::Errno;

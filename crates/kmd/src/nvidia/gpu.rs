@@ -40,8 +40,7 @@ pub struct CopyEngines {
 
 fn open_node(client: &Client, minor: u32) -> Result<Node> {
     let node = Node::open(&client.node.os, &gpu_node(minor))?;
-    // SAFETY: the argument has no pointers.
-    unsafe { node.escape(calls::NV_ESC_REGISTER_FD, RegisterFd { control: client.node.fd }) }?;
+    node.escape(calls::NV_ESC_REGISTER_FD, RegisterFd { control: client.node.fd })?;
     Ok(node)
 }
 
@@ -68,7 +67,7 @@ impl Gpu {
         &self.device.client
     }
 
-    pub(super) fn fresh_node(&self) -> Result<Node> {
+    pub(super) fn registered_node(&self) -> Result<Node> {
         open_node(self.client(), self.minor)
     }
 
@@ -79,7 +78,7 @@ impl Gpu {
         Node::open(&self.node.os, &gpu_node(self.minor))
     }
 
-    fn ask<T: super::abi::Struct>(&self, command: calls::Call<calls::Control, T>) -> Result<T> {
+    fn query<T: super::abi::Struct>(&self, command: calls::Call<calls::Control, T>) -> Result<T> {
         self.subdevice.control(command, T::new_zeroed())
     }
 
@@ -88,22 +87,22 @@ impl Gpu {
     }
 
     pub fn name(&self) -> Result<String> {
-        Ok(c_text(&self.ask(calls::NV2080_CTRL_CMD_GPU_GET_NAME_STRING)?.text))
+        Ok(c_text(&self.query(calls::NV2080_CTRL_CMD_GPU_GET_NAME_STRING)?.text))
     }
 
     pub fn architecture(&self) -> Result<u32> {
-        Ok(self.ask(calls::NV2080_CTRL_CMD_MC_GET_ARCH_INFO)?.architecture)
+        Ok(self.query(calls::NV2080_CTRL_CMD_MC_GET_ARCH_INFO)?.architecture)
     }
 
     /// Whether its compute mode lets any number of processes use it.
     pub fn is_shared(&self) -> Result<bool> {
-        let mode = self.ask(calls::NV2080_CTRL_CMD_GPU_QUERY_COMPUTE_MODE_RULES)?;
+        let mode = self.query(calls::NV2080_CTRL_CMD_GPU_QUERY_COMPUTE_MODE_RULES)?;
         Ok(mode.rules == NV2080_CTRL_GPU_COMPUTE_MODE_RULES_NONE)
     }
 
     /// The nanoseconds that the GPU's timestamps count.
     pub fn time(&self) -> Result<u64> {
-        Ok(self.ask(calls::NV2080_CTRL_CMD_TIMER_GET_TIME)?.nanoseconds)
+        Ok(self.query(calls::NV2080_CTRL_CMD_TIMER_GET_TIME)?.nanoseconds)
     }
 
     pub fn describe(&self) -> Result<Description> {
@@ -118,7 +117,7 @@ impl Gpu {
             NV2080_CTRL_FB_INFO_INDEX_L2CACHE_SIZE,
         ])?;
         // A virtual GPU does not answer this.
-        let ecc = self.ask(calls::NV2080_CTRL_CMD_GPU_QUERY_ECC_CONFIGURATION);
+        let ecc = self.query(calls::NV2080_CTRL_CMD_GPU_QUERY_ECC_CONFIGURATION);
         Ok(Description {
             tpcs,
             tpc_slots: gpc_slots * tpc_slots_per_gpc,
@@ -136,7 +135,9 @@ impl Gpu {
             list: &raw mut list as u64,
             ..Default::default()
         };
-        self.subdevice.control(calls::NV2080_CTRL_CMD_GR_GET_INFO, query)?;
+        let (handle, command) = (self.subdevice.handle, calls::NV2080_CTRL_CMD_GR_GET_INFO);
+        // SAFETY: the list has `count` entries, and is not borrowed during the call.
+        unsafe { self.client().control_with_pointers(handle, command, query) }?;
         Ok(list.map(|info| info.value))
     }
 
@@ -150,7 +151,7 @@ impl Gpu {
     }
 
     pub fn copy_engines(&self) -> Result<CopyEngines> {
-        let reply = self.ask(calls::NV2080_CTRL_CMD_CE_GET_ALL_CAPS)?;
+        let reply = self.query(calls::NV2080_CTRL_CMD_CE_GET_ALL_CAPS)?;
         // Only the first ten engine types are consecutive.
         let present = (0..10).filter(|&index| reply.present >> index & 1 != 0);
         let is_apart = |&index: &u32| u32::from(reply.caps[index as usize][0]) & CE_CAPS_GRCE == 0;

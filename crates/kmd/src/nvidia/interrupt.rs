@@ -18,15 +18,14 @@ pub struct Interrupt {
 
 impl Interrupt {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        let (client, node) = (gpu.client(), gpu.fresh_node()?);
+        let (client, node) = (gpu.client(), gpu.registered_node()?);
         let request = escapes::AllocOsEvent {
             client: client.handle,
             device: gpu.device.handle,
             fd: node.fd,
             status: 0,
         };
-        // SAFETY: the argument has no pointers.
-        let reply = unsafe { node.escape(calls::NV_ESC_ALLOC_OS_EVENT, request) }?;
+        let reply = node.escape(calls::NV_ESC_ALLOC_OS_EVENT, request)?;
         check(calls::NV_ESC_ALLOC_OS_EVENT.name(), reply.status)?;
 
         let (class, parent) = (calls::NV01_EVENT_OS_EVENT, gpu.subdevice.handle);
@@ -46,6 +45,8 @@ impl Interrupt {
 
     /// Whether an interrupt came, since the last call or within `timeout`.
     pub fn wait(&mut self, timeout: Duration) -> Result<bool> {
-        self.node.os.wait(self.node.fd, timeout).map_err(|errno| Error::Os("poll", errno))
+        // SAFETY: the node stays open as long as `self`.
+        unsafe { self.node.os.wait(self.node.fd, timeout) }
+            .map_err(|errno| Error::Os("poll", errno))
     }
 }

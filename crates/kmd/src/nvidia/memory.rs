@@ -73,7 +73,8 @@ impl Memory {
         };
         let request = escapes::PinWithFd { pin, fd: -1, ..Default::default() };
         // SAFETY: the pages stay mapped as long as the object.
-        let reply = unsafe { gpu.node.escape(calls::NV_ESC_RM_ALLOC_MEMORY, request) }?;
+        let reply =
+            unsafe { gpu.node.escape_with_pointers(calls::NV_ESC_RM_ALLOC_MEMORY, request) }?;
         check(class.name(), reply.pin.status)?;
         let object = Object { client: client.clone(), parent: pin.parent, handle: pin.handle };
         Ok(Self { object, gpu: gpu.clone(), bytes: pages.len(), _pinned: Some(pages.clone()) })
@@ -83,8 +84,8 @@ impl Memory {
         self.bytes
     }
 
-    /// Maps video memory for the host through BAR1, write-combined. The mapping is of no use once
-    /// the memory is dropped.
+    /// Maps video memory for the host through BAR1, write-combined. The mapping must not be
+    /// accessed once the memory is dropped.
     pub fn map_video(&self) -> Result<MmapRaw> {
         self.object.map(self.gpu.mapping_node()?, self.bytes)
     }

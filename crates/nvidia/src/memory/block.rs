@@ -27,7 +27,7 @@ pub struct Blocks {
 }
 
 pub struct Block {
-    window: OnceLock<Option<MmapRaw>>,
+    bar1_mapping: OnceLock<Option<MmapRaw>>,
     pub binding: Binding,
     pub pages: Option<Arc<MmapRaw>>,
     lease: Lease,
@@ -81,7 +81,7 @@ impl Blocks {
         pages: Option<Arc<MmapRaw>>,
     ) -> Result<Arc<Block>> {
         let binding = self.space.bind(memory, lease.range.start)?;
-        let block = Arc::new(Block { window: OnceLock::new(), binding, pages, lease });
+        let block = Arc::new(Block { bar1_mapping: OnceLock::new(), binding, pages, lease });
         self.by_address.lock().insert(block.range().start, Arc::downgrade(&block));
         Ok(block)
     }
@@ -104,10 +104,10 @@ impl Block {
     /// Where the host sees `address`. Video memory is mapped on first use, if BAR1 has room.
     pub fn host_pointer(&self, address: u64) -> Option<*mut u8> {
         let map = || {
-            let window = self.binding.memory().map_video();
-            window.inspect_err(|error| tracing::debug!("no host mapping: {error}")).ok()
+            let mapping = self.binding.memory().map_video();
+            mapping.inspect_err(|error| tracing::debug!("no host mapping: {error}")).ok()
         };
-        let view = self.pages.as_deref().or_else(|| self.window.get_or_init(map).as_ref())?;
+        let view = self.pages.as_deref().or_else(|| self.bar1_mapping.get_or_init(map).as_ref())?;
         Some(view.as_mut_ptr().wrapping_add((address - self.range().start) as usize))
     }
 }

@@ -33,9 +33,9 @@ struct State {
 }
 
 pub struct Buffer {
-    pub address: u64,
+    address: u64,
     bytes: usize,
-    pub block: Arc<Block>,
+    block: Arc<Block>,
     heap: Arc<Heap>,
 }
 
@@ -104,6 +104,15 @@ impl State {
 }
 
 impl Buffer {
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn block(&self) -> &Block {
+        &self.block
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

@@ -7,7 +7,7 @@ mod ranges;
 use std::sync::Arc;
 
 use ferrule_kmd::nvidia::{self, AddressSpace, Description};
-use ferrule_runtime::device::Placement;
+use ferrule_runtime::device::{Extent, Placement, Rows, Space};
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Error, Result, error};
 
@@ -79,10 +79,11 @@ impl Memory {
 
     /// Pins the block of another GPU's shared buffer for this one too.
     pub fn import(&self, shared: &Buffer) -> Result<Arc<Block>> {
-        let pages = shared.block.pages.clone().expect("only shared memory is imported");
+        let pages = shared.block().pages.clone().expect("only shared memory is imported");
         let _one_at_a_time = self.importing.lock();
-        let block = self.blocks.find(shared.address).map_or_else(|| self.blocks.pinned(pages), Ok);
-        block.map_err(|cause| allocation_error(shared.block.bytes(), &cause))
+        let block =
+            self.blocks.find(shared.address()).map_or_else(|| self.blocks.pinned(pages), Ok);
+        block.map_err(|cause| allocation_error(shared.block().bytes(), &cause))
     }
 
     pub fn trim(&self) {
@@ -93,10 +94,11 @@ impl Memory {
         [&self.video, &self.pinned, &self.mirrored].into_iter().for_each(|heap| heap.trim(keep));
     }
 
-    /// Whether the GPU reaches these host addresses.
-    pub fn is_pinned(&self, first: u64, last: u64) -> bool {
-        let block = self.blocks.find(first);
-        block.is_some_and(|block| block.pages.is_some() && block.range().contains(&last))
+    /// Whether the GPU reaches all of these rows: they are its own, or pinned.
+    pub fn reaches(&self, rows: Rows, [width, height, depth]: Extent) -> bool {
+        let last = rows.row_address(height - 1, depth - 1) + width as u64 - 1;
+        let is_pinned = |block: Arc<Block>| block.pages.is_some() && block.range().contains(&last);
+        rows.space == Space::Device || self.blocks.find(rows.address).is_some_and(is_pinned)
     }
 
     /// Where the host reaches a device address, for as long as its buffer lives.

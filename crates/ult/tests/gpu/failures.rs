@@ -52,10 +52,10 @@ fn given_a_trap_then_all_events_from_there_fail_and_a_new_context_works() {
     let (rig, log) = rig_with_log(&machine);
     let state = rig.zeros::<u32>(1 << 18);
     let advance = program(&rig).kernel("advance", &[&state, &1u32, &1u32]);
-    let before = launch_with_event(&rig, &advance, &[]);
+    let before = rig.launch_one(&advance, &[]);
     rig.finish();
     let gate = Gate::close(&rig);
-    let after = launch_with_event(&rig, &advance, &[]);
+    let after = rig.launch_one(&advance, &[]);
     let (mut host, mut read) = (vec![0u32; 1 << 18], null_mut());
     ok!(clEnqueueReadBuffer(
         rig.queue.0,

@@ -17,7 +17,7 @@ use ferrule_binary::container;
 use ferrule_runtime::compiler::compiler;
 use ferrule_ult::api::*;
 use ferrule_ult::gpu::{Model, kernels};
-use ferrule_ult::rig::{Kernel, Owned, Program, Rig, devices};
+use ferrule_ult::rig::{Owned, Program, Rig, devices};
 use ferrule_ult::{MockOs, ok, query, try_create};
 
 /// A program binary with the mock's machine code.
@@ -106,22 +106,6 @@ fn program(rig: &Rig) -> Program {
     program
 }
 
-fn launch_with_event(rig: &Rig, kernel: &Kernel, waits: &[cl_event]) -> Owned<cl_event> {
-    let (list, mut event) = (if waits.is_empty() { null() } else { waits.as_ptr() }, null_mut());
-    ok!(clEnqueueNDRangeKernel(
-        rig.queue.0,
-        kernel.handle(),
-        1,
-        null(),
-        &1,
-        &1,
-        waits.len() as u32,
-        list,
-        &mut event
-    ));
-    Owned(event, clReleaseEvent)
-}
-
 fn status(event: &Owned<cl_event>) -> i32 {
     query!(clGetEventInfo(event.0, CL_EVENT_COMMAND_EXECUTION_STATUS) as i32)
 }
@@ -141,11 +125,7 @@ impl Gate {
         flag.store(0, Ordering::SeqCst);
         let kernel = program(rig).kernel("await_flag", &[]);
         ok!(clSetKernelArgSVMPointer(kernel.handle(), 0, flag.as_ptr().cast()));
-        Self {
-            flag,
-            event: launch_with_event(rig, &kernel, &[]),
-            rig: rig.with_queue(rig.device.0, 0),
-        }
+        Self { flag, event: rig.launch_one(&kernel, &[]), rig: rig.with_queue(rig.device.0, 0) }
     }
 
     fn open(&self) {

@@ -18,10 +18,10 @@ fn given_a_chain_over_several_queues_then_output_follows_its_events() {
         let kinds = [0, 0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE];
         let rigs = kinds.map(|kind| rig.with_queue(rig.device.0, kind));
         let (gate, speak) = (Gate::close(&rig), program(&rig).kernel("speak", &[]));
-        let mut last = launch_with_event(&rig, &program(&rig).kernel("speak", &[&0_u64]), &[]);
+        let mut last = rig.launch_one(&program(&rig).kernel("speak", &[&0_u64]), &[]);
         for number in 1..30_u64 {
             speak.set(0, &number);
-            last = launch_with_event(&rigs[number as usize / 2 % 3], &speak, &[last.0]);
+            last = rigs[number as usize / 2 % 3].launch_one(&speak, &[last.0]);
         }
         gate.open();
         ok!(clWaitForEvents(1, &last.0));

@@ -52,7 +52,7 @@ fn given_a_running_kernel_then_other_queues_launch_and_copy_meanwhile() {
     other.launch(&advance, &[1 << 20], &[]);
     assert!(other.read(&state).iter().all(|&word| word == 11));
 
-    let follower = launch_with_event(&other, &advance, &[gate.event.0]);
+    let follower = other.launch_one(&advance, &[gate.event.0]);
     assert!(status(&gate.event) > CL_COMPLETE && status(&follower) > CL_COMPLETE);
     gate.open();
     assert_eq!(other.read(&state)[..2], [56, 11]);

@@ -119,17 +119,20 @@ fn large_local_and_private_arrays_hold_their_values() {
 }
 
 #[test]
-fn inline_ptx_runs_on_a_gpu() {
+fn inline_ptx_runs_on_a_gpu_and_is_refused_by_the_cpu() {
     let source = r#"kernel void k(global uint* out) {
         asm("mov.u32 %0, %%laneid;" : "=r"(out[get_global_id(0)]));
     }"#;
     Rig::each(|rig| {
-        let out = rig.zeros::<u32>(64);
-        let Ok(program) = rig.try_build(source, "") else {
-            return assert!(rig.is_cpu());
-        };
-        let code = rig.try_launch(&program.kernel("k", &[&out]), &[64], &[64]);
-        assert!(rig.is_cpu() || (code == 0 && (0..64).map(|id| id % 32).eq(rig.read(&out))));
+        if rig.is_cpu() {
+            let (code, log) = rig.try_build(source, "").err().expect("the CPU has no PTX");
+            assert_eq!(code, CL_BUILD_PROGRAM_FAILURE);
+            assert!(log.contains("has inline assembly"), "{log}");
+        } else {
+            let out = rig.zeros::<u32>(64);
+            rig.launch(&rig.build(source, "").kernel("k", &[&out]), &[64], &[64]);
+            assert!((0..64).map(|id| id % 32).eq(rig.read(&out)));
+        }
     });
 }
 
@@ -160,7 +163,7 @@ fn the_kernels_that_copy_and_fill_touch_only_their_rows() {
     let is_inside = |word: usize| word % 40 < 37 && word % 160 / 40 < 3;
     let (global, local) = ([16, 4, 2], [8, 2, 1]);
     Rig::each(|rig| {
-        let program = rig.build(include_str!("../../../nvidia/src/movers.cl"), "");
+        let program = rig.build(include_str!("../../../nvidia/src/work/movers.cl"), "");
         let (values, pattern) = (numbers(320), [1u32, 2, 3, 4, 5, 6, 7, 8]);
         let (from, to) = (rig.buffer(&values), rig.zeros::<u32>(320));
         let copy =

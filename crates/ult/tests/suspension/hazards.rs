@@ -1,8 +1,5 @@
 //! Kernels that must never run on a real GPU in a test.
 
-use std::ptr::{null, null_mut};
-
-use ferrule_ult::rig::Owned;
 use ferrule_ult::{code, ok, query};
 
 use crate::*;
@@ -64,22 +61,8 @@ fn an_earlier_event_completes_while_a_later_kernel_never_does() {
         "kernel void k(volatile global uint* p, uint step) { while (*p < 500) *p += step; }";
     let (rig, program) = (&machine.rig, machine.rig.build(source, ""));
     let memories = [(); 2].map(|()| rig.zeros::<u32>(1));
-    let events = [1u32, 0].map(|step| {
-        let (kernel, mut event) =
-            (program.kernel("k", &[&memories[step as usize], &step]), null_mut());
-        ok!(clEnqueueNDRangeKernel(
-            rig.queue.0,
-            kernel.handle(),
-            1,
-            null(),
-            &1,
-            &1,
-            0,
-            null(),
-            &mut event
-        ));
-        Owned(event, clReleaseEvent)
-    });
+    let events = [1u32, 0]
+        .map(|step| rig.launch_one(&program.kernel("k", &[&memories[step as usize], &step]), &[]));
     ok!(clWaitForEvents(1, &events[0].0));
     await_launches(&machine, machine.os.statistics().launches + 5);
     assert!(

@@ -33,6 +33,23 @@ pub enum Control {}
 /// An ioctl of the unified-memory driver.
 pub enum Uvm {}
 
+/// An [`Escape`] whose argument holds a pointer into the process, which makes it unsafe to issue.
+pub enum PointerEscape {}
+/// A [`Control`] whose parameters hold such a pointer. No call of the other kinds has one.
+pub enum PointerControl {}
+
+impl<T> From<Call<Escape, T>> for Call<PointerEscape, T> {
+    fn from(Call { name, number, .. }: Call<Escape, T>) -> Self {
+        Self { name, number, types: PhantomData }
+    }
+}
+
+impl<T> From<Call<Control, T>> for Call<PointerControl, T> {
+    fn from(Call { name, number, .. }: Call<Control, T>) -> Self {
+        Self { name, number, types: PhantomData }
+    }
+}
+
 macro_rules! calls {
     ($($kind:ident { $($name:ident $(for $c_name:ident)? = $number:literal: $type:ty,)* })*) => {
         $($(
@@ -55,11 +72,13 @@ calls! {
         NV_ESC_REGISTER_FD = 201: escapes::RegisterFd,
         NV_ESC_ALLOC_OS_EVENT = 206: escapes::AllocOsEvent,
         NV_ESC_CHECK_VERSION_STR = 210: escapes::Version,
-        NV_ESC_RM_ALLOC_MEMORY = 0x27: escapes::PinWithFd,
         NV_ESC_RM_FREE = 0x29: escapes::Free,
+        NV_ESC_RM_MAP_MEMORY = 0x4e: escapes::MapWithFd,
+    }
+    PointerEscape {
+        NV_ESC_RM_ALLOC_MEMORY = 0x27: escapes::PinWithFd,
         NV_ESC_RM_CONTROL = 0x2a: escapes::Control,
         NV_ESC_RM_ALLOC = 0x2b: escapes::Alloc,
-        NV_ESC_RM_MAP_MEMORY = 0x4e: escapes::MapWithFd,
     }
     Class {
         NV01_ROOT_CLIENT = 0x41: (),
@@ -84,7 +103,6 @@ calls! {
         NV2080_CTRL_CMD_GPU_QUERY_ECC_CONFIGURATION = 0x2080_0133: controls::Ecc,
         NV2080_CTRL_CMD_GPU_GET_GID_INFO = 0x2080_014a: controls::Gid,
         NV2080_CTRL_CMD_TIMER_GET_TIME = 0x2080_0403: controls::Time,
-        NV2080_CTRL_CMD_GR_GET_INFO = 0x2080_1201: controls::GraphicsInfo,
         NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE = 0x2080_1210: controls::Preemption,
         NV2080_CTRL_CMD_GR_GET_CTXSW_MODES = 0x2080_1235: controls::SwitchModes,
         NV2080_CTRL_CMD_FB_GET_INFO_V2 = 0x2080_1303: controls::MemoryInfo,
@@ -93,6 +111,9 @@ calls! {
         NV906F_CTRL_CMD_GET_MMU_FAULT_INFO = 0x906f_0106: controls::MmuFault,
         NVA06C_CTRL_CMD_GPFIFO_SCHEDULE = 0xa06c_0101: controls::Schedule,
         NVC36F_CTRL_CMD_GPFIFO_GET_WORK_SUBMIT_TOKEN = 0xc36f_0108: controls::SubmitToken,
+    }
+    PointerControl {
+        NV2080_CTRL_CMD_GR_GET_INFO = 0x2080_1201: controls::GraphicsInfo,
     }
     Uvm {
         UVM_INITIALIZE = 0x3000_0001: uvm::Initialize,

@@ -5,13 +5,13 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 use ferrule_binary::code::nvidia::{Control, Trailer};
-use ferrule_hw::HOPPER;
+use ferrule_hw::WARP_SIZE;
 use ferrule_hw::bank::{Prologue, STACK_TOP};
 use ferrule_hw::qmd::Qmd;
 use ferrule_runtime::device::LaunchBlock;
 use zerocopy::IntoBytes;
 
-use crate::kernel::Program;
+use super::program::Program;
 use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW};
 
 /// Kernels that need no more than this share one split of the cache, and switch without a pause.
@@ -27,7 +27,8 @@ pub const PIECE_NANOSECONDS: u64 = 250_000_000;
 const LAUNCH_NANOSECONDS: u64 = 2000;
 const BLOCK_NANOSECONDS: u64 = 2;
 
-/// A launch that polls ends by its deadline. Its estimate only limits how many can be skipped at once.
+/// A launch that polls ends by its deadline. Its estimate, which stays within these bounds, only limits
+/// how many launches a halt can make run again.
 const POLLING_NANOSECONDS: [u64; 2] = [100_000, 25_000_000];
 
 #[derive(Clone)]
@@ -46,7 +47,8 @@ impl<'a> Launch<'a> {
     #[inline]
     pub fn new(program: Arc<Program>, groups: [u32; 3], block: Cow<'a, LaunchBlock>) -> Self {
         let threads = block.header().local_size.iter().product();
-        let per_sm = HOPPER.resident_blocks(threads, program.template.register_count).max(1);
+        let per_sm =
+            program.generation.resident_blocks(threads, program.template.register_count).max(1);
         // No blocks are coarse, unless they would still fill the GPU many times.
         let [across, down, deep] = groups;
         let coarse = across / program.coarse_groups;
@@ -82,6 +84,12 @@ impl<'a> Launch<'a> {
         self.blocks().min((self.per_sm * self.program.sm_count).into())
     }
 
+    /// The memory that holds one suspended block; 0 if the launch does not poll.
+    pub fn slot_bytes(&self) -> u64 {
+        let dynamic = self.block.header().dynamic_local_bytes;
+        self.program.suspendable.as_ref().map_or(0, |it| it.slot_bytes(self.threads(), dynamic))
+    }
+
     /// One thread's local memory.
     pub fn stack_bytes(&self) -> u32 {
         self.program.stack_bytes + (STACK_TOP - self.stack_top)
@@ -89,14 +97,14 @@ impl<'a> Launch<'a> {
 
     /// What each block adds to the launch's time.
     #[inline]
-    fn nanoseconds_a_block(&self) -> f32 {
-        let Program { block_nanoseconds, coarse_groups, sm_count, .. } = *self.program;
+    fn nanoseconds_per_block(&self) -> f32 {
+        let Program { block_nanoseconds, coarse_groups, generation, sm_count, .. } = *self.program;
         let groups = if self.trailer.coarse > 0 { coarse_groups } else { 1 };
         let per_sm =
-            self.per_sm.min(HOPPER.max_shared_bytes() / self.program.shared_bytes(&self.block));
+            self.per_sm.min(generation.max_shared_bytes() / self.program.shared_bytes(&self.block));
         // An SM with few warps waits for each instruction, so it is at most 8 times as quick as a full one.
-        let warps = self.threads().div_ceil(ferrule_hw::WARP_SIZE) as f32;
-        let share = (warps / HOPPER.warps_per_sm as f32).max(0.125 / per_sm as f32);
+        let warps = self.threads().div_ceil(WARP_SIZE) as f32;
+        let share = (warps / generation.warps_per_sm as f32).max(0.125 / per_sm as f32);
         let each = block_nanoseconds as f32 * groups as f32 * share;
         each / (coarse_groups * sm_count) as f32 + BLOCK_NANOSECONDS as f32
     }
@@ -104,18 +112,19 @@ impl<'a> Launch<'a> {
     /// An upper estimate of the GPU's time.
     #[inline]
     pub fn nanoseconds(&self) -> u64 {
-        let all = (self.blocks() as f32 * self.nanoseconds_a_block()) as u64;
+        let all = (self.blocks() as f32 * self.nanoseconds_per_block()) as u64;
         let all = all.max(self.program.block_nanoseconds / 8).saturating_add(LAUNCH_NANOSECONDS);
         if self.polls() { all.clamp(POLLING_NANOSECONDS[0], POLLING_NANOSECONDS[1]) } else { all }
     }
 
-    pub fn has_too_many_bits(&self) -> bool {
+    /// A launch that polls has one bit for each block, to note those that were skipped.
+    pub fn has_too_many_blocks(&self) -> bool {
         self.polls() && self.blocks() > Control::MOST_BLOCKS
     }
 
     /// Parts of the grid that the GPU may be given, in the order of their blocks.
     pub fn pieces(&self) -> impl Iterator<Item = Launch<'_>> {
-        let timely = (PIECE_NANOSECONDS as f32 / self.nanoseconds_a_block()) as u64;
+        let timely = (PIECE_NANOSECONDS as f32 / self.nanoseconds_per_block()) as u64;
         let mut room =
             if self.polls() { Control::MOST_BLOCKS } else { timely.max(self.resident_blocks()) };
         let size = self.grid.map(|length| {
@@ -141,7 +150,7 @@ impl<'a> Launch<'a> {
         [self.block.bytes(), &self.trailer.as_bytes()[..used]]
     }
 
-    /// The descriptor lacks the place of its parameters.
+    /// The caller binds bank 0, which holds the prologue and the parameters.
     #[inline]
     pub fn describe(&self) -> (Qmd, Prologue) {
         let (header, mut qmd) = (self.block.header(), self.program.template);
@@ -150,7 +159,8 @@ impl<'a> Launch<'a> {
 
         // The rest of the cache serves global memory, so the carve-out is just enough for a full SM.
         let shared = self.program.shared_bytes(&self.block);
-        let config = |bytes: u32| HOPPER.shared_memory_config(bytes.max(LEAST_CARVE_OUT));
+        let config =
+            |bytes: u32| self.program.generation.shared_memory_config(bytes.max(LEAST_CARVE_OUT));
         qmd.shared_memory_size = shared;
         qmd.min_sm_config_shared_mem_size = config(shared);
         qmd.target_sm_config_shared_mem_size = config(shared * self.per_sm);

@@ -13,63 +13,76 @@ use ferrule_kmd::nvidia::{self, ChannelGroup, HUGE_PAGE, PAGE, RingLayout};
 use ferrule_runtime::{Result, error};
 use zerocopy::IntoBytes;
 
-use crate::from_module;
-use crate::memory::Block;
-use crate::session::Session;
-use crate::timeline::Fence;
+use crate::connection::Connection;
+use crate::connection::health::HardwareChannel;
+use crate::connection::timeline::Fence;
+use crate::error::from_module;
 
 const LAYOUT: RingLayout = RingLayout { userd_offset: 0, ring_offset: PAGE, entries: 2048 };
 const COMMANDS_OFFSET: usize = LAYOUT.ring_offset + LAYOUT.entries as usize * ENTRY_BYTES;
 const COMMAND_BYTES: u64 = (HUGE_PAGE - COMMANDS_OFFSET) as u64;
 
-/// The block's second page is for small constant banks. Each has a place of this size to itself.
-pub const BANK_PLACE_BYTES: usize = 1 << 10;
+/// The block's second page is for small constant banks. Each has a slot of this size.
+pub const BANK_SLOT_BYTES: usize = 1 << 10;
 const BLOCK_BYTES: usize = 2 * HUGE_PAGE;
 
-/// What a ring that has room still takes: a command, the methods so far, and a skip at the end.
+/// A ring that has room keeps this much free: for one command, the methods so far, and the bytes that are
+/// skipped when the memory wraps.
 const HEADROOM_BYTES: u64 = 256 << 10;
 const HEADROOM_ENTRIES: usize = 8;
 
 pub struct Ring {
-    pub channel: Arc<nvidia::Channel>,
-    block: Arc<Block>,
-    /// Where the host sees the block.
+    hardware: Arc<HardwareChannel>,
+    /// Where the GPU and the host see the memory.
+    start: u64,
     host: usize,
     put: u32,
     /// Positions count all bytes ever handed out.
     head: u64,
     submitted: u64,
     tail: u64,
-    /// The head when [`Self::has_gone_half_round`] was last true.
+    /// The head when [`Self::has_passed_half`] was last true.
     mark: u64,
     /// Each batch's end and fence.
     running: VecDeque<(u64, Fence)>,
+    pub connection: Arc<Connection>,
 }
 
 impl Ring {
-    pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
-        let memory = &session.memory;
+    pub fn new(connection: &Arc<Connection>, group: &Arc<ChannelGroup>) -> Result<Self> {
+        let memory = &connection.memory;
         let block = memory.with_room(|| memory.blocks.video(BLOCK_BYTES)).map_err(from_module)?;
-        let host = block.host_pointer(block.range().start);
+        let start = block.range().start;
+        let host = block.host_pointer(start);
         let host = host.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the GPU's BAR1 is full"))?;
-        let channel = memory.with_room(|| group.add_channel(&block.binding, LAYOUT));
-        let (channel, running) = (Arc::new(channel.map_err(from_module)?), VecDeque::new());
+        // SAFETY: a `HardwareChannel` drops the channel before its memory.
+        let channel = memory.with_room(|| unsafe { group.add_channel(&block.binding, LAYOUT) });
+        let hardware = Arc::new(HardwareChannel {
+            channel: channel.map_err(from_module)?,
+            _ring_memory: block,
+        });
+        connection.health.watch(&hardware);
         Ok(Self {
-            channel,
-            block,
+            hardware,
+            start,
             host: host as usize,
             put: 0,
             head: 0,
             submitted: 0,
             tail: 0,
             mark: 0,
-            running,
+            running: VecDeque::new(),
+            connection: connection.clone(),
         })
+    }
+
+    pub fn channel(&self) -> &nvidia::Channel {
+        &self.hardware.channel
     }
 
     /// The fence to wait for before another command fits.
     #[inline]
-    pub fn obstacle(&mut self) -> Option<Fence> {
+    pub fn blocking_fence(&mut self) -> Option<Fence> {
         while self.head - self.tail > COMMAND_BYTES - HEADROOM_BYTES
             || self.running.len() > LAYOUT.entries as usize - HEADROOM_ENTRIES
         {
@@ -85,7 +98,7 @@ impl Ring {
 
     /// True once for each half of the memory that is handed out.
     #[inline]
-    pub fn has_gone_half_round(&mut self) -> bool {
+    pub fn has_passed_half(&mut self) -> bool {
         let has = self.head - self.mark >= COMMAND_BYTES / 2;
         self.mark = if has { self.head } else { self.mark };
         has
@@ -97,7 +110,7 @@ impl Ring {
 
     /// The address of memory for the next batch, aligned as a launch descriptor needs.
     #[inline]
-    pub fn take(&mut self, bytes: usize) -> u64 {
+    pub fn allocate(&mut self, bytes: usize) -> u64 {
         let bytes = bytes.next_multiple_of(qmd::ALIGN) as u64;
         if self.head % COMMAND_BYTES + bytes > COMMAND_BYTES {
             self.head = self.head.next_multiple_of(COMMAND_BYTES);
@@ -105,28 +118,28 @@ impl Ring {
         let offset = self.head % COMMAND_BYTES;
         self.head += bytes;
         assert!(self.head - self.tail <= COMMAND_BYTES, "a command overran the ring's headroom");
-        self.block.range().start + COMMANDS_OFFSET as u64 + offset
+        self.start + COMMANDS_OFFSET as u64 + offset
     }
 
-    /// A place in the second page that is free for as long as the [`BANK_PLACE_BYTES`] that were taken
-    /// at `taken`. What is never written there stays zero.
+    /// A slot in the second page that is free for as long as the [`BANK_SLOT_BYTES`] that were allocated
+    /// at `address`. What is never written there stays zero.
     #[inline]
-    pub fn bank_place(&self, taken: u64) -> u64 {
-        taken - taken % BANK_PLACE_BYTES as u64 + HUGE_PAGE as u64
+    pub fn bank_slot(&self, address: u64) -> u64 {
+        address - address % BANK_SLOT_BYTES as u64 + HUGE_PAGE as u64
     }
 
-    /// Fills memory from [`Self::take`].
+    /// Fills memory from [`Self::allocate`].
     #[inline]
     pub fn write(&mut self, address: u64, bytes: &[u8]) {
-        let offset = (address - self.block.range().start) as usize;
+        let offset = (address - self.start) as usize;
         assert!(offset + bytes.len() <= BLOCK_BYTES);
         // SAFETY: the range lies in the mapped block, and `submit` has the fence.
         unsafe { streaming::write(bytes.as_ptr(), (self.host + offset) as *mut u8, bytes.len()) }
     }
 
     /// Hands methods to the GPU. They end by reaching `fence`.
-    pub fn submit(&mut self, session: &Session, words: &[u32], fence: Fence) {
-        let address = self.take(size_of_val(words));
+    pub fn submit(&mut self, words: &[u32], fence: Fence) {
+        let address = self.allocate(size_of_val(words));
         self.write(address, words.as_bytes());
         let entry = Entry { pushbuffer: Shifted(address), words: words.len() as u32 }.encode();
         let slot = self.host + LAYOUT.ring_offset + self.put as usize * ENTRY_BYTES;
@@ -137,8 +150,8 @@ impl Ring {
             streaming::fence();
             ((self.host + LAYOUT.userd_offset + USERD_PUT) as *mut u32).write_volatile(self.put);
             streaming::fence();
-            let doorbell = session.doorbell.registers.as_mut_ptr().add(USERMODE_DOORBELL);
-            doorbell.cast::<u32>().write_volatile(self.channel.token());
+            let doorbell = self.connection.doorbell.registers.as_mut_ptr().add(USERMODE_DOORBELL);
+            doorbell.cast::<u32>().write_volatile(self.channel().token());
             streaming::fence();
         }
         self.submitted = self.head;

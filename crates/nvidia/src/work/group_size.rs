@@ -1,12 +1,17 @@
 //! The local size for a launch that names none.
 
-use ferrule_hw::{HOPPER, WARP_SIZE};
+use ferrule_hw::{Generation, WARP_SIZE};
 
 /// Large enough to hide the cost of starting a block, and small enough to pack an SM well.
 const BEST: u32 = 256;
 
 /// With `uniform` the result divides `global`.
-pub fn suggest(global: [u64; 3], uniform: bool, sm_count: u32) -> [u32; 3] {
+pub fn suggest(
+    global: [u64; 3],
+    uniform: bool,
+    generation: &Generation,
+    sm_count: u32,
+) -> [u32; 3] {
     // A small range gets smaller blocks, so that it reaches more SMs.
     let items = global.into_iter().fold(1, u64::saturating_mul);
     let best = 1 << (items / u64::from(sm_count)).clamp(WARP_SIZE.into(), BEST.into()).ilog2();
@@ -14,11 +19,11 @@ pub fn suggest(global: [u64; 3], uniform: bool, sm_count: u32) -> [u32; 3] {
         return [best, 1, 1];
     }
     let sizes = |axis: usize, room: u32| {
-        let most = global[axis].min(room.min(HOPPER.max_block[axis]).into()) as u32;
+        let most = global[axis].min(room.min(generation.max_block[axis]).into()) as u32;
         (1..=most).filter(move |&size| global[axis].is_multiple_of(size.into()))
     };
     let mut found = (0.0, [1; 3]);
-    for x in sizes(0, HOPPER.max_block[0]) {
+    for x in sizes(0, generation.max_block[0]) {
         for y in sizes(1, (2 * best / x).max(1)) {
             let z = sizes(2, best / (x * y)).next_back().unwrap_or(1);
             let score = score(x, x * y * z, best);
@@ -40,7 +45,7 @@ fn score(row: u32, threads: u32, best: u32) -> f32 {
 
 #[test]
 fn suggestions_divide_the_range_and_fill_warps() {
-    let suggest = |global, uniform| suggest(global, uniform, 132);
+    let suggest = |global, uniform| suggest(global, uniform, &ferrule_hw::HOPPER, 132);
     assert_eq!(suggest([1024, 1, 1], true), [32, 1, 1]);
     assert_eq!(suggest([1 << 20, 3, 1], true), [256, 1, 1]);
     assert_eq!(suggest([100_003, 1, 1], false), [256, 1, 1]);
@@ -50,6 +55,8 @@ fn suggestions_divide_the_range_and_fill_warps() {
         let global = [width, 3 * width + 1, 100];
         let local = suggest(global, true);
         assert!((0..3).all(|axis| global[axis].is_multiple_of(local[axis].into())));
-        assert!(local.iter().product::<u32>() <= 1024 && local[2] <= HOPPER.max_block[2]);
+        assert!(
+            local.iter().product::<u32>() <= 1024 && local[2] <= ferrule_hw::HOPPER.max_block[2]
+        );
     }
 }

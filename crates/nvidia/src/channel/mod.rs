@@ -3,6 +3,9 @@
 //! Consecutive launches form a chain, in which each descriptor starts the next. So the newest one is
 //! held back until it is known whether another follows.
 
+pub mod copies;
+mod ring;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -12,14 +15,14 @@ use ferrule_hw::compute::{
 use ferrule_hw::copy::{LaunchDma, Release, SetSemaphore};
 use ferrule_hw::host::{NonStallInterrupt, Semaphore};
 use ferrule_hw::qmd::{self, Qmd, ReleaseSize};
-use ferrule_hw::{HOPPER, Layout, Method, Shifted, UpperFirst, bank};
-use ferrule_kmd::nvidia::ChannelGroup;
+use ferrule_hw::{Generation, Layout, Method, Shifted, UpperFirst, bank};
+use ferrule_kmd::nvidia::{self, ChannelGroup};
 use ferrule_runtime::Result;
 use zerocopy::IntoBytes;
 
-use crate::ring::{BANK_PLACE_BYTES, Ring};
-use crate::session::Session;
-use crate::timeline::{Fence, Timeline};
+use self::ring::{BANK_SLOT_BYTES, Ring};
+use crate::connection::Connection;
+use crate::connection::timeline::{Fence, Timeline};
 
 /// A batch is cut when its descriptors and data, or its methods, grow past these.
 const BATCH_BYTES: u64 = 96 << 10;
@@ -29,7 +32,7 @@ const BATCH_WORDS: usize = 4096;
 /// jobs, but for the newest, are estimated at more than this.
 const HELD_NANOSECONDS: u64 = 100_000_000;
 
-/// More than a ring holds, unless they are markers.
+/// Bounds the list of jobs. A ring holds fewer than this, unless they have no work.
 const MOST_JOBS: usize = 4096;
 
 /// The hardware reads and the host writes whole lines of this size fastest.
@@ -44,7 +47,7 @@ enum Engine {
 }
 
 pub struct Channel {
-    pub ring: Ring,
+    ring: Ring,
     /// For fences that belong to no stream.
     own: Timeline,
     words: Vec<u32>,
@@ -65,17 +68,21 @@ pub struct Channel {
 
 /// Appends all of a launch's constant bank 0 to `bytes`.
 #[inline]
-pub fn append_bank(prologue: &bank::Prologue, parameters: [&[u8]; 2], bytes: &mut Vec<u8>) {
+pub fn append_bank(
+    generation: &Generation,
+    prologue: &bank::Prologue,
+    parameters: [&[u8]; 2],
+    bytes: &mut Vec<u8>,
+) {
     let start = bytes.len();
     bytes.extend_from_slice(prologue.as_bytes());
-    bytes.resize(start + HOPPER.parameter_offset, 0);
+    bytes.resize(start + generation.parameter_offset, 0);
     parameters.iter().for_each(|part| bytes.extend_from_slice(part));
 }
 
 impl Channel {
-    pub fn new(session: &Session, group: &Arc<ChannelGroup>) -> Result<Self> {
-        let (own, ring) = (session.timeline()?, Ring::new(session, group)?);
-        session.health.watch(&ring.channel);
+    pub fn new(connection: &Arc<Connection>, group: &Arc<ChannelGroup>) -> Result<Self> {
+        let (own, ring) = (connection.timeline()?, Ring::new(connection, group)?);
         Ok(Self {
             ring,
             words: Vec::new(),
@@ -92,13 +99,23 @@ impl Channel {
         })
     }
 
+    pub fn check_preemption(&self) -> nvidia::Result<()> {
+        self.ring.channel().check_preemption()
+    }
+
+    /// The fence to wait for before another command fits the ring.
+    #[inline]
+    pub fn blocking_fence(&mut self) -> Option<Fence> {
+        self.ring.blocking_fence()
+    }
+
     /// The newest fence.
     pub fn last(&self) -> Fence {
         self.last
     }
 
     /// Whether the GPU has done all that it was given.
-    pub fn is_starved(&self) -> bool {
+    pub fn is_drained(&self) -> bool {
         self.last_flushed.is_reached()
     }
 
@@ -115,7 +132,7 @@ impl Channel {
 
     /// The fence to wait for before the channel may take another job.
     #[inline]
-    pub fn excess(&mut self) -> Option<Fence> {
+    pub fn overload(&mut self) -> Option<Fence> {
         while self.jobs_nanoseconds - self.jobs.back()?.1 > HELD_NANOSECONDS
             || self.jobs.len() > MOST_JOBS
         {
@@ -141,22 +158,22 @@ impl Channel {
         (self.engine, self.is_unfenced) = (Engine::Compute, true);
     }
 
-    /// Call it before each command. Sets the limit on what one may take.
+    /// Call it before each command, which may then use the headroom of the ring.
     #[inline]
-    pub fn make_room(&mut self, session: &Session) -> Result<()> {
+    pub fn make_room(&mut self) -> Result<()> {
         if self.ring.unsubmitted_bytes() > BATCH_BYTES || self.words.len() > BATCH_WORDS {
-            self.flush(session);
+            self.flush();
         }
-        while let Some(fence) = self.ring.obstacle() {
-            session.wait(fence, || ())?;
+        while let Some(fence) = self.ring.blocking_fence() {
+            self.ring.connection.wait(fence, || ())?;
         }
         Ok(())
     }
 
     /// Call it before each launch, with the epoch of the code, whose memory may have held other code.
     #[inline]
-    pub fn prepare_for(&mut self, session: &Session, code_epoch: u64) -> Result<()> {
-        self.make_room(session)?;
+    pub fn prepare_for(&mut self, code_epoch: u64) -> Result<()> {
+        self.make_room()?;
         if self.code_epoch < code_epoch {
             self.code_epoch = code_epoch;
             self.push(InvalidateShaderCaches {
@@ -170,7 +187,7 @@ impl Channel {
 
     /// Makes what follows wait for a fence of any channel.
     pub fn acquire(&mut self, fence: Fence) {
-        self.push(Semaphore::acquire(fence.address, fence.value));
+        self.push(Semaphore::acquire(fence.address(), fence.value()));
     }
 
     /// `is_alone` says that no other channel has work, which waiting for idle would hold up.
@@ -181,27 +198,29 @@ impl Channel {
         parameters: [&[u8]; 2],
         is_alone: bool,
     ) {
+        let generation = self.ring.connection.hardware.generation;
         let parameter_bytes: usize = parameters.iter().map(|part| part.len()).sum();
-        let bank_bytes = (HOPPER.parameter_offset + parameter_bytes).next_multiple_of(LINE);
-        // Most of a bank must be zero. Writing that for each launch would take a good part of its time.
-        let has_place = bank_bytes <= BANK_PLACE_BYTES;
+        let bank_bytes = (generation.parameter_offset + parameter_bytes).next_multiple_of(LINE);
+        // Most of a bank must be zero, and in a slot it stays so. Writing the zeros for each launch
+        // would take a good part of its time.
+        let has_slot = bank_bytes <= BANK_SLOT_BYTES;
         let address =
-            self.ring.take(if has_place { BANK_PLACE_BYTES } else { qmd::BYTES + bank_bytes });
+            self.ring.allocate(if has_slot { BANK_SLOT_BYTES } else { qmd::BYTES + bank_bytes });
         let bank =
-            if has_place { self.ring.bank_place(address) } else { address + qmd::BYTES as u64 };
+            if has_slot { self.ring.bank_slot(address) } else { address + qmd::BYTES as u64 };
         qmd.set_bank(0, bank, bank_bytes as u64);
         self.lines.clear();
-        append_bank(prologue, parameters, &mut self.lines);
+        append_bank(generation, prologue, parameters, &mut self.lines);
         self.lines.resize(bank_bytes, 0);
-        let resumes_at = if has_place { HOPPER.parameter_offset / LINE * LINE } else { LINE };
+        let second_write = if has_slot { generation.parameter_offset / LINE * LINE } else { LINE };
         self.ring.write(bank, &self.lines[..LINE]);
-        self.ring.write(bank + resumes_at as u64, &self.lines[resumes_at..]);
+        self.ring.write(bank + second_write as u64, &self.lines[second_write..]);
         self.start(&qmd, address, is_alone);
     }
 
     /// Like [`Self::launch`], for a descriptor that names its parameters.
     pub fn launch_described(&mut self, qmd: &Qmd, is_alone: bool) {
-        let address = self.ring.take(qmd::BYTES);
+        let address = self.ring.allocate(qmd::BYTES);
         self.start(qmd, address, is_alone);
     }
 
@@ -216,11 +235,11 @@ impl Channel {
                 if self.is_unfenced || (is_alone && !self.last.is_reached()) {
                     self.push(WaitForIdle {});
                 } else {
-                    self.settle();
+                    self.acquire_last();
                 }
             }
             // All earlier descriptors are complete here, and their addresses will be used again.
-            if self.ring.has_gone_half_round() {
+            if self.ring.has_passed_half() {
                 self.push(InvalidateSchedulerCaches {});
             }
             self.push(SendPcas { qmd: Shifted(address) });
@@ -253,7 +272,7 @@ impl Channel {
     }
 
     fn release(&mut self, fence: Fence, with_time: bool) {
-        let Fence { address, value } = fence;
+        let (address, value) = (fence.address(), fence.value());
         match &mut self.held {
             Some((qmd, _)) if !qmd.release0_enable || qmd.release_semaphore0_addr == address => {
                 let size = if with_time { ReleaseSize::FourWords } else { ReleaseSize::TwoWords };
@@ -271,7 +290,7 @@ impl Channel {
                 });
             }
             _ => {
-                self.settle();
+                self.acquire_last();
                 self.push(Semaphore {
                     release_wfi: self.is_unfenced,
                     release_timestamp: with_time,
@@ -283,23 +302,23 @@ impl Channel {
     }
 
     /// Makes the front end wait for the newest fence.
-    fn settle(&mut self) {
+    fn acquire_last(&mut self) {
         if !self.last.is_reached() {
             self.acquire(self.last);
         }
     }
 
     /// Raises an interrupt when all before is complete. It counts as no work.
-    pub fn interrupt(&mut self, session: &Session) {
-        if self.last.is_reached() || self.ring.obstacle().is_some() {
+    pub fn interrupt(&mut self) {
+        if self.last.is_reached() || self.ring.blocking_fence().is_some() {
             return;
         }
-        self.flush(session);
-        self.settle();
+        self.flush();
+        self.acquire_last();
         self.push(NonStallInterrupt {});
         let fence = self.own.promise_next();
-        self.push(Semaphore::release(fence.address, fence.value));
-        self.ring.submit(session, &self.words, fence);
+        self.push(Semaphore::release(fence.address(), fence.value()));
+        self.ring.submit(&self.words, fence);
         self.words.clear();
     }
 
@@ -312,7 +331,7 @@ impl Channel {
     }
 
     /// Hands everything so far to the GPU.
-    pub fn flush(&mut self, session: &Session) {
+    pub fn flush(&mut self) {
         if !self.has_unflushed() {
             return;
         }
@@ -321,7 +340,7 @@ impl Channel {
             self.signal_own();
         }
         self.end_chain();
-        self.ring.submit(session, &self.words, self.last);
+        self.ring.submit(&self.words, self.last);
         self.words.clear();
         self.last_flushed = self.last;
     }

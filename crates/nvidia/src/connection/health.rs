@@ -1,4 +1,4 @@
-//! Notices that the GPU has stopped working for a session, and then stops all the rest of its work.
+//! Notices that the GPU has stopped working for a connection, and then stops all the rest of its work.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -8,29 +8,37 @@ use ferrule_kmd::nvidia::Channel;
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Error, Result, error};
 
-use crate::scheduler::CHANNELS;
+use crate::memory::Block;
+
+pub const MAX_CHANNELS: usize = 6;
 
 /// A lost GPU writes no notifier, so the module is asked this often while work is awaited.
 const PROBE_PERIOD: Duration = Duration::from_secs(1);
 
+/// A channel of the kernel module, and the memory of its ring, which is dropped after it.
+pub struct HardwareChannel {
+    pub channel: Channel,
+    pub _ring_memory: Arc<Block>,
+}
+
 #[derive(Default)]
 pub struct Health {
-    /// The compute channels, then one for each direction of transfer.
-    channels: [OnceLock<Arc<Channel>>; CHANNELS + 2],
+    /// Waits read them without a lock.
+    channels: [OnceLock<Arc<HardwareChannel>>; MAX_CHANNELS],
     adding: Mutex<()>,
     next_probe: AtomicU64,
     failure: OnceLock<Error>,
 }
 
 impl Health {
-    pub fn watch(&self, channel: &Arc<Channel>) {
+    pub fn watch(&self, channel: &Arc<HardwareChannel>) {
         let _one_at_a_time = self.adding.lock();
-        let free = self.channels.iter().find(|place| place.get().is_none());
-        free.expect("there is a place for each channel").get_or_init(|| channel.clone());
+        let free = self.channels.iter().find(|slot| slot.get().is_none());
+        free.expect("there is a slot for each channel").get_or_init(|| channel.clone());
     }
 
-    fn channels(&self) -> impl Iterator<Item = &Arc<Channel>> {
-        self.channels.iter().map_while(OnceLock::get)
+    fn channels(&self) -> impl Iterator<Item = &Channel> {
+        self.channels.iter().map_while(OnceLock::get).map(|it| &it.channel)
     }
 
     #[inline]
@@ -38,7 +46,7 @@ impl Health {
         self.failure.get().is_some() || self.channels().any(|channel| channel.fault().is_some())
     }
 
-    /// After an error the GPU touches none of the session's memory.
+    /// After an error the GPU touches none of the connection's memory.
     #[inline]
     pub fn check(&self) -> Result<()> {
         if self.has_failed() { Err(self.fail(|| self.describe_fault())) } else { Ok(()) }
@@ -76,11 +84,11 @@ impl Health {
     fn describe_fault(&self) -> String {
         let fault = self.channels().find_map(|channel| channel.fault());
         let fault = fault.expect("a notifier stays set");
-        let place = self.channels().find_map(|channel| channel.memory_fault());
-        let place = place.map(|(address, kind)| format!(": {kind} at {address:#x}"));
+        let access = self.channels().find_map(|channel| channel.memory_fault());
+        let access = access.map(|(address, kind)| format!(": {kind} at {address:#x}"));
         format!(
             "the GPU stopped, because {fault}{}; a new context will work",
-            place.unwrap_or_default()
+            access.unwrap_or_default()
         )
     }
 }

@@ -1,44 +1,31 @@
-//! Kernels, and loading their code.
+//! Machine code in video memory.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
+use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::nvidia::Suspendable;
-use ferrule_binary::code::{Body, Code, Suspension, Target, Variant};
+use ferrule_binary::code::{Body, Code, Suspension, Variant};
 use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
 use ferrule_hw::bank::STACK_RESERVE;
 use ferrule_hw::qmd::Qmd;
-use ferrule_hw::{HOPPER, Shifted};
-use ferrule_runtime::device::{DeviceKernel, KernelLimits, Launch, LaunchBlock, Placement};
+use ferrule_hw::{Generation, Shifted};
+use ferrule_runtime::device::{LaunchBlock, Placement};
 use ferrule_runtime::program::Executable;
 use ferrule_runtime::sync::Mutex;
-use ferrule_runtime::variants::Variants;
 use ferrule_runtime::{Result, bail, ensure};
 
-use crate::group_size;
 use crate::memory::Buffer;
-use crate::session::Session;
-use crate::unforked::Unforked;
+use crate::transfer::Transfers;
 
 /// The GPU fetches instructions past the end of the code.
 const OVERRUN_BYTES: usize = 4 << 10;
 const PREFETCH_BYTES: u32 = 8 << 10;
 
-pub const TARGET: Target = Target::Nvidia { sm: HOPPER.sm };
-
-pub struct Kernel {
-    variants: Variants<Program>,
-    suggestion: Mutex<Suggestion>,
-    session: Arc<Session>,
-}
-
-/// The last question to `suggest_local_size`, and the answer.
-type Suggestion = (([u64; 3], bool), [u32; 3]);
-
 /// One variant of a kernel, in video memory.
 pub struct Program {
     pub name: String,
+    /// The part of a descriptor that all its launches share.
     pub template: Qmd,
     shared_bytes: u32,
     /// One thread's local memory.
@@ -49,76 +36,39 @@ pub struct Program {
     pub suspendable: Option<Suspendable>,
     /// The code that resumes this program's blocks, once it was needed.
     resumer: Mutex<Option<Arc<Program>>>,
+    pub generation: &'static Generation,
     pub sm_count: u32,
+    /// The connection's `code_epoch` once this program was loaded.
     pub epoch: u64,
     _image: Buffer,
 }
 
-impl Kernel {
-    pub fn new(session: &Arc<Session>, executable: &Arc<Executable>, index: usize) -> Self {
-        let variants = Variants::new(executable.clone(), index, TARGET);
-        Self { variants, suggestion: Mutex::default(), session: session.clone() }
-    }
-
-    pub fn program(&self, launch: &Launch) -> Result<Arc<Program>> {
-        let load = |code| Program::load(&self.session, &self.variants.info().name, code);
-        let program = self.variants.optimised(launch, load)?;
-        let bytes = program.shared_bytes(&launch.block);
-        ensure!(
-            bytes <= HOPPER.max_shared_bytes(),
-            CL_OUT_OF_RESOURCES,
-            "kernel '{}' needs {bytes} bytes of shared memory, and the GPU has {}",
-            self.variants.info().name,
-            HOPPER.max_shared_bytes()
-        );
-        self.variants.announce(&program);
-        Ok(program)
-    }
-}
-
-impl DeviceKernel for Unforked<Kernel> {
-    /// Code is built for the local size that it will have, so registers limit nothing.
-    fn limits(&self) -> Result<KernelLimits> {
-        Ok(KernelLimits {
-            max_group_size: MAX_GROUP_SIZE,
-            preferred_multiple: ferrule_hw::WARP_SIZE,
-            sub_group_size: ferrule_hw::WARP_SIZE,
-        })
-    }
-
-    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> Result<[u32; 3]> {
-        let mut last = self.suggestion.lock();
-        if last.0 != (global, uniform) {
-            *last =
-                ((global, uniform), group_size::suggest(global, uniform, self.session.sm_count()));
-        }
-        Ok(last.1)
-    }
-}
-
 impl Program {
-    pub fn load(session: &Arc<Session>, name: &str, code: Code) -> Result<Self> {
+    pub fn load(transfers: &Arc<Transfers>, name: &str, code: Code) -> Result<Self> {
         let Body::Nvidia(mut code) = code.body else {
             bail!(CL_INVALID_BINARY, "the machine code is not for an NVIDIA GPU");
         };
-        let image = session.memory.allocate(code.image.len() + OVERRUN_BYTES, Placement::Device)?;
+        let connection = &transfers.connection;
+        let generation = connection.hardware.generation;
+        let image =
+            connection.memory.allocate(code.image.len() + OVERRUN_BYTES, Placement::Device)?;
         for &offset in &code.relocations {
             let word = code.image[offset as usize..].first_chunk_mut().expect("a whole word");
-            *word = (u64::from_le_bytes(*word) + image.address).to_le_bytes();
+            *word = (u64::from_le_bytes(*word) + image.address()).to_le_bytes();
         }
-        session.upload(&code.image, &image)?;
+        transfers.upload(&code.image, &image)?;
 
         // Code that the driver never sees, such as that for preemption, may use the reserve.
         let stack_bytes = code.stack_bytes.saturating_add(STACK_RESERVE + 15) & !15;
         let prefetch = code.instruction_bytes.min(PREFETCH_BYTES).next_multiple_of(256);
         let mut template = Qmd {
-            program_address: image.address,
-            program_prefetch_addr: Shifted(image.address),
+            program_address: image.address(),
+            program_prefetch_addr: Shifted(image.address()),
             program_prefetch_size: Shifted(prefetch.into()),
             register_count: code.registers,
             barrier_count: code.barriers,
             shader_local_memory_high_size: stack_bytes,
-            ..Qmd::new(&HOPPER)
+            ..Qmd::new(generation)
         };
         for bank in &code.banks {
             ensure!(
@@ -129,7 +79,7 @@ impl Program {
             );
             template.set_bank(
                 bank.index,
-                image.address + u64::from(bank.offset),
+                image.address() + u64::from(bank.offset),
                 bank.bytes.into(),
             );
         }
@@ -138,14 +88,15 @@ impl Program {
         Ok(Self {
             name: name.into(),
             template,
-            shared_bytes: code.shared_bytes.max(HOPPER.reserved_shared_bytes),
+            shared_bytes: code.shared_bytes.max(generation.reserved_shared_bytes),
             stack_bytes,
             coarse_groups: code.coarse_groups,
             block_nanoseconds: code.block_nanoseconds,
             suspendable: code.suspendable,
             resumer: Mutex::default(),
-            sm_count: session.sm_count(),
-            epoch: session.code_epoch.fetch_add(1, Ordering::AcqRel) + 1,
+            generation,
+            sm_count: connection.hardware.sm_count(),
+            epoch: connection.code_epoch.fetch_add(1, Ordering::AcqRel) + 1,
             _image: image,
         })
     }
@@ -154,7 +105,7 @@ impl Program {
         (self.shared_bytes + block.header().dynamic_local_bytes).next_multiple_of(MAX_ALIGN)
     }
 
-    pub fn resumer(&self, session: &Arc<Session>, block: &LaunchBlock) -> Result<Arc<Self>> {
+    pub fn resumer(&self, transfers: &Arc<Transfers>, block: &LaunchBlock) -> Result<Arc<Self>> {
         let mut resumer = self.resumer.lock();
         if let Some(resumer) = &*resumer {
             return Ok(resumer.clone());
@@ -164,7 +115,11 @@ impl Program {
         let kernels = vec![KernelInfo { name, block_size, ..KernelInfo::default() }];
         let module = Module { kernels, ..Module::unlinked(ModuleKind::Executable, ir) };
         let variant = Variant { suspension: Suspension::Resuming, ..Variant::default() };
-        let code = Executable::new(module, Vec::new()).code(0, &TARGET, &variant)?;
-        Ok(resumer.insert(Arc::new(Self::load(session, &self.name, code)?)).clone())
+        let code = Executable::new(module, Vec::new()).code(
+            0,
+            &transfers.connection.hardware.target(),
+            &variant,
+        )?;
+        Ok(resumer.insert(Arc::new(Self::load(transfers, &self.name, code)?)).clone())
     }
 }

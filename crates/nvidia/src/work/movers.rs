@@ -5,17 +5,16 @@ use std::sync::{Arc, OnceLock};
 
 use ferrule_binary::code::Variant;
 use ferrule_binary::protocol::{Input, Job};
-use ferrule_hw::HOPPER;
 use ferrule_runtime::compiler::compiler;
 use ferrule_runtime::device::{CopyOp, Extent, FillOp, LaunchBlock, Rows};
 use ferrule_runtime::program::Executable;
 use zerocopy::IntoBytes;
 
-use crate::copies::byte_count;
-use crate::kernel::{Program, TARGET};
-use crate::launch::Launch;
-use crate::session::Session;
-use crate::work::Work;
+use super::launch::Launch;
+use super::program::Program;
+use crate::capabilities::capabilities;
+use crate::channel::copies::byte_count;
+use crate::transfer::Transfers;
 
 /// Below this a copy engine is as quick, and needs no compiler.
 const LEAST_BYTES: usize = 512 << 10;
@@ -26,88 +25,95 @@ const PATTERN_ELEMENTS: usize = 8;
 /// Elements have 1, 2, 4, 8 or 16 bytes.
 const ELEMENT_SIZES: usize = 5;
 
-/// Each is `None` if it could not be built.
-#[derive(Default)]
+/// The source has both for each size of element, in this order.
+enum Kind {
+    Copy,
+    Fill,
+}
+
 pub struct Movers {
+    /// `None` if it could not be built, like each program.
     executable: OnceLock<Option<Executable>>,
     /// In the order of the source.
     programs: [OnceLock<Option<Arc<Program>>>; 2 * ELEMENT_SIZES],
+    transfers: Arc<Transfers>,
 }
 
 impl Movers {
+    pub fn new(transfers: &Arc<Transfers>) -> Self {
+        let (executable, programs) = Default::default();
+        Self { executable, programs, transfers: transfers.clone() }
+    }
+
     fn executable(&self) -> Option<&Executable> {
         let build = || {
             let input =
                 Input::Source { text: include_bytes!("movers.cl"), headers: Cow::default() };
             let job = Job::Compile { input, options: "", link: true };
-            let build = compiler().build(job, &crate::capabilities().language);
+            let build = compiler().build(job, &capabilities().language);
             let module =
                 build.module.inspect_err(|_| tracing::warn!("copies are slow: {}", build.log));
             Some(Executable::new(module.ok()?, Vec::new()))
         };
         self.executable.get_or_init(build).as_ref()
     }
-}
 
-/// The widest element that suits all these addresses, pitches and widths.
-fn element_bytes(sides: &[Rows], width: usize) -> usize {
-    let bits = sides
-        .iter()
-        .fold(width, |bits, rows| bits | rows.address as usize | rows.row_pitch | rows.slice_pitch);
-    1 << bits.trailing_zeros().min(ELEMENT_SIZES as u32 - 1)
-}
-
-impl Session {
     /// `None` leaves the copy to a copy engine.
-    pub fn copy_by_kernel(self: &Arc<Self>, op: &CopyOp) -> Option<Work<'static>> {
+    pub fn copy(&self, op: &CopyOp) -> Option<Launch<'static>> {
         let CopyOp { from, to, extent } = *op;
         let source = [from.address, from.row_pitch as u64, from.slice_pitch as u64];
         let last_arguments = source.each_ref().map(|word| word.as_bytes());
-        self.launch_mover(0, element_bytes(&[from, to], extent[0]), to, extent, &last_arguments)
+        self.launch(Kind::Copy, element_bytes(&[from, to], extent[0]), to, extent, &last_arguments)
     }
 
-    pub fn fill_by_kernel(self: &Arc<Self>, op: &FillOp) -> Option<Work<'static>> {
+    pub fn fill(&self, op: &FillOp) -> Option<Launch<'static>> {
         let element = element_bytes(&[op.to], op.extent[0]);
         let mut pattern = [0; PATTERN_ELEMENTS << (ELEMENT_SIZES - 1)];
         let pattern = pattern
             .get_mut(..PATTERN_ELEMENTS * element)
             .filter(|room| room.len() >= op.pattern.len())?;
         pattern.chunks_mut(op.pattern.len()).for_each(|part| part.copy_from_slice(&op.pattern));
-        self.launch_mover(1, element, op.to, op.extent, &[pattern])
+        self.launch(Kind::Fill, element, op.to, op.extent, &[pattern])
     }
 
-    fn launch_mover(
-        self: &Arc<Self>,
-        kind: usize,
+    fn launch(
+        &self,
+        kind: Kind,
         element: usize,
         to: Rows,
         extent: Extent,
         last_arguments: &[&[u8]],
-    ) -> Option<Work<'static>> {
+    ) -> Option<Launch<'static>> {
+        let hardware = &self.transfers.connection.hardware;
         let (width, [_, height, depth]) = (extent[0] / element, extent);
         let across = width.div_ceil(ELEMENTS_PER_THREAD).clamp(PATTERN_ELEMENTS, THREADS as usize);
         // Very many rows are shared out over fewer groups.
-        let down = height.div_ceil(HOPPER.max_grid[1] as usize).next_power_of_two();
+        let down = height.div_ceil(hardware.generation.max_grid[1] as usize).next_power_of_two();
         let down = down.max(THREADS as usize / across.next_power_of_two());
         let local = [(THREADS as usize / down).max(PATTERN_ELEMENTS), down, 1];
         let groups = [width.div_ceil(ELEMENTS_PER_THREAD * local[0]), height.div_ceil(down), depth];
-        let fits = (0..3).all(|axis| groups[axis] <= HOPPER.max_grid[axis] as usize);
+        let fits = (0..3).all(|axis| groups[axis] <= hardware.generation.max_grid[axis] as usize);
         if byte_count(extent) < LEAST_BYTES || !fits || local[0] * down > THREADS as usize {
             return None;
         }
 
-        let (executable, index) = (self.movers.executable()?, 2 * element.ilog2() as usize + kind);
+        let (executable, index) =
+            (self.executable()?, 2 * element.ilog2() as usize + kind as usize);
         let load = || {
             // For a GPU, quick code is merely code without coarse blocks.
-            let code =
-                executable.code(index, &TARGET, &Variant { quick: true, ..Variant::default() });
-            let program = code.and_then(|code| Program::load(self, "a copy or fill", code));
+            let code = executable.code(
+                index,
+                &hardware.target(),
+                &Variant { quick: true, ..Variant::default() },
+            );
+            let program =
+                code.and_then(|code| Program::load(&self.transfers, "a copy or fill", code));
             program
                 .inspect_err(|error| tracing::warn!("copies are slow: {error}"))
                 .ok()
                 .map(Arc::new)
         };
-        let program = self.movers.programs[index].get_or_init(load).clone()?;
+        let program = self.programs[index].get_or_init(load).clone()?;
 
         let info = &executable.module().kernels[index];
         let mut block = LaunchBlock::zeroed(info.block_size);
@@ -118,10 +124,14 @@ impl Session {
         let arguments =
             target.iter().map(IntoBytes::as_bytes).chain(last_arguments.iter().copied());
         info.args.iter().zip(arguments).for_each(|(arg, bytes)| block.write(arg.offset, bytes));
-        Some(Work::Launch(Launch::new(
-            program,
-            groups.map(|count| count as u32),
-            Cow::Owned(block),
-        )))
+        Some(Launch::new(program, groups.map(|count| count as u32), Cow::Owned(block)))
     }
+}
+
+/// The widest element that suits all these addresses, pitches and widths.
+fn element_bytes(sides: &[Rows], width: usize) -> usize {
+    let bits = sides
+        .iter()
+        .fold(width, |bits, rows| bits | rows.address as usize | rows.row_pitch | rows.slice_pitch);
+    1 << bits.trailing_zeros().min(ELEMENT_SIZES as u32 - 1)
 }
