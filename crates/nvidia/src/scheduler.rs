@@ -19,10 +19,18 @@ use crate::channel::Channel;
 use crate::connection::Connection;
 use crate::connection::timeline::Fence;
 use crate::memory::{Buffer, LOCAL_WINDOW, SHARED_WINDOW};
+use crate::work::launch::PIECE_NANOSECONDS;
 use crate::work::{Demand, Work};
 
 /// All are made at the start: adding one later might have to preempt a running kernel.
 pub const CHANNELS: usize = 4;
+
+/// Nothing stops a job without polls when its process ends, so all channels together hold no more than
+/// this. Estimates are for the clock of an idle GPU; at the boost clock it is under the default slice.
+const BUDGET_NANOSECONDS: u64 = 500_000_000;
+
+/// Two pieces fit, so that the next one is ready when one ends, and small jobs still fit beside them.
+const _: () = assert!(2 * PIECE_NANOSECONDS < BUDGET_NANOSECONDS);
 
 /// Work that a busy GPU does not need yet is held back to form chains, but for no longer than this.
 const FLUSH_PERIOD: Duration = Duration::from_micros(200);
@@ -139,22 +147,19 @@ impl Scheduler {
         Ok(true)
     }
 
-    /// Waits for a full ring without holding up other streams.
+    /// Waits for a full ring or a full GPU without holding up other streams.
     fn lock_with_room(&self, job: &Job<'_>) -> Result<Option<(MutexGuard<'_, State>, usize)>> {
         loop {
             let mut state = self.state.lock();
             let index = state.choose(job);
+            let overload = state.overload(index, job.demand.nanoseconds);
             let channel = &mut state.channels[index];
-            let overload = channel.overload();
             let Some(fence) = overload.or_else(|| channel.blocking_fence()) else {
                 channel.make_room()?;
                 return Ok(Some((state, index)));
             };
-            if overload.is_some() {
-                channel.flush();
-                if job.urgency != Urgency::Blocking {
-                    return Ok(None);
-                }
+            if overload.is_some() && job.urgency != Urgency::Blocking {
+                return Ok(None);
             }
             drop(state);
             self.connection.wait(fence, || ())?;
@@ -201,6 +206,34 @@ impl State {
         }
         let idle = self.channels.iter().position(|channel| channel.last().is_reached());
         idle.unwrap_or((own + 1) % self.channels.len())
+    }
+
+    /// A flushed fence to wait for before a channel may take a job with this estimate.
+    #[inline]
+    fn overload(&mut self, index: usize, nanoseconds: u64) -> Option<Fence> {
+        let (index, fence) = match self.channels[index].overload() {
+            Some(fence) => (index, fence),
+            None if self.fits_budget(nanoseconds) => return None,
+            None => self.oldest_job_over_budget(nanoseconds)?,
+        };
+        self.channels[index].flush();
+        Some(fence)
+    }
+
+    #[inline]
+    fn fits_budget(&self, nanoseconds: u64) -> bool {
+        let held: u64 = self.channels.iter().map(Channel::held_nanoseconds).sum();
+        held + nanoseconds <= BUDGET_NANOSECONDS
+    }
+
+    /// The fullest channel and its oldest job, unless enough has ended meanwhile.
+    #[cold]
+    fn oldest_job_over_budget(&mut self, nanoseconds: u64) -> Option<(usize, Fence)> {
+        let oldest = self.channels.iter_mut().enumerate().filter_map(|(index, channel)| {
+            channel.retire_jobs().map(|fence| (channel.held_nanoseconds(), index, fence))
+        });
+        let (_, index, fence) = oldest.max_by_key(|(held, ..)| *held)?;
+        (!self.fits_budget(nanoseconds)).then_some((index, fence))
     }
 
     #[inline]

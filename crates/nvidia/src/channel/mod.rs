@@ -28,8 +28,8 @@ use crate::connection::timeline::{Fence, Timeline};
 const BATCH_BYTES: u64 = 96 << 10;
 const BATCH_WORDS: usize = 4096;
 
-/// The module waits for a channel's work when its process ends. So a channel takes no more while its
-/// jobs, but for the newest, are estimated at more than this.
+/// A channel takes no more while its jobs, but for the newest, are estimated at more than this. So one
+/// stream's long queue leaves room for those of others.
 const HELD_NANOSECONDS: u64 = 100_000_000;
 
 /// Bounds the list of jobs. A ring holds fewer than this, unless they have no work.
@@ -130,19 +130,38 @@ impl Channel {
         self.jobs_nanoseconds += nanoseconds;
     }
 
+    /// The sum of the estimates of the jobs that are not known to be complete.
+    pub fn held_nanoseconds(&self) -> u64 {
+        self.jobs_nanoseconds
+    }
+
     /// The fence to wait for before the channel may take another job.
     #[inline]
     pub fn overload(&mut self) -> Option<Fence> {
         while self.jobs_nanoseconds - self.jobs.back()?.1 > HELD_NANOSECONDS
             || self.jobs.len() > MOST_JOBS
         {
-            let (fence, nanoseconds) = self.jobs[0];
-            if !fence.is_reached() {
+            if let Some(fence) = self.retire_oldest_job() {
                 return Some(fence);
             }
-            self.jobs.pop_front();
-            self.jobs_nanoseconds -= nanoseconds;
         }
+        None
+    }
+
+    /// Forgets the complete jobs, and returns the fence of the oldest other one.
+    pub fn retire_jobs(&mut self) -> Option<Fence> {
+        (0..self.jobs.len()).find_map(|_| self.retire_oldest_job())
+    }
+
+    /// Returns its fence instead, if that is not reached.
+    #[inline]
+    fn retire_oldest_job(&mut self) -> Option<Fence> {
+        let (fence, nanoseconds) = self.jobs[0];
+        if !fence.is_reached() {
+            return Some(fence);
+        }
+        self.jobs.pop_front();
+        self.jobs_nanoseconds -= nanoseconds;
         None
     }
 

@@ -21,7 +21,7 @@ const LEAST_CARVE_OUT: u32 = 32 << 10;
 const LEAST_WAVES: u32 = 2;
 
 /// Nothing stops a launch without polls, so one with a higher estimate runs in pieces.
-pub const PIECE_NANOSECONDS: u64 = 250_000_000;
+pub const PIECE_NANOSECONDS: u64 = 200_000_000;
 
 /// What starting a launch takes, and starting a block.
 const LAUNCH_NANOSECONDS: u64 = 2000;

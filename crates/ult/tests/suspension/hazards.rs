@@ -9,8 +9,12 @@ const SPARE_STEPS: u64 = 60;
 
 /// The driver notices a lost GPU as its clock moves on.
 fn finish_lost(machine: &Machine) {
+    finish_lost_queue(machine, &machine.rig);
+}
+
+fn finish_lost_queue(machine: &Machine, rig: &Rig) {
     std::thread::scope(|scope| {
-        let finish = scope.spawn(|| code!(clFinish(machine.rig.queue.handle())));
+        let finish = scope.spawn(|| code!(clFinish(rig.queue.handle())));
         while !finish.is_finished() {
             machine.os.clock().advance(Duration::from_secs(1));
             std::thread::sleep(Duration::from_millis(1));
@@ -151,4 +155,35 @@ fn the_gpu_holds_only_the_start_of_a_long_queue() {
     machine.os.outlive_process(10_000).unwrap();
     assert!((41..50).contains(&machine.os.statistics().launches));
     finish_lost(&machine);
+}
+
+#[test]
+fn several_long_queues_share_one_budget() {
+    let held = |queues: usize| {
+        let machine = Machine::new();
+        let (rig, flag) = (&machine.rig, machine.rig.zeros::<u32>(1));
+        let program = rig.build(&costly_source(), "-cl-std=CL3.0");
+        let rigs: Vec<_> = (0..queues).map(|_| rig.with_queue(rig.device.0, 0)).collect();
+        let outs: Vec<_> = rigs.iter().map(|rig| rig.zeros::<u32>(64)).collect();
+        let kernels: Vec<_> = outs.iter().map(|out| program.kernel("k", &[out, &flag])).collect();
+        let launch_on_each = || {
+            for (rig, kernel) in rigs.iter().zip(&kernels) {
+                rig.launch(kernel, &[256 * 64], &[256]);
+                ok!(clFlush(rig.queue.0));
+            }
+        };
+        (0..10).for_each(|_| launch_on_each());
+        rigs.iter().zip(&outs).for_each(|(rig, out)| assert_eq!(rig.read(out), [10; 64]));
+
+        let before = machine.os.statistics().launches;
+        machine.os.set_condition(ferrule_ult::gpu::Condition::Stalled);
+        (0..100).for_each(|_| launch_on_each());
+        machine.os.outlive_process(10_000).unwrap();
+        let held = machine.os.statistics().launches - before;
+        rigs.iter().for_each(|rig| finish_lost_queue(&machine, rig));
+        held
+    };
+    // A launch is estimated at more than 40 ms, and the budget is 500 ms.
+    let (one, four) = (held(1), held(4));
+    assert!(one < four && four < 4 * one && four <= 12, "{one} and {four} launches");
 }
