@@ -61,6 +61,8 @@ pub const BODY: &[Pass] = &[
         )
     }),
     Pass::infallible("canonicalise-nans", |it| it.module.functions().for_each(nan::expand)),
+    // A clamped value is never NaN. Its test would count in the length that decides on coarse blocks.
+    Pass::new("drop-nan-tests", |it| it.run_llvm("function(instsimplify)")),
     Pass::new("unroll-load-loops", |it| {
         if !load_loops::request_unrolling(it.function) {
             return Ok(());
