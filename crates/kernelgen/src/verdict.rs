@@ -1,5 +1,6 @@
 //! Judges what a driver makes of a case.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,6 +21,8 @@ pub enum Fault {
     /// An API call returned an error.
     Refused,
     Unoptimised,
+    /// It did not pass the check on the CPU, so no GPU got it.
+    Unsafe,
 }
 
 impl Fault {
@@ -32,6 +35,7 @@ impl Fault {
             Fault::Build => "failed build",
             Fault::Refused => "failed call",
             Fault::Unoptimised => "no optimised code",
+            Fault::Unsafe => "failed check",
         }
     }
 }
@@ -60,6 +64,20 @@ pub fn judge(
         }
         Err(failure) => Some(failure),
     })
+}
+
+/// Runs a case that was made for a GPU on a worker that writes its faults to `report`. Results are not
+/// compared, since the CPU's sub-groups have another size.
+pub fn vet(
+    worker: &mut Worker,
+    report: &Path,
+    case: &Case,
+    limit: Duration,
+) -> Result<Option<Failure>> {
+    let outcome = worker.run(print::source(&case.program), case.setup.clone(), limit)?;
+    let faults = std::fs::read_to_string(report)?;
+    let detail = outcome.err().map(|failure| failure.detail + "\n" + &faults);
+    Ok(detail.or((!faults.is_empty()).then_some(faults)).map(|it| Failure::new(Fault::Unsafe, it)))
 }
 
 fn first_difference(case: &Case, expected: &Expected, snapshots: &Snapshots) -> Option<String> {

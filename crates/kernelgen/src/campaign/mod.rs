@@ -4,6 +4,7 @@ mod options;
 mod tally;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ use crate::device::{Target, Worker};
 use crate::generate::generate;
 use crate::oracle;
 use crate::reduce::{Limits, reduce};
-use crate::verdict::{Failure, Fault, judge};
+use crate::verdict::{Failure, Fault, judge, vet};
 
 const DEFAULT_SECONDS: u64 = 60;
 
@@ -73,7 +74,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// A driver offers a level if it then reports that level's vectors.
 fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<Target<'a>>> {
-    let plain = Target { driver, device: options.device, level: None, is_quick: options.quick };
+    let plain = Target {
+        driver,
+        device: options.device,
+        level: None,
+        is_quick: options.quick,
+        check: None,
+    };
     if options.device == Kind::Gpu {
         return Ok(vec![plain]);
     }
@@ -107,12 +114,27 @@ impl Campaign<'_> {
     fn work(&self) -> Result<()> {
         let mut workers =
             self.targets.iter().copied().map(Worker::new).collect::<Result<Vec<_>>>()?;
+        // A stray access or a barrier that only some reach must never get to a GPU.
+        let report = tempfile::NamedTempFile::new()?;
+        let checked = Target {
+            device: Kind::Cpu,
+            is_quick: true,
+            check: Some(report.path()),
+            ..self.targets[0]
+        };
+        let mut checker =
+            (self.options.device == Kind::Gpu).then(|| Worker::new(checked)).transpose()?;
         while let Some(seed) = self.next_seed() {
             let turn = (seed % workers.len() as u64) as usize;
             for (index, worker) in workers.iter_mut().enumerate() {
                 if index == turn || self.options.seed.is_some() {
                     let level = self.targets[index].name();
-                    let fault = self.test(seed, level, worker)?;
+                    let fault = self.test(
+                        seed,
+                        level,
+                        worker,
+                        checker.as_mut().map(|it| (it, report.path())),
+                    )?;
                     lock(&self.tally).add(level, fault);
                 }
             }
@@ -124,12 +146,24 @@ impl Campaign<'_> {
         Duration::from_secs(self.options.hang_seconds)
     }
 
-    fn test(&self, seed: u64, level: &str, worker: &mut Worker) -> Result<Option<Fault>> {
+    fn test(
+        &self,
+        seed: u64,
+        level: &str,
+        worker: &mut Worker,
+        checker: Option<(&mut Worker, &Path)>,
+    ) -> Result<Option<Fault>> {
         let (case, expected) = generate(seed, &worker.abilities);
         if self.options.seed.is_some() {
             println!("// Seed {seed} at {level}\n{}", describe::case(&case));
         }
-        let Some(failure) = judge(worker, &case, &expected, self.hang_limit())? else {
+        let limit = self.hang_limit();
+        let vetted = checker.map(|(checker, report)| vet(checker, report, &case, limit));
+        let failure = match vetted.transpose()?.flatten() {
+            None => judge(worker, &case, &expected, limit)?,
+            failure => failure,
+        };
+        let Some(failure) = failure else {
             return Ok(None);
         };
         let path = self.options.findings.join(format!("{seed}-{level}.cl"));

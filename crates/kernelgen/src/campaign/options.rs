@@ -36,7 +36,7 @@ pub struct Options {
     /// Test this driver, not the one that the ICD loader offers
     #[arg(long, value_name = "LIBRARY")]
     pub driver: Option<PathBuf>,
-    /// cpu, or gpu: one kernel at a time, no reduction, and none after a failure
+    /// cpu, or gpu: one kernel at a time, each checked on the CPU first, no reduction, and none after a failure
     #[arg(long, default_value = "cpu")]
     pub device: Kind,
     /// The time for reducing each failure; 0 turns that off

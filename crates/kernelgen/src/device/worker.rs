@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -38,6 +39,8 @@ pub struct Target<'a> {
     pub device: Kind,
     pub level: Option<&'a str>,
     pub is_quick: bool,
+    /// Has the CPU check each access and barrier, and add the faults to this file.
+    pub check: Option<&'a Path>,
 }
 
 impl<'a> Target<'a> {
@@ -101,6 +104,9 @@ impl Process {
             ("FERRULE_COMPILER_SECONDS", COMPILER_SECONDS),
             ("FERRULE_LOG", "warn"),
         ]);
+        if let Some(file) = target.check {
+            command.env("FERRULE_CHECK", file).env_remove("FERRULE_SUSPEND_EVERYWHERE");
+        }
         if let Some(driver) = target.driver {
             driver.select(&mut command);
         }
