@@ -40,6 +40,7 @@ impl Test {
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;
         check_optimised_code(workspace)?;
+        check_benchmark_ptx(workspace, &python)?;
         run_examples(workspace)?;
         try_installation(workspace, &python)
     }
@@ -64,6 +65,25 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
     cmd!(shell, "{ferrule} run -- {generator} --quick --seeds 0..150 --findings {findings}")
         .env("FERRULE_SUSPEND_EVERYWHERE", "1")
         .run()?;
+    Ok(())
+}
+
+/// The compiler gives no PTX in which a cycle has neither a poll nor a proven bound.
+fn check_benchmark_ptx(workspace: &Workspace, python: &Path) -> Result<()> {
+    eprintln!("The benchmark's programs as PTX");
+    let (shell, temporary) = (&workspace.shell, workspace.shell.create_temp_dir()?);
+    let [ferrule, bench] = ["ferrule", "ferrule-bench"].map(|name| workspace.release(name));
+    let folder = temporary.path();
+    cmd!(shell, "{ferrule} run -- {bench} programs {folder} --size small --python {python}")
+        .run()?;
+    let mut programs = shell.read_dir(folder)?;
+    programs.retain(|path| path.extension().is_some_and(|extension| extension == "program"));
+    ensure!(programs.len() > 100, "the benchmark saved only {} programs", programs.len());
+    for program in programs {
+        let options = shell.read_file(program.with_extension("options"))?;
+        let compile = cmd!(shell, "{ferrule} compile {program} --show ptx --options {options}");
+        compile.quiet().ignore_stdout().run()?;
+    }
     Ok(())
 }
 

@@ -1,8 +1,13 @@
-"""Times a PyOpenCL call and prints each run's seconds. Arguments: CASE cpu|gpu SIZE."""
+"""Times a PyOpenCL call and prints each run's seconds. Arguments: CASE cpu|gpu SIZE.
 
+A fourth argument names a folder that gets each program that PyOpenCL builds.
+"""
+
+import hashlib
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +26,27 @@ def sample(queue: cl.CommandQueue, work: Callable[[], Any]) -> tuple[list[float]
     return samples, result
 
 
+def save_programs(folder: Path) -> None:
+    program_class: Any = cl.Program
+    build = program_class.build
+
+    def build_and_save(*arguments: Any, **keywords: Any) -> Any:
+        program = build(*arguments, **keywords)
+        source = program.get_info(cl.program_info.SOURCE)
+        device = program.get_info(cl.program_info.DEVICES)[0]
+        path = folder / hashlib.sha256(source.encode()).hexdigest()
+        path.with_suffix(".program").write_text(source)
+        options = program.get_build_info(device, cl.program_build_info.OPTIONS)
+        path.with_suffix(".options").write_text(options)
+        return program
+
+    program_class.build = build_and_save
+
+
 def main() -> None:
-    name, kind, size = sys.argv[1:]
+    name, kind, size, *folder = sys.argv[1:]
+    if folder:
+        save_programs(Path(folder[0]))
     wanted = cl.device_type.GPU if kind == "gpu" else cl.device_type.CPU
     context = cl.Context(cl.get_platforms()[-1].get_devices(wanted)[:1])
     queue = cl.CommandQueue(context)

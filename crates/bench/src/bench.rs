@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Debug};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -71,6 +73,16 @@ impl fmt::Display for Unsupported {
     }
 }
 
+/// The error that ends a case once it has built its programs, if they are only being saved.
+#[derive(Debug)]
+pub struct Saved;
+
+impl fmt::Display for Saved {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the case's programs are saved")
+    }
+}
+
 /// The form in which a case's source reaches the driver.
 #[derive(Clone, Copy)]
 pub enum Language {
@@ -87,6 +99,8 @@ pub struct Bench {
     pub options: Options,
     pub language: Cell<Language>,
     pub seconds: Cell<Option<f64>>,
+    /// Where to save the programs, in place of timing them.
+    pub program_folder: Option<PathBuf>,
     /// Done before every run.
     restores: RefCell<Vec<Action>>,
     /// Done before the last run, so that results left by an earlier one cannot pass the check.
@@ -151,6 +165,7 @@ impl Bench {
             options,
             language: Cell::new(Language::C),
             seconds: Cell::new(None),
+            program_folder: None,
             restores: RefCell::default(),
             poisons: RefCell::default(),
         })
@@ -173,10 +188,23 @@ impl Bench {
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
         match self.language.get() {
-            Language::C => self.context.build(source, options),
-            Language::Cxx => self.context.build(source, &format!("{options} -cl-std=CLC++")),
+            Language::C => self.build_source(source, options),
+            Language::Cxx => self.build_source(source, &format!("{options} -cl-std=CLC++")),
             Language::Spirv => self.context.build_spirv(&self.to_spirv(source, options)?, ""),
         }
+    }
+
+    fn build_source(&self, source: &str, options: &str) -> Result<Program> {
+        self.save(source.as_bytes(), options)?;
+        self.context.build(source, options)
+    }
+
+    /// Writes `NAME.program` and `NAME.options`, if programs are being saved. Equal ones get one name.
+    fn save(&self, program: &[u8], options: &str) -> Result<()> {
+        let Some(folder) = &self.program_folder else { return Ok(()) };
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((program, options));
+        std::fs::write(folder.join(format!("{hash:x}.program")), program)?;
+        Ok(std::fs::write(folder.join(format!("{hash:x}.options")), options)?)
     }
 
     pub fn to_spirv(&self, source: &str, options: &str) -> Result<Vec<u8>> {
@@ -188,7 +216,9 @@ impl Bench {
             .current_dir(&folder)
             .status();
         self.require(status.is_ok(), "clang-22")?;
-        Ok(std::fs::read(folder.path().join("out.spv"))?)
+        let module = std::fs::read(folder.path().join("out.spv"))?;
+        self.save(&module, "")?;
+        Ok(module)
     }
 
     pub fn kernel(&self, source: &str, name: &str, arguments: &[&dyn Argument]) -> Result<Kernel> {
@@ -241,6 +271,7 @@ impl Bench {
         let start = Instant::now();
         work()?;
         self.queue.finish()?;
+        ensure!(self.program_folder.is_none(), Saved);
         Ok(start.elapsed().as_secs_f64())
     }
 

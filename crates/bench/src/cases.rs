@@ -14,10 +14,12 @@ mod queues;
 mod shared_memory;
 mod transfer;
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 pub use self::build::Generated;
-use crate::bench::{Bench, Language, Options, Unsupported};
+use crate::bench::{Bench, Language, Options, Saved, Unsupported};
 use crate::report::Outcome;
 
 type Run = Box<dyn Fn(&Bench) -> Result<()>>;
@@ -111,4 +113,17 @@ pub fn measure(name: &str, options: Options) -> Outcome {
         Err(error) if error.is::<Unsupported>() => Outcome::Unsupported,
         Err(error) => Outcome::Failed(format!("{error:#}")),
     }
+}
+
+/// Runs each case up to the end of its first run, and writes the programs that it builds to a folder.
+pub fn save_programs(folder: &Path, options: &Options) -> Result<()> {
+    for (name, run) in Cases::all().0.iter().filter(|(name, _)| !name.starts_with("internal/")) {
+        let mut bench = Bench::open(options.clone())?;
+        bench.program_folder = Some(folder.into());
+        match run(&bench) {
+            Err(error) if !error.is::<Saved>() => return Err(error.context(name.clone())),
+            _ => {}
+        }
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod compare;
 mod report;
 mod soak;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -23,12 +24,19 @@ enum Verb {
         #[command(flatten)]
         options: bench::Options,
     },
+    /// Write every program that the cases build to a folder, each with its build options
+    Programs {
+        folder: PathBuf,
+        #[command(flatten)]
+        options: bench::Options,
+    },
 }
 
 fn main() -> ExitCode {
     let result = match Verb::parse() {
         Verb::Bench(compare) => compare.execute(),
         Verb::Soak(soak) => soak.execute(),
+        Verb::Programs { folder, options } => cases::save_programs(&folder, &options),
         Verb::Measure { case, options } => {
             println!("\n{}", cases::measure(&case, options).encode());
             Ok(())

@@ -3,7 +3,6 @@
 // The driver checks the handles that it gets.
 #![allow(clippy::not_unsafe_ptr_arg_deref)]
 
-use std::cell::Cell;
 use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
@@ -118,10 +117,6 @@ pub fn devices(platform: cl_platform_id, device_type: u64) -> Vec<cl_device_id> 
     found
 }
 
-// A test for every device has its kernels compiled for a GPU even where there is none. Runs at other
-// levels of the CPU need not repeat that.
-thread_local!(static CHECKS_PTX: Cell<bool> = const { Cell::new(false) });
-
 /// A context with an in-order queue on one of its devices.
 pub struct Rig {
     pub queue: Owned<cl_command_queue>,
@@ -148,9 +143,7 @@ impl Rig {
             let rig = Self::new(&[device]);
             let _turn =
                 (!rig.is_cpu()).then(|| GPU.lock().expect("an earlier test failed on the GPU"));
-            CHECKS_PTX.set(rig.is_cpu() && std::env::var_os("FERRULE_CPU_LEVEL").is_none());
             test(&rig);
-            CHECKS_PTX.set(false);
         }
     }
 
@@ -211,7 +204,10 @@ impl Rig {
     pub fn build(&self, source: &str, options: &str) -> Program {
         let program = self.try_build(source, options);
         let program = program.unwrap_or_else(|(code, log)| panic!("error {code}:\n{log}"));
-        if CHECKS_PTX.get() {
+        // Kernels are compiled for a GPU even where there is none. Runs at other levels of the CPU need
+        // not repeat that.
+        let devices = query!(clGetContextInfo(self.context.0, CL_CONTEXT_NUM_DEVICES) as u32);
+        if devices == 1 && self.is_cpu() && std::env::var_os("FERRULE_CPU_LEVEL").is_none() {
             program.check_ptx();
         }
         program

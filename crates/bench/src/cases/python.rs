@@ -18,6 +18,9 @@ fn run(b: &Bench, name: &str) -> Result<()> {
         let size = b.pick(10_000, 2_000_000, 50_000_000).to_string();
         Command::new(&b.options.python)
             .args(["-c", code, name, b.options.device.name(), &size])
+            .args(&b.program_folder)
+            // A program from its cache has no source to save.
+            .envs(b.program_folder.as_ref().map(|_| ("PYOPENCL_NO_CACHE", "1")))
             .output()
     };
     let finds = "import importlib.util as u; assert u.find_spec('pyopencl')";
