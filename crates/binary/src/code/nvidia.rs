@@ -83,10 +83,10 @@ pub struct Trailer {
     pub first_block: [u32; 3],
     /// The address of the stream's [`Control`]. Code that does not poll may get 0, and then always runs.
     pub control: u64,
-    /// The launch's number in its stream: not 0.
-    pub serial: u64,
 
     // Only code that polls reads the rest.
+    /// The launch's number in its stream: not 0.
+    pub serial: u64,
     /// The GPU's time from which no block starts. With 0 the launch is a *repeat*: only blocks that
     /// were skipped start, for `window` nanoseconds from the first one.
     pub deadline: u64,

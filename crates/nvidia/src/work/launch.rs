@@ -146,7 +146,7 @@ impl<'a> Launch<'a> {
     }
 
     pub fn parameters(&self) -> [&[u8]; 2] {
-        let used = if self.polls() { size_of::<Trailer>() } else { offset_of!(Trailer, deadline) };
+        let used = if self.polls() { size_of::<Trailer>() } else { offset_of!(Trailer, serial) };
         [self.block.bytes(), &self.trailer.as_bytes()[..used]]
     }
 

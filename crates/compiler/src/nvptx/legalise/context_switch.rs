@@ -81,7 +81,7 @@ pub fn add(module: &Module, function: Value, trailer: u32, resumes: bool) -> Res
         Some(slot) => thread.read_header(slot),
         None => {
             let private = thread.variable(Type::i8().array(private_bytes.into())).with_align(align);
-            thread.exit_if_halted();
+            thread.exit_if_halted(true);
             thread.exit_unless_admitted();
             (private, thread.block_in_grid())
         }

@@ -36,7 +36,8 @@ impl Thread<'_> {
     }
 
     /// Ends the thread if an earlier launch of the stream has work left. The host runs this one again.
-    pub fn exit_if_halted(&self) {
+    /// A launch that `polls` may have halted the stream itself.
+    pub fn exit_if_halted(&self, polls: bool) {
         // Most launches have nothing to check, and so take no jump.
         let [check, after] = [(); 2].map(|()| self.new_block());
         self.likely_br(self.not(self.is_set(self.control(0))), after, check);
@@ -44,7 +45,11 @@ impl Thread<'_> {
         // Only this launch may write the word meanwhile, and then either value gives the same.
         let halted = self.load(Type::i64(), self.control(offset_of!(Control, halted)));
         halted.set_metadata("invariant.load", Some(Value::node(&[])));
-        self.exit_if(self.and(self.is_set(halted), self.not(self.equals(halted, self.serial()))));
+        let mut must_exit = self.is_set(halted);
+        if polls {
+            must_exit = self.and(must_exit, self.not(self.equals(halted, self.serial())));
+        }
+        self.exit_if(must_exit);
         self.br(after);
         self.move_to_end(after);
     }
@@ -133,7 +138,7 @@ pub fn add(module: &Module, function: Value, trailer: u32) {
     entry.terminator().erase();
     thread.move_to_end(entry);
     let block = thread.block_in_grid();
-    thread.exit_if_halted();
+    thread.exit_if_halted(false);
     thread.br(body);
     id_reads.into_iter().for_each(|(read, axis)| read.replace(block[axis]));
 }
