@@ -93,6 +93,8 @@ const PLAN_REGION: &[RegionPass] = &[
     RegionPass::infallible("widen-short-types", choose::widen_short_types)
         .when(|it| it.may_reshape()),
     RegionPass::infallible("interleave", choose::interleave).when(|it| it.may_interleave()),
+    RegionPass::infallible("version-full-steps", choose::version_full_steps)
+        .when(|it| it.kernel.is_optimised() && it.kernel.found.coroutines.is_none()),
     RegionPass::new("optimise-scalar", |it| {
         scalar::optimise(it.region.function, &it.kernel.machine)
     })

@@ -17,6 +17,8 @@ pub mod build_time {
     /// Beyond that, coroutines give shorter code.
     pub const MAX_REGION_COPIES: usize = 4;
     pub const MAX_EXTRA_REGION_LENGTH: usize = 2000;
+    /// The instructions, counted for each part, that a region may repeat for steps without masks.
+    pub const MAX_VERSIONED_LENGTH: u32 = 800;
     /// The instructions that are visited to estimate how far apart one access's lanes lie.
     pub const MAX_SLOPE_VISITS: u32 = 400;
 }
@@ -109,6 +111,10 @@ pub mod step {
     pub const MAX_REPEATS: u32 = 8;
     /// A block this short runs even with all lanes off, since the test would cost as much.
     pub const MAX_UNGUARDED_BLOCK: usize = 6;
+    /// Code gets a version without masks if that spares this many masked accesses, since a single one
+    /// makes the same test itself, and one for every `LENGTH_A_MASK_REPAYS` instructions.
+    pub const MIN_MASKS_SAVED: f32 = 2.0;
+    pub const LENGTH_A_MASK_REPAYS: f32 = 24.0;
     /// The unrolling of a loop over lanes that each make an atomic operation.
     pub const ATOMIC_LANES_UNROLLED: u32 = 4;
 }

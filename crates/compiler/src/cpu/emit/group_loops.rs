@@ -264,8 +264,7 @@ impl GroupLoops<'_> {
         wide[Parameter::Slot as usize] =
             Wide::strided(rows(args[Parameter::Slot as usize], row_slots), 1);
 
-        let is_ragged = planned.columns.is_none_or(|columns| columns % step.columns() != 0);
-        let columns_left = is_ragged.then(|| builder.sub(end, column));
+        let columns_left = step.is_ragged(planned.columns).then(|| builder.sub(end, column));
         let row_length = range_extent(&self.kernel.lowered, self.kernel.found.axes.leading);
         let has_long_rows = self.kernel.lowered.is_flat
             && step.rows == 1

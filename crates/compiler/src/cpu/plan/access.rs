@@ -18,7 +18,10 @@ use super::tables::Table;
 use super::tiles::Tile;
 use super::vector::VectorPlan;
 use crate::analysis::effects;
+use crate::analysis::uniformity::Lanes;
+use crate::cpu::tuning::build_time::MAX_SLOPE_VISITS;
 use crate::llvm::{Opcode, RmwOp, Value};
+use crate::lower::space;
 
 #[derive(Clone, Copy)]
 pub enum Access {
@@ -47,6 +50,9 @@ pub struct VectorAccess {
     pub addressing: Addressing,
     /// Whether gather and scatter instructions serve any addresses that have no better form.
     pub can_gather: bool,
+    /// Whether steps will often miss the planned form, so that the code for them should be fast
+    /// rather than short.
+    pub has_hot_fallback: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +115,7 @@ impl Access {
             Some(fields) => Self::Vector(VectorAccess {
                 fields,
                 addressing: Addressing::plan(instruction, pointer, fields, region),
+                has_hot_fallback: often_falls_back(instruction, pointer, region),
                 can_gather: fields.count == 1
                     && region.isa.gather.is_some_and(|gather| fields.size >= gather.least_bytes),
             }),
@@ -127,6 +134,35 @@ impl Access {
                 Some(Addressing::Irregular | Addressing::Strided { form: Strided::Sparse, .. })
             )
     }
+}
+
+/// A proved stride is missed where lanes are off and masks do not serve, which is usual behind a test
+/// in a group's local memory. A guessed one is missed where an index is cut into blocks of a size that
+/// only the launch knows, and that may be smaller than a vector.
+fn often_falls_back(instruction: Value, pointer: Value, region: &VectorPlan) -> bool {
+    use Opcode::*;
+    let lanes = |value: Value| region.uniformity.shape(value).lanes;
+    if lanes(pointer).stride().is_some() {
+        let flow = region.uniformity.flows[region.graph.node_of(instruction.block())];
+        return pointer.ty().address_space() == space::LOCAL && !flow.is_convergent;
+    }
+    let mut guessed = vec![pointer];
+    for index in 0..MAX_SLOPE_VISITS as usize {
+        let Some(&value) = guessed.get(index) else { break };
+        let cuts = matches!(
+            value.opcode(),
+            Some(LLVMAnd | LLVMXor | LLVMURem | LLVMSRem | LLVMLShr | LLVMAShr)
+        );
+        if cuts && value.operands().all(|operand| !operand.is_constant()) {
+            return true;
+        }
+        for operand in value.operands().filter(|&it| matches!(lanes(it), Lanes::Likely(_))) {
+            if !guessed.contains(&operand) {
+                guessed.push(operand);
+            }
+        }
+    }
+    false
 }
 
 impl Addressing {
@@ -192,7 +228,7 @@ impl Reduction {
 
 impl fmt::Display for Access {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let VectorAccess { fields, addressing, can_gather } = match *self {
+        let VectorAccess { fields, addressing, can_gather, .. } = match *self {
             Self::Uniform => return out.write_str("uniform"),
             Self::SameAddress => return out.write_str("to one address, lane by lane"),
             Self::CombinedAtomic(_) => return out.write_str("combined into one"),

@@ -8,7 +8,9 @@ use super::guards::Guard;
 use super::step::{self, MAX_LANES, Step};
 use super::tiles::Tiling;
 use super::vector::VectorPlan;
-use super::{Mode, Planner, ScalarReason, cost, divergence, interleave, row_loops, scalar};
+use super::{
+    Mode, Planner, ScalarReason, cost, divergence, full_steps, interleave, row_loops, scalar,
+};
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::analysis::{Graph, effects};
 use crate::cpu::kernel::Approach;
@@ -47,7 +49,6 @@ pub fn width(planner: &mut Planner) -> Result<()> {
         _ if !kernel.is_optimised() => ScalarReason::Quick,
         (_, None) => ScalarReason::FewWorkItems,
         (_, Some(width)) => match canonical_graph(planner.region.function)? {
-            graph if retries_exchanges(&graph) => ScalarReason::CompareAndSwap,
             graph if component_selects(&graph) > MAX_COMPONENT_SELECTS => {
                 ScalarReason::IndexedComponents
             }
@@ -154,6 +155,7 @@ pub fn compare_costs(planner: &mut Planner) -> Result<()> {
             && scalar::has_vector_loop(planner)?;
     let is_close = has_own_vectors
         || margin::CLOSE_CALL.contains(&(vector_cost / scalar_cost))
+        || retries_exchanges(&plan.graph)
         || divergence::data_spreads_accesses(plan);
     // A region between barriers that has no loop is not worth a second build.
     planner.is_close_call = is_close && (plan.graph.has_loops() || planner.is_whole_kernel());
@@ -226,6 +228,13 @@ pub fn interleave(planner: &mut Planner) {
         if let Some(with_rows) = with_rows {
             *plan = with_rows;
         }
+    }
+}
+
+/// Gives code under tests of ids a version without masks: see [`full_steps`].
+pub fn version_full_steps(planner: &mut Planner) {
+    if let Some(Mode::Vector(plan)) = &mut planner.mode {
+        plan.versions = full_steps::choose(plan, plan.step.is_ragged(planner.columns));
     }
 }
 

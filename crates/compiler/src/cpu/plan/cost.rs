@@ -57,7 +57,7 @@ pub fn vector(plan: &VectorPlan) -> f32 {
 /// The cycles of one part's access.
 fn access_cycles(plan: &VectorPlan, instruction: Value, access: Access) -> f32 {
     let (isa, lanes) = (plan.isa, plan.step.width as f32);
-    let VectorAccess { fields, addressing, can_gather } = match access {
+    let VectorAccess { fields, addressing, can_gather, .. } = match access {
         Access::Uniform | Access::SameAddress => return UNIFORM_ACCESS,
         Access::CombinedAtomic(_) => return COMBINED_ATOMIC,
         Access::LaneByLane if instruction.is_atomic() => return ATOMIC_LANE * lanes,

@@ -6,6 +6,7 @@ pub mod choose;
 pub mod cost;
 mod divergence;
 pub mod fields;
+mod full_steps;
 pub mod guards;
 mod interleave;
 mod nearby;
@@ -42,7 +43,6 @@ pub enum ScalarReason {
     /// The work-items are coroutines, since regions would have overlapped too much.
     DivergentBarriers,
     FewWorkItems,
-    CompareAndSwap,
     IndexedComponents,
     Cheaper,
 }
@@ -116,7 +116,7 @@ impl<'a> Planner<'a> {
         self.kernel.found.partition.as_ref().is_some_and(|it| it.region_count() == 1)
     }
 
-    fn vector_plan(&self) -> Option<&VectorPlan> {
+    pub fn vector_plan(&self) -> Option<&VectorPlan> {
         if let Some(Mode::Vector(plan)) = &self.mode { Some(plan) } else { None }
     }
 

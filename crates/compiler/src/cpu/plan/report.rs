@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write as _};
 
+use super::full_steps::Versions;
 use super::step::Step;
-use super::{Mode, PlannedRegion, Planner, ScalarReason};
+use super::{Mode, PlannedRegion, Planner, ScalarReason, cost};
 
 impl fmt::Display for PlannedRegion {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -50,7 +51,6 @@ impl fmt::Display for ScalarReason {
             Self::Waits => "work-items may wait for each other in a loop",
             Self::DivergentBarriers => "many barriers may be skipped by some work-items",
             Self::FewWorkItems => "too few work-items run it",
-            Self::CompareAndSwap => "lanes would spoil each other's compare-and-swap",
             Self::IndexedComponents => "it picks many components of vectors by index",
             Self::Cheaper => {
                 "scattered accesses, wide vector types or its own loops make that faster"
@@ -78,6 +78,20 @@ pub fn dump(planner: &Planner) -> String {
     }
     if planner.guard.is_some() {
         note(format_args!("stops at the last work-item with work"));
+    }
+    if let Some(Versions { guarded, loops }) = planner.vector_plan().map(|plan| &plan.versions) {
+        note(format_args!(
+            "also without masks: {} guarded blocks, {} loops",
+            guarded.len(),
+            loops.len()
+        ));
+    }
+    if let Some(plan) = planner.vector_plan() {
+        note(format_args!(
+            "cycles a work-item: {:.1}, and {:.1} alone",
+            cost::vector(plan),
+            planner.scalar_cost
+        ));
     }
     for (instruction, access) in planner.vector_plan().into_iter().flat_map(|it| it.each_access()) {
         note(format_args!("{access}: {}", format!("{instruction:?}").trim()));

@@ -47,6 +47,11 @@ impl Step {
         self.width * self.parts_per_row
     }
 
+    /// Whether a row of so many columns may end within a step.
+    pub fn is_ragged(self, columns: Option<u32>) -> bool {
+        columns.is_none_or(|columns| columns % self.columns() != 0)
+    }
+
     pub fn lanes(self) -> u32 {
         self.columns() * self.rows
     }

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::access::Access;
+use super::access::{Access, Addressing, Masking, Strided};
+use super::full_steps::Versions;
 use super::step::Step;
-use crate::analysis::Graph;
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
+use crate::analysis::{Graph, effects};
 use crate::cpu::components;
 use crate::cpu::target::VectorIsa;
 use crate::llvm::Value;
@@ -21,6 +22,7 @@ pub struct VectorPlan {
     pub step: Step,
     /// For each instruction that has an address.
     pub accesses: FxHashMap<Value, Access>,
+    pub versions: Versions,
 }
 
 impl VectorPlan {
@@ -33,8 +35,15 @@ impl VectorPlan {
         step: Step,
     ) -> Self {
         let uniformity = Uniformity::new(&graph, premises, seeds);
-        let mut plan =
-            Self { graph, uniformity, premises, isa, step, accesses: Default::default() };
+        let mut plan = Self {
+            graph,
+            uniformity,
+            premises,
+            isa,
+            step,
+            accesses: Default::default(),
+            versions: Versions::default(),
+        };
         let planned = |instruction| Some((instruction, Access::plan(instruction, &plan)?));
         plan.accesses = plan.instructions().filter_map(planned).collect();
         plan
@@ -51,6 +60,21 @@ impl VectorPlan {
 
     pub fn is_scattered(&self, instruction: Value) -> bool {
         self.accesses.get(&instruction).is_some_and(|access| access.is_scattered())
+    }
+
+    /// Whether an access is one masked instruction for each part, and cheap with all lanes off.
+    pub fn is_one_masked_access(&self, instruction: Value) -> bool {
+        let Some(&Access::Vector(access)) = self.accesses.get(&instruction) else {
+            return false;
+        };
+        self.isa.has_mask_registers
+            && !effects::is_per_item(instruction)
+            && access.fields.count == 1
+            && matches!(
+                access.addressing,
+                Addressing::Strided { form: Strided::Interleaved(run, Masking::Always), .. }
+                    if run.factor == 1 && !run.reversed
+            )
     }
 
     /// The vector registers that one part of a value takes.

@@ -39,9 +39,10 @@ fn cheapest_dimension(kernel: &Kernel) -> Result<usize> {
     let offered = lowered.assumptions.offered();
     // The width of vectors along a dimension. A flat kernel's run through many groups.
     let width = |dimension: usize| {
-        let local = offered.known_word(super::axes::size_offset(dimension))?;
-        let open = (local == 1).then_some(1);
-        let extent = if *is_flat { range_extent(lowered, dimension).or(open) } else { Some(local) };
+        let local = offered.known_word(super::axes::size_offset(dimension));
+        let open = local.filter(|&size| size == 1);
+        let extent =
+            if *is_flat { range_extent(lowered, dimension).or(open) } else { Some(local?) };
         step::width_for(kernel.isa, extent)
     };
     let is_used =

@@ -1,7 +1,6 @@
 //! Emits each load, store and atomic operation as its [`Access`] plans it.
 
 use super::{Wide, Widener};
-use crate::analysis::effects;
 use crate::cpu::components;
 use crate::cpu::plan::access::{Access, Addressing, Masking, Strided, VectorAccess};
 use crate::cpu::plan::fields::Fields;
@@ -39,27 +38,12 @@ impl Widener<'_> {
             Access::CombinedAtomic(reduction) => {
                 Wide::Vectors(self.combine_atomic(instruction, reduction))
             }
-            Access::Vector(VectorAccess { fields, addressing, can_gather }) => {
+            Access::Vector(VectorAccess { fields, addressing, can_gather, has_hot_fallback }) => {
                 let stored = is_store.then(|| self.stored_fields(instruction.operand(0), fields));
                 let transfer = Transfer { instruction, fields, can_gather, stored };
-                Wide::Vectors(self.move_fields(&transfer, pointer, addressing))
+                Wide::Vectors(self.move_fields(&transfer, pointer, addressing, has_hot_fallback))
             }
         }
-    }
-
-    /// Whether an access is one masked instruction for each part, and cheap with all lanes off.
-    pub(super) fn is_one_masked_access(&self, instruction: Value) -> bool {
-        let Some(&Access::Vector(access)) = self.plan.accesses.get(&instruction) else {
-            return false;
-        };
-        self.plan.isa.has_mask_registers
-            && !effects::is_per_item(instruction)
-            && access.fields.count == 1
-            && matches!(
-                access.addressing,
-                Addressing::Strided { form: Strided::Interleaved(run, Masking::Always), .. }
-                    if run.factor == 1 && !run.reversed
-            )
     }
 
     fn stored_fields(&self, value: Value, fields: Fields) -> Vec<Vec<Value>> {
@@ -79,11 +63,12 @@ impl Widener<'_> {
         transfer: &Transfer,
         pointer: Value,
         addressing: Addressing,
+        is_hot: bool,
     ) -> Vec<Value> {
         match addressing {
             Addressing::Strided { stride, form } => {
                 let irregular =
-                    || self.move_irregular(transfer, &self.lane_offsets(pointer), false);
+                    || self.move_irregular(transfer, &self.lane_offsets(pointer), is_hot);
                 self.move_strided(
                     transfer,
                     &self.part_starts(pointer, stride),
@@ -96,9 +81,10 @@ impl Widener<'_> {
                 let (addresses, form) =
                     (self.lane_offsets(pointer), Strided::Interleaved(run, masking));
                 let (holds, starts) = self.test_stride(&addresses, stride);
-                let irregular = || self.move_irregular(transfer, &addresses, false);
-                let strided = || self.move_strided(transfer, &starts, stride, form, &irregular);
-                self.choose(holds, strided, irregular)
+                let irregular = |is_hot| self.move_irregular(transfer, &addresses, is_hot);
+                let strided =
+                    || self.move_strided(transfer, &starts, stride, form, &|| irregular(false));
+                self.choose(holds, strided, || irregular(is_hot))
             }
             Addressing::Table(table) => self.load_from_table(transfer, pointer, table),
             Addressing::Nearby(window) => self.load_nearby(transfer, pointer, window),
@@ -132,6 +118,10 @@ impl Widener<'_> {
         let Some(flags) = &self.mask.parts else { return unmasked() };
         match form {
             Strided::Interleaved(run, Masking::Always) => interleaved(run, Some(flags)),
+            Strided::Interleaved(run, Masking::IfNeeded) if self.has_lanes_off => {
+                interleaved(run, Some(flags))
+            }
+            _ if self.has_lanes_off => irregular(),
             Strided::Interleaved(run, Masking::IfNeeded) => {
                 self.choose(self.all(flags.clone()), unmasked, || interleaved(run, Some(flags)))
             }

@@ -21,6 +21,8 @@ pub struct Variables {
     arrivals: FxHashMap<NodeId, Vec<Value>>,
     /// Where each loop that does not split repeats and ends.
     jumps: FxHashMap<NodeId, [Block; 2]>,
+    /// By its header, where a loop repeats while it is being emitted without masks.
+    pub(super) full_iterations: FxHashMap<NodeId, Block>,
 }
 
 impl Widener<'_> {
@@ -44,11 +46,13 @@ impl Widener<'_> {
                 }
                 Reach::Some => {
                     let parts = self.load_mask(child);
-                    if self.runs_unguarded(child) {
-                        self.emit_node(child, &Mask::of(parts));
-                    } else {
-                        self.emit_if(self.any(parts.clone()), child, &Mask::of(parts));
-                    }
+                    self.emit_versions(child, &parts, |this| {
+                        if this.runs_unguarded(child) {
+                            this.emit_node(child, &Mask::of(parts.clone()));
+                        } else {
+                            this.emit_if(this.any(parts.clone()), child, &Mask::of(parts.clone()));
+                        }
+                    });
                 }
             }
         }
@@ -67,7 +71,7 @@ impl Widener<'_> {
             return false;
         }
         let is_harmless = |instruction: Value| match effects::address(instruction) {
-            Some(_) => self.step.rows == 1 && self.is_one_masked_access(instruction),
+            Some(_) => self.step.rows == 1 && self.plan.is_one_masked_access(instruction),
             None if instruction.is_terminator() => instruction.condition().is_none(),
             None => {
                 // Whatever runs lane by lane needs a lane that is on.
@@ -133,7 +137,13 @@ impl Widener<'_> {
         self.control.arrivals.insert(node, parts);
     }
 
-    fn load_mask(&self, node: NodeId) -> Vec<Value> {
+    pub(super) fn clear_mask(&self, node: NodeId) {
+        for &part in &self.control.arrivals[&node] {
+            self.builder.store(self.flags_type().zero(), part);
+        }
+    }
+
+    pub(super) fn load_mask(&self, node: NodeId) -> Vec<Value> {
         self.control.arrivals[&node]
             .iter()
             .map(|&part| self.builder.load(self.flags_type(), part))
@@ -154,13 +164,18 @@ impl Widener<'_> {
         if self.plan.uniformity.flows[node].splits {
             self.make_mask(header);
             self.add_to_mask(header, mask);
-            builder.br(top);
+            let had_lanes_off = self.has_lanes_off;
+            if self.plan.versions.loops.contains(&node) && !had_lanes_off {
+                self.emit_full_iterations(header, top, after);
+                self.has_lanes_off = true;
+            } else {
+                builder.br(top);
+            }
             builder.move_to_end(top);
             let running = Mask::of(self.load_mask(header));
-            for &part in &self.control.arrivals[&header] {
-                builder.store(self.flags_type().zero(), part);
-            }
+            self.clear_mask(header);
             self.emit_node(header, &running);
+            self.has_lanes_off = had_lanes_off;
             builder.cond_br(self.any(self.load_mask(header)), top, after);
         } else {
             self.control.jumps.insert(node, [top, after]);
@@ -195,6 +210,7 @@ impl Widener<'_> {
         match block.terminator().condition() {
             None => successors.into_iter().for_each(|to| self.take_edge(node, to, mask)),
             Some(condition) if self.plan.uniformity.flows[node].splits => {
+                self.repeat_if_all_do(node, condition, &successors);
                 let masks = self.edge_masks(block.terminator(), condition, successors.len());
                 successors
                     .into_iter()
@@ -252,18 +268,23 @@ impl Widener<'_> {
         builder.move_to_end(after);
     }
 
+    /// Gives the phis of block `to` their values from block `from`, in the lanes of `mask`.
+    pub(super) fn set_phis(&self, from: NodeId, to: NodeId, mask: &Mask) {
+        let blocks = &self.plan.graph.blocks;
+        for phi in blocks[to].phis() {
+            let incoming = phi.incoming().find(|edge| edge.1 == blocks[from]).map(|edge| edge.0);
+            if let Some(value) = incoming.filter(|value| !value.is_undef()) {
+                self.assign(phi, value, mask);
+            }
+        }
+    }
+
     fn take_edge(&mut self, from: NodeId, to: NodeId, mask: &Mask) {
         let (graph, flows, builder) =
             (&*self.plan.graph, &self.plan.uniformity.flows, self.builder);
         let entered = graph.entered(from, to);
         let blends = entered.is_some_and(|node| flows[node].blends);
-        for phi in graph.blocks[to].phis() {
-            let incoming =
-                phi.incoming().find(|edge| edge.1 == graph.blocks[from]).map(|edge| edge.0);
-            if let Some(value) = incoming.filter(|value| !value.is_undef()) {
-                self.assign(phi, value, if blends { mask } else { &Mask::ALL });
-            }
-        }
+        self.set_phis(from, to, if blends { mask } else { &Mask::ALL });
         if let Some(variables) = self.control.arrivals.get(&entered.unwrap_or(to)) {
             match entered.map(|node| flows[node].reach) {
                 Some(Reach::AllOrNone) => drop(builder.store(Value::bool(true), variables[0])),

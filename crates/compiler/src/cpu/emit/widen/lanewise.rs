@@ -128,7 +128,7 @@ impl Widener<'_> {
         };
         match &self.mask.parts {
             None => every_lane(),
-            Some(parts) if hot => {
+            Some(parts) if hot && !self.has_lanes_off => {
                 self.choose(self.all(parts.clone()), every_lane, || some_lanes(parts))
             }
             Some(parts) => some_lanes(parts),

@@ -22,6 +22,7 @@ mod permute;
 mod scattered;
 mod transpose;
 mod values;
+mod versions;
 
 use rustc_hash::FxHashMap;
 
@@ -52,6 +53,8 @@ struct Widener<'a> {
     values: FxHashMap<Value, Wide>,
     /// The lanes that run the current block.
     mask: Mask,
+    /// Is set in the code that runs only after a test has found a lane to be off.
+    has_lanes_off: bool,
     control: control::Variables,
 }
 
@@ -66,9 +69,13 @@ pub fn emit(region: Value, args: Vec<Wide>, plan: &VectorPlan, site: Site) {
         has_long_rows,
         values: region.params().zip(args).collect(),
         mask: Mask::ALL,
+        has_lanes_off: false,
         control: control::Variables::default(),
     };
     widener.values.insert(Parameter::Lane.param(region), Wide::strided([Value::i32(0)], 1));
     let mask = columns_left.map_or(Mask::ALL, |count| widener.first_columns(count));
-    widener.emit_node(0, &mask);
+    match &mask.parts {
+        Some(parts) => widener.emit_versions(0, parts, |widener| widener.emit_node(0, &mask)),
+        None => widener.emit_node(0, &mask),
+    }
 }
