@@ -41,30 +41,42 @@ pub fn drop_restrict(module: &Module, entry: Value) {
     }
 }
 
-/// Gives each buffer an alias scope, if the launch's buffers are disjoint. An access whose root is not
-/// known gets no marks, and so may alias every other.
+/// Gives each memory an alias scope, and each buffer too if the launch's buffers are disjoint. What has
+/// no marks may alias everything, and so keeps its order: an access whose root is not known, and the
+/// barriers, fences, atomics and `volatile` accesses by which work-items communicate.
 pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumptions) {
     let roots_of = |access: Value| -> BTreeSet<_> {
         effects::pointers(access).map(|pointer| roots.of(pointer)).collect()
     };
     let is_understood = |instruction: &Value| {
         effects::address(*instruction).is_some()
+            && !instruction.is_atomic()
+            && !instruction.is_volatile()
             || effects::is_bulk_access(*instruction)
             || effects::is_pure_call(*instruction) && instruction.intrinsic().is_none()
     };
     let accesses = kernel.instructions().into_iter().filter(is_understood);
-    let accesses: Vec<_> = accesses.map(|access| (access, roots_of(access))).collect();
+    let mut accesses: Vec<_> = accesses.map(|access| (access, roots_of(access))).collect();
     let is_certain = |root: &Root| !matches!(root, Root::Several | Root::Unknown);
-    let used: BTreeSet<_> = accesses.iter().flat_map(|access| &access.1).copied().collect();
-    let buffers = used.iter().filter(|root| matches!(root, Root::Argument(_)));
-    if buffers.count() < 2 || !assumptions.disjoint() {
+    let all_roots = |accesses: &[(Value, BTreeSet<Root>)]| -> BTreeSet<_> {
+        accesses.iter().flat_map(|access| &access.1).copied().filter(is_certain).collect()
+    };
+    let is_buffer = |root: &Root| matches!(root, Root::Argument(_));
+    if all_roots(&accesses).into_iter().filter(is_buffer).count() < 2 || !assumptions.disjoint() {
+        // Any buffer may then be any other, or a variable of the program's.
+        let merged = |root: Root| if is_buffer(&root) { Root::Program } else { root };
+        accesses
+            .iter_mut()
+            .for_each(|(_, roots)| *roots = roots.iter().copied().map(merged).collect());
+    }
+    let used = all_roots(&accesses);
+    if used.len() < 2 {
         return;
     }
     // The other memories need scopes too, since two copies between buffers may share a variable.
     let domain = Value::node(&[Value::metadata_string("roots")]);
     let scope = |root: &Root| Value::node(&[Value::metadata_string(&format!("{root:?}")), domain]);
-    let scopes: Vec<_> =
-        used.iter().filter(|it| is_certain(it)).map(|it| (it, scope(it))).collect();
+    let scopes: Vec<_> = used.iter().map(|it| (it, scope(it))).collect();
     for (access, touched) in accesses.iter().filter(|access| access.1.iter().all(is_certain)) {
         for (kind, is_own) in [("alias.scope", true), ("noalias", false)] {
             let added = scopes.iter().filter(|(root, _)| touched.contains(root) == is_own);

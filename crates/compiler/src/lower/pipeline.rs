@@ -70,8 +70,7 @@ pub const LOWER: &[Pass] = &[
     Pass::infallible("sink-nans", |it| nan::sink(it.function)),
     Pass::infallible("add-alias-scopes", |it| {
         aliasing::separate_buffers(it.function, &it.roots(), &mut it.assumptions);
-    })
-    .when(|it| !it.may_communicate),
+    }),
     Pass::infallible("find-spin-waits", find_spin_waits),
     Pass::infallible("merge-groups", |it| it.is_flat = ids::ignores_groups(&it.module)).when(
         |it| it.traits.can_merge_groups && it.variant.narrow && !it.may_wait && !it.has_rounds(),
