@@ -156,8 +156,18 @@ impl Loop<'_> {
     fn is_invariant(&self, value: Value, depth: u32) -> bool {
         !self.is_inside(value)
             || depth < MAX_DEPTH
-                && effects::is_computation(value)
+                && (effects::is_computation(value) || self.is_unwritten_load(value))
                 && value.operands().all(|operand| self.is_invariant(operand, depth + 1))
+    }
+
+    /// Whether a plain load reads memory that the loop leaves alone.
+    fn is_unwritten_load(&self, load: Value) -> bool {
+        let may_write = |it: &&Value| !it.is(Opcode::LLVMLoad) && !effects::is_computation(**it);
+        let mut written = self.body.iter().filter(may_write).flat_map(|&it| effects::pointers(it));
+        load.is(Opcode::LLVMLoad)
+            && !effects::is_per_item(load)
+            && !written
+                .any(|pointer| self.roots.of(pointer).may_overlap(self.root(load), self.disjoint))
     }
 
     /// Whether each iteration makes the access, at one address.

@@ -7,7 +7,9 @@ use super::emit::group_loops;
 use super::finish::{attributes, long_blocks, primitives, reassociate, selects, wide_masks};
 use super::kernel::{Approach, Kernel};
 use super::plan::{Planner, choose, scalar};
-use super::prepare::{atomics, axes, copies, direction, hints, local, spaces, streaming, unroll};
+use super::prepare::{
+    atomics, axes, copies, direction, hints, local, prefetch, spaces, streaming, unroll,
+};
 use super::regions::Partition;
 use super::{coroutines, workload};
 use crate::lower::{nan, primitive};
@@ -22,10 +24,7 @@ const PREPARE: &[Pass] = &[
         it.found.workload = workload::describe(it.function(), it.module().layout())
     })
     .when(|it| !it.is_optimised()),
-    Pass::new("unroll-array-loops", |it| {
-        unroll::free_arrays(it.function(), it.module().layout(), &it.machine)
-    })
-    .when(|it| it.is_optimised()),
+    Pass::new("unroll-array-loops", unroll::free_arrays).when(|it| it.is_optimised()),
     Pass::infallible("expand-nan-marks", |it| it.module().functions().for_each(nan::expand)),
     Pass::infallible("drop-hints", |it| hints::drop_per_item(it.function())),
     Pass::infallible("find-sub-groups", |it| {
@@ -60,6 +59,8 @@ const PREPARE: &[Pass] = &[
         let waits = it.found.coroutines.is_some() || it.found.groups_wait;
         it.is_optimised() && it.found.sub_group.is_none() && !waits
     }),
+    Pass::new("mark-prefetches", prefetch::mark)
+        .when(|it| it.is_optimised() && primitive::any_called(it.module(), &[primitive::BARRIER])),
     Pass::infallible("map-ids", axes::map_ids).required(),
     Pass::new("cut-regions", |it| {
         let (function, premises) = (it.function(), it.premises());
@@ -78,7 +79,8 @@ const EXTRACT_REGION: &[RegionPass] = &[
         it.run_llvm(if it.kernel.is_optimised() { optimise } else { "dce" })
     }),
     RegionPass::infallible("bind-parameters", |it| it.region.bind_parameters()).required(),
-    RegionPass::new("fold-guards", choose::fold_guards).when(|it| it.may_skip_columns()),
+    RegionPass::new("fold-guards", choose::fold_guards)
+        .when(|it| it.kernel.is_optimised() && !it.is_whole_kernel()),
 ];
 
 /// Chooses how one region runs. It is taken for vectors until a pass finds a better mode.

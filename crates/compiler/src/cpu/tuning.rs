@@ -19,6 +19,13 @@ pub mod build_time {
     pub const MAX_EXTRA_REGION_LENGTH: usize = 2000;
     /// The instructions, counted for each part, that a region may repeat for steps without masks.
     pub const MAX_VERSIONED_LENGTH: u32 = 800;
+    /// The instructions that unrolling may add to a kernel to make arrays' indices constant.
+    pub const MAX_UNROLLING_GROWTH: u64 = 5000;
+    /// How far back an index or a tested value is followed.
+    pub const MAX_INDEX_DEPTH: u32 = 12;
+    pub const MAX_GUARD_DEPTH: u32 = 8;
+    /// The depth of an expression for a loop's iterations, which each launch in quick code evaluates.
+    pub const MAX_WORKLOAD_DEPTH: u32 = 4;
     /// The instructions that are visited to estimate how far apart one access's lanes lie.
     pub const MAX_SLOPE_VISITS: u32 = 400;
 }
@@ -144,6 +151,14 @@ pub mod access {
     pub const MAX_STREAMS: usize = 4;
     /// In a row this long, few of the lines that such stores write are left partly written.
     pub const LONG_ROW: u32 = 1024;
+    /// With more iterations, a group may touch so much that what it prefetches is evicted before use.
+    pub const MAX_PREFETCHED_ITERATIONS: u64 = 64;
+    /// A loop along a work-item's own row is unrolled until it reads this many bytes at a time, which
+    /// one load and a transposition serve, but at most `MAX_ROW_UNROLLING` times.
+    pub const ROW_RUN_BYTES: u64 = 16;
+    pub const MAX_ROW_UNROLLING: u64 = 8;
+    /// A longer loop gains too little for the code that this unrolling adds.
+    pub const MAX_ROW_LOOP_LENGTH: usize = 40;
     /// The entries in a thread's table of deferred atomics, which then fits in the first cache.
     pub const DEFERRED_ENTRIES: u32 = 2048;
 }
@@ -152,6 +167,11 @@ pub mod access {
 pub mod private {
     /// The longest chain of instructions that is run again after a barrier to keep a stride known.
     pub const MAX_RECOMPUTED_DEPTH: u32 = 12;
+    /// A larger array would only be spilled if its elements became values.
+    pub const MAX_PROMOTED_BYTES: u64 = 256;
+    /// Arrays that a loop carries may together take this many times the registers. Beyond that they
+    /// leave a step one part that waits on itself, where in memory they would allow four.
+    pub const MAX_CARRIED_REGISTERS: f32 = 1.5;
     /// A longer `memcpy` to or from a private array stays a call, although that spoils its layout.
     pub const MAX_EXPANDED_COPY_BYTES: u64 = 1024;
     /// A fill gains nothing from wide pieces, so one of a private array takes this many bytes at a time.

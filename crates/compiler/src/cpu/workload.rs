@@ -1,9 +1,15 @@
 //! Describes a kernel's loops, so that the runtime can tell before a launch that a single group
 //! would stay too long in quick code, which it cannot leave.
 //!
-//! A loop's passes are `(limit - start) / step`, where a counter is compared with a limit at one of
-//! its exits and all three are arithmetic on constants and the launch block. This is a guess: it
-//! ignores other exits, branches around the loop and overflow.
+//! ```text
+//! for (i = 0; i < 4 * n; i += 2) ...    =>    (4 * n - 0) / 2 iterations, for the n of the launch block
+//! ```
+//!
+//! A loop is counted where a counter is compared with a limit at one of its exits, and start, limit and
+//! step are arithmetic on constants and the launch block. This is a guess: it ignores other exits,
+//! branches around the loop and overflow.
+//!
+//! Needs: control flow, induction. Linear in the kernel.
 
 use ferrule_binary::code::workload::{Loop, Number, Operator, Workload};
 use rustc_hash::FxHashMap;
@@ -11,9 +17,8 @@ use rustc_hash::FxHashMap;
 use crate::analysis::conditions::{self, Comparison};
 use crate::analysis::induction::Counter;
 use crate::analysis::{Graph, NodeId, launch_block};
+use crate::cpu::tuning::build_time::MAX_WORKLOAD_DEPTH;
 use crate::llvm::{Layout, Opcode, Value};
-
-const MAX_DEPTH: u32 = 4;
 
 /// What each load from the launch block reads.
 type Fields = FxHashMap<Value, Number>;
@@ -28,21 +33,21 @@ pub fn describe(function: Value, layout: Layout) -> Workload {
     let fields: Fields = launch_block::loads(function, layout).map(field).collect();
     let (mut loops, mut indices) = (Vec::<Loop>::new(), FxHashMap::default());
     for &node in &graph.order {
-        let outer = graph.nodes[node].parent.map(|level| indices[&level]);
+        let outer = graph.nodes[node].parent.map(|outer| indices[&outer]);
         if graph.is_loop(node) {
             indices.insert(node, loops.len());
             loops.push(Loop { outer, instructions: 0, passes: None });
         } else if let Some(around) = outer.map(|outer| &mut loops[outer]) {
             around.instructions += graph.blocks[node].instructions().count() as u32;
             around.passes =
-                around.passes.take().or_else(|| passes_until_exit(&graph, node, &fields));
+                around.passes.take().or_else(|| iterations_until_exit(&graph, node, &fields));
         }
     }
     Workload { loops }
 }
 
-/// The passes of the loop around `block`, if the block leaves it by testing a counter.
-fn passes_until_exit(graph: &Graph, block: NodeId, fields: &Fields) -> Option<Number> {
+/// The iterations of the loop around `block`, if the block leaves it by testing a counter.
+fn iterations_until_exit(graph: &Graph, block: NodeId, fields: &Fields) -> Option<Number> {
     let (loop_id, block) = (graph.nodes[block].parent?, graph.blocks[block]);
     let (test, stays) = conditions::branch_towards(block, |to| graph.contains(loop_id, to))?;
     let passes = |Comparison { left, right: limit, .. }| {
@@ -77,7 +82,7 @@ fn number(value: Value, fields: &Fields, depth: u32) -> Option<Number> {
     if let Some(constant) = value.as_int() {
         return Some(Number::Constant(constant));
     }
-    let operator = match value.opcode().filter(|_| depth < MAX_DEPTH)? {
+    let operator = match value.opcode().filter(|_| depth < MAX_WORKLOAD_DEPTH)? {
         LLVMLoad => return fields.get(&value).cloned(),
         LLVMAdd => Operator::Add,
         LLVMSub => Operator::Subtract,

@@ -18,6 +18,8 @@ use crate::cpu::coroutines;
 use crate::cpu::emit::widen::{self, Site, Wide};
 use crate::cpu::kernel::Kernel;
 use crate::cpu::parameters::Parameter;
+use crate::cpu::plan::guards::Guard;
+use crate::cpu::plan::step::Step;
 use crate::cpu::plan::{Mode, PlannedRegion};
 use crate::cpu::prepare::direction::range_extent;
 use crate::cpu::regions::{END, Partition};
@@ -71,6 +73,19 @@ struct Frame {
     ends: [Value; 3],
     next: Value,
     shared: Vec<Value>,
+}
+
+/// One row of a region, or as many as a step has.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    frame: &'a Frame,
+    planned: &'a PlannedRegion,
+    /// The region's arguments but for the work-item's ids.
+    args: &'a [Value],
+    /// The row and the plane.
+    ids: [Value; 2],
+    /// The column after the last.
+    end: Value,
 }
 
 impl GroupLoops<'_> {
@@ -182,7 +197,7 @@ impl GroupLoops<'_> {
             let slot = coroutines::first_slot(frame.function);
             args[Parameter::Slot as usize] = slot;
             args[Parameter::Column as usize] = builder.resize_unsigned(slot, Type::i32());
-            return self.run_step(frame, planned, &args, frame.ends[0]);
+            return self.call_or_widen(frame, planned, &args, frame.ends[0], step);
         }
 
         let known = self.kernel.found.axes.known_extents();
@@ -214,40 +229,87 @@ impl GroupLoops<'_> {
         each_id(2, known[2], &mut |plane, _| {
             each_id(1, known[1], &mut |row, _| {
                 each_id(0, planned.columns.filter(|_| !spans_groups), &mut |column, after| {
-                    for (parameter, id) in Parameter::ITEM.into_iter().zip([column, row, plane]) {
-                        args[parameter as usize] = id;
-                    }
-                    if keeps_state(self.kernel) {
-                        let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row);
-                        let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
-                        args[Parameter::Slot as usize] =
-                            builder.resize_unsigned(linear, Type::i64());
-                    }
-                    self.run_step(frame, planned, &args, ends[0]);
-                    if let (Some(guard), Some(after)) = (&planned.guard, after) {
-                        let last = builder.sub(ends[0], Value::i32(1));
-                        let next = builder.add(column, Value::i32(steps[0]));
-                        let next = builder.select(
-                            builder.icmp(IntPredicate::LLVMIntULT, next, last),
-                            next,
-                            last,
-                        );
-                        let more = builder.new_block();
-                        builder.cond_br(guard.is_done(builder, &args, next, last), after, more);
-                        builder.move_to_end(more);
+                    let row = Row { frame, planned, args: &args, ids: [row, plane], end: ends[0] };
+                    match planned.guard.as_ref().zip(after) {
+                        Some((guard, after)) => self.run_guarded(&row, guard, column, after),
+                        None => self.run_step(&row, column, step),
                     }
                 });
             });
         });
     }
 
-    fn run_step(&self, frame: &Frame, planned: &PlannedRegion, args: &[Value], end: Value) {
+    /// Runs the step at `column`, or jumps to `after` if the rest of the row has no work.
+    fn run_guarded(&self, row: &Row, guard: &Guard, column: Value, after: Block) {
+        let (builder, step) = (&row.frame.builder, row.planned.step());
+        let args = self.arguments(row, column);
+        let run = |column: Value, step: Step| {
+            let [fails, runs] = [(); 2].map(|()| builder.new_block());
+            builder.likely_br(guard.passes(builder, &args, column), runs, fails);
+            builder.move_to_end(fails);
+            let mut is_done =
+                guard.is_done(builder, &args, column, builder.sub(row.end, Value::i32(1)));
+            if row.planned.region.has_results() {
+                let has_run = builder.icmp(IntPredicate::LLVMIntNE, column, row.frame.starts[0]);
+                is_done = builder.and(is_done, has_run);
+            }
+            builder.cond_br(is_done, after, runs);
+            builder.move_to_end(runs);
+            self.run_step(row, column, step);
+        };
+        if !row.planned.narrows_sparse_steps {
+            return run(column, step);
+        }
+        let middle = builder.add(column, Value::i32(step.columns() / 2));
+        let [first_passes, middle_passes] =
+            [column, middle].map(|it| guard.passes(builder, &args, it));
+        let [whole, in_parts, next] = [(); 3].map(|()| builder.new_block());
+        builder.cond_br(builder.and(first_passes, middle_passes), whole, in_parts);
+        builder.move_to_end(whole);
+        self.run_step(row, column, step);
+        builder.br(next);
+
+        builder.move_to_end(in_parts);
+        let step_end = builder.add(column, Value::i32(step.columns()));
+        let end = builder.intrinsic("umin", &[Type::i32()], &[step_end, row.end]);
+        builder.count(column, end, step.width, |column| run(column, Step::single(step.width)));
+        builder.br(next);
+        builder.move_to_end(next);
+    }
+
+    /// The region's arguments for the work-item in a column.
+    fn arguments(&self, row: &Row, column: Value) -> Vec<Value> {
+        let (Row { frame, ids: [row_id, plane], .. }, mut args) = (*row, row.args.to_vec());
+        for (parameter, id) in Parameter::ITEM.into_iter().zip([column, row_id, plane]) {
+            args[parameter as usize] = id;
+        }
+        if keeps_state(self.kernel) {
+            let builder = &frame.builder;
+            let rows = builder.add_nsw(builder.mul_nsw(plane, frame.ends[1]), row_id);
+            let linear = builder.add_nsw(builder.mul_nsw(rows, frame.ends[0]), column);
+            args[Parameter::Slot as usize] = builder.resize_unsigned(linear, Type::i64());
+        }
+        args
+    }
+
+    fn run_step(&self, row: &Row, column: Value, step: Step) {
+        self.call_or_widen(row.frame, row.planned, &self.arguments(row, column), row.end, step);
+    }
+
+    fn call_or_widen(
+        &self,
+        frame: &Frame,
+        planned: &PlannedRegion,
+        args: &[Value],
+        end: Value,
+        step: Step,
+    ) {
         let (builder, function) = (&frame.builder, planned.region.function);
         let Mode::Vector(plan) = &planned.mode else {
             builder.call(function, args);
             return;
         };
-        let (step, column) = (plan.step, args[Parameter::Column as usize]);
+        let column = args[Parameter::Column as usize];
         let row_slots = match keeps_state(self.kernel) {
             true => builder.resize_unsigned(frame.ends[0], Type::i64()),
             false => Value::i64(step.columns().into()),
@@ -269,7 +331,8 @@ impl GroupLoops<'_> {
         let has_long_rows = self.kernel.lowered.is_flat
             && step.rows == 1
             && row_length.is_some_and(|length| length >= LONG_ROW);
-        let site = Site { builder, spare: frame.function.param(2), columns_left, has_long_rows };
+        let site =
+            Site { builder, step, spare: frame.function.param(2), columns_left, has_long_rows };
         widen::emit(function, wide, plan, site);
     }
 }

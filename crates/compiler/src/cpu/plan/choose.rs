@@ -257,5 +257,7 @@ pub fn fold_guards(planner: &mut Planner) -> Result<()> {
 /// Finds an opening test at which the loop over columns can end: see [`super::guards`].
 pub fn exit_at_guard(planner: &mut Planner) {
     let has_rows = planner.vector_plan().is_some_and(|plan| plan.step.rows > 1);
-    planner.guard = Guard::find(&planner.region, has_rows);
+    // Without barriers, a test against a constant guards the end of a known range, and seldom fails.
+    planner.guard = Guard::find(&planner.region, has_rows)
+        .filter(|guard| !planner.is_whole_kernel() || !guard.has_constant_limits());
 }

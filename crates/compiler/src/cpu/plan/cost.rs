@@ -103,7 +103,7 @@ fn guards_cold_code(instruction: Value) -> bool {
 }
 
 /// The nodes behind branches that are marked as unlikely.
-fn cold_nodes(graph: &Graph) -> Vec<bool> {
+pub fn cold_nodes(graph: &Graph) -> Vec<bool> {
     let mut is_cold = vec![false; graph.nodes.len()];
     for &id in &graph.order {
         let node = &graph.nodes[id];

@@ -1,7 +1,14 @@
-//! Turns a region's opening test, such as `if (lid < reach)`, into a bound on its loop.
+//! Turns a region's opening test into a bound on its loop over columns.
 //!
-//! If the tested value is linear in the column and never wraps, then once the test fails at both the
-//! next and the last column it fails for all between.
+//! ```text
+//! for (l = 0; l < size; l++)          for (l = 0; l < size; l++)
+//!     if (l < reach) work(l);    =>       if (l >= reach && size - 1 >= reach) break; else ...
+//! ```
+//!
+//! If the tested value is linear in the column and never wraps, then once the test fails at both this
+//! column and the last it fails for all between.
+//!
+//! Needs: branch conditions, ranges. Linear in the region.
 
 use rustc_hash::FxHashMap;
 
@@ -10,20 +17,16 @@ use crate::analysis::ranges::{Ranges, Trust};
 use crate::analysis::{Interval, effects, reverse_postorder};
 use crate::cpu::parameters::Parameter;
 use crate::cpu::regions::Region;
+use crate::cpu::tuning::build_time::MAX_GUARD_DEPTH;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, negate};
 
-/// The most instructions between the column and the test.
-const MAX_DEPTH: u32 = 8;
-
+/// Work-items do something only if all of its comparisons hold.
 pub struct Guard {
     region: Value,
-    /// The comparison, and the result with which work-items have work.
-    test: Value,
-    wanted: bool,
-    /// Work-items do something only if `linear <predicate> limit`.
-    predicate: IntPredicate,
-    linear: Value,
-    limit: Value,
+    /// Those whose left side is linear in the column, and whose right side is the same for a row.
+    linear: Vec<Comparison>,
+    /// Those that are the same for a row.
+    fixed: Vec<Comparison>,
 }
 
 impl Guard {
@@ -47,66 +50,104 @@ impl Guard {
 
     /// Work-items do something only if `condition` is `wanted`.
     fn from_condition(slice: &Slice, condition: Value, wanted: bool) -> Option<Self> {
-        // The test will run for all columns, so it must not be poison for any.
-        let terms = conditions::implied_by(condition, wanted).into_iter();
-        let mut sides = terms.filter(|it| !it.is_short_circuited).flat_map(Comparison::both_ways);
-        let Comparison { left, predicate, right, test, .. } = sides.find(|it| {
+        let terms = conditions::implied_by(condition, wanted);
+        // A term after `&&` may be poison in columns where an earlier one fails. A value that is the
+        // same for the row is then poison in all, and they are all idle whatever it is frozen to.
+        let is_linear = |it: &Comparison| {
             it.predicate != IntPredicate::LLVMIntNE
                 && slice.is_linear(it.left, 0)
                 && slice.is_fixed(it.right, 0)
-        })?;
-        Some(Self { region: slice.region, test, wanted, predicate, linear: left, limit: right })
+                && (!it.is_short_circuited || slice.is_column(it.left))
+        };
+        let linear: Vec<_> = terms.iter().flat_map(|it| it.both_ways()).filter(is_linear).collect();
+        let fixed: Vec<_> = terms.into_iter().filter(|it| slice.is_fixed(it.test, 0)).collect();
+        (linear.len() + fixed.len() > 0).then_some(Self { region: slice.region, linear, fixed })
     }
 
-    /// If constants decide which columns have work, and those are the first few, removes the test and
+    /// Whether each comparison is with a constant.
+    pub fn has_constant_limits(&self) -> bool {
+        self.linear.iter().chain(&self.fixed).all(|it| it.right.is_constant())
+    }
+
+    /// Whether some columns of a row may pass while others fail.
+    pub fn splits_rows(&self) -> bool {
+        !self.linear.is_empty()
+    }
+
+    /// If constants decide which columns pass a comparison, and those are the first few, removes it and
     /// returns their number. Loops with barriers are often unrolled, which makes their tests constant.
     pub fn resolve(&self, columns: u32) -> Option<u32> {
         use IntPredicate::*;
-        let limit = i128::from(self.limit.as_int().filter(|&limit| limit >= 0)?);
         let parameter = Parameter::Column.param(self.region);
-        let has_work = |column: u32| {
+        let passes = |term: &Comparison, column: u32| {
+            let limit = i128::from(term.right.as_int().filter(|&limit| limit >= 0)?);
             let inputs = |value| (value == parameter).then(|| Interval::constant(column));
-            let range = Ranges::new(Trust::Flags).with_inputs(&inputs).of(self.linear)?;
+            let range = Ranges::new(Trust::Flags).with_inputs(&inputs).of(term.left)?;
             let value = range.as_constant().filter(|&value| value >= 0)?;
-            match self.predicate {
+            match term.predicate {
                 LLVMIntEQ => Some(value == limit),
                 LLVMIntULT | LLVMIntSLT => Some(value < limit),
                 LLVMIntULE | LLVMIntSLE => Some(value <= limit),
                 _ => None,
             }
         };
-        let work = (0..columns).map(has_work).collect::<Option<Vec<_>>>()?;
-        let count = work.iter().take_while(|&&has_work| has_work).count();
-        (count > 0 && !work[count..].contains(&true)).then(|| {
-            self.test.replace_uses(Value::bool(self.wanted));
-            count as u32
+        self.linear.iter().find_map(|term| {
+            let work =
+                (0..columns).map(|column| passes(term, column)).collect::<Option<Vec<_>>>()?;
+            let count = work.iter().take_while(|&&has_work| has_work).count();
+            (count > 0 && !work[count..].contains(&true)).then(|| {
+                term.test.replace_uses(Value::bool(term.outcome));
+                count as u32
+            })
         })
     }
 
-    /// Whether the columns `next..=last` have nothing to do. `args` are the region's.
-    pub fn is_done(&self, builder: &Builder, args: &[Value], next: Value, last: Value) -> Value {
+    /// Whether a column passes. `args` are the region's. Past the row's end the answer means nothing.
+    pub fn passes(&self, builder: &Builder, args: &[Value], column: Value) -> Value {
+        let holds = |term: &Comparison| self.holds(builder, args, term, column);
+        self.linear
+            .iter()
+            .chain(&self.fixed)
+            .map(holds)
+            .fold(Value::bool(true), |a, b| builder.and(a, b))
+    }
+
+    /// Whether the columns `first..=last` have nothing to do.
+    pub fn is_done(&self, builder: &Builder, args: &[Value], first: Value, last: Value) -> Value {
         use IntPredicate::*;
-        let evaluate = |value, column| {
-            let mut known: FxHashMap<_, _> =
-                self.region.params().zip(args.iter().copied()).collect();
-            known.insert(Parameter::Column.param(self.region), column);
-            copy_slice(builder, value, &mut known)
+        let fails_throughout = |term: &Comparison| {
+            let ends = [first, last].map(|column| self.evaluate(builder, args, term.left, column));
+            let limit = builder.freeze(self.evaluate(builder, args, term.right, first));
+            let both = |predicate, other| {
+                let [at_first, at_last] = ends.map(|end| builder.icmp(predicate, end, other));
+                builder.and(at_first, at_last)
+            };
+            match term.predicate {
+                LLVMIntEQ => builder.or(both(LLVMIntSGT, limit), both(LLVMIntSLT, limit)),
+                // The value is linear as a signed number, which orders as an unsigned one from zero up.
+                LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE => builder
+                    .and(both(negate(term.predicate), limit), both(LLVMIntSGE, limit.ty().zero())),
+                _ => both(negate(term.predicate), limit),
+            }
         };
-        let (ends, limit) =
-            ([next, last].map(|column| evaluate(self.linear, column)), evaluate(self.limit, next));
-        let both = |predicate, other| {
-            builder.and(
-                builder.icmp(predicate, ends[0], other),
-                builder.icmp(predicate, ends[1], other),
-            )
-        };
-        match self.predicate {
-            LLVMIntEQ => builder.or(both(LLVMIntSGT, limit), both(LLVMIntSLT, limit)),
-            // The value is linear as a signed number, which orders as an unsigned one from zero up.
-            LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE => builder
-                .and(both(negate(self.predicate), limit), both(LLVMIntSGE, limit.ty().zero())),
-            _ => both(negate(self.predicate), limit),
-        }
+        let fixed =
+            self.fixed.iter().map(|term| builder.not(self.holds(builder, args, term, first)));
+        self.linear
+            .iter()
+            .map(fails_throughout)
+            .chain(fixed)
+            .fold(Value::bool(false), |a, b| builder.or(a, b))
+    }
+
+    fn holds(&self, builder: &Builder, args: &[Value], term: &Comparison, column: Value) -> Value {
+        let result = builder.freeze(self.evaluate(builder, args, term.test, column));
+        if term.outcome { result } else { builder.not(result) }
+    }
+
+    fn evaluate(&self, builder: &Builder, args: &[Value], value: Value, column: Value) -> Value {
+        let mut known: FxHashMap<_, _> = self.region.params().zip(args.iter().copied()).collect();
+        known.insert(Parameter::Column.param(self.region), column);
+        copy_slice(builder, value, &mut known)
     }
 }
 
@@ -132,7 +173,7 @@ struct Slice {
 impl Slice {
     fn is_fixed(&self, value: Value, depth: u32) -> bool {
         if value.is_instruction() {
-            return depth < MAX_DEPTH
+            return depth < MAX_GUARD_DEPTH
                 && effects::is_computation(value)
                 && value.operands().all(|operand| self.is_fixed(operand, depth + 1));
         }
@@ -142,9 +183,16 @@ impl Slice {
         moving.map(|it| it.param(self.region)).all(|param| param != value)
     }
 
+    /// Whether a value is the column itself, which is never poison.
+    fn is_column(&self, value: Value) -> bool {
+        let is_extended = value.is(Opcode::LLVMSExt) || value.is(Opcode::LLVMZExt);
+        (if is_extended { value.operand(0) } else { value }) == Parameter::Column.param(self.region)
+    }
+
     fn is_linear(&self, value: Value, depth: u32) -> bool {
         use Opcode::*;
-        let linear = |index| depth < MAX_DEPTH && self.is_linear(value.operand(index), depth + 1);
+        let linear =
+            |index| depth < MAX_GUARD_DEPTH && self.is_linear(value.operand(index), depth + 1);
         let fixed = |index| self.is_fixed(value.operand(index), depth + 1);
         let either = || linear(0) && fixed(1) || fixed(0) && linear(1);
         match value.opcode() {

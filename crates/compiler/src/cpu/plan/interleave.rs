@@ -10,9 +10,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::divergence;
 use super::step::MAX_LANES;
 use super::vector::VectorPlan;
+use super::{cost, divergence};
 use crate::analysis::effects;
 use crate::analysis::uniformity::Lanes;
 use crate::cpu::tuning::step::*;
@@ -43,7 +43,10 @@ pub fn crowds_cache_sets(plan: &VectorPlan) -> bool {
 /// How many parts keep the processor busy without running out of registers or growing too long.
 pub fn parts(plan: &VectorPlan) -> u32 {
     let width = plan.step.width;
-    let length: u32 = plan.instructions().map(|instruction| plan.registers(instruction)).sum();
+    let hot =
+        plan.graph.blocks.iter().zip(cost::cold_nodes(&plan.graph)).filter(|(_, is_cold)| !is_cold);
+    let length: u32 =
+        hot.flat_map(|(block, _)| block.instructions()).map(|it| plan.registers(it)).sum();
     let mut parts = match mostly_moves_data(plan, length) {
         true if TWO_PART_COPY_LENGTH.contains(&length) => 2,
         true => 1,

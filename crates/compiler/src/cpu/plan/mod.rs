@@ -52,6 +52,8 @@ pub struct PlannedRegion {
     pub mode: Mode,
     /// The test at which the loop over columns can end early.
     pub guard: Option<Guard>,
+    /// Whether a step in which fewer than half the columns pass that test runs part by part.
+    pub narrows_sparse_steps: bool,
     /// The number of columns that have work, if it is known.
     pub columns: Option<u32>,
     /// Whether only a measurement can tell if vector or scalar code is faster.
@@ -112,7 +114,7 @@ impl<'a> Planner<'a> {
         self.region.function.run_passes(passes, Some(&self.kernel.machine))
     }
 
-    fn is_whole_kernel(&self) -> bool {
+    pub fn is_whole_kernel(&self) -> bool {
         self.kernel.found.partition.as_ref().is_some_and(|it| it.region_count() == 1)
     }
 
@@ -120,11 +122,10 @@ impl<'a> Planner<'a> {
         if let Some(Mode::Vector(plan)) = &self.mode { Some(plan) } else { None }
     }
 
-    /// Without barriers, an opening test guards the end of the range and seldom fails.
     pub fn may_skip_columns(&self) -> bool {
-        self.kernel.is_optimised()
-            && !self.is_whole_kernel()
-            && !matches!(self.mode, Some(Mode::Once))
+        let has_loop =
+            self.kernel.found.coroutines.is_none() && !matches!(self.mode, Some(Mode::Once));
+        self.kernel.is_optimised() && has_loop
     }
 
     /// Whether the region is in vectors, and its step is still a single one.
@@ -146,9 +147,15 @@ impl<'a> Planner<'a> {
     }
 
     pub fn finish(self) -> Result<PlannedRegion> {
+        let has_parts =
+            self.vector_plan().is_some_and(|it| it.step.parts_per_row > 1 && it.step.rows == 1);
+        // A whole kernel's test fails only at the end of a long row.
+        let narrows_sparse_steps = has_parts
+            && !self.is_whole_kernel()
+            && self.guard.as_ref().is_some_and(Guard::splits_rows);
         let Self { region, mode, guard, columns, is_close_call, .. } = self;
         let mode = mode.context("the region has no mode")?;
-        Ok(PlannedRegion { region, mode, guard, columns, is_close_call })
+        Ok(PlannedRegion { region, mode, guard, narrows_sparse_steps, columns, is_close_call })
     }
 }
 

@@ -7,6 +7,7 @@ pub mod copies;
 pub mod direction;
 pub mod hints;
 pub mod local;
+pub mod prefetch;
 pub mod private;
 pub mod spaces;
 pub mod streaming;

@@ -1,5 +1,12 @@
 //! Tells which memory a generic pointer names: by the type that it was cast from where that shows,
 //! and else by its address. That may be any thread's, since groups can share pointers.
+//!
+//! ```text
+//! to_local(c ? (int*)local_p : (int*)global_p) != 0    =>    c
+//! to_local(*loaded) != 0                               =>    memory_at(*loaded) == Local
+//! ```
+//!
+//! Needs no analysis. Linear in the kernel.
 
 use ferrule_binary::code::cpu::{MEMORY_FUNCTION, Memory};
 use rustc_hash::FxHashMap;

@@ -1,27 +1,25 @@
-//! Unrolls the loops that keep a small private array out of registers, as a sorting network's do.
+//! Unrolls the loops that keep a small private array out of registers. Its indices then become
+//! constants, and its elements values:
+//!
+//! ```text
+//! for (i = 0; i < 3; i++) t[i] = a[i * n];    =>    t0 = a[0], t1 = a[n], t2 = a[2 * n];
+//! ```
 //!
 //! LLVM's own limit for unrolling knows nothing of that gain, and it has none for a loop that is
 //! marked, so the size is bounded here.
+//!
+//! Needs: control flow, induction, ranges. Linear in the kernel for each array.
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::Graph;
 use crate::analysis::induction::Counter;
 use crate::analysis::ranges::{Ranges, Trust};
-use crate::llvm::{Block, IntPredicate, Layout, Machine, Opcode, Value, signed};
-
-/// Larger arrays would only be spilled.
-const MAX_ARRAY_BYTES: u64 = 256;
-
-/// Several arrays that are larger together fill the registers, and leave a step one vector that waits
-/// on itself. In memory they allow four.
-const MAX_JOINT_BYTES: u64 = 192;
-
-/// The instructions that unrolling may add to a kernel.
-const MAX_GROWTH: u64 = 5000;
-
-const MAX_DEPTH: u32 = 12;
+use crate::analysis::{Graph, derivation, effects};
+use crate::cpu::kernel::Kernel;
+use crate::cpu::tuning::build_time::{MAX_INDEX_DEPTH, MAX_UNROLLING_GROWTH};
+use crate::cpu::tuning::private::{MAX_CARRIED_REGISTERS, MAX_PROMOTED_BYTES};
+use crate::llvm::{Block, IntPredicate, Opcode, Value, signed};
 
 /// Inner loops may get their counts only once the outer ones are gone.
 const PASSES: &str = "loop(loop-unroll-full),instcombine<no-verify-fixpoint>,simplifycfg,\
@@ -30,27 +28,44 @@ const PASSES: &str = "loop(loop-unroll-full),instcombine<no-verify-fixpoint>,sim
 /// Loops by their headers, each with its latch and the most iterations that it makes.
 type Loops = FxHashMap<Block, (Value, u64)>;
 
-pub fn free_arrays(function: Value, layout: Layout, machine: &Machine) -> Result<()> {
+pub fn free_arrays(kernel: &mut Kernel) -> Result<()> {
+    let (function, layout) = (kernel.function(), kernel.lowered.module.layout());
     let is_small = |it: &Value| {
-        it.is(Opcode::LLVMAlloca) && layout.size(it.allocated_type()) <= MAX_ARRAY_BYTES
+        it.is(Opcode::LLVMAlloca) && layout.size(it.allocated_type()) <= MAX_PROMOTED_BYTES
     };
     let arrays: Vec<_> = function.entry().instructions().filter(is_small).collect();
     let Some(graph) = (!arrays.is_empty()).then(|| Graph::new(function)).flatten() else {
         return Ok(());
     };
-    let (mut chosen, mut sizes) = (Loops::default(), Vec::new());
+    let (mut chosen, mut promoted) = (Loops::default(), Vec::new());
     for array in arrays {
         let mut loops = chosen.clone();
-        if find_loops(array, &mut loops).is_some() && growth(&graph, &loops) <= MAX_GROWTH {
+        if find_loops(array, &mut loops).is_some() && growth(&graph, &loops) <= MAX_UNROLLING_GROWTH
+        {
             chosen = loops;
-            sizes.push(layout.size(array.allocated_type()));
+            promoted.push(array);
         }
     }
-    if chosen.is_empty() || (sizes.len() > 1 && sizes.iter().sum::<u64>() > MAX_JOINT_BYTES) {
+    // Each word of a work-item's takes one register.
+    let carried = used_in_other_loops(&graph, &chosen);
+    promoted.retain(|array| carried.contains(array));
+    let registers: u64 =
+        promoted.iter().map(|array| layout.size(array.allocated_type()).div_ceil(4)).sum();
+    let overfills = registers as f32 > MAX_CARRIED_REGISTERS * kernel.isa.vector_registers as f32;
+    if chosen.is_empty() || promoted.len() > 1 && overfills {
         return Ok(());
     }
     chosen.values().for_each(|(latch, _)| latch.request_unrolling(None));
-    function.run_passes(PASSES, Some(machine))
+    function.run_passes(PASSES, Some(&kernel.machine))
+}
+
+/// The variables that are used in a loop which stays one.
+fn used_in_other_loops(graph: &Graph, unrolled: &Loops) -> FxHashSet<Value> {
+    let stays = |loop_id| !unrolled.contains_key(&graph.header(loop_id));
+    let blocks = (0..graph.blocks.len()).filter(|&block| graph.loops_around(block).any(stays));
+    let pointers =
+        blocks.flat_map(|block| graph.blocks[block].instructions()).filter_map(effects::address);
+    pointers.filter_map(|pointer| derivation(pointer).last()).collect()
 }
 
 /// Adds the loops that count the indices applied to a pointer. `None` if data decides any.
@@ -74,7 +89,7 @@ fn find_counters(index: Value, loops: &mut Loops, depth: u32) -> Option<()> {
     if index.as_int().is_some() {
         return Some(());
     }
-    let sources = match index.opcode().filter(|_| depth < MAX_DEPTH)? {
+    let sources = match index.opcode().filter(|_| depth < MAX_INDEX_DEPTH)? {
         LLVMSExt | LLVMZExt | LLVMAdd | LLVMSub | LLVMMul | LLVMShl => index.operands().collect(),
         LLVMOr if index.is_disjoint() => index.operands().collect(),
         LLVMPHI => {

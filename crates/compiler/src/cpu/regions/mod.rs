@@ -40,6 +40,11 @@ pub struct Region {
 }
 
 impl Region {
+    /// Whether the region gives the group any values, or the number of the next region.
+    pub fn has_results(&self) -> bool {
+        !self.outputs.is_empty() || self.exits.len() > 1
+    }
+
     /// Whether a pointer is the parameter for the next region's number or for an output.
     pub fn is_result(&self, pointer: Value) -> bool {
         let position =

@@ -4,6 +4,8 @@ use super::{Wide, Widener};
 use crate::cpu::components;
 use crate::cpu::plan::access::{Access, Addressing, Masking, Strided, VectorAccess};
 use crate::cpu::plan::fields::Fields;
+use crate::cpu::prepare::prefetch;
+use crate::cpu::tuning::access::CACHE_LINE;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::lower::space;
 
@@ -108,6 +110,9 @@ impl Widener<'_> {
                 self.move_interleaved(transfer, part, starts[part], run, flags.map(|it| it[part]))
             })
         };
+        if matches!(form, Strided::Interleaved(..)) {
+            self.prefetch_next_group(transfer, starts, stride);
+        }
         let unmasked = || match form {
             Strided::Interleaved(run, _) => interleaved(run, None),
             Strided::Sparse => self.per_part(transfer, |part| {
@@ -126,6 +131,24 @@ impl Widener<'_> {
                 self.choose(self.all(flags.clone()), unmasked, || interleaved(run, Some(flags)))
             }
             _ => self.choose(self.all(flags.clone()), unmasked, irregular),
+        }
+    }
+
+    fn prefetch_next_group(&self, transfer: &Transfer, starts: &[Value], stride: i64) {
+        let Some(distance) = prefetch::distance(transfer.instruction) else { return };
+        let bytes = stride.unsigned_abs() * u64::from(self.step.columns());
+        // The operands ask for data to read, in all levels of the cache.
+        let [read, locality, data] = [0, 3, 1].map(Value::i32);
+        for &start in starts.iter().step_by(self.step.parts_per_row as usize) {
+            for line in (0..bytes as i64).step_by(CACHE_LINE as usize) {
+                let ahead = Value::i64(distance.wrapping_add(stride.signum() * line));
+                let address = self.builder.offset(start, ahead);
+                self.builder.intrinsic(
+                    "prefetch",
+                    &[address.ty()],
+                    &[address, read, locality, data],
+                );
+            }
         }
     }
 

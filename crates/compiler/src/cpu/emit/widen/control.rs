@@ -165,7 +165,7 @@ impl Widener<'_> {
             self.make_mask(header);
             self.add_to_mask(header, mask);
             let had_lanes_off = self.has_lanes_off;
-            if self.plan.versions.loops.contains(&node) && !had_lanes_off {
+            if self.plan.versions.loops.contains(&node) && self.may_be_full() {
                 self.emit_full_iterations(header, top, after);
                 self.has_lanes_off = true;
             } else {

@@ -36,6 +36,8 @@ pub use values::Wide;
 /// Where in the loops over work-items a step is emitted.
 pub struct Site<'a> {
     pub builder: &'a Builder,
+    /// The plan's, or one of its parts.
+    pub step: Step,
     /// Memory that lanes which are off may use in place of theirs.
     pub spare: Value,
     /// The columns that remain in the row, unless they are known to fill the step.
@@ -60,10 +62,10 @@ struct Widener<'a> {
 
 /// Emits one step of `region`, with these arguments.
 pub fn emit(region: Value, args: Vec<Wide>, plan: &VectorPlan, site: Site) {
-    let Site { builder, spare, columns_left, has_long_rows } = site;
+    let Site { builder, step, spare, columns_left, has_long_rows } = site;
     let mut widener = Widener {
         plan,
-        step: plan.step,
+        step,
         builder,
         spare,
         has_long_rows,

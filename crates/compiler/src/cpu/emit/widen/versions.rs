@@ -5,6 +5,11 @@ use crate::analysis::NodeId;
 use crate::llvm::{Block, IntPredicate, Opcode, Value, negate};
 
 impl Widener<'_> {
+    /// Whether all lanes may be on here. A part runs by itself only where its step has few lanes on.
+    pub(super) fn may_be_full(&self) -> bool {
+        !self.has_lanes_off && self.step == self.plan.step
+    }
+
     /// Emits a node for the lanes in `parts`. `masked` emits it for any mask.
     pub(super) fn emit_versions(
         &mut self,
@@ -12,7 +17,7 @@ impl Widener<'_> {
         parts: &[Value],
         masked: impl FnOnce(&mut Self),
     ) {
-        if self.has_lanes_off || !self.plan.versions.guarded.contains(&node) {
+        if !self.may_be_full() || !self.plan.versions.guarded.contains(&node) {
             return masked(self);
         }
         let builder = self.builder;
