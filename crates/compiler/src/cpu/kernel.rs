@@ -1,5 +1,7 @@
 //! A kernel on its way through the pipeline, and what the passes have found out about it.
 
+use std::fmt;
+
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
 use ferrule_binary::code::workload::Workload;
@@ -62,11 +64,42 @@ pub struct Findings {
     pub regions: Vec<PlannedRegion>,
 }
 
+/// As comments, for dumps.
+impl fmt::Display for Findings {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let loops = &self.workload.loops;
+        if !loops.is_empty() {
+            let counted = loops.iter().filter(|it| it.passes.is_some()).count();
+            writeln!(
+                out,
+                "; loops whose iterations the launch tells: {counted} of {}",
+                loops.len()
+            )?;
+        }
+        if let Some(width) = self.sub_group {
+            writeln!(out, "; sub-groups of {width}")?;
+        }
+        if self.groups_wait {
+            writeln!(out, "; groups may wait for each other")?;
+        }
+        writeln!(out, "; private memory: {} bytes a work-item", self.memory.bytes_a_slot())?;
+        writeln!(out, "; local variables: {} bytes", self.static_local_bytes)?;
+        if self.leading != 0 {
+            writeln!(out, "; lanes run along dimension {}", self.leading)?;
+        }
+        self.partition.iter().try_for_each(|it| writeln!(out, "; regions: {}", it.region_count()))
+    }
+}
+
 impl State for Kernel<'_> {
     type With<'a> = Kernel<'a>;
 
     fn module(&self) -> &Module {
         &self.lowered.module
+    }
+
+    fn dump(&self) -> String {
+        format!("{}{}", self.found, self.module())
     }
 }
 
