@@ -81,9 +81,7 @@ impl File {
 fn each_pass_has_a_file(files: &[File]) -> Result<()> {
     let targets = Isa::all().map(Target::Cpu).chain(["gpu".parse()?]);
     let passes = targets.flat_map(|target| ferrule_compiler::passes(&target));
-    let has_folder = |pass: &PassInfo| files.iter().any(|file| file.folder == pass.phase);
-    let untested =
-        passes.filter(has_folder).filter(|pass| !files.iter().any(|file| file.tests(pass)));
+    let untested = passes.filter(|pass| !files.iter().any(|file| file.tests(pass)));
     let missing: std::collections::BTreeSet<_> =
         untested.map(|pass| format!("{}/{}.cl", pass.phase, pass.name)).collect();
     ensure!(missing.is_empty(), "these file tests are missing: {missing:#?}");

@@ -3,11 +3,11 @@
 // check: ; contiguous: $(=.*)load i16
 // check: ; interleaved: $(=.*)load i32
 // check: ; strided: $(=.*)load i64
-// check: ; probably contiguous: $(=.*)load float
-// check: ; irregular: $(=.*)load double
+// check: ; probably contiguous: $(=.*)load i32
+// check: ; irregular: $(=.*)load i64
 
 // test: kernel=loads device=avx512
-// check: ; gathered: $(=.*)load double
+// check: ; gathered: $(=.*)load i64
 
 // test: kernel=table device=avx512
 // check: ; from a table: $(=.*)load i8

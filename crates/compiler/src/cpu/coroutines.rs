@@ -21,8 +21,9 @@ use crate::cpu::emit::group_loops::ENTRY;
 use crate::cpu::kernel::{Approach, Kernel};
 use crate::cpu::plan::ScalarReason;
 use crate::cpu::tuning::ITERATIONS_BETWEEN_PAUSES;
+use crate::library::primitive;
 use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Type, Value};
-use crate::lower::{canonical_graph, primitive};
+use crate::lower::canonical_graph;
 
 /// How a kernel's work-items run as coroutines.
 #[derive(Clone, Copy)]

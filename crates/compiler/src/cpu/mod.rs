@@ -20,6 +20,8 @@ mod plan;
 mod prepare;
 mod regions;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tuning;
 mod workload;
 

@@ -1,7 +1,7 @@
 //! The values that the loops around a region give it: its memories, and the work-item's ids.
 
+use crate::library::{primitive, space};
 use crate::llvm::{Builder, Module, Type, Value};
-use crate::lower::{primitive, space};
 
 /// A region function's first parameters, in order. Until the kernel is cut into regions they are
 /// calls to pure functions.

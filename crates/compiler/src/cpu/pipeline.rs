@@ -12,7 +12,8 @@ use super::prepare::{
 };
 use super::regions::Partition;
 use super::{coroutines, workload};
-use crate::lower::{nan, primitive};
+use crate::library::primitive;
+use crate::lower::nan;
 use crate::pipeline::{self, State};
 
 type Pass = pipeline::Pass<Kernel<'static>>;

@@ -1,8 +1,8 @@
 //! Tells LLVM which accesses cannot touch the same memory.
 //!
 //! `find-communication` decides whether work-items may pass data to each other. If they may, `drop-restrict`
-//! removes `restrict`, which would let LLVM move an access across a barrier. If they do not, and the
-//! launch's buffers are disjoint, `add-alias-scopes` gives each buffer a scope:
+//! removes `restrict`, which would let LLVM move an access across a barrier. `add-alias-scopes` gives each
+//! memory a scope, and each buffer too if the launch's buffers are disjoint:
 //!
 //! ```text
 //! a[i] = b[i];    =>    x = load b[i]    !alias.scope {b}, !noalias {a}
@@ -14,8 +14,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assumptions, primitive, space};
+use super::Assumptions;
 use crate::analysis::{Root, Roots, effects};
+use crate::library::{primitive, space};
 use crate::llvm::{Module, Value};
 
 /// Whether work-items may pass data to each other within the kernel. Older programs do so with

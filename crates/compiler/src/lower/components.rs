@@ -9,8 +9,8 @@
 //!
 //! Needs: unoptimised code, in which the load still stands right before the store. Linear in the module.
 
-use super::space;
 use crate::analysis::effects;
+use crate::library::space;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 pub fn narrow_stores(module: &Module) {

@@ -12,7 +12,7 @@
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{ArgKind, KernelInfo};
 
-use super::{DYNAMIC_LOCAL, space};
+use crate::library::{primitive::DYNAMIC_LOCAL, space};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::spir::{FUNCTION_CONVENTION, MAX_REGISTERS};
 

@@ -18,9 +18,10 @@ use std::mem::offset_of;
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::Variant;
 
+use super::Assumptions;
 use super::entry::read_block;
-use super::{Assumptions, primitive};
 use crate::analysis::{Interval, local_memory};
+use crate::library::primitive;
 use crate::llvm::{Builder, Module, Type, Value};
 
 /// Whether the kernel computes the same however its range is cut into groups.

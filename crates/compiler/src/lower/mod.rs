@@ -1,7 +1,7 @@
 //! From a program to one function, `void @kernel(ptr %launch_block)`, for either back end.
 //!
 //! The result is inlined, specialised and optimised. It keeps `spir64`'s address spaces and calls
-//! only intrinsics, the library's `noinline` helpers, and those [`primitive`]s that differ by target.
+//! only intrinsics, the library's `noinline` helpers, and those [primitives](crate::library::primitive) that differ by target.
 
 mod aliasing;
 mod arithmetic;
@@ -27,8 +27,6 @@ use ferrule_binary::program;
 
 use self::pipeline::{LOWER, Lowering};
 use crate::library::Flavour;
-pub use crate::library::primitive::{self, DYNAMIC_LOCAL};
-pub use crate::library::space;
 use crate::llvm::{Linkage, Machine, Module, Value};
 use crate::pipeline::Runner;
 pub use assumptions::Assumptions;

@@ -9,8 +9,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::space;
 use crate::analysis::{base_of, derivation, effects};
+use crate::library::space;
 use crate::llvm::{Builder, FloatPredicate, Opcode, Value};
 
 /// The optimiser takes this for a free computation, and does not look through it.

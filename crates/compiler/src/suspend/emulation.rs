@@ -23,10 +23,11 @@ use super::polls::Planner;
 use super::reconvergence::{self, AT_BARRIER, STOPPED};
 use super::{BARRIER_ANY, IS_DUE, LOOP, MEET, call};
 use crate::library::primitive::{BARRIER, LOCAL_ID};
+use crate::library::space;
 use crate::llvm::{
     Builder, IntPredicate::*, Machine, Module, Opcode, Ordering, RmwOp, Type, Value,
 };
-use crate::lower::{declare_id, read_block, space};
+use crate::lower::{declare_id, read_block};
 
 /// The position of a work-item that has returned.
 const ENDED: u32 = u32::MAX;

@@ -7,8 +7,8 @@
 //! Needs no analysis. Linear in the calls.
 
 use crate::cpu::target::VectorIsa;
+use crate::library::primitive;
 use crate::llvm::{Builder, Module, Ordering};
-use crate::lower::primitive;
 
 pub fn lower(module: &Module, isa: &VectorIsa) {
     for call in module.calls_to(primitive::ESTIMATE_RSQRT) {

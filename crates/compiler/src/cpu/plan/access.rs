@@ -20,8 +20,8 @@ use super::vector::VectorPlan;
 use crate::analysis::effects;
 use crate::analysis::uniformity::Lanes;
 use crate::cpu::tuning::build_time::MAX_SLOPE_VISITS;
+use crate::library::space;
 use crate::llvm::{Opcode, RmwOp, Value};
-use crate::lower::space;
 
 #[derive(Clone, Copy)]
 pub enum Access {

@@ -13,8 +13,8 @@ use super::vector::VectorPlan;
 use crate::analysis::effects;
 use crate::analysis::uniformity::Uniformity;
 use crate::cpu::tuning::access::{MAX_TILE_RECORD, MAX_TILE_ROWS, MAX_TILED_LENGTH};
+use crate::library::space;
 use crate::llvm::Value;
-use crate::lower::space;
 
 #[derive(Clone, Copy)]
 pub struct Tile {

@@ -17,8 +17,9 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Root, derivation, effects};
 use crate::cpu::kernel::Kernel;
 use crate::cpu::tuning::access::DEFERRED_ENTRIES;
+use crate::library::{primitive, space};
 use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, RmwOp, Type, Value};
-use crate::lower::{Lowered, primitive, read_block, space};
+use crate::lower::{Lowered, read_block};
 
 /// Metadata on an update that may wait: the place in the launch block of its buffer's address.
 pub const DEFERRED: &str = "ferrule.deferred";

@@ -17,8 +17,9 @@ use ferrule_binary::code::cpu::dimension_order;
 use crate::cpu::kernel::Kernel;
 use crate::cpu::parameters::Parameter;
 use crate::cpu::tuning::step::MIN_WIDTH;
+use crate::library::primitive;
 use crate::llvm::{Builder, Module, Type, Value};
-use crate::lower::{Assumptions, primitive, read_block};
+use crate::lower::{Assumptions, read_block};
 
 /// Where x leads, slots follow local linear ids.
 #[derive(Clone, Copy, Debug, Default)]

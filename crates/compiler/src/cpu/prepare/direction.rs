@@ -19,8 +19,9 @@ use crate::cpu::plan::cost;
 use crate::cpu::plan::step::{self, Step};
 use crate::cpu::plan::vector::VectorPlan;
 use crate::cpu::tuning::margin;
+use crate::library::primitive;
 use crate::llvm::Value;
-use crate::lower::{Lowered, canonical_graph, primitive};
+use crate::lower::{Lowered, canonical_graph};
 
 /// The launch's extent in a dimension, if the variant offers it.
 pub fn range_extent(lowered: &Lowered, dimension: usize) -> Option<u32> {

@@ -20,8 +20,9 @@ use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::analysis::{Interval, effects, max_trip_count};
 use crate::cpu::kernel::Kernel;
 use crate::cpu::tuning::access::MAX_PREFETCHED_ITERATIONS;
+use crate::library::{primitive, space};
 use crate::llvm::Value;
-use crate::lower::{canonical_graph, primitive, space};
+use crate::lower::canonical_graph;
 
 /// Metadata on an access: the bytes from its address to the next group's.
 const NEXT_GROUP: &str = "ferrule.next_group";

@@ -12,8 +12,8 @@ use ferrule_binary::code::cpu::{MEMORY_FUNCTION, Memory};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::source_of;
+use crate::library::{primitive, space};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
-use crate::lower::{primitive, space};
 
 pub fn answer_space_queries(module: &Module, function: Value, block_size: u32) {
     let mut tracer = Tracer { module, function, block_size, known: FxHashMap::default() };

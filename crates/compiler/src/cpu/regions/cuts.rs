@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{Graph, NodeId, reverse_postorder};
 use crate::cpu::tuning::build_time::{MAX_EXTRA_REGION_LENGTH, MAX_REGION_COPIES};
+use crate::library::primitive;
 use crate::llvm::{Block, Value};
-use crate::lower::primitive;
 
 pub struct Cuts {
     /// Each has one predecessor and no phi.

@@ -78,7 +78,7 @@ impl Partition {
         premises: Premises,
         memory: &mut PrivateMemory,
     ) -> Result<Option<Self>> {
-        if module.calls_to(crate::lower::primitive::BARRIER).is_empty() {
+        if module.calls_to(crate::library::primitive::BARRIER).is_empty() {
             let has_loops = Graph::new(function).is_none_or(|graph| graph.has_loops());
             return Ok(Some(Self {
                 starts: vec![function.entry()],

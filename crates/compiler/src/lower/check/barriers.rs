@@ -20,8 +20,9 @@ use ferrule_binary::abi::LaunchHeader;
 use super::Reporter;
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::analysis::{Graph, derivation};
+use crate::library::{primitive, space};
 use crate::llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Ordering, RmwOp, Type, Value};
-use crate::lower::{primitive, read_block, space};
+use crate::lower::read_block;
 
 pub fn check_all(reporter: &Reporter, function: Value) {
     let barriers = reporter.module.calls_to(primitive::BARRIER);

@@ -20,8 +20,10 @@ use rustc_hash::FxHashMap;
 
 use super::Reporter;
 use crate::analysis::{launch_block, source_of};
+use crate::library::primitive::DYNAMIC_LOCAL;
+use crate::library::space;
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
-use crate::lower::{DYNAMIC_LOCAL, read_block, space};
+use crate::lower::read_block;
 
 /// The objects that one run of the checker covers. Private variables come before `sroa`.
 #[derive(Clone, Copy, PartialEq)]

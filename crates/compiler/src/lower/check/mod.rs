@@ -14,7 +14,7 @@ use anyhow::Result;
 use ferrule_binary::code::cpu::REPORT_FUNCTION;
 use ferrule_binary::program::KernelInfo;
 
-use super::{primitive, space};
+use crate::library::{primitive, space};
 use crate::llvm::{Builder, Linkage, Module, Type, Value};
 use bounds::{BoundsChecker, Objects};
 pub use elimination::drop_proven;

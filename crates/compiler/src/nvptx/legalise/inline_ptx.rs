@@ -13,8 +13,8 @@
 
 use anyhow::{Result, bail, ensure};
 
+use crate::library::primitive::BALLOT;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
-use crate::lower::primitive::BALLOT;
 use crate::suspend;
 
 /// The instructions that neither branch nor wait for another thread.

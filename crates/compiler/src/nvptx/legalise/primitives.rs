@@ -11,8 +11,8 @@
 //!
 //! Needs: an inlined kernel. Linear in the number of calls.
 
+use crate::library::primitive::*;
 use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
-use crate::lower::primitive::*;
 use crate::nvptx::assemble::cycles::MARK;
 use crate::nvptx::target::{AXES, WARP_SIZE};
 use crate::suspend::reconvergence::STOPPED;

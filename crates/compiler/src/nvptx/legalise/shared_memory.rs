@@ -13,8 +13,8 @@ use anyhow::Result;
 use ferrule_binary::abi::MAX_ALIGN;
 
 use crate::analysis::local_memory::LocalLayout;
+use crate::library::space;
 use crate::llvm::{Module, Type, Value};
-use crate::lower::space;
 use crate::nvptx::target::STATIC_SHARED_BYTES;
 
 /// What a kernel that polls keeps for itself, before its `local` variables.

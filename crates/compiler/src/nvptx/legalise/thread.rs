@@ -3,8 +3,9 @@
 
 use std::ops::Deref;
 
+use crate::library::space;
 use crate::llvm::{Builder, IntPredicate, Module, Ordering, RmwOp, Type, Value};
-use crate::lower::{read_block, space};
+use crate::lower::read_block;
 use crate::nvptx::target::AXES;
 use crate::suspend::{self, BARRIER_ANY, LOOP};
 

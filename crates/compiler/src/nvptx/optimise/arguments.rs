@@ -17,8 +17,9 @@ use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Root, Roots, effects, launch_block};
+use crate::library::space;
 use crate::llvm::{Module, Opcode, Value};
-use crate::lower::{Assumptions, space};
+use crate::lower::Assumptions;
 
 pub fn align(module: &Module, function: Value, info: &KernelInfo, assumptions: &mut Assumptions) {
     let loads = launch_block::loads(function, module.layout());

@@ -20,9 +20,10 @@ use ferrule_binary::abi::LaunchHeader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{acyclic_order, local_memory, reverse_postorder};
+use crate::library::primitive::BARRIER;
+use crate::library::space;
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value};
-use crate::lower::primitive::BARRIER;
-use crate::lower::{Assumptions, read_block, space};
+use crate::lower::{Assumptions, read_block};
 use crate::nvptx::tuning::{COARSE_FACTORS, COARSE_MAX_LENGTH, COARSE_MIN_ITEMS, DIVISION_LENGTH};
 use crate::suspend;
 

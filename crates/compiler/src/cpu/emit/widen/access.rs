@@ -6,8 +6,8 @@ use crate::cpu::plan::access::{Access, Addressing, Masking, Strided, VectorAcces
 use crate::cpu::plan::fields::Fields;
 use crate::cpu::prepare::prefetch;
 use crate::cpu::tuning::access::CACHE_LINE;
+use crate::library::space;
 use crate::llvm::{Opcode, Ordering, Type, Value};
-use crate::lower::space;
 
 /// A vector load or store that is being emitted.
 pub struct Transfer {

@@ -3,8 +3,8 @@
 use super::{Wide, Widener};
 use crate::analysis::effects;
 use crate::cpu::{components, coroutines};
+use crate::library::primitive;
 use crate::llvm::{IntPredicate, Opcode, Type, Value};
-use crate::lower::primitive;
 
 pub fn is_division(instruction: Value) -> bool {
     use Opcode::*;
