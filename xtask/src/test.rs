@@ -9,7 +9,8 @@ use crate::install::Location;
 use crate::system;
 use crate::workspace::Workspace;
 
-const PYTHON_PACKAGES: &[&str] = &["mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
+const PYTHON_PACKAGES: &[&str] =
+    &["mako==1.3.*", "mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
 const PYTHON_FOLDERS: &[&str] =
     &["crates/bench/python", "examples/python", "packaging", "xtask/python"];
 
