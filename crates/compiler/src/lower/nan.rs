@@ -89,10 +89,23 @@ pub fn sink(function: Value) {
 }
 
 pub fn expand(function: Value) {
-    place_markers(function, |builder, x| {
-        let is_nan = builder.fcmp(FloatPredicate::LLVMRealUNO, x, x);
-        builder.select(is_nan, x.ty().const_float(f64::NAN), x)
-    });
+    place_markers(function, canonicalise);
+}
+
+pub fn canonicalise(builder: &Builder, x: Value) -> Value {
+    let is_nan = builder.fcmp(FloatPredicate::LLVMRealUNO, x, x);
+    builder.select(is_nan, x.ty().const_float(f64::NAN), x)
+}
+
+/// The `x` of a value that [`canonicalise`] has made. LLVM may since have compared it with zero.
+pub fn before_canonicalising(value: Value) -> Option<Value> {
+    let [test, nan, x] =
+        value.is(Opcode::LLVMSelect).then(|| [0, 1, 2].map(|i| value.operand(i)))?;
+    let tests_x = test.is(Opcode::LLVMFCmp)
+        && test.float_predicate() == FloatPredicate::LLVMRealUNO
+        && test.operand(0) == x
+        && (test.operand(1) == x || test.operand(1).is_zero());
+    (tests_x && nan == x.ty().const_float(f64::NAN)).then_some(x)
 }
 
 /// The code generator folds `x < 0 ? NAN : sqrt(x)` into the bare root, so this hides the root from it.

@@ -13,7 +13,9 @@ use super::legalise::{
     address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, primitives,
     prologue, shared_memory,
 };
-use super::optimise::{arguments, byte_conversions, coarsen, divisions, load_loops, remainders};
+use super::optimise::{
+    arguments, byte_conversions, coarsen, divisions, load_loops, nan_tests, remainders,
+};
 use super::target;
 use crate::llvm::{Machine, Module, Output, Value};
 use crate::lower::{Assumptions, nan};
@@ -80,6 +82,7 @@ pub const BODY: &[Pass] = &[
         )
     }),
     Pass::infallible("bound-remainder-loops", |it| remainders::bound(it.function)),
+    Pass::infallible("batch-nan-tests", |it| nan_tests::batch(it.function)),
     // From here on, each loop starts with a mark, and a pass that adds a loop must mark it.
     Pass::new("plan-polls", plan_polls),
     Pass::infallible("coarsen", |it| {

@@ -20,6 +20,11 @@ pub const LOAD_LOOP_MAX_LENGTH: usize = 48;
 /// A body with more loads already has as many in flight as unrolling gives a body with one.
 pub const LOAD_LOOP_MAX_LOADS: usize = LOAD_LOOP_UNROLL_FACTOR as usize - 1;
 
+// Tests for NaN, in `batch-nan-tests`.
+
+/// With fewer values, the branch costs as much as their selects.
+pub const MIN_BATCHED_NAN_TESTS: u32 = 4;
+
 // Thread coarsening, in `coarsen`.
 
 /// The groups that a coarse block may run. The largest number that keeps within

@@ -69,6 +69,25 @@ fn given_a_nan_that_is_only_copied_then_it_keeps_its_bits() {
 }
 
 #[test]
+fn given_copied_and_computed_nans_in_one_local_array_then_each_has_its_own_bits() {
+    let source = "kernel void k(global float* out, global const float* in) {
+        local float s[64 * 6];
+        local float* own = s + 6 * get_local_id(0);
+        float nan = in[0], x = get_local_id(0) % 2 ? nan : in[1];
+        own[0] = x + 1, own[1] = nan, own[2] = x * 3, own[3] = x - 1, own[4] = x * x, own[5] = 1 - x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = get_local_id(0); i < 64 * 6; i += 64) out[i] = s[i];
+    }";
+    Rig::each(|rig| {
+        let (input, out) = (rig.buffer(&[OWN_NAN, 2f32.to_bits()]), rig.zeros::<u32>(64 * 6));
+        rig.launch(&rig.build(source, "").kernel("k", &[&out, &input]), &[64], &[64]);
+        let mut pair = [[3.0, 0.0, 6.0, 1.0, 4.0, -1.0].map(f32::to_bits), [QUIET_NAN; 6]];
+        pair.iter_mut().for_each(|own| own[1] = OWN_NAN);
+        assert_eq!(rig.read(&out), pair.concat().repeat(32));
+    });
+}
+
+#[test]
 fn given_two_zeros_then_fmin_and_fmax_take_the_first_on_a_cpu() {
     let rig = Rig::cpu();
     for function in ["fmin", "fmax"] {

@@ -5,4 +5,5 @@ pub mod byte_conversions;
 pub mod coarsen;
 pub mod divisions;
 pub mod load_loops;
+pub mod nan_tests;
 pub mod remainders;
