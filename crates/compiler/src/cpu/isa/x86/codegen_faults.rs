@@ -5,6 +5,7 @@ use crate::llvm::{Builder, Module, Opcode, Type, Value};
 pub fn avoid_in_avx512(module: &Module, function: Value) {
     hide_masks(function);
     hide_shuffled_zeros(module, function);
+    hide_shuffled_bytes(function);
 }
 
 /// Hides the masks of loads and stores from the code generator, which in LLVM 22 gets both wrong:
@@ -47,6 +48,27 @@ fn hide_shuffled_zeros(module: &Module, function: Value) {
                 let hidden = Builder::before(shuffle).load_constant(module, shuffle.operand(index));
                 shuffle.set_operand(index, hidden);
             }
+        }
+    }
+}
+
+/// LLVM 22 never ends on some shuffles of 64 bytes that it has just computed: it splits the computation in
+/// halves, joins those, and splits again.
+fn hide_shuffled_bytes(function: Value) {
+    let is_computed = |it: Value| {
+        it.ty() == Type::i8().vector(64)
+            && it
+                .opcode()
+                .is_some_and(|it| !matches!(it, Opcode::LLVMLoad | Opcode::LLVMInsertElement))
+    };
+    for shuffle in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMShuffleVector))
+    {
+        for index in (0..2).filter(|&index| is_computed(shuffle.operand(index))) {
+            let (builder, bytes) = (Builder::before(shuffle), shuffle.operand(index));
+            shuffle.set_operand(
+                index,
+                builder.inline_assembly("", "=v,0", bytes.ty(), &[bytes], false),
+            );
         }
     }
 }
