@@ -14,7 +14,7 @@ use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
 const ALIGN: usize = MAX_ALIGN as usize;
-const PAGE: usize = 4 << 10;
+pub const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 const LEAST_MAPPED: usize = 128 << 10;
 

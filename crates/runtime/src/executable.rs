@@ -7,11 +7,12 @@ use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::container::{self, CodeKey};
 use ferrule_binary::explain::{Explanation, PassOptions};
 use ferrule_binary::program::Module;
-use ferrule_binary::protocol::{KernelJob, KernelReply, Listing, ModuleHash, Request};
+use ferrule_binary::protocol::{KernelJob, KernelReply, Listing, ModuleHash, OVER_LIMIT, Request};
 use serde::de::DeserializeOwned;
 
 use crate::compiler::cache::Key;
 use crate::compiler::{Failure, compiler};
+use crate::settings::settings;
 use crate::sync::Mutex;
 use crate::{Error, Result, error};
 
@@ -69,7 +70,7 @@ impl Executable {
         }
         let name = &self.module.kernels[kernel].name;
         let _span = crate::trace::span("machine code", name);
-        let code = self.ask(&key, Request::Generate).map_err(|failure| {
+        let code = self.generate(&key).map_err(|failure| {
             let error = self.failure(kernel, &failure.reason);
             if failure.is_permanent {
                 self.known[kernel].lock().refusals.insert(key.clone(), error.clone());
@@ -100,6 +101,15 @@ impl Executable {
 
     pub fn set_history(&self, kernel: usize, target: &Target, history: &[u8]) {
         compiler().store(&self.history_key(kernel, target), &history);
+    }
+
+    /// The time that the kernel has spent in quick code, as far as any process has stored it.
+    pub fn quick_nanos(&self, kernel: usize, target: &Target) -> u64 {
+        compiler().fetch(&self.quick_time_key(kernel, target)).unwrap_or(0)
+    }
+
+    pub fn set_quick_nanos(&self, kernel: usize, target: &Target, nanos: u64) {
+        compiler().store(&self.quick_time_key(kernel, target), &nanos);
     }
 
     /// A listing of what [`Self::code`] makes.
@@ -179,6 +189,28 @@ impl Executable {
 
     fn history_key(&self, kernel: usize, target: &Target) -> Option<Key> {
         compiler().key(&("history", self.hash, kernel, target))
+    }
+
+    fn quick_time_key(&self, kernel: usize, target: &Target) -> Option<Key> {
+        compiler().key(&("quick time", self.hash, kernel, target))
+    }
+
+    /// With higher limits, the build is tried again.
+    fn overrun_key(&self, key: &CodeKey) -> Option<Key> {
+        let limits = (settings().compiler_seconds, settings().compiler_mebibytes);
+        compiler().key(&("overrun", self.hash, key, limits))
+    }
+
+    /// Asks the compiler, unless the same build has already exceeded its limits in some process.
+    fn generate(&self, key: &CodeKey) -> Result<Code, Failure> {
+        if let Some(reason) = compiler().fetch(&self.overrun_key(key)) {
+            return Err(Failure { reason, is_permanent: true });
+        }
+        self.ask(key, Request::Generate).inspect_err(|failure| {
+            if failure.reason.contains(OVER_LIMIT) {
+                compiler().store(&self.overrun_key(key), &failure.reason);
+            }
+        })
     }
 
     fn failure(&self, kernel: usize, reason: &str) -> Error {

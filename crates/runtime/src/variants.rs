@@ -24,6 +24,11 @@ use crate::{Result, trace};
 const MAX_VALUE_SETS: usize = 4;
 const MAX_FORMS: usize = 12;
 
+/// A launch of fewer work-items seldom repays a build of its own. Once a kernel has `MAX_SMALL_FORMS`
+/// variants, such a launch gets one that leaves the form and all values open.
+const SMALL_RANGE: u64 = 1 << 12;
+const MAX_SMALL_FORMS: usize = 3;
+
 /// A value is open once this many earlier processes had it otherwise.
 const PROCESSES_TO_OPEN: usize = 3;
 
@@ -84,6 +89,15 @@ impl<T> Variants<T> {
 
     pub fn info(&self) -> &KernelInfo {
         &self.executable.module().kernels[self.index]
+    }
+
+    /// The time that earlier processes have spent in the kernel's quick code.
+    pub fn stored_quick_nanos(&self) -> u64 {
+        self.executable.quick_nanos(self.index, &self.target)
+    }
+
+    pub fn store_quick_nanos(&self, nanos: u64) {
+        self.executable.set_quick_nanos(self.index, &self.target, nanos);
     }
 
     /// Optimised code for a launch, if it is loaded or in the cache. Never starts the compiler.
@@ -272,6 +286,8 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
     let header = launch.block.header();
     let is_regular =
         header.first_group == [0; 3] && header.local_size == header.enqueued_local_size;
+    let items = header.global_size.into_iter().fold(1, u64::saturating_mul);
+    let is_specialised = is_regular && (items >= SMALL_RANGE || in_use < MAX_SMALL_FORMS);
     let is_steady = |offset: &u32| {
         let differs = |record: &&Record<T>| {
             record
@@ -284,11 +300,11 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
         records.iter().filter(differs).map(weight).sum::<usize>() < PROCESSES_TO_OPEN
     };
     let form = form_words(info)
-        .filter(|_| is_regular)
+        .filter(|_| is_specialised)
         .chain(image_words(info))
         .filter(|_| in_use < MAX_FORMS);
     let values =
-        value_words(info).filter(is_steady).filter(|_| is_regular && in_use < MAX_VALUE_SETS);
+        value_words(info).filter(is_steady).filter(|_| is_specialised && in_use < MAX_VALUE_SETS);
     Variant {
         narrow: launch.narrow,
         disjoint: launch.disjoint && in_use < MAX_FORMS,

@@ -80,7 +80,9 @@ pub struct CpuCode {
     pub instructions: Option<u32>,
     /// Only quick code has one.
     pub workload: Workload,
-    /// How each part of the kernel was vectorised, or why it was not: one line each.
+    /// Whether this quick code may give other results than vector code, since a barrier may be missing.
+    pub needs_lockstep: bool,
+    /// How each region of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
     /// The same kernel built another way, where only a measurement can tell which is faster.
     pub alternative: Option<Box<CpuCode>>,

@@ -1,8 +1,12 @@
 // test: disjoint
 // not: call void @llvm.lifetime
-// not: !alias.scope
+// not: call void @llvm.experimental.noalias
+// check: !"roots"
+// not: copy
+void copy(int* restrict to, global int* restrict from, int n) { for (int i = 0; i < n; i++) to[i] = from[i]; }
+
 kernel void k(global int* to, global int* from, int n) {
     int t[100];
-    for (int i = 0; i < n; i++) t[i] = from[i];
+    copy(t, from, n);
     *to = t[*from];
 }

@@ -7,7 +7,7 @@
 //! atomic_inc(p), a volatile load, a barrier       =>     for each work-item
 //! ```
 //!
-//! Needs: an inlined kernel, which calls only intrinsics, primitives and the library's helpers. Cost:
+//! Needs: an inlined kernel, which calls only intrinsics, primitives and helpers. Cost:
 //! constant for each instruction.
 
 use crate::library::primitive;
@@ -29,6 +29,22 @@ pub fn lanewise_operands(intrinsic: &str) -> Option<usize> {
     })
 }
 
+/// The attribute of the functions that are the program's own, and not the library's.
+const PROGRAM_FUNCTION: &str = "ferrule.program";
+
+pub fn mark_program_function(function: Value) {
+    function.set_string_attribute(PROGRAM_FUNCTION, "");
+}
+
+pub fn is_program_function(function: Value) -> bool {
+    function.string_attribute(PROGRAM_FUNCTION).is_some()
+}
+
+/// Whether an instruction calls a helper of the program's, which may loop and reach any memory.
+pub fn is_opaque_call(instruction: Value) -> bool {
+    instruction.callee().is_some_and(is_program_function)
+}
+
 /// Whether a call's result follows from its arguments, and it does nothing else.
 pub fn is_pure_call(call: Value) -> bool {
     let Some(callee) = call.callee() else { return false };
@@ -41,7 +57,7 @@ pub fn is_pure_call(call: Value) -> bool {
         return callee.name() == primitive::ESTIMATE_RSQRT;
     }
     // The library's helpers reach other memory than their own and tables only through arguments.
-    callee.params().all(|param| !param.ty().is_ptr())
+    !is_program_function(callee) && callee.params().all(|param| !param.ty().is_ptr())
 }
 
 /// Whether work-items that have the same operands must still each run the instruction.

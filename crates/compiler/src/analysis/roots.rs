@@ -18,7 +18,7 @@ use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::FxHashMap;
 
-use super::{launch_block, reverse_postorder};
+use super::{effects, launch_block, reverse_postorder};
 use crate::library::space;
 use crate::llvm::{Layout, Opcode, Value};
 
@@ -85,6 +85,12 @@ impl Roots {
         };
         let root = by_space(pointer).or_else(|| self.known.get(&pointer).copied());
         root.or_else(of_constant).unwrap_or(Root::Unknown)
+    }
+
+    /// The memory that an instruction may reach.
+    pub fn touched_by(&self, instruction: Value) -> impl Iterator<Item = Root> {
+        let hidden = effects::is_opaque_call(instruction).then_some(Root::Unknown);
+        effects::pointers(instruction).map(|pointer| self.of(pointer)).chain(hidden)
     }
 
     fn derive(&self, pointer: Value) -> Root {

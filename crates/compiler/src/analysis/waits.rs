@@ -78,7 +78,8 @@ impl Loop<'_> {
     fn wait(&self) -> Option<Wait> {
         let has_fence = self.body.iter().copied().any(is_fence);
         let is_shared_read = |access: &Value| {
-            let is_plain_read = access.is(Opcode::LLVMLoad) && !effects::is_computation(*access);
+            let is_plain_read = access.is(Opcode::LLVMLoad) && !effects::is_computation(*access)
+                || effects::is_opaque_call(*access);
             (is_atomic_or_volatile_read(*access) || has_fence && is_plain_read)
                 && self.root(*access) != Root::Private
         };
@@ -119,7 +120,7 @@ impl Loop<'_> {
             != tainted.len() + written.len()
         {
             for &instruction in &self.body {
-                let touched = || effects::pointers(instruction).map(|it| self.roots.of(it));
+                let touched = || self.roots.touched_by(instruction);
                 let is_written = |root: Root| {
                     written.iter().any(|&other| root.may_overlap(other, self.disjoint))
                 };
@@ -163,11 +164,11 @@ impl Loop<'_> {
     /// Whether a plain load reads memory that the loop leaves alone.
     fn is_unwritten_load(&self, load: Value) -> bool {
         let may_write = |it: &&Value| !it.is(Opcode::LLVMLoad) && !effects::is_computation(**it);
-        let mut written = self.body.iter().filter(may_write).flat_map(|&it| effects::pointers(it));
+        let mut written =
+            self.body.iter().filter(may_write).flat_map(|&it| self.roots.touched_by(it));
         load.is(Opcode::LLVMLoad)
             && !effects::is_per_item(load)
-            && !written
-                .any(|pointer| self.roots.of(pointer).may_overlap(self.root(load), self.disjoint))
+            && !written.any(|root| root.may_overlap(self.root(load), self.disjoint))
     }
 
     /// Whether each iteration makes the access, at one address.

@@ -45,6 +45,7 @@ pub struct Kernel<'a> {
 #[derive(Default)]
 pub struct Findings {
     pub workload: Workload,
+    pub needs_lockstep: bool,
     /// The width of sub-groups, if the kernel uses them.
     pub sub_group: Option<u32>,
     pub coroutines: Option<Coroutines>,
@@ -75,6 +76,9 @@ impl fmt::Display for Findings {
                 "; loops whose iterations the launch tells: {counted} of {}",
                 loops.len()
             )?;
+        }
+        if self.needs_lockstep {
+            writeln!(out, "; may count on work-items running in lockstep")?;
         }
         if let Some(width) = self.sub_group {
             writeln!(out, "; sub-groups of {width}")?;

@@ -14,6 +14,7 @@ mod emit;
 mod finish;
 mod isa;
 mod kernel;
+mod lockstep;
 mod parameters;
 mod pipeline;
 mod plan;
@@ -96,6 +97,7 @@ fn compile_as(
         has_saturating_conversions: false,
         has_ordered_zeros: false,
         can_merge_groups: true,
+        can_call: true,
         has_quick_tier: true,
         emulates_suspension: true,
         has_fma: isa.has_fma,
@@ -127,6 +129,7 @@ impl Compiled {
             step_columns: if lowered.is_flat { regions[0].step().columns() } else { 1 },
             instructions: (!has_loops).then_some(found.length),
             workload: found.workload,
+            needs_lockstep: found.needs_lockstep,
             report: lines.chain(direction).collect(),
             ..CpuCode::default()
         };

@@ -8,10 +8,10 @@ use super::finish::{attributes, long_blocks, primitives, reassociate, selects, w
 use super::kernel::{Approach, Kernel};
 use super::plan::{Planner, choose, scalar};
 use super::prepare::{
-    atomics, axes, copies, direction, hints, local, prefetch, spaces, streaming, unroll,
+    atomics, axes, copies, cursors, direction, hints, local, prefetch, spaces, streaming, unroll,
 };
 use super::regions::Partition;
-use super::{coroutines, workload};
+use super::{coroutines, lockstep, workload};
 use crate::library::primitive;
 use crate::lower::nan;
 use crate::pipeline::{self, State};
@@ -25,7 +25,12 @@ const PREPARE: &[Pass] = &[
         it.found.workload = workload::describe(it.function(), it.module().layout())
     })
     .when(|it| !it.is_optimised()),
+    Pass::infallible("find-lockstep", |it| {
+        it.found.needs_lockstep = lockstep::is_needed(it.function())
+    })
+    .when(|it| !it.is_optimised()),
     Pass::new("unroll-array-loops", unroll::free_arrays).when(|it| it.is_optimised()),
+    Pass::new("index-private-pointers", cursors::index).when(|it| it.is_optimised()),
     Pass::infallible("expand-nan-marks", |it| it.module().functions().for_each(nan::expand)),
     Pass::infallible("drop-hints", |it| hints::drop_per_item(it.function())),
     Pass::infallible("find-sub-groups", |it| {
@@ -50,7 +55,7 @@ const PREPARE: &[Pass] = &[
         it.found.memory.adopt_variables(&it.lowered.module, function, interleaves);
     })
     .required(),
-    Pass::infallible("drop-alignment", |it| hints::drop_alignment(it.function())),
+    Pass::infallible("drop-alignment", |it| it.defined_functions().for_each(hints::drop_alignment)),
     Pass::infallible("lay-out-local", |it| {
         it.found.static_local_bytes = local::place_local_variables(it.module(), it.function())
     })
@@ -98,11 +103,12 @@ const PLAN_REGION: &[RegionPass] = &[
     RegionPass::infallible("interleave", choose::interleave).when(|it| it.may_interleave()),
     RegionPass::infallible("version-full-steps", choose::version_full_steps)
         .when(|it| it.kernel.is_optimised() && it.kernel.found.coroutines.is_none()),
-    RegionPass::new("optimise-scalar", |it| {
-        scalar::optimise(it.region.function, &it.kernel.machine)
-    })
-    .when(|it| it.kernel.is_optimised() && it.runs_scalar_code()),
+    RegionPass::new("optimise-scalar", |it| scalar::optimise(it, it.region.function))
+        .when(|it| it.kernel.is_optimised() && it.runs_scalar_code()),
     RegionPass::infallible("exit-at-guard", choose::exit_at_guard).when(|it| it.may_skip_columns()),
+    RegionPass::infallible("narrow-sparse-steps", choose::narrow_sparse_steps)
+        // A whole kernel's test fails only at the end of a long row.
+        .when(|it| !it.is_whole_kernel()),
 ];
 
 /// From the planned regions to the module that the code generator gets.

@@ -21,7 +21,7 @@ pub mod build_time {
     pub const MAX_VERSIONED_LENGTH: u32 = 800;
     /// The instructions that unrolling may add to a kernel to make arrays' indices constant.
     pub const MAX_UNROLLING_GROWTH: u64 = 5000;
-    /// How far back an index or a tested value is followed.
+    /// How far back an index or a tested value is followed, and how many blocks may precede a guard.
     pub const MAX_INDEX_DEPTH: u32 = 12;
     pub const MAX_GUARD_DEPTH: u32 = 8;
     /// The depth of an expression for a loop's iterations, which each launch in quick code evaluates.
@@ -81,6 +81,9 @@ pub mod margin {
     pub const OTHER_DIMENSION: f32 = 0.65;
     /// A step takes several rows if that costs less than this many times one row, as it hides latency.
     pub const SEVERAL_ROWS: f32 = 1.1;
+    /// A part with most lanes off costs this many times its estimate, since a load cannot take its data
+    /// from an earlier masked store.
+    pub const SPARSE_PART: f32 = 2.5;
     /// A tile may cost this many times more than untiled code, as it touches far fewer cache lines.
     pub const TILE_OVER_VECTORS: f32 = 1.5;
     /// Untiled code is taken to cost at most this many times the scalar code that could replace it.

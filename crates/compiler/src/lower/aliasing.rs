@@ -75,7 +75,7 @@ pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumpti
         return;
     }
     // The other memories need scopes too, since two copies between buffers may share a variable.
-    let domain = Value::node(&[Value::metadata_string("roots")]);
+    let domain = root_domain();
     let scope = |root: &Root| Value::node(&[Value::metadata_string(&format!("{root:?}")), domain]);
     let scopes: Vec<_> = used.iter().map(|it| (it, scope(it))).collect();
     for (access, touched) in accesses.iter().filter(|access| access.1.iter().all(is_certain)) {
@@ -86,5 +86,18 @@ pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumpti
             let list: Vec<_> = earlier.chain(added.map(|scope| scope.1)).collect();
             access.set_metadata(kind, (!list.is_empty()).then(|| Value::node(&list)));
         }
+    }
+}
+
+fn root_domain() -> Value {
+    Value::node(&[Value::metadata_string("roots")])
+}
+
+/// The scopes of [`separate_buffers`] hold between work-items too. Those of `restrict` hold within one.
+pub fn keep_only_root_scopes(instruction: Value) {
+    for kind in ["alias.scope", "noalias"] {
+        let Some(scopes) = instruction.metadata(kind) else { continue };
+        let kept: Vec<_> = scopes.operands().filter(|it| it.operand(1) == root_domain()).collect();
+        instruction.set_metadata(kind, (!kept.is_empty()).then(|| Value::node(&kept)));
     }
 }

@@ -7,6 +7,7 @@
 //!
 //! Needs: a program without recursion. Linear in the number of functions and calls.
 
+use crate::analysis::effects;
 use crate::llvm::{Linkage, Module, Value};
 
 /// Runs before the library is linked, so that only the library's functions stay `noinline`.
@@ -14,6 +15,9 @@ pub fn allow(module: &Module) {
     for function in module.functions() {
         function.remove_attribute("optnone");
         function.remove_attribute("noinline");
+        if !function.is_declaration() {
+            effects::mark_program_function(function);
+        }
     }
 }
 
@@ -27,15 +31,27 @@ pub fn internalise(module: &Module, entry: Value) {
             continue;
         }
         function.set_linkage(Linkage::LLVMInternalLinkage);
-        let stays = function.has_attribute("noinline");
-        if stays {
-            function.set_calling_convention(0);
+        if function.has_attribute("noinline") {
+            keep_out_of_line(function);
         } else {
             function.add_attribute("alwaysinline");
+            match_calls(function);
         }
-        for call in function.users().into_iter().filter(|user| user.callee() == Some(function)) {
-            call.remove_attribute("noinline");
-            call.set_calling_convention(function.calling_convention());
-        }
+    }
+}
+
+pub fn keep_out_of_line(function: Value) {
+    function.remove_attribute("alwaysinline");
+    function.add_attribute("noinline");
+    function.set_calling_convention(0);
+    match_calls(function);
+}
+
+/// Lets the function alone decide how it is called.
+fn match_calls(function: Value) {
+    for call in function.users().into_iter().filter(|user| user.callee() == Some(function)) {
+        call.remove_attribute("noinline");
+        call.remove_attribute("alwaysinline");
+        call.set_calling_convention(function.calling_convention());
     }
 }

@@ -1,11 +1,12 @@
 //! From a program to one function, `void @kernel(ptr %launch_block)`, for either back end.
 //!
 //! The result is inlined, specialised and optimised. It keeps `spir64`'s address spaces and calls
-//! only intrinsics, the library's `noinline` helpers, and those [primitives](crate::library::primitive) that differ by target.
+//! only intrinsics, the library's `noinline` helpers, the program's that `calls` has kept, and those [primitives](crate::library::primitive) that differ by target.
 
-mod aliasing;
+pub mod aliasing;
 mod arithmetic;
 mod assumptions;
+mod calls;
 mod check;
 mod components;
 mod constants;
@@ -53,6 +54,8 @@ pub struct Traits<'a> {
     pub has_ordered_zeros: bool,
     /// The back end can run a whole piece of the range as one group; see [`Lowered::is_flat`].
     pub can_merge_groups: bool,
+    /// The back end can call the program's own functions, which need not all be inlined then.
+    pub can_call: bool,
     /// A quick variant skips most of the optimiser.
     pub has_quick_tier: bool,
     /// The device never suspends a group, so a kernel that is to be suspended resumes itself.

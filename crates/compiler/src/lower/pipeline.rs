@@ -5,7 +5,7 @@ use ferrule_binary::code::{Suspension, Variant};
 use ferrule_binary::program::KernelInfo;
 
 use super::{Assumptions, Traits};
-use super::{aliasing, arithmetic, check, components, constants, conversion, entry};
+use super::{aliasing, arithmetic, calls, check, components, constants, conversion, entry};
 use super::{describe, ids, inlining, nan, relaxed, specialise};
 use crate::analysis::{Graph, Roots, waits};
 use crate::library::{self, primitive};
@@ -54,6 +54,9 @@ pub const LOWER: &[Pass] = &[
     Pass::new("insert-checks", |it| check::instrument(&it.module, it.function, it.info))
         .when(|it| it.variant.checked),
     Pass::infallible("strip-debug-info", |it| it.module.strip_debug_info()).required(),
+    // The checks, and suspension, must see every access and loop.
+    Pass::new("keep-calls", |it| calls::keep(&it.module, it.function))
+        .when(|it| it.traits.can_call && !it.variant.checked && !it.has_rounds()),
     Pass::new("inline", |it| {
         it.run_llvm(
             "function(lower-expect,sroa,simplifycfg),always-inline,globaldce,\

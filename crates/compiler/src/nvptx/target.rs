@@ -36,6 +36,8 @@ pub const TRAITS: Traits = Traits {
     has_saturating_conversions: true,
     has_ordered_zeros: true,
     can_merge_groups: false,
+    // Each loop needs a poll, and a thread can be suspended only in the kernel itself.
+    can_call: false,
     has_quick_tier: false,
     emulates_suspension: false,
     // Until its address spaces are converted, a module does not suit this code generator.

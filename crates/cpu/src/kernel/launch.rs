@@ -142,8 +142,8 @@ impl PreparedLaunch {
             (units.start, done) = (units.start + count, done + count);
             let nanos = thread_nanos() - start;
             let spent = match units.is_empty() {
-                true => tiers.quick_nanos.fetch_add(nanos, Relaxed) + nanos,
-                false => tiers.quick_nanos.load(Relaxed) + nanos,
+                true => tiers.add_quick_nanos(nanos),
+                false => tiers.quick_time.own() + nanos,
             };
             if spent >= WARM_UP_NANOS
                 && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS

@@ -6,6 +6,7 @@ mod group_order;
 mod imports;
 mod launch;
 mod local_size;
+mod quick_time;
 mod registry;
 mod retry;
 mod selector;
@@ -13,7 +14,6 @@ mod stack;
 mod workspace;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::{Code, Target, Variant};
@@ -26,13 +26,11 @@ use ferrule_runtime::variants::Variants;
 
 use self::code::LoadedCode;
 pub use self::launch::PreparedLaunch;
+use self::quick_time::QuickTime;
 use self::retry::Retry;
 
 /// A range this large is worth optimised code at once, even if it runs only once.
 const LARGE_RANGE: u64 = 1 << 19;
-
-/// A kernel that is launched again after this much time in quick code gets optimised code.
-const QUICK_BUDGET_NANOS: u64 = 2_000_000;
 
 /// A running group cannot leave quick code, which takes about as long for this many instructions as
 /// an optimised build does.
@@ -51,7 +49,7 @@ pub struct CpuKernel {
 /// take far longer than that. So a kernel starts with quick code, until it has shown itself hot.
 struct Tiers {
     variants: Variants<LoadedCode>,
-    quick_nanos: AtomicU64,
+    quick_time: QuickTime,
     /// While optimised builds fail, quick code must do.
     retry: Retry,
 }
@@ -63,17 +61,24 @@ impl Tiers {
 
     /// Optimised code, if it is at hand or worth building.
     fn if_due(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
-        let is_hot = launch::item_count(launch) >= LARGE_RANGE
-            || self.quick_nanos.load(Relaxed) >= QUICK_BUDGET_NANOS;
-        match self.variants.find(launch, |code| self.load(code)).unwrap_or(None) {
-            None if is_hot || !settings().cpu_quick => self.optimised(launch),
-            found => found,
-        }
+        let found = self.variants.find(launch, |code| self.load(code)).unwrap_or(None);
+        found.or_else(|| self.is_hot(launch).then(|| self.optimised(launch))?)
+    }
+
+    fn is_hot(&self, launch: &Launch) -> bool {
+        !settings().cpu_quick
+            || launch::item_count(launch) >= LARGE_RANGE
+            || self.quick_time.is_used_up(|| self.variants.stored_quick_nanos())
+    }
+
+    /// Counts time in quick code, and returns this process's sum.
+    fn add_quick_nanos(&self, nanos: u64) -> u64 {
+        self.quick_time.add(nanos, |nanos| self.variants.store_quick_nanos(nanos))
     }
 
     fn optimised(&self, launch: &Launch) -> Option<Arc<LoadedCode>> {
         self.retry.attempt(|| {
-            self.quick_nanos.store(0, Relaxed);
+            self.quick_time.reset(|nanos| self.variants.store_quick_nanos(nanos));
             self.variants.optimised(launch, |code| self.load(code))
         })
     }
@@ -90,7 +95,7 @@ impl CpuKernel {
         Self {
             tiers: Arc::new(Tiers {
                 variants,
-                quick_nanos: AtomicU64::new(0),
+                quick_time: QuickTime::default(),
                 retry: Retry::default(),
             }),
             isa,
@@ -110,7 +115,10 @@ impl CpuKernel {
         }
         let code = tiers.variants.quick(launch, |code| tiers.load(code))?;
         let each = code.description.workload.instructions(launch.block.bytes());
-        if each.saturating_mul(launch::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS
+        let is_long =
+            each.saturating_mul(launch::group_size(launch).into()) >= LONG_GROUP_INSTRUCTIONS;
+        let has_neighbours = launch::group_size(launch) > 1;
+        if (is_long || code.description.needs_lockstep && has_neighbours)
             && let Some(code) = tiers.optimised(launch)
         {
             return prepare(code, None);

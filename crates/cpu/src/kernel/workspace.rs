@@ -11,6 +11,7 @@ use memmap2::MmapMut;
 use super::registry::Entry;
 use super::stack::{SpareStack, Stack};
 use crate::arch;
+use crate::memory::PAGE;
 
 const LEAST_DATA_BYTES: usize = 1 << 20;
 
@@ -21,6 +22,8 @@ struct Memory {
     /// Is dropped first, so that no address stays listed once another mapping may have it.
     entry: Entry,
     data: MmapMut,
+    /// The first so many bytes of the data have pages.
+    touched: usize,
     spare_stack: SpareStack,
 }
 
@@ -33,7 +36,16 @@ impl Memory {
         let data = MmapMut::map_anon(data_bytes.max(LEAST_DATA_BYTES))?;
         let Range { start, end } = data.as_ptr_range();
         let entry = Entry::new(start.addr()..end.addr());
-        Ok(Box::new(Self { entry, data, spare_stack: SpareStack::default() }))
+        Ok(Box::new(Self { entry, data, touched: 0, spare_stack: SpareStack::default() }))
+    }
+
+    /// A masked access with no lane on never makes a page, and takes hundreds of cycles where there is none.
+    fn touch(&mut self, data_bytes: usize) {
+        while self.touched < data_bytes.min(LEAST_DATA_BYTES) {
+            // SAFETY: the byte is the mapping's own. A plain store of what it holds might be dropped.
+            unsafe { std::ptr::write_volatile(&raw mut self.data[self.touched], 0) };
+            self.touched += PAGE;
+        }
     }
 }
 
@@ -60,6 +72,7 @@ impl Workspace<'_> {
         let kept =
             KEPT.try_with(Cell::take).ok().flatten().filter(|kept| kept.data.len() >= data_bytes);
         let mut memory = kept.map_or_else(|| Memory::new(data_bytes), Ok).map_err(no_memory)?;
+        memory.touch(data_bytes);
         let (entry, data) = (&memory.entry, memory.data.as_mut_ptr());
         let result = memory
             .spare_stack

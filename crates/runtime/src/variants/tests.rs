@@ -22,6 +22,7 @@ fn launch(local_size: u32, scalar: u32) -> Launch {
     let mut block = LaunchBlock::zeroed(SCALAR + 8);
     block.header_mut().local_size = [local_size, 1, 1];
     block.header_mut().enqueued_local_size = [local_size, 1, 1];
+    block.header_mut().global_size = [SMALL_RANGE, 1, 1];
     block.write(SCALAR, &scalar.to_ne_bytes());
     Launch {
         kernel: Arc::new(NoKernel),
@@ -94,4 +95,16 @@ fn given_overlapping_buffers_then_code_for_disjoint_ones_does_not_hold() {
     assert!(holds(&assumes, &launch(1, 0)));
     assert!(!holds(&assumes, &Launch { disjoint: false, ..launch(1, 0) }));
     assert!(!holds(&assumes, &Launch { narrow: false, ..launch(1, 0) }));
+}
+
+#[test]
+fn given_small_launches_of_many_shapes_then_few_variants_serve_them_all() {
+    let small = |local_size| {
+        let mut launch = launch(local_size, 0);
+        launch.block.header_mut().global_size[0] = local_size.into();
+        launch
+    };
+    let requests = requests((1..100).map(small), false);
+    assert_eq!(requests.len(), MAX_SMALL_FORMS + 1);
+    assert_eq!(requests[MAX_SMALL_FORMS].known_words, []);
 }

@@ -92,3 +92,32 @@ fn generic_pointers_convert_only_to_their_own_space() {
         atomic_or(p + i % 4, 1 << spaces);";
     Rig::each(|rig| assert_eq!(totals::<i32>(rig, "int", body)[..4], [1 << 1, 1 << 2, 1 << 4, 1]));
 }
+
+#[test]
+fn given_bins_that_a_group_clears_and_then_counts_in_then_no_count_is_lost() {
+    let source = "kernel void k(global uint* bins, global uint* copy) {
+        global uint* own = bins + 16 * get_group_id(0);
+        uint l = get_local_id(0);
+        if (l < 16) own[l] = 100;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        atomic_add(own + l % 16, l);
+    #if READS
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (l < 16) copy[16 * get_group_id(0) + l] = own[l];
+    #endif
+    }";
+    let count = crate::HOT_ITEMS / 4;
+    let expected: Vec<_> = (0..count as u32).map(|bin| 100 + 4 * (bin % 16) + 96).collect();
+    Rig::each(|rig| {
+        for reads in [0, 1] {
+            let buffers = [(); 2].map(|()| rig.zeros::<u32>(count));
+            let program = rig.build(source, &format!("-DREADS={reads}"));
+            rig.launch(
+                &program.kernel("k", &[&buffers[0], &buffers[1]]),
+                &[crate::HOT_ITEMS],
+                &[64],
+            );
+            assert!(rig.read(&buffers[reads]) == expected, "reads: {reads}");
+        }
+    });
+}

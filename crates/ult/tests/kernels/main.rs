@@ -4,6 +4,7 @@
 
 mod atomics;
 mod builtins;
+mod calls;
 mod collectives;
 mod compiler_process;
 mod control_flow;
@@ -17,6 +18,7 @@ mod long_kernels;
 mod masks;
 mod pointers;
 mod printf;
+mod private_arrays;
 mod programs;
 mod ranges;
 mod traffic;

@@ -82,3 +82,30 @@ fn given_rows_that_need_a_slow_path_beside_rows_that_do_not_then_only_the_first_
         }
     });
 }
+
+#[test]
+fn given_a_loaded_limit_between_barriers_then_each_number_of_work_items_has_work() {
+    let source = "kernel void k(global uint* out, global const int* lengths, int count) {
+        local uint sums[300];
+        int l = get_local_id(0);
+        for (int i = l; i < 300; i += 128) sums[i] = 0;
+        for (int g = 0; g < count && get_group_id(0) == 0; g++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int i = l, end = lengths[g]; i < end; i += 128) sums[g + i] += i + 1;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = l; i < 300 && get_group_id(0) == 0; i += 128) out[i] = sums[i];
+    }";
+    let lengths: Vec<i32> = (-1..140).collect();
+    let mut expected = vec![0; 300];
+    for (g, &length) in lengths.iter().enumerate() {
+        (0..length).for_each(|i| expected[g + i as usize] += i as u32 + 1);
+    }
+    Rig::each(|rig| {
+        let (out, limits) = (rig.zeros::<u32>(300), rig.buffer(&lengths));
+        let program = rig.build(source, "");
+        let kernel = program.kernel("k", &[&out, &limits, &(lengths.len() as i32)]);
+        rig.launch(&kernel, &[HOT_ITEMS], &[128]);
+        assert_eq!(rig.read(&out), expected);
+    });
+}

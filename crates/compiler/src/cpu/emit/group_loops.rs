@@ -20,7 +20,7 @@ use crate::cpu::kernel::Kernel;
 use crate::cpu::parameters::Parameter;
 use crate::cpu::plan::guards::Guard;
 use crate::cpu::plan::step::Step;
-use crate::cpu::plan::{Mode, PlannedRegion};
+use crate::cpu::plan::{Mode, Narrowing, PlannedRegion};
 use crate::cpu::prepare::direction::range_extent;
 use crate::cpu::regions::{END, Partition};
 use crate::cpu::tuning::access::LONG_ROW;
@@ -257,22 +257,29 @@ impl GroupLoops<'_> {
             builder.move_to_end(runs);
             self.run_step(row, column, step);
         };
-        if !row.planned.narrows_sparse_steps {
-            return run(column, step);
+        let Narrowing { by_parts, scalar_columns } = row.planned.narrowing;
+        let passes = |ahead| guard.passes(builder, &args, builder.add(column, Value::i32(ahead)));
+        let next = builder.new_block();
+        let in_pieces_if = |condition: Value, piece: Step| {
+            let [in_pieces, otherwise] = [(); 2].map(|()| builder.new_block());
+            builder.cond_br(condition, in_pieces, otherwise);
+            builder.move_to_end(in_pieces);
+            let step_end = builder.add(column, Value::i32(step.columns()));
+            let end = builder.intrinsic("umin", &[Type::i32()], &[step_end, row.end]);
+            builder.count(column, end, piece.width, |column| run(column, piece));
+            builder.br(next);
+            builder.move_to_end(otherwise);
+        };
+        if scalar_columns > 0 {
+            in_pieces_if(builder.and(passes(0), builder.not(passes(scalar_columns))), Step::SCALAR);
         }
-        let middle = builder.add(column, Value::i32(step.columns() / 2));
-        let [first_passes, middle_passes] =
-            [column, middle].map(|it| guard.passes(builder, &args, it));
-        let [whole, in_parts, next] = [(); 3].map(|()| builder.new_block());
-        builder.cond_br(builder.and(first_passes, middle_passes), whole, in_parts);
-        builder.move_to_end(whole);
-        self.run_step(row, column, step);
-        builder.br(next);
-
-        builder.move_to_end(in_parts);
-        let step_end = builder.add(column, Value::i32(step.columns()));
-        let end = builder.intrinsic("umin", &[Type::i32()], &[step_end, row.end]);
-        builder.count(column, end, step.width, |column| run(column, Step::single(step.width)));
+        if by_parts {
+            let is_dense = builder.and(passes(0), passes(step.columns() / 2));
+            in_pieces_if(builder.not(is_dense), Step::single(step.width));
+            self.run_step(row, column, step);
+        } else {
+            run(column, step);
+        }
         builder.br(next);
         builder.move_to_end(next);
     }
@@ -305,9 +312,12 @@ impl GroupLoops<'_> {
         step: Step,
     ) {
         let (builder, function) = (&frame.builder, planned.region.function);
-        let Mode::Vector(plan) = &planned.mode else {
-            builder.call(function, args);
-            return;
+        let plan = match &planned.mode {
+            Mode::Vector(plan) if step != Step::SCALAR => plan,
+            _ => {
+                builder.call(function, args);
+                return;
+            }
         };
         let column = args[Parameter::Column as usize];
         let row_slots = match keeps_state(self.kernel) {

@@ -9,7 +9,8 @@ use super::step::{self, MAX_LANES, Step};
 use super::tiles::Tiling;
 use super::vector::VectorPlan;
 use super::{
-    Mode, Planner, ScalarReason, cost, divergence, full_steps, interleave, row_loops, scalar,
+    Mode, Narrowing, Planner, ScalarReason, cost, divergence, full_steps, interleave, row_loops,
+    scalar,
 };
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::analysis::{Graph, effects};
@@ -150,9 +151,7 @@ pub fn compare_costs(planner: &mut Planner) -> Result<()> {
     let (vector_cost, scalar_cost) = (cost::vector(plan), planner.scalar_cost);
     let has_own_vectors = moves_short_vectors(plan)
         && vector_cost > scalar::optimised_cost(planner)?
-        || vector_cost <= scalar_cost
-            && !row_loops::find(plan).is_empty()
-            && scalar::has_vector_loop(planner)?;
+        || vector_cost <= scalar_cost && row_loops::any(plan) && scalar::has_vector_loop(planner)?;
     let is_close = has_own_vectors
         || margin::CLOSE_CALL.contains(&(vector_cost / scalar_cost))
         || retries_exchanges(&plan.graph)
@@ -260,4 +259,25 @@ pub fn exit_at_guard(planner: &mut Planner) {
     // Without barriers, a test against a constant guards the end of a known range, and seldom fails.
     planner.guard = Guard::find(&planner.region, has_rows)
         .filter(|guard| !planner.is_whole_kernel() || !guard.has_constant_limits());
+}
+
+/// Lets a step in which few columns pass the guard run as narrower code.
+///
+/// ```text
+/// if (l < n) f(l);    =>    n <= 6: f(0), f(1), ... as scalars;  n < 32: part by part;  else the whole step
+/// ```
+pub fn narrow_sparse_steps(planner: &mut Planner) {
+    let splits_rows = planner.guard.as_ref().is_some_and(Guard::splits_rows);
+    let Some(plan) = planner.vector_plan().filter(|it| splits_rows && it.step.rows == 1) else {
+        return;
+    };
+    // Sub-groups are vectors, and code with `volatile` accesses may count on lanes in lockstep.
+    let may_be_scalar = planner.kernel.found.sub_group.is_none()
+        && !plan.accesses.keys().any(|access| !access.is_atomic() && access.is_volatile());
+    let part = margin::SPARSE_PART * cost::vector(plan) * plan.step.width as f32;
+    let as_cheap = ((part / planner.scalar_cost) as u32).min(plan.step.width / 2);
+    planner.narrowing = Narrowing {
+        by_parts: plan.step.parts_per_row > 1,
+        scalar_columns: if may_be_scalar { as_cheap } else { 0 },
+    };
 }

@@ -18,7 +18,7 @@ use crate::analysis::{Interval, effects, reverse_postorder};
 use crate::cpu::parameters::Parameter;
 use crate::cpu::regions::Region;
 use crate::cpu::tuning::build_time::MAX_GUARD_DEPTH;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value, negate};
+use crate::llvm::{Block, Builder, IntPredicate, Opcode, Value, negate};
 
 /// Work-items do something only if all of its comparisons hold.
 pub struct Guard {
@@ -32,20 +32,15 @@ pub struct Guard {
 impl Guard {
     /// With `has_rows`, a step covers several rows, so the test must not depend on the row.
     pub fn find(region: &Region, has_rows: bool) -> Option<Self> {
-        let entry = region.function.entry();
-        let condition =
-            entry.terminator().condition().filter(|_| entry.terminator().is(Opcode::LLVMBr))?;
-        if !entry.instructions().all(|instruction| is_idle(region, instruction)) {
-            return None;
-        }
-        let idle_arm = entry.successors().position(|arm| {
-            let blocks = reverse_postorder(arm, |_| true);
-            blocks
-                .iter()
-                .flat_map(|block| block.instructions())
-                .all(|instruction| is_idle(region, instruction))
-        })?;
-        Self::from_condition(&Slice { region: region.function, has_rows }, condition, idle_arm == 1)
+        let is_idle_block = |block: &Block| block.instructions().all(|it| is_idle(region, it));
+        let slice = Slice { region: region.function, has_rows };
+        blocks_that_all_reach(region.function, is_idle_block).into_iter().find_map(|block| {
+            let branch = Some(block.terminator()).filter(|it| it.is(Opcode::LLVMBr))?;
+            let leads_to_no_work = |arm| reverse_postorder(arm, |_| true).iter().all(is_idle_block);
+            let (condition, idle_arm) =
+                (branch.condition()?, block.successors().position(leads_to_no_work)?);
+            Self::from_condition(&slice, condition, idle_arm == 1)
+        })
     }
 
     /// Work-items do something only if `condition` is `wanted`.
@@ -151,6 +146,23 @@ impl Guard {
     }
 }
 
+/// The first few blocks that every work-item runs once, before it has done anything that is not idle.
+fn blocks_that_all_reach(function: Value, is_idle: impl Fn(&Block) -> bool) -> Vec<Block> {
+    let order = reverse_postorder(function.entry(), |_| true);
+    let positions: FxHashMap<_, _> = order.iter().copied().zip(0..).collect();
+    let (mut found, mut furthest) = (Vec::new(), 0);
+    for (&block, position) in order.iter().zip(0..MAX_GUARD_DEPTH).take_while(|it| is_idle(it.0)) {
+        let repeats = block.predecessors().iter().any(|it| positions.get(it) >= Some(&position));
+        let Some(last) = block.successors().map(|it| positions[&it]).max().filter(|_| !repeats)
+        else {
+            break;
+        };
+        found.extend((furthest == position).then_some(block));
+        furthest = furthest.max(last);
+    }
+    found
+}
+
 /// Whether skipping the instruction in later steps changes nothing. All work-items store the same
 /// shared values, so the first step's stores are enough.
 fn is_idle(region: &Region, instruction: Value) -> bool {
@@ -173,8 +185,10 @@ struct Slice {
 impl Slice {
     fn is_fixed(&self, value: Value, depth: u32) -> bool {
         if value.is_instruction() {
+            // Every work-item makes a load that the test needs, so a store to its place would race.
+            let is_plain_load = value.is(Opcode::LLVMLoad) && !effects::is_per_item(value);
             return depth < MAX_GUARD_DEPTH
-                && effects::is_computation(value)
+                && (effects::is_computation(value) || is_plain_load)
                 && value.operands().all(|operand| self.is_fixed(operand, depth + 1));
         }
         let moving = [Parameter::Column, Parameter::Slot, Parameter::Lane]

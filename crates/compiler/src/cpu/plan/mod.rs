@@ -52,12 +52,20 @@ pub struct PlannedRegion {
     pub mode: Mode,
     /// The test at which the loop over columns can end early.
     pub guard: Option<Guard>,
-    /// Whether a step in which fewer than half the columns pass that test runs part by part.
-    pub narrows_sparse_steps: bool,
+    pub narrowing: Narrowing,
     /// The number of columns that have work, if it is known.
     pub columns: Option<u32>,
     /// Whether only a measurement can tell if vector or scalar code is faster.
     pub is_close_call: bool,
+}
+
+/// How a step runs if few of its columns pass the guard.
+#[derive(Clone, Copy, Default)]
+pub struct Narrowing {
+    /// Whether it runs part by part if fewer than half do.
+    pub by_parts: bool,
+    /// It runs as scalar code if no more than so many do.
+    pub scalar_columns: u32,
 }
 
 impl PlannedRegion {
@@ -75,6 +83,7 @@ pub struct Planner<'a> {
     pub region: Region,
     pub mode: Option<Mode>,
     guard: Option<Guard>,
+    narrowing: Narrowing,
     columns: Option<u32>,
     is_close_call: bool,
     /// The lanes in a vector, and the cycles of scalar code, once vectors are being considered.
@@ -95,6 +104,7 @@ impl<'a> Planner<'a> {
             region: kernel.partition()?.build(kernel.module(), index)?,
             mode: None,
             guard: None,
+            narrowing: Narrowing::default(),
             columns: kernel.found.axes.known_extents()[0],
             is_close_call: false,
             width: 1,
@@ -147,15 +157,9 @@ impl<'a> Planner<'a> {
     }
 
     pub fn finish(self) -> Result<PlannedRegion> {
-        let has_parts =
-            self.vector_plan().is_some_and(|it| it.step.parts_per_row > 1 && it.step.rows == 1);
-        // A whole kernel's test fails only at the end of a long row.
-        let narrows_sparse_steps = has_parts
-            && !self.is_whole_kernel()
-            && self.guard.as_ref().is_some_and(Guard::splits_rows);
-        let Self { region, mode, guard, columns, is_close_call, .. } = self;
+        let Self { region, mode, guard, narrowing, columns, is_close_call, .. } = self;
         let mode = mode.context("the region has no mode")?;
-        Ok(PlannedRegion { region, mode, guard, narrows_sparse_steps, columns, is_close_call })
+        Ok(PlannedRegion { region, mode, guard, narrowing, columns, is_close_call })
     }
 }
 

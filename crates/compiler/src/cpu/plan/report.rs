@@ -5,7 +5,7 @@ use std::fmt::{self, Write as _};
 
 use super::full_steps::Versions;
 use super::step::Step;
-use super::{Mode, PlannedRegion, Planner, ScalarReason, cost};
+use super::{Mode, Narrowing, PlannedRegion, Planner, ScalarReason, cost};
 
 impl fmt::Display for PlannedRegion {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -78,6 +78,12 @@ pub fn dump(planner: &Planner) -> String {
     }
     if planner.guard.is_some() {
         note(format_args!("stops at the last work-item with work"));
+    }
+    let Narrowing { by_parts, scalar_columns } = planner.narrowing;
+    if by_parts || scalar_columns > 0 {
+        note(format_args!(
+            "sparse steps: by parts {by_parts}, up to {scalar_columns} columns as scalars"
+        ));
     }
     if let Some(Versions { guarded, loops }) = planner.vector_plan().map(|plan| &plan.versions) {
         note(format_args!(

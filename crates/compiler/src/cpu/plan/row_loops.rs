@@ -16,6 +16,24 @@ use crate::cpu::plan::vector::VectorPlan;
 use crate::cpu::tuning::access::{MAX_ROW_LOOP_LENGTH, MAX_ROW_UNROLLING, ROW_RUN_BYTES};
 use crate::llvm::{Opcode, Value};
 
+/// Whether an access is scattered across the lanes, but contiguous from one iteration to the next.
+fn walks_row(region: &VectorPlan, loop_id: NodeId, access: Value) -> bool {
+    let layout = region.premises.layout;
+    effects::address(access).is_some_and(|pointer| {
+        let size = layout.store_size(effects::moved(access).ty()) as i64;
+        !effects::is_per_item(access)
+            && region.is_scattered(access)
+            && likely_stride(&region.graph, loop_id, layout, pointer) == Some(size)
+    })
+}
+
+/// Whether any loop, of whatever length, reads or writes along a row.
+pub fn any(region: &VectorPlan) -> bool {
+    region.graph.blocks.iter().zip(&region.graph.nodes).any(|(block, node)| {
+        node.parent.is_some_and(|id| block.instructions().any(|it| walks_row(region, id, it)))
+    })
+}
+
 /// Each such loop's latch, and the number of times to unroll it.
 pub fn find(region: &VectorPlan) -> Vec<(Value, u32)> {
     let (graph, layout) = (&*region.graph, region.premises.layout);
@@ -25,13 +43,7 @@ pub fn find(region: &VectorPlan) -> Vec<(Value, u32)> {
             return None;
         }
         let loop_id = graph.loop_at(node)?;
-        let reads_row = |load: &Value| {
-            load.is(Opcode::LLVMLoad)
-                && !effects::is_per_item(*load)
-                && region.is_scattered(*load)
-                && likely_stride(graph, loop_id, layout, load.operand(0))
-                    == Some(layout.store_size(load.ty()) as i64)
-        };
+        let reads_row = |it: &Value| it.is(Opcode::LLVMLoad) && walks_row(region, loop_id, *it);
         let size = block
             .instructions()
             .filter(reads_row)

@@ -10,11 +10,14 @@ use anyhow::Result;
 
 use super::{Planner, cost};
 use crate::analysis::Graph;
+use crate::cpu::parameters::Parameter;
 use crate::cpu::tuning::build_time::MAX_SCALAR_OPTIMISED_LENGTH;
-use crate::llvm::{Machine, Opcode, Type, Value};
+use crate::llvm::{Opcode, Type, Value};
 use crate::lower::canonical_graph;
 
-pub fn optimise(function: Value, machine: &Machine) -> Result<()> {
+/// `function` is the planner's region, or a copy of it.
+pub fn optimise(planner: &Planner, function: Value) -> Result<()> {
+    let machine = &planner.kernel.machine;
     let instructions = function.instructions();
     let may_gain = || {
         Graph::new(function).is_none_or(|graph| graph.has_loops())
@@ -23,7 +26,7 @@ pub fn optimise(function: Value, machine: &Machine) -> Result<()> {
     if instructions.len() > MAX_SCALAR_OPTIMISED_LENGTH || !may_gain() {
         return Ok(());
     }
-    vectorise_loops(function, machine)?;
+    vectorise_loops(planner, function)?;
     function.run_passes("slp-vectorizer", Some(machine))?;
     // Unrolling by a count that only the run knows would add a second unpredictable exit to short loops.
     function.run_passes("instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>", Some(machine))
@@ -33,7 +36,7 @@ pub fn optimise(function: Value, machine: &Machine) -> Result<()> {
 /// functions take apart.
 pub(super) fn optimised_cost(planner: &Planner) -> Result<f32> {
     let (function, kernel) = (planner.fresh_copy()?.function, planner.kernel);
-    optimise(function, &kernel.machine)?;
+    optimise(planner, function)?;
     let cycles = cost::scalar(&canonical_graph(function)?, kernel.isa);
     function.erase();
     Ok(cycles)
@@ -49,7 +52,7 @@ pub(super) fn has_vector_loop(planner: &Planner) -> Result<bool> {
     };
     let count = || function.instructions().into_iter().filter(is_vector_result).count();
     let before = count();
-    vectorise_loops(function, &planner.kernel.machine)?;
+    vectorise_loops(planner, function)?;
     let has_more = count() > before;
     function.erase();
     Ok(has_more)
@@ -57,7 +60,7 @@ pub(super) fn has_vector_loop(planner: &Planner) -> Result<bool> {
 
 /// LLVM 22's loop vectoriser may take a counter that is cut short, as in `i % 4`, for one that keeps
 /// rising. So it gets no function in which a loop cuts anything but loaded values.
-fn vectorise_loops(function: Value, machine: &Machine) -> Result<()> {
+fn vectorise_loops(planner: &Planner, function: Value) -> Result<()> {
     use Opcode::*;
     let may_wrap = |it: Value| {
         matches!(it.opcode(), Some(LLVMAnd | LLVMURem | LLVMTrunc | LLVMAShr))
@@ -66,8 +69,20 @@ fn vectorise_loops(function: Value, machine: &Machine) -> Result<()> {
     };
     let is_safe =
         Graph::new(function).is_some_and(|graph| !graph.instructions_in_loops().any(may_wrap));
-    function.run_passes(
-        if is_safe { "loop(indvars),loop-vectorize" } else { "loop(indvars)" },
-        Some(machine),
-    )
+    let passes = if is_safe { "loop(indvars),loop-vectorize" } else { "loop(indvars)" };
+    let private = Parameter::Private as u32;
+    // Work-items that never stop halfway all use one slot, so their arrays are contiguous. No pointer
+    // into it can be left over from an earlier region.
+    if planner.is_whole_kernel() && planner.kernel.found.coroutines.is_none() {
+        Parameter::Slots.param(function).replace_uses(Value::i64(1));
+        Parameter::Slot.param(function).replace_uses(Value::i64(0));
+        if function.param(private).is_used() {
+            function.add_param_attribute(private, "noalias", 0);
+            function
+                .run_passes("instcombine<no-verify-fixpoint>", Some(&planner.kernel.machine))?;
+        }
+    }
+    function.run_passes(passes, Some(&planner.kernel.machine))?;
+    function.remove_param_attribute(private, "noalias");
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Makes atomics cheap where no other thread can tell.
 //!
 //! Only one thread sees a group's local memory, so atomics there become plain operations. A kernel that
-//! only accumulates into a buffer, as a histogram does, has its updates *deferred*: summed in a small
+//! only accumulates into a buffer, as a histogram does once it is cleared, has its updates *deferred*: summed in a small
 //! table and applied when the thread's groups are done, so that cores do not fight over the lines.
 //!
 //! ```text
@@ -12,13 +12,13 @@
 //! The marks are set on the work-item's code, and [`lower`] follows them once it is vectorised.
 //! Needs: roots. Linear in the kernel.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Root, derivation, effects};
+use crate::analysis::{Root, derivation, effects, waits};
 use crate::cpu::kernel::Kernel;
 use crate::cpu::tuning::access::DEFERRED_ENTRIES;
 use crate::library::{primitive, space};
-use crate::llvm::{Builder, IntPredicate, Opcode, Ordering, RmwOp, Type, Value};
+use crate::llvm::{Block, Builder, IntPredicate, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::{Lowered, read_block};
 
 /// Metadata on an update that may wait: the place in the launch block of its buffer's address.
@@ -77,9 +77,7 @@ pub fn mark_deferred(kernel: &mut Kernel) {
     let mut buffers: FxHashMap<i64, Vec<Value>> = FxHashMap::default();
     for instruction in function.instructions() {
         let Some(pointer) = effects::address(instruction) else {
-            let takes_pointer =
-                instruction.is(Opcode::LLVMCall) && instruction.args().any(|arg| arg.ty().is_ptr());
-            if takes_pointer {
+            if roots.touched_by(instruction).next().is_some() {
                 return;
             }
             continue;
@@ -101,16 +99,38 @@ pub fn mark_deferred(kernel: &mut Kernel) {
         let kind = |access: &Value| {
             access.is(Opcode::LLVMAtomicRMW).then(|| (access.rmw_op(), access.ty()))
         };
-        let first = kind(&accesses[0]).filter(|(op, _)| merging(*op).is_some());
+        let (updates, plain): (Vec<_>, Vec<_>) = accesses.iter().partition(|it| it.is_atomic());
+        let first = updates.first().and_then(kind).filter(|(op, _)| merging(*op).is_some());
         if first.is_some()
-            && accesses.iter().all(|access| kind(access) == first)
+            && updates.iter().all(|update| kind(update) == first)
+            && (plain.is_empty()
+                || !waits::has_shared_reads(*function) && !may_follow(&updates, &plain))
             && assumptions.disjoint()
         {
-            accesses.iter().for_each(|update| {
+            updates.iter().for_each(|update| {
                 update.set_metadata(DEFERRED, Some(Value::node(&[Value::i64(offset)])))
             });
         }
     }
+}
+
+/// Whether a work-item may make one of the `accesses` after one of the `updates`. If not, and only
+/// barriers order work-items, an access can meet a pending update only in a race.
+fn may_follow(updates: &[Value], accesses: &[Value]) -> bool {
+    let accesses: FxHashSet<_> = accesses.iter().collect();
+    let (mut pending, mut seen) = (updates.to_vec(), FxHashSet::default());
+    while let Some(instruction) = pending.pop() {
+        if accesses.contains(&instruction) {
+            return true;
+        }
+        if seen.insert(instruction) {
+            match instruction.next() {
+                Some(next) => pending.push(next),
+                None => pending.extend(instruction.block().successors().map(Block::first_non_phi)),
+            }
+        }
+    }
+    false
 }
 
 /// Rewrites the marked atomics in a kernel's finished function.

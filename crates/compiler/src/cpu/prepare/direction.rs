@@ -41,7 +41,9 @@ fn cheapest_dimension(kernel: &Kernel) -> Result<usize> {
     // The width of vectors along a dimension. A flat kernel's run through many groups.
     let width = |dimension: usize| {
         let local = offered.known_word(super::axes::size_offset(dimension));
-        let open = local.filter(|&size| size == 1);
+        // An open range is taken to be long, unless the launch seems to lack the dimension.
+        let dimensions = offered.known_word(offset_of!(LaunchHeader, work_dim) as u32);
+        let open = local.filter(|&size| size == 1 && dimensions <= Some(dimension as u32));
         let extent =
             if *is_flat { range_extent(lowered, dimension).or(open) } else { Some(local?) };
         step::width_for(kernel.isa, extent)

@@ -4,9 +4,10 @@
 
 use crate::analysis::{Root, Roots, effects};
 use crate::llvm::{Opcode, Value};
+use crate::lower::aliasing;
 
 /// Removes hints that describe one work-item's run, and would be wrong or in the way for many:
-/// lifetimes, assumptions, prefetches and alias scopes.
+/// lifetimes, assumptions, prefetches, and the alias scopes of `restrict`.
 pub fn drop_per_item(function: Value) {
     for instruction in function.instructions() {
         let is_hint = instruction.intrinsic().is_some_and(|name| {
@@ -16,9 +17,8 @@ pub fn drop_per_item(function: Value) {
         });
         if is_hint {
             instruction.erase();
-        } else if effects::address(instruction).is_some() {
-            instruction.set_metadata("alias.scope", None);
-            instruction.set_metadata("noalias", None);
+        } else {
+            aliasing::keep_only_root_scopes(instruction);
         }
     }
 }

@@ -153,21 +153,7 @@ fn survey(layout: Layout, variable: Value) -> Option<(Vec<Value>, u64)> {
 fn interleave_access(module: &Module, array: Array, access: Value) {
     let (builder, layout) = (Builder::before(access), module.layout());
     let pointer = access.operand(access.is(Opcode::LLVMStore).into());
-    let mut offset = Value::i64(0);
-    for gep in
-        crate::analysis::derivation(pointer).filter(|step| step.is(Opcode::LLVMGetElementPtr))
-    {
-        let (constant, terms) = gep.gep_terms(layout);
-        offset = terms.into_iter().fold(
-            builder.add(offset, Value::i64(constant)),
-            |sum, (index, scale)| {
-                builder.add(
-                    sum,
-                    builder.mul(builder.resize_signed(index, Type::i64()), Value::i64(scale)),
-                )
-            },
-        );
-    }
+    let offset = super::offset_from_start(&builder, layout, pointer);
 
     let (ty, size) = (moved(access).ty(), array.entry_size);
     let count = (layout.store_size(ty) / size) as u32;

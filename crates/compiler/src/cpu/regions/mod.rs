@@ -19,8 +19,8 @@ mod state;
 
 use anyhow::Result;
 
-use crate::analysis::Graph;
 use crate::analysis::uniformity::{Premises, Shape, Uniformity};
+use crate::analysis::{Graph, effects};
 use crate::cpu::parameters::Parameter;
 use crate::cpu::prepare::private::PrivateMemory;
 use crate::llvm::{Block, Module, Type, Value};
@@ -67,6 +67,7 @@ pub struct Partition {
     /// The block at which each region starts.
     starts: Vec<Block>,
     state: state::State,
+    /// Calls to the program's helpers count too.
     pub has_loops: bool,
 }
 
@@ -78,8 +79,9 @@ impl Partition {
         premises: Premises,
         memory: &mut PrivateMemory,
     ) -> Result<Option<Self>> {
+        let calls = function.instructions().into_iter().any(effects::is_opaque_call);
         if module.calls_to(crate::library::primitive::BARRIER).is_empty() {
-            let has_loops = Graph::new(function).is_none_or(|graph| graph.has_loops());
+            let has_loops = calls || Graph::new(function).is_none_or(|graph| graph.has_loops());
             return Ok(Some(Self {
                 starts: vec![function.entry()],
                 state: state::State::default(),
@@ -111,7 +113,7 @@ impl Partition {
             module.layout(),
             memory,
         );
-        Ok(Some(Self { starts, state, has_loops: graph.has_loops() }))
+        Ok(Some(Self { starts, state, has_loops: calls || graph.has_loops() }))
     }
 
     pub fn region_count(&self) -> usize {

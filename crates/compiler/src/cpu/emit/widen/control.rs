@@ -10,6 +10,7 @@ use crate::analysis::uniformity::Reach;
 use crate::analysis::{NodeId, effects};
 use crate::cpu::components;
 use crate::cpu::tuning::step::MAX_UNGUARDED_BLOCK;
+use crate::library::space;
 use crate::llvm::{Block, IntPredicate, Opcode, Type, Value};
 
 #[derive(Default)]
@@ -71,7 +72,13 @@ impl Widener<'_> {
             return false;
         }
         let is_harmless = |instruction: Value| match effects::address(instruction) {
-            Some(_) => self.step.rows == 1 && self.plan.is_one_masked_access(instruction),
+            // Behind a test, a buffer's address may lie in no mapping. The processor then takes
+            // hundreds of cycles to find that no lane is on.
+            Some(pointer) => {
+                matches!(pointer.ty().address_space(), space::LOCAL | space::PRIVATE)
+                    && self.step.rows == 1
+                    && self.plan.is_one_masked_access(instruction)
+            }
             None if instruction.is_terminator() => instruction.condition().is_none(),
             None => {
                 // Whatever runs lane by lane needs a lane that is on.
