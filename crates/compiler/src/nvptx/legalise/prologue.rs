@@ -15,10 +15,12 @@
 use std::mem::offset_of;
 
 use ferrule_binary::code::nvidia::{Control, Trailer};
+use rustc_hash::FxHashSet;
 
 use super::copies;
 use super::thread::Thread;
-use crate::llvm::{Builder, Module, Opcode, RmwOp, Type, Value};
+use crate::analysis::{derivation, effects};
+use crate::llvm::{Block, Builder, Module, Opcode, RmwOp, Type, Value};
 use crate::nvptx::target::special_register;
 
 impl Thread<'_> {
@@ -138,9 +140,36 @@ pub fn add(module: &Module, function: Value, trailer: u32) {
     entry.terminator().erase();
     thread.move_to_end(entry);
     let block = thread.block_in_grid();
-    thread.exit_if_halted(false);
     thread.br(body);
+    let (builder, rest) = Builder::cut_before(place_of_check(function, body));
+    let thread = Thread { module, builder, trailer };
+    thread.exit_if_halted(false);
+    thread.br(rest);
     id_reads.into_iter().for_each(|(read, axis)| read.replace(block[axis]));
+}
+
+/// The instruction before which a thread checks for a halted stream. The first loads whose addresses
+/// follow from the launch alone go ahead, so that their latency hides the check's.
+fn place_of_check(function: Value, body: Block) -> Value {
+    // Memory may hold anything while an earlier launch has work left.
+    let (mut from_memory, mut place) = (FxHashSet::default(), body.first_non_phi());
+    for instruction in body.instructions() {
+        let uses_memory = instruction.operands().any(|operand| from_memory.contains(&operand));
+        let is_load = instruction.is(Opcode::LLVMLoad);
+        let may_go_ahead = match is_load {
+            true => !uses_memory && !effects::is_per_item(instruction),
+            false => {
+                effects::is_computation(instruction) || special_register(instruction).is_some()
+            }
+        };
+        let Some(next) = instruction.next().filter(|_| may_go_ahead) else { break };
+        if is_load && derivation(instruction.operand(0)).last() != Some(function.param(0)) {
+            place = next;
+            from_memory.insert(instruction);
+        }
+        from_memory.extend(uses_memory.then_some(instruction));
+    }
+    place
 }
 
 /// The instructions that read the block's id, each with its axis.
