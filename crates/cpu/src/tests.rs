@@ -32,13 +32,13 @@ impl Divisible for Tally {
 }
 
 #[test]
-fn every_unit_runs_once_with_64_workers_and_more_jobs_than_slots() {
-    let pool = &Pool::new(64);
+fn every_unit_runs_once_with_192_workers_and_more_jobs_than_slots() {
+    let pool = &Pool::new(192);
     std::thread::scope(|scope| {
         for owner in 0..6 {
             scope.spawn(move || {
                 let _attendance = pool.enter();
-                for units in [1, 2, 63, 64, 65, 1000, 100_003] {
+                for units in [1, 2, 63, 64, 65, 191, 192, 193, 1000, 100_003] {
                     for claimed_nanos in [None, Some(0.0), Some(3.0), Some(1e9)] {
                         let counts = (0..units).map(|_| AtomicU32::new(0)).collect();
                         let tally = Tally { counts, claimed_nanos };

@@ -4,6 +4,9 @@
 // test: kernel=reduces quick
 // not: lockstep
 
+// test: kernel=reads_the_total quick
+// not: lockstep
+
 // test: kernel=copies quick
 // not: lockstep
 kernel void lacks_a_barrier(volatile local int* s) {
@@ -21,4 +24,14 @@ kernel void reduces(local int* s, int n) {
 
 kernel void copies(local int* to, local int* from, int n) {
     for (int i = get_local_id(0); i < n; i += 64) to[i] = from[i + 1];
+}
+
+kernel void reads_the_total(global float2* total, int n) {
+    local float2 s[64];
+    int l = get_local_id(0);
+    for (; n > 0; n /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l < n) s[l] += s[l + n];
+    }
+    if (l == 0) *total = s[0].x + ((local float*)s)[1];
 }

@@ -12,15 +12,16 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::derivation;
+use crate::analysis::{derivation, effects};
+use crate::cpu::tuning::FIRST_ELEMENT_BYTES;
 use crate::library::{primitive, space};
-use crate::llvm::{Block, Opcode, Value};
+use crate::llvm::{Block, Layout, Opcode, Value};
 
 /// For each array, the one pointer through which it has been written since the last barrier; `None` for
 /// several.
 type Stores = FxHashMap<Value, Option<Value>>;
 
-pub fn is_needed(function: Value) -> bool {
+pub fn is_needed(function: Value, layout: Layout) -> bool {
     let mut at_start = FxHashMap::from_iter([(function.entry(), Stores::default())]);
     let mut pending: Vec<Block> = vec![function.entry()];
     while let Some(block) = pending.pop() {
@@ -31,7 +32,9 @@ pub fn is_needed(function: Value) -> bool {
             } else if let Some((array, pointer)) = local_access(instruction) {
                 if instruction.is(Opcode::LLVMStore) {
                     add(&mut stores, array, Some(pointer));
-                } else if stores.get(&array).is_some_and(|&only| only != Some(pointer)) {
+                } else if stores.get(&array).is_some_and(|&only| only != Some(pointer))
+                    && !is_at_start(array, pointer, layout)
+                {
                     return true;
                 }
             }
@@ -46,6 +49,16 @@ pub fn is_needed(function: Value) -> bool {
     false
 }
 
+/// The first work-item stores an array's first element and runs first in any code. A reduction ends with
+/// such a read.
+fn is_at_start(array: Value, pointer: Value, layout: Layout) -> bool {
+    let offsets = derivation(pointer).take_while(|&link| link != array);
+    let is_cast = |link: &Value| link.ty() != link.operand(0).ty();
+    let bytes: Option<i64> =
+        offsets.filter(|link| !is_cast(link)).map(|link| link.constant_offset(layout)).sum();
+    bytes.is_some_and(|bytes| bytes < FIRST_ELEMENT_BYTES)
+}
+
 /// Says whether `stores` has changed.
 fn add(stores: &mut Stores, array: Value, pointer: Option<Value>) -> bool {
     let old = stores.get(&array).copied();
@@ -56,7 +69,7 @@ fn add(stores: &mut Stores, array: Value, pointer: Option<Value>) -> bool {
 
 /// The array and the address of a plain load or store in local memory.
 fn local_access(instruction: Value) -> Option<(Value, Value)> {
-    let pointer = crate::analysis::effects::address(instruction)?;
+    let pointer = effects::address(instruction)?;
     let is_plain = !instruction.is_atomic() && pointer.ty().address_space() == space::LOCAL;
     // Each `local` argument is an offset into one variable, and counts as an array of its own.
     let is_array = |link: &Value| {

@@ -26,7 +26,7 @@ const PREPARE: &[Pass] = &[
     })
     .when(|it| !it.is_optimised()),
     Pass::infallible("find-lockstep", |it| {
-        it.found.needs_lockstep = lockstep::is_needed(it.function())
+        it.found.needs_lockstep = lockstep::is_needed(it.function(), it.module().layout())
     })
     .when(|it| !it.is_optimised()),
     Pass::new("unroll-array-loops", unroll::free_arrays).when(|it| it.is_optimised()),

@@ -185,3 +185,6 @@ pub mod private {
 
 /// Most loops that may wait do not, so such a loop lets others run only after this many iterations.
 pub const ITERATIONS_BETWEEN_PAUSES: u32 = 16;
+
+/// A read this near an array's start is taken to be of its first element, which may be a small struct.
+pub const FIRST_ELEMENT_BYTES: i64 = 32;

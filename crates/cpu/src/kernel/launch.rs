@@ -143,7 +143,7 @@ impl PreparedLaunch {
             let nanos = thread_nanos() - start;
             let spent = match units.is_empty() {
                 true => tiers.add_quick_nanos(nanos),
-                false => tiers.quick_time.own() + nanos,
+                false => tiers.quick_time.nanos() + nanos,
             };
             if spent >= WARM_UP_NANOS
                 && nanos as f64 / done as f64 * (self.units() - done) as f64 > BUILD_NANOS

@@ -71,7 +71,7 @@ impl Tiers {
             || self.quick_time.is_used_up(|| self.variants.stored_quick_nanos())
     }
 
-    /// Counts time in quick code, and returns this process's sum.
+    /// Counts time in quick code, and returns the sum.
     fn add_quick_nanos(&self, nanos: u64) -> u64 {
         self.quick_time.add(nanos, |nanos| self.variants.store_quick_nanos(nanos))
     }
