@@ -1,8 +1,9 @@
 //! Makes atomics cheap where no other thread can tell.
 //!
 //! Only one thread sees a group's local memory, so atomics there become plain operations. A kernel that
-//! only accumulates into a buffer, as a histogram does once it is cleared, has its updates *deferred*: summed in a small
-//! table and applied when the thread's groups are done, so that cores do not fight over the lines.
+//! only accumulates into a buffer, as a histogram does once it is cleared, has its updates *deferred*:
+//! summed in a small table and applied when the thread's groups are done, so that cores do not fight over
+//! the lines.
 //!
 //! ```text
 //! atomic_inc(local_bins + i);     =>    local_bins[i]++;
