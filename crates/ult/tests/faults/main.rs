@@ -105,12 +105,10 @@ fn speed_returns_after(broken: &'static str) {
     traffic.round(WORDS[2]).unwrap();
     calls::disarm();
     assert!(calls::failures() > 0);
-    let entries = || Cache::configured().unwrap().usage().unwrap();
-    let before = entries();
-    while entries() == before {
+    // If the code never comes, the alarm fails the trial.
+    while !has_optimised_code(traffic.program.as_ref().unwrap()) {
         traffic.round(WORDS[2]).unwrap();
     }
-    assert!(has_optimised_code(traffic.program.as_ref().unwrap()));
 }
 
 /// Says whether `body` ended well, in a process of its own.
