@@ -8,14 +8,12 @@ mod rounds;
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::ptr::null_mut;
 
 use ferrule_binary::container::{self, Saved};
 use ferrule_runtime::compiler::cache::Cache;
 use ferrule_runtime::compiler::compiler;
-use ferrule_ult::api::*;
+use ferrule_ult::ok;
 use ferrule_ult::rig::Program;
-use ferrule_ult::{ok, query};
 use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, alarm, fork};
@@ -34,12 +32,11 @@ const PATIENCE_SECONDS: u32 = 300;
 /// Too small for kernels, which then need a stack of the driver's; and ample.
 const STACK_BYTES: [usize; 2] = [90 << 10, 8 << 20];
 
+/// `CL_PROGRAM_BINARIES` would not do, since its first answer stands.
 fn has_optimised_code(program: &Program) -> bool {
-    let size = query!(clGetProgramInfo(program.handle(), CL_PROGRAM_BINARY_SIZES) as usize);
-    let mut binary = vec![0_u8; size];
-    let mut place = binary.as_mut_ptr();
-    let place = (&raw mut place).cast();
-    ok!(clGetProgramInfo(program.handle(), CL_PROGRAM_BINARIES, 8, place, null_mut()));
+    // SAFETY: a live handle points to its object.
+    let program = unsafe { &*program.handle().cast::<ferrule_runtime::program::Program>() };
+    let binary = program.executable().unwrap().save();
     matches!(container::load(&binary, compiler().id()),
         Ok(Saved::Native { codes, .. }) if codes.iter().any(|code| !code.0.variant.quick))
 }
