@@ -1,7 +1,7 @@
 //! Work-item ids: what they are made of, and how large they get.
 //!
 //! `merge-groups` finds the kernels that cannot tell groups apart. Such a kernel is *flat*: it runs as one
-//! group that spans the launch's piece of the range. `expand-global-ids` computes global ids from the ids that
+//! group that spans the launch's piece of the range. So does one with many groups of one work-item. `expand-global-ids` computes global ids from the ids that
 //! a back end supplies, and `bound-ids` tells LLVM the range of those:
 //!
 //! ```text
@@ -24,6 +24,9 @@ use crate::analysis::{Interval, local_memory};
 use crate::library::primitive;
 use crate::llvm::{Builder, Module, Type, Value};
 
+/// Fewer groups of one are usually one for each core, in code that is written for a CPU.
+const LEAST_MERGED_GROUPS: u32 = 64;
+
 /// Whether the kernel computes the same however its range is cut into groups.
 pub fn ignores_groups(module: &Module) -> bool {
     let group_wide = [primitive::LOCAL_ID, primitive::GROUP_ID].concat();
@@ -31,6 +34,32 @@ pub fn ignores_groups(module: &Module) -> bool {
         || primitive::any_called(module, &group_wide)
         || primitive::any_called(module, &primitive::SUB_GROUP)
         || primitive::any_called(module, &[primitive::BARRIER]))
+}
+
+/// Makes a kernel flat whose groups have one work-item each, and says whether it did. Their ids then
+/// take the place of local ids, so that lanes run across groups.
+pub fn merge_single_items(module: &Module, assumptions: &mut Assumptions) -> bool {
+    let offered = |field: usize, pitch: usize| {
+        [0, 1, 2].map(|it| assumptions.offered().known_word((field + pitch * it) as u32))
+    };
+    let groups = offered(offset_of!(LaunchHeader, num_groups), 8);
+    if offered(offset_of!(LaunchHeader, local_size), 4) != [Some(1); 3]
+        || groups.into_iter().flatten().all(|count| count < LEAST_MERGED_GROUPS)
+        || local_memory::is_used(module)
+        || primitive::any_called(module, &primitive::SUB_GROUP)
+    {
+        return false;
+    }
+    module.calls_to(primitive::BARRIER).into_iter().for_each(Value::erase);
+    for dimension in 0..3 {
+        assumptions.local_size(dimension);
+        let local_id = primitive::LOCAL_ID[dimension];
+        module.calls_to(local_id).into_iter().for_each(|call| call.replace(Value::i32(0)));
+        for call in module.calls_to(primitive::GROUP_ID[dimension]) {
+            call.replace(Builder::before(call).call(declare_id(module, local_id), &[]));
+        }
+    }
+    true
 }
 
 /// In a narrow launch the sums are ints that cannot overflow, which keeps index arithmetic in 32 bits.

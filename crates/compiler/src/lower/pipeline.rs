@@ -75,9 +75,11 @@ pub const LOWER: &[Pass] = &[
         aliasing::separate_buffers(it.function, &it.roots(), &mut it.assumptions);
     }),
     Pass::infallible("find-spin-waits", find_spin_waits),
-    Pass::infallible("merge-groups", |it| it.is_flat = ids::ignores_groups(&it.module)).when(
-        |it| it.traits.can_merge_groups && it.variant.narrow && !it.may_wait && !it.has_rounds(),
-    ),
+    Pass::infallible("merge-groups", |it| {
+        it.is_flat = ids::ignores_groups(&it.module)
+            || ids::merge_single_items(&it.module, &mut it.assumptions);
+    })
+    .when(|it| it.traits.can_merge_groups && it.variant.narrow && !it.may_wait && !it.has_rounds()),
     Pass::infallible("expand-global-ids", |it| {
         ids::expand_global_ids(&it.module, it.function, it.is_flat, it.variant.narrow);
     })
