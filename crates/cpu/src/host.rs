@@ -2,7 +2,7 @@
 
 mod cgroup;
 
-use std::fs;
+use std::collections::BTreeSet;
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::Target;
@@ -13,6 +13,7 @@ use ferrule_runtime::settings::settings;
 
 use self::cgroup::Cgroups;
 use crate::arch::Processor;
+use crate::topology;
 
 pub fn describe(timer_resolution: u64) -> DeviceInfo {
     let processor = Processor::describe();
@@ -33,7 +34,7 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         clock_mhz: processor.clock_mhz,
         global_memory: memory,
         max_allocation: (memory / 2) & !0xf_ffff,
-        cache_size: last_level_cache(threads),
+        cache_size: topology::cache_bytes(topology::SYSTEM.as_ref(), &cores(), threads),
         cache_line: 64,
         local_memory: 256 << 10,
         dedicated_local_memory: false,
@@ -73,23 +74,9 @@ fn memory(groups: &Cgroups) -> u64 {
     [groups.memory(), asked].into_iter().flatten().fold(installed, u64::min)
 }
 
-/// The last-level caches that `threads` cores fill. The C library counts those of a whole socket, of
-/// which a virtual machine or a container may have a twelfth.
-fn last_level_cache(threads: u32) -> u64 {
-    let at_index = |index: u32| {
-        let read = |file| {
-            fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{file}"))
-                .ok()
-        };
-        let kibibytes: u64 = read("size")?.trim().strip_suffix('K')?.parse().ok()?;
-        let sharers: u32 = read("shared_cpu_map")?
-            .chars()
-            .filter_map(|digit| digit.to_digit(16))
-            .map(u32::count_ones)
-            .sum();
-        Some(kibibytes * 1024 * u64::from(threads.div_ceil(sharers.max(1))))
-    };
-    [3, 2].into_iter().find_map(at_index).unwrap_or(8 << 20)
+/// The cores that the process may use.
+pub fn cores() -> BTreeSet<usize> {
+    Cores::of_process().iter().collect()
 }
 
 fn system_value(name: i32) -> u64 {

@@ -9,10 +9,12 @@ pub enum Level {
     Sse4,
     Avx2,
     Avx512,
+    /// No level of the psABI: what Ice Lake, Zen 4 and their successors add to AVX-512.
+    Avx512Vbmi,
 }
 
 impl Level {
-    pub const ALL: [Self; 4] = [Self::Sse2, Self::Sse4, Self::Avx2, Self::Avx512];
+    pub const ALL: [Self; 5] = [Self::Sse2, Self::Sse4, Self::Avx2, Self::Avx512, Self::Avx512Vbmi];
 
     /// The highest level that this machine has.
     #[cfg(target_arch = "x86_64")]
@@ -26,8 +28,11 @@ impl Level {
             Self::Sse4
         } else if !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
             Self::Avx2
-        } else {
+        } else if !has!("avx512vbmi" "avx512vbmi2" "avx512vnni" "avx512bitalg" "avx512vpopcntdq" "gfni")
+        {
             Self::Avx512
+        } else {
+            Self::Avx512Vbmi
         }
     }
 
@@ -37,6 +42,7 @@ impl Level {
             Self::Sse4 => "sse4",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
+            Self::Avx512Vbmi => "avx512vbmi",
         }
     }
 
@@ -44,7 +50,7 @@ impl Level {
         match self {
             Self::Sse2 | Self::Sse4 => 16,
             Self::Avx2 => 32,
-            Self::Avx512 => 64,
+            Self::Avx512 | Self::Avx512Vbmi => 64,
         }
     }
 }

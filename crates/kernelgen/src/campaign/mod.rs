@@ -92,7 +92,7 @@ fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<T
                 && level.includes(lesser)
                 && lesser.vector_bytes() == level.vector_bytes()
         });
-        if is_named || options.level.is_empty() && is_first_of_its_width {
+        if is_named || options.level.is_empty() && (is_first_of_its_width || level == Isa::host()) {
             let target = Target { level: Some(level.name()), ..plain };
             let is_offered =
                 Worker::new(target)?.abilities.vector_width == level.vector_bytes() / 4;

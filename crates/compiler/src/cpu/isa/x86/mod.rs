@@ -1,4 +1,4 @@
-//! The four levels of x86-64.
+//! The levels of x86-64.
 
 mod codegen_faults;
 mod convert;
@@ -18,6 +18,7 @@ pub fn describe(level: Level) -> &'static VectorIsa {
         Level::Sse4 => &SSE4,
         Level::Avx2 => &AVX2,
         Level::Avx512 => &AVX512,
+        Level::Avx512Vbmi => &AVX512_VBMI,
     }
 }
 
@@ -64,6 +65,12 @@ const AVX512: VectorIsa = VectorIsa {
     permute: Some(Permute { sources: 2, cycles: 0.2, emit: permute_512 }),
     avoid_codegen_faults: codegen_faults::avoid_in_avx512,
     ..AVX2
+};
+
+const AVX512_VBMI: VectorIsa = VectorIsa {
+    features: "-prefer-256-bit,+fast-bextr,\
+        +avx512vbmi,+avx512vbmi2,+avx512vnni,+avx512bitalg,+avx512vpopcntdq,+gfni",
+    ..AVX512
 };
 
 fn store_fence(builder: &Builder) {

@@ -128,3 +128,10 @@ fn given_a_float_that_is_clamped_or_becomes_an_int_then_its_conversion_has_no_gu
     assert_eq!(compares(&format!("(uint){clamped}")), compares(&format!("(int){clamped}")));
     assert_eq!(compares("a[i]") + compares("(uchar)(a[i] * 255)"), 0);
 }
+
+#[test]
+fn given_the_additions_to_avx512_then_bits_are_counted_by_one_instruction() {
+    let body = "a[get_global_id(0)] = popcount(as_uint(b[get_global_id(0)]));";
+    let counts = |level| listing(body, level, [64, 1, 1], Listing::Assembly).contains("vpopcntd");
+    assert_eq!([X86Level::Avx512, X86Level::Avx512Vbmi].map(counts), [false, true]);
+}
