@@ -16,7 +16,8 @@ use ferrule_runtime::{Result, error};
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
 use crate::stream::CpuStream;
-use crate::{host, memory};
+use crate::topology::{self, Topology};
+use crate::{host, memory, sync};
 
 #[derive(Clone)]
 pub struct Cpu(Arc<Shared>);
@@ -37,7 +38,10 @@ impl Cpu {
     }
 
     pub(crate) fn pool(&self) -> &Arc<Pool> {
-        self.0.pool.get(|| Pool::new(self.0.info.compute_units))
+        self.0.pool.get(|| {
+            let topology = Topology::read(topology::SYSTEM.as_ref(), &host::cores());
+            Pool::new(self.0.info.compute_units, topology, sync::current_core)
+        })
     }
 
     fn isa(&self) -> Isa {

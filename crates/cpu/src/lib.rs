@@ -13,6 +13,7 @@ mod op;
 mod pool;
 mod stream;
 mod sync;
+mod topology;
 mod transfer;
 
 pub use arch::streaming;

@@ -13,6 +13,8 @@ use ferrule_runtime::{Result, error};
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
+use crate::topology;
+
 const ALIGN: usize = MAX_ALIGN as usize;
 pub const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -25,6 +27,8 @@ const STAGGERS: usize = 6;
 /// A freed mapping is kept because its pages cost far more to fault in than to use.
 const MOST_SPARE_BYTES: usize = 256 << 20;
 const MOST_SPARES: usize = 32;
+
+static HAS_SEVERAL_NODES: PerProcess<bool> = PerProcess::new();
 
 /// The oldest first.
 static SPARES: PerProcess<Mutex<Vec<Mapping>>> = PerProcess::new();
@@ -155,7 +159,10 @@ impl Drop for Large {
         // Asking for the limits would cost more than all else in the life of a small, reused block.
         let is_small = self.mapping.as_ref().is_some_and(|own| own.length < 2 * HUGE_PAGE);
         let room = if self.was_spare && is_small { MOST_SPARE_BYTES } else { room_for_spares() };
-        let mapping = self.mapping.take().filter(|own| own.length <= room);
+        // Used pages stay on their nodes, whereas new ones go where the thread that fills them runs.
+        let may_stay = is_small
+            || !HAS_SEVERAL_NODES.get(|| topology::has_several_nodes(topology::SYSTEM.as_ref()));
+        let mapping = self.mapping.take().filter(|own| may_stay && own.length <= room);
         let mut evicted = Vec::new();
         let mut spares = spares().lock();
         spares.extend(mapping);

@@ -8,6 +8,7 @@
 //! that no more threads are busy than there are cores.
 
 mod job;
+mod share;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,12 +17,12 @@ use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 
-use self::job::JobTable;
+use self::job::{JobTable, Sharing};
+use self::share::Seat;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
-use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
-use crate::sync::{
-    Condvar, Instant, Mutex, MutexGuard, Runner, Spin, catch_up, current_core, leave_core, spawn,
-};
+use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, fence};
+use crate::sync::{Condvar, Instant, Mutex, MutexGuard, Runner, Spin, catch_up, leave_core, spawn};
+use crate::topology::Topology;
 
 /// A thread's part of a job must take this long to pay for the cache traffic of sharing it.
 const SHARE_NANOS: f32 = 1500.0;
@@ -29,6 +30,9 @@ const SHARE_NANOS: f32 = 1500.0;
 const JOIN_NANOS: f32 = 100.0;
 /// Sleeping workers are woken once this much work has gone without them.
 const WAKE_NANOS: u32 = 40_000;
+
+/// If each thread's part is shorter than this, looking at all other parts costs more than it can save.
+const BRIEF_NANOS: f32 = 20_000.0;
 
 const WORKER_SPIN: Duration = Duration::from_micros(250);
 const MOVE_INTERVAL: Duration = Duration::from_millis(1);
@@ -51,15 +55,10 @@ pub trait Task: Send + Sync {
     fn run(self: Arc<Self>);
 }
 
-/// An empty task. A worker looks for a job after each task, so this one brings a worker to an open job.
-struct Wake;
-
-impl Task for Wake {
-    fn run(self: Arc<Self>) {}
-}
-
 pub struct Pool {
     cores: u32,
+    topology: Topology,
+    current_core: fn() -> Option<usize>,
     jobs: JobTable,
     /// Workers that are awake or being woken, and application threads inside [`Self::enter`].
     active: CachePadded<AtomicU32>,
@@ -71,8 +70,8 @@ pub struct Pool {
     unshared_nanos: CachePadded<AtomicU32>,
     /// One more than the core on which an application thread last entered; or 0.
     caller_core: CachePadded<AtomicUsize>,
-    /// A bit for each core, modulo their number, on which a worker began its task.
-    task_cores: AtomicUsize,
+    /// For each core, by its rank, whether a worker began its task there.
+    task_cores: Box<[AtomicBool]>,
     state: Mutex<State>,
     permit_issued: Condvar,
 }
@@ -100,7 +99,7 @@ impl Drop for ActiveGuard<'_> {
 }
 
 impl Pool {
-    pub fn new(cores: u32) -> Arc<Self> {
+    pub fn new(cores: u32, topology: Topology, current_core: fn() -> Option<usize>) -> Arc<Self> {
         let (active, searching, tasks, unshared_nanos, caller_core, state, permit_issued) =
             Default::default();
         let jobs = JobTable::new(cores);
@@ -112,7 +111,9 @@ impl Pool {
             tasks,
             unshared_nanos,
             caller_core,
-            task_cores: AtomicUsize::default(),
+            task_cores: (0..topology.core_count()).map(|_| AtomicBool::default()).collect(),
+            topology,
+            current_core,
             state,
             permit_issued,
         })
@@ -120,7 +121,8 @@ impl Pool {
 
     /// Counts an application thread as one of the pool.
     pub fn enter(&self) -> ActiveGuard<'_> {
-        if let Some(core) = current_core().filter(|core| self.caller_core.load(Relaxed) != core + 1)
+        if let Some(core) =
+            (self.current_core)().filter(|core| self.caller_core.load(Relaxed) != core + 1)
         {
             self.caller_core.store(core + 1, Relaxed);
         }
@@ -148,8 +150,9 @@ impl Pool {
         if work.units_wait() {
             // Threads that count as active may be waiting for other streams, and would never come.
             let threads = units.min(self.cores.into()) as u32;
-            let wake_helpers = || (1..threads).for_each(|_| self.send(Arc::new(Wake)));
-            return self.jobs.run(work, 0..units, 1, threads, owner, wake_helpers);
+            let wake_helpers = || self.wake(self.state.lock(), threads - 1);
+            let sharing = Sharing { threads, grain: 1, is_brief: false, owner };
+            return self.jobs.run(work, 0..units, sharing, self.seat(), wake_helpers);
         }
         let mut start = 0;
         let mut threads = self.choose_threads(units, each);
@@ -171,7 +174,18 @@ impl Pool {
             }
         }
         let grain = each.map_or(1, |each| (SHARE_NANOS / 2.0 / each) as u64);
-        self.jobs.run(work, start..units, grain, threads, owner, || ());
+        let is_brief =
+            each.is_some_and(|each| each * (units as f32) < BRIEF_NANOS * threads as f32);
+        let sharing = Sharing { threads, grain, is_brief, owner };
+        self.jobs.run(work, start..units, sharing, self.seat(), || ());
+    }
+
+    fn rank(&self) -> Option<usize> {
+        self.topology.rank((self.current_core)()?)
+    }
+
+    fn seat(&self) -> Seat {
+        Seat { rank: self.rank().unwrap_or(0), cores: self.topology.core_count().max(1) }
     }
 
     /// Returns how many threads should share this much work, and wakes them if that pays.
@@ -192,13 +206,13 @@ impl Pool {
             return active.max(1);
         }
         self.unshared_nanos.store(0, Relaxed);
-        self.wake(&mut self.state.lock(), useful - active);
+        self.wake(self.state.lock(), useful - active);
         useful
     }
 
     /// Takes part in a job, of `owner` or of anybody, if `wanted` still holds once it has a share.
     pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
-        self.jobs.help(owner, wanted)
+        self.jobs.help(owner, wanted, &|| self.seat())
     }
 
     /// Has a worker run `task`.
@@ -209,11 +223,11 @@ impl Pool {
         let earlier = self.tasks.fetch_add(1, Relaxed);
         fence(SeqCst);
         if earlier >= self.searching.load(Relaxed) {
-            self.wake(&mut state, 1);
+            self.wake(state, 1);
         }
     }
 
-    fn wake(self: &Arc<Self>, state: &mut State, count: u32) {
+    fn wake(self: &Arc<Self>, mut state: MutexGuard<'_, State>, count: u32) {
         let count = count.min(self.cores - state.awake);
         state.awake += count;
         state.pending_wakes += count;
@@ -221,15 +235,16 @@ impl Pool {
         self.unpark(state, 1);
     }
 
-    fn unpark(self: &Arc<Self>, state: &mut State, most: u32) {
-        for _ in 0..state.pending_wakes.min(most) {
-            state.pending_wakes -= 1;
-            if state.asleep > 0 {
-                state.asleep -= 1;
-                state.permits += 1;
-                self.permit_issued.notify_one();
-                continue;
-            }
+    /// Makes its system calls after it has released the lock, which the woken threads need at once.
+    fn unpark(self: &Arc<Self>, mut state: MutexGuard<'_, State>, most: u32) {
+        let count = state.pending_wakes.min(most);
+        let sleepers = count.min(state.asleep);
+        state.pending_wakes -= count;
+        state.asleep -= sleepers;
+        state.permits += sleepers;
+        drop(state);
+        (0..sleepers).for_each(|_| self.permit_issued.notify_one());
+        for _ in sleepers..count {
             let pool = self.clone();
             spawn(c"ferrule-cpu", move |runner| match runner {
                 Runner::OwnThread => pool.work(),
@@ -253,7 +268,7 @@ impl Pool {
     }
 
     fn work(self: &Arc<Self>) {
-        self.unpark(&mut self.state.lock(), 2);
+        self.unpark(self.state.lock(), 2);
         let mut moved = None;
         loop {
             catch_up();
@@ -277,6 +292,8 @@ impl Pool {
                 self.tasks.fetch_sub(1, Relaxed);
                 drop(state);
                 self.run_on_own_core(task);
+            } else if self.jobs.needs_helper() {
+                // Its owner has counted on this worker, and woken no other in its place.
             } else if (crowded() || !spin.more()) && !self.sleep(state) {
                 return;
             }
@@ -286,7 +303,7 @@ impl Pool {
     /// Moves the worker off the core of a waiting application thread. Linux often wakes a thread on
     /// its waker's core, and can leave the two there for long.
     fn avoid_caller(&self, moved: &mut Option<Instant>) {
-        if let Some(core) = current_core()
+        if let Some(core) = (self.current_core)()
             && self.caller_core.load(Relaxed) == core + 1
             && moved.as_ref().is_none_or(|moved| moved.elapsed() > MOVE_INTERVAL)
         {
@@ -300,20 +317,16 @@ impl Pool {
     /// Runs a task on a core where no other worker began one, if possible. Two workers that have both
     /// left the caller's core may otherwise end up sharing another.
     fn run_on_own_core(&self, task: Arc<dyn Task>) {
-        let claim = |core: usize| {
-            let bit = 1 << (core % usize::BITS as usize);
-            (self.task_cores.fetch_or(bit, Relaxed) & bit == 0).then_some(bit)
+        let claim = || {
+            let is_taken = &self.task_cores[self.rank()?];
+            (!is_taken.swap(true, Relaxed)).then_some(is_taken)
         };
-        let claimed = current_core().and_then(|core| {
-            claim(core).or_else(|| {
-                leave_core(core);
-                claim(current_core()?)
-            })
+        let claimed = claim().or_else(|| {
+            leave_core((self.current_core)()?);
+            claim()
         });
         task.run();
-        if let Some(bit) = claimed {
-            self.task_cores.fetch_and(!bit, Relaxed);
-        }
+        claimed.inspect(|is_taken| is_taken.store(false, Relaxed));
     }
 
     /// Says whether the worker was woken, rather than left idle for long.
@@ -330,7 +343,7 @@ impl Pool {
             (state, timed_out) = self.permit_issued.wait_for(state, IDLE_LIMIT);
         }
         state.permits -= 1;
-        self.unpark(&mut state, 2);
+        self.unpark(state, 2);
         true
     }
 }

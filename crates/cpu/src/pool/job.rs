@@ -1,17 +1,16 @@
 //! Sharing one piece of work between threads, by work stealing.
 //!
 //! The thread that opens a job is its *owner*, and those that join it are *helpers*. The work is cut into
-//! *grains* of a few units, and each thread gets one *share*: a range of grains, on its own cache line.
-//! A thread takes the share that it had last time, so a repeated launch finds its data in that core's
-//! cache. It claims shrinking chunks from the front of its own range, then from the back of the others.
+//! *grains* of a few units, and each thread takes one share of those (see `share`). It claims shrinking
+//! chunks from the front of its own share, then from the back of the others.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 
 use super::Divisible;
+use super::share::{MOST_GRAINS_A_SHARE, Seat, ShareTable, Shares};
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use crate::sync::{Condvar, Instant, Mutex, Spin};
@@ -21,53 +20,63 @@ const SLOTS: usize = 4;
 const SLOT_RETRY: Duration = Duration::from_micros(200);
 const STRAGGLER_SPIN: Duration = Duration::from_micros(300);
 
-// A slot's state: the number of helpers inside, the number that may enter (0 once the job is closed),
-// and two flags.
+// A slot's state: the number of helpers inside, the number that have come for a share, and three flags.
 const HELPER: u64 = 1;
-const HELPERS: u64 = ALLOWED_HELPER - 1;
-const ALLOWED_HELPER: u64 = 1 << 24;
-const ALLOWED_HELPERS: u64 = HELPERS * ALLOWED_HELPER;
+const HELPERS: u64 = TICKET - 1;
+const TICKET: u64 = 1 << 24;
 const IN_USE: u64 = 1 << 48;
 const OWNER_SLEEPS: u64 = 1 << 49;
+const OPEN: u64 = 1 << 50;
 
-thread_local!(static LAST_SHARE: Cell<usize> = const { Cell::new(0) });
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    pub threads: u32,
+    /// The fewest units that are worth claiming.
+    pub grain: u64,
+    /// Threads then steal only from a few others.
+    pub is_brief: bool,
+    pub owner: usize,
+}
 
 /// The jobs that threads can join.
 pub struct JobTable {
     /// The last is for work whose units wait. Two such jobs at once could starve each other of threads.
-    slots: [CachePadded<Slot>; SLOTS + 1],
+    slots: [Slot; SLOTS + 1],
     sleep: Mutex<()>,
     helpers_left: Condvar,
 }
 
 struct Slot {
-    state: AtomicU64,
-    /// A [`Job`] on its owner's stack, which stays while a helper is inside.
-    job: AtomicPtr<()>,
-    owner: AtomicUsize,
-    shares: Box<[CachePadded<Share>]>,
+    /// Idle workers poll this line, so helpers that come and go do not write it.
+    notice: CachePadded<Notice>,
+    state: CachePadded<AtomicU64>,
+    shares: ShareTable,
 }
 
 #[derive(Default)]
-struct Share {
-    /// The first unclaimed grain in the low half, and their end in the high.
-    range: AtomicU64,
-    taken: AtomicBool,
+struct Notice {
+    wants_helper: AtomicBool,
+    /// A [`Job`] on its owner's stack, which stays while a helper is inside.
+    job: AtomicPtr<()>,
+    owner: AtomicUsize,
+    jobs_begun: AtomicU64,
 }
 
 struct Job<'a> {
     work: &'a dyn Divisible,
     units: Range<u64>,
     grain: u64,
-    shares: &'a [CachePadded<Share>],
+    is_brief: bool,
+    shares: Shares<'a>,
+    /// Some thread has found every share empty, which spares the others the search.
+    is_drained: AtomicBool,
 }
 
 impl JobTable {
     pub fn new(cores: u32) -> Self {
         let slot = |_| {
-            let (state, job, owner) = Default::default();
-            let shares = (0..cores).map(|_| CachePadded::default()).collect();
-            CachePadded::new(Slot { state, job, owner, shares })
+            let (notice, state) = Default::default();
+            Slot { notice, state, shares: ShareTable::new(cores) }
         };
         Self {
             slots: std::array::from_fn(slot),
@@ -76,71 +85,77 @@ impl JobTable {
         }
     }
 
-    /// Returns when all `units` have run, on up to `threads` threads in multiples of `grain`.
+    /// Returns when all `units` have run.
     pub fn run(
         &self,
         work: &dyn Divisible,
         units: Range<u64>,
-        grain: u64,
-        threads: u32,
-        owner: usize,
+        Sharing { threads, grain, is_brief, owner }: Sharing,
+        seat: Seat,
         when_open: impl FnOnce(),
     ) {
-        let claim = |slot: &&CachePadded<Slot>| {
-            slot.state.load(Relaxed) & IN_USE == 0
-                && slot.state.fetch_or(IN_USE, Acquire) & IN_USE == 0
-        };
+        let claim = |slot: &&Slot| slot.state.fetch_or(IN_USE, Acquire) & IN_USE == 0;
         let (usual, waiting) = self.slots.split_at(SLOTS);
         let slot = loop {
             let needs_helpers = threads > 1 && work.units_wait();
             match if needs_helpers { waiting } else { usual }.iter().find(claim) {
                 Some(slot) => break slot,
                 None if !needs_helpers => return work.run(units),
-                None if self.help(None, &|| true) => {}
+                None if self.help(None, &|| true, &|| seat) => {}
                 None => std::thread::sleep(SLOT_RETRY),
             }
         };
-        let (count, threads) = (units.end - units.start, u64::from(threads));
-        let grain = grain.min(count / threads).max(count.div_ceil(1 << 30));
-        let grains = count.div_ceil(grain);
-        let job = Job { work, units, grain, shares: &slot.shares[..threads as usize] };
-        for (index, share) in (0..).zip(job.shares) {
-            let (front, back) = (grains * index / threads, grains * (index + 1) / threads);
-            share.range.store(back << 32 | front, Relaxed);
-            share.taken.store(false, Relaxed);
-        }
-        let share = job.take_share().expect("nobody else has seen the job");
-        slot.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
-        slot.owner.store(owner, Relaxed);
-        slot.state.fetch_add((threads - 1) * ALLOWED_HELPER, Release);
+        let (count, notice) = (units.end - units.start, &slot.notice);
+        let least_grain = count.div_ceil(MOST_GRAINS_A_SHARE * u64::from(threads));
+        let grain = grain.min(count / u64::from(threads)).max(least_grain);
+        let number = notice.jobs_begun.load(Relaxed);
+        let shares = slot.shares.deal(number, count.div_ceil(grain), threads);
+        let job = Job { work, units, grain, is_brief, shares, is_drained: AtomicBool::new(false) };
+        let share = job.shares.take(seat);
+        notice.jobs_begun.store(number + 1, Relaxed);
+        notice.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        notice.owner.store(owner, Relaxed);
+        slot.state.fetch_or(OPEN, Release);
+        notice.wants_helper.store(threads > 1, Release);
 
         let _open = Open(self, slot);
         when_open();
         let began = Instant::now();
-        let own_units = job.work_from(share, slot);
+        // A share that no helper has come for is the owner's to find.
+        let has_orphans = || tickets(slot.state.load(Relaxed)) + 1 < threads as usize;
+        let own_units = job.work_from(share, slot, has_orphans);
         if own_units > 0 {
             work.record(began.elapsed().as_nanos() as f32 / own_units as f32);
         }
     }
 
     pub fn wants_helper(&self) -> bool {
-        self.slots.iter().any(|slot| slot.wants_helper())
+        self.slots.iter().any(|slot| slot.notice.wants_helper.load(Relaxed))
+    }
+
+    /// Whether a job cannot end without another helper.
+    pub fn needs_helper(&self) -> bool {
+        self.slots[SLOTS].notice.wants_helper.load(Relaxed)
     }
 
     /// Joins a job, and says whether there was one. Helpers enter and leave by atomic additions, which
     /// unlike compare-and-swap never need a second try.
-    pub fn help(&self, owner: Option<usize>, wanted: &dyn Fn() -> bool) -> bool {
-        let owned = |slot: &Slot| owner.is_none_or(|owner| slot.owner.load(Relaxed) == owner);
-        let Some(slot) = self.slots.iter().find(|slot| slot.wants_helper() && owned(slot)) else {
-            return false;
-        };
+    pub fn help(
+        &self,
+        owner: Option<usize>,
+        wanted: &dyn Fn() -> bool,
+        seat: &dyn Fn() -> Seat,
+    ) -> bool {
+        let owned = |slot: &Slot| owner.is_none_or(|it| slot.notice.owner.load(Relaxed) == it);
+        let suits = |slot: &&Slot| slot.notice.wants_helper.load(Relaxed) && owned(slot);
+        let Some(slot) = self.slots.iter().find(suits) else { return false };
         // The slot may hold a newer job by now, or none.
-        let is_open = slot.state.fetch_add(HELPER, Acquire) & ALLOWED_HELPERS != 0;
+        let is_open = slot.state.fetch_add(HELPER, Acquire) & OPEN != 0;
         let job = (is_open && owned(slot) && wanted()).then(|| {
             // SAFETY: the owner published the job before it opened it, and waits for this helper.
-            unsafe { &*slot.job.load(Relaxed).cast::<Job<'_>>() }
+            unsafe { &*slot.notice.job.load(Relaxed).cast::<Job<'_>>() }
         });
-        let helped = job.and_then(|job| Some(job.work_from(job.take_share()?, slot))).is_some();
+        let helped = job.is_some_and(|job| job.join(slot, seat()));
         let before = slot.state.fetch_sub(HELPER, Release);
         if before & OWNER_SLEEPS != 0 && before & HELPERS == HELPER {
             let _owner_is_waiting = self.sleep.lock();
@@ -150,10 +165,15 @@ impl JobTable {
     }
 }
 
-impl Slot {
-    fn wants_helper(&self) -> bool {
-        let state = self.state.load(Relaxed);
-        state & HELPERS < (state & ALLOWED_HELPERS) / ALLOWED_HELPER
+fn tickets(state: u64) -> usize {
+    ((state / TICKET) & HELPERS) as usize
+}
+
+impl Notice {
+    fn withdraw(&self) {
+        if self.wants_helper.load(Relaxed) {
+            self.wants_helper.store(false, Relaxed);
+        }
     }
 }
 
@@ -162,8 +182,9 @@ struct Open<'a>(&'a JobTable, &'a Slot);
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
-        let Self(jobs, Slot { state, .. }) = *self;
-        let mut seen = state.fetch_and(!ALLOWED_HELPERS, AcqRel);
+        let Self(jobs, Slot { notice, state, .. }) = *self;
+        notice.withdraw();
+        let mut seen = state.fetch_and(!OPEN, AcqRel);
         let mut spin = Spin::new(STRAGGLER_SPIN);
         while seen & HELPERS != 0 && spin.more() {
             seen = state.load(Acquire);
@@ -179,48 +200,40 @@ impl Drop for Open<'_> {
 }
 
 impl Job<'_> {
-    fn take_share(&self) -> Option<usize> {
-        let take = |&index: &usize| !self.shares[index].taken.swap(true, Relaxed);
-        let share = self.shares_from(LAST_SHARE.with(Cell::get)).find(take)?;
-        LAST_SHARE.with(|last| last.set(share));
-        Some(share)
+    /// Says whether a share was left.
+    fn join(&self, slot: &Slot, seat: Seat) -> bool {
+        // The owner has one, and so does each helper that came earlier.
+        let taken = 1 + tickets(slot.state.fetch_add(TICKET, Relaxed));
+        if taken + 1 >= self.shares.count() {
+            slot.notice.withdraw();
+        }
+        let is_left = taken < self.shares.count();
+        if is_left {
+            self.work_from(self.shares.take(seat), slot, || false);
+        }
+        is_left
     }
 
-    fn shares_from(&self, first: usize) -> impl Iterator<Item = usize> {
-        let count = self.shares.len();
-        (first.min(count)..count).chain(0..first.min(count))
-    }
-
-    /// Runs until nothing is left to claim. Returns the number of units that it ran.
-    fn work_from(&self, own: usize, slot: &Slot) -> u64 {
-        let mut done = 0;
-        for index in self.shares_from(own) {
-            while let Some(grains) = self.shares[index].claim(index == own) {
+    /// Runs a share, and then what it can steal. Returns the number of units that it ran.
+    fn work_from(&self, own: usize, slot: &Slot, must_search: impl FnOnce() -> bool) -> u64 {
+        let (count, mut done) = (self.shares.count(), 0);
+        let mut drain = |distance: usize| {
+            while let Some(grains) = self.shares.claim((own + distance) % count, distance == 0) {
                 let unit =
                     |grain: u64| self.units.start.saturating_add(grain.saturating_mul(self.grain));
                 let units = unit(grains.start)..unit(grains.end).min(self.units.end);
                 done += units.end - units.start;
                 self.work.run(units);
             }
-            // The first thread to find every range empty closes the job, which spares the others.
-            if slot.state.load(Relaxed) & ALLOWED_HELPERS == 0 {
-                return done;
-            }
-        }
-        slot.state.fetch_and(!ALLOWED_HELPERS, Relaxed);
-        done
-    }
-}
-
-impl Share {
-    fn claim(&self, from_front: bool) -> Option<Range<u64>> {
-        let mut claimed = None;
-        let take = |range: u64| {
-            let (front, back) = (range & u64::from(u32::MAX), range >> 32);
-            let size = (back - front).div_ceil(4);
-            claimed = Some(if from_front { front..front + size } else { back - size..back });
-            (size > 0).then(|| if from_front { range + size } else { range - (size << 32) })
+            !self.is_drained.load(Relaxed)
         };
-        self.range.fetch_update(Relaxed, Relaxed, take).ok().and(claimed)
+        // Neighbours share a cache or a node, so they come first.
+        let mut few = (0..usize::BITS).map(|power| 1 << power).take_while(|&it| it < count);
+        let mut rest = (3..count).filter(|distance| !distance.is_power_of_two());
+        if drain(0) && few.all(&mut drain) && (!self.is_brief || must_search()) && rest.all(drain) {
+            self.is_drained.store(true, Relaxed);
+            slot.notice.withdraw();
+        }
+        done
     }
 }

@@ -14,6 +14,7 @@ macro_rules! thread_local {
 mod real {
     pub mod pool;
     pub mod stream;
+    pub mod topology;
 }
 #[path = "../../../runtime/tests/model/locks.rs"]
 mod locks;
@@ -24,8 +25,8 @@ use std::sync::Arc;
 use ferrule_runtime::device::{Op, Stream, Submission};
 
 use crate::locks::explore;
-use crate::real::pool;
 use crate::real::stream::CpuStream;
+use crate::real::{pool, topology};
 use crate::world::{Cells, Cpu};
 use crate::{world as op, world as sync};
 

@@ -19,10 +19,6 @@ pub fn spawn(_: &CStr, body: impl FnOnce(Runner) + Send + 'static) {
 
 pub fn catch_up() {}
 
-pub fn current_core() -> Option<usize> {
-    None
-}
-
 pub fn leave_core(_: usize) {}
 
 /// Time stands still.
@@ -59,7 +55,7 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new(cores: u32) -> Self {
-        Self { pool: Pool::new(cores), cache_size: 0 }
+        Self { pool: Pool::new(cores, Default::default(), || None), cache_size: 0 }
     }
 
     pub fn pool(&self) -> &Arc<Pool> {

@@ -69,6 +69,10 @@ impl Cores {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        (0..64 * self.0.len()).filter(|core| self.0[core / 64] >> (core % 64) & 1 != 0)
+    }
+
     pub fn without(&self, core: usize) -> Self {
         let mut rest = self.clone();
         if let Some(word) = rest.0.get_mut(core / 64) {
