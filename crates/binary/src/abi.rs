@@ -56,6 +56,33 @@ pub struct ImageDescriptor {
     pub channel_order: u32,
     /// A `cl_channel_type`.
     pub channel_type: u32,
+    /// At least 1. Each level follows the one before it without a gap, and has no padding.
+    pub mip_levels: u32,
+    pub unused: u32,
+}
+
+/// The start of a pipe's memory. The packets follow, in a ring.
+#[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout, PartialEq)]
+#[repr(C)]
+pub struct PipeHeader {
+    pub writing: PipeEnd,
+    pub reading: PipeEnd,
+    pub packet_size: u32,
+    pub capacity: u32,
+    pub unused: u64,
+}
+
+/// What the writers of a pipe share, or its readers.
+#[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout, PartialEq)]
+#[repr(C)]
+pub struct PipeEnd {
+    /// The packets that may still be reserved. It is below zero while a reservation is failing.
+    pub available: i64,
+    /// The packets that have ever been reserved.
+    pub position: u64,
+    /// The high half counts packets that the other end has yet to get, and the low half reservations
+    /// that are not committed.
+    pub pending: u64,
 }
 
 /// Where a pointer argument lies in its memory. Checked code finds one for each argument, in order,
@@ -82,4 +109,13 @@ pub mod sampler {
     pub const ADDRESS_MIRRORED_REPEAT: u32 = 8;
     pub const FILTER_NEAREST: u32 = 0x10;
     pub const FILTER_LINEAR: u32 = 0x20;
+
+    // OpenCL C has no names for the rest, so they are zero in the samplers that kernels make.
+    pub const MIP_FILTER_LINEAR: u32 = 0x40;
+    /// Each limit on the level of detail is a multiple of `1 / LOD_UNIT` in the bits of `LOD_MASK`. The
+    /// upper limit is inverted.
+    pub const LOD_MIN_SHIFT: u32 = 8;
+    pub const LOD_MAX_SHIFT: u32 = 20;
+    pub const LOD_MASK: u32 = 0xfff;
+    pub const LOD_UNIT: u32 = 256;
 }

@@ -41,6 +41,13 @@ impl Language {
         }
     }
 
+    /// Adds what only a device whose kernels can call the host may have.
+    pub fn with_device_enqueue(mut self) -> Self {
+        self.features.insert(DEVICE_ENQUEUE.into());
+        self.spirv_capabilities.push(spirv::DEVICE_ENQUEUE);
+        self
+    }
+
     /// Whether it has an extension or a feature.
     pub fn has(&self, name: &str) -> bool {
         self.extensions.contains(name) || self.features.contains(name)
@@ -60,15 +67,24 @@ impl Language {
 /// The OpenCL version of the platform and its devices, as `__OPENCL_VERSION__` gives it.
 pub const OPENCL_VERSION: u32 = 310;
 
+pub const DEVICE_ENQUEUE: &str = "__opencl_c_device_enqueue";
+
 const EXTENSIONS: &[&str] = &[
     "cl_arm_non_uniform_work_group_size",
     "cl_ext_float_atomics",
+    "cl_intel_bfloat16_conversions",
     "cl_intel_required_subgroup_size",
+    "cl_intel_subgroup_local_block_io",
     "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
     "cl_khr_3d_image_writes",
+    "cl_khr_async_work_group_copy_fence",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
     "cl_khr_expect_assume",
+    "cl_khr_extended_async_copies",
     "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -80,6 +96,9 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_kernel_clock",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_mipmap_image",
+    "cl_khr_mipmap_image_writes",
+    "cl_khr_srgb_image_writes",
     "cl_khr_subgroup_ballot",
     "cl_khr_subgroup_clustered_reduce",
     "cl_khr_subgroup_extended_types",
@@ -89,6 +108,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
+    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 const FEATURES: &[&str] = &[
@@ -114,6 +134,7 @@ const FEATURES: &[&str] = &[
     "__opencl_c_kernel_clock_scope_device",
     "__opencl_c_kernel_clock_scope_sub_group",
     "__opencl_c_kernel_clock_scope_work_group",
+    "__opencl_c_pipes",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",

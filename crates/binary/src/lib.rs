@@ -3,6 +3,7 @@
 pub mod abi;
 pub mod code;
 pub mod container;
+pub mod enqueue;
 pub mod explain;
 pub mod include;
 pub mod isa;

@@ -8,6 +8,10 @@
 /// The words before the records.
 pub const HEADER_WORDS: usize = 2;
 
+/// A record with this format is a failed `assert`. It goes to standard error, and its command fails.
+pub const ASSERTION_FORMAT: &str =
+    "%s:%d: %s: global id: [%lu,%lu,%lu], local id: [%lu,%lu,%lu] Assertion `%s` failed.\n";
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Tag {
     /// This many bytes follow, padded to whole words.

@@ -23,7 +23,7 @@ pub struct Module {
     /// LLVM bitcode for `spir64`. Built-ins are declared, not defined.
     #[serde(with = "serde_bytes")]
     pub ir: Vec<u8>,
-    /// The IR as it was before printf and program-scope variables were tied to this release's ABI,
+    /// The IR as it was before printf, blocks and program-scope variables were tied to this release's ABI,
     /// if that changed it.
     #[serde(with = "serde_bytes")]
     pub original_ir: Option<Vec<u8>>,
@@ -48,6 +48,11 @@ impl Module {
 
     pub(crate) fn portable_ir_mut(&mut self) -> &mut Vec<u8> {
         self.original_ir.as_mut().unwrap_or(&mut self.ir)
+    }
+
+    /// The kernels that the application can name.
+    pub fn named_kernels(&self) -> impl Iterator<Item = &KernelInfo> {
+        self.kernels.iter().filter(|kernel| !kernel.is_block)
     }
 
     /// Whether every offset lies inside what it points into.
@@ -94,6 +99,10 @@ pub struct KernelInfo {
     pub uses_printf: bool,
     /// Whether the kernel holds inline assembly, which not every device takes.
     pub uses_assembly: bool,
+    /// Whether it uses the queues and events of device-side enqueue, which not every device has.
+    pub enqueues: bool,
+    /// Whether it is a [block](crate::enqueue), which only other kernels can launch.
+    pub is_block: bool,
 }
 
 impl KernelInfo {
@@ -140,6 +149,10 @@ pub enum ArgKind {
     Image(ImageType, Access),
     /// 32 [`sampler`](crate::abi::sampler) bits.
     Sampler,
+    /// The 64-bit device address of a [`PipeHeader`](crate::abi::PipeHeader).
+    Pipe(Access),
+    /// 64 bits that stand for a queue on the device.
+    Queue,
 }
 
 impl ArgKind {
@@ -147,7 +160,7 @@ impl ArgKind {
     pub fn fixed_size(self) -> Option<u32> {
         match self {
             Self::Value => None,
-            Self::Global | Self::Constant => Some(8),
+            Self::Global | Self::Constant | Self::Pipe(_) | Self::Queue => Some(8),
             Self::Local | Self::Sampler => Some(4),
             Self::Image(..) => Some(size_of::<ImageDescriptor>() as u32),
         }

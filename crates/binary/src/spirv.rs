@@ -17,6 +17,7 @@ pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_EXT_optnone",
     c"SPV_EXT_shader_atomic_float_add",
     c"SPV_EXT_shader_atomic_float_min_max",
+    c"SPV_INTEL_bfloat16_conversion",
     c"SPV_INTEL_subgroups",
     c"SPV_KHR_bit_instructions",
     c"SPV_KHR_expect_assume",
@@ -26,6 +27,7 @@ pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_KHR_non_semantic_info",
     c"SPV_KHR_shader_clock",
     c"SPV_KHR_subgroup_rotate",
+    c"SPV_KHR_uniform_group_instructions",
 ];
 
 /// The capabilities that the compiler reads.
@@ -43,6 +45,22 @@ pub const CAPABILITIES: &[u32] = &[
     6033, 6034, 5612, 5613,      // AtomicFloat{32,64}AddEXT, AtomicFloat{32,64}MinMaxEXT
     6016, 6017, 6018, 6019,      // DotProductInput{All,4x8Bit,4x8BitPacked}, DotProduct
     5055, 5629, 6025, 6094,      // ShaderClockKHR, ExpectAssumeKHR, BitInstructions, OptNoneEXT
+    15, 17, 6115, 6400,          // ImageMipmap, Pipes, BFloat16ConversionINTEL, GroupUniformArithmeticKHR
+];
+
+pub const DEVICE_ENQUEUE: u32 = 19;
+
+/// Capabilities that no device lists, but that producers declare unasked. They add hints, ask for what is
+/// always done, or are read only as far as those producers use them.
+#[rustfmt::skip]
+pub const TOLERATED_CAPABILITIES: &[u32] = &[
+    5910, 5837, 6029,            // MemoryAccessAliasingINTEL, FPFastMathModeINTEL, FloatControls2
+    4464, 4466, 4467,            // DenormPreserve, SignedZeroInfNanPreserve, RoundingModeRTE
+    5886, 6114, 6441, 6460,      // {UnstructuredLoopControls,DebugInfoModule,CacheControls,RegisterLimits}INTEL
+    5824, 5888, 5898, 5920,      // FPGA{MemoryAttributes,LoopControls,MemoryAccesses,BufferLocation}INTEL
+    5939, 6144, 6220,            // RuntimeAlignedAttributeINTEL, ArithmeticFenceEXT, SubgroupBufferPrefetchINTEL
+    6146, 6187,                  // GlobalVariable{Decorations,HostAccess}INTEL
+    5844, 5935, 6141,            // {ArbitraryPrecisionIntegers,USMStorageClasses,SplitBarrier}INTEL
 ];
 
 const MAGIC: u32 = 0x0723_0203;

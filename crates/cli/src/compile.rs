@@ -119,7 +119,7 @@ impl Compile {
         };
         let options = &text::from_bytes(self.options.as_bytes());
         let capabilities = match self.device {
-            Target::Cpu(isa) => ferrule_cpu::capabilities(isa),
+            Target::Cpu(_) => ferrule_cpu::capabilities(),
             Target::Nvidia { .. } => ferrule_nvidia::capabilities(),
         };
         let job = Job::Compile { input, options, link: true };

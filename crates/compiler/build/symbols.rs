@@ -21,7 +21,9 @@ pub fn split(ir: &str, unit: &str) -> Vec<(String, String)> {
                 text = text.replace("{\n", "\"arithmetic\" {\n");
             }
             for line in lines.by_ref().take_while(|&line| line != "}") {
-                text += &tables.rewrite(line, false);
+                if !line.contains("@llvm.experimental.noalias.scope.decl") {
+                    text += &tables.rewrite(line, false);
+                }
             }
             text + "}\n"
         } else if line.starts_with("declare ") && !line.contains("@llvm.") {

@@ -14,4 +14,28 @@ typedef struct {
     ulong row_pitch, slice_pitch;
     uint width, height, depth, array_size;
     uint channel_order, channel_type;
+    uint mip_levels, unused;
 } ImageDescriptor;
+
+#define SAMPLER_MIP_FILTER_LINEAR 0x40
+#define SAMPLER_LOD_MIN_SHIFT 8
+#define SAMPLER_LOD_MAX_SHIFT 20
+#define SAMPLER_LOD_MASK 0xfff
+#define SAMPLER_LOD_UNIT 256
+
+typedef struct {
+    long available;
+    ulong position, pending;
+} PipeEnd;
+
+typedef struct {
+    PipeEnd writing, reading;
+    uint packet_size, capacity;
+    ulong unused;
+} PipeHeader;
+
+// As `ferrule_binary::enqueue` defines it.
+typedef struct {
+    ulong queue, range, waits, event, literal, local_sizes;
+    uint kernel_index, literal_size, wait_count, local_count;
+} EnqueueRequest;

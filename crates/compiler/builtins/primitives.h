@@ -12,7 +12,7 @@ PURE bool __ferrule_is_gpu(void);
 PURE bool __ferrule_has_fma(void);
 PURE bool __ferrule_is_relaxed(void);  // all of the kernel has `-cl-fast-relaxed-math`
 PURE bool __ferrule_is_narrow(void);  // `Variant::narrow`
-PURE uint __ferrule_sub_group_width(void);  // a power of two, 4 to 32
+PURE uint __ferrule_sub_group_width(void);  // a power of two, 4 to 64
 
 // Only loads at constant offsets may go through these pointers.
 PURE const private LaunchHeader* __ferrule_launch(void);
@@ -46,8 +46,9 @@ PURE bool __ferrule_is_private(const generic void*);
 
 // A sub-group is `__ferrule_sub_group_width()` work-items with consecutive local linear ids.
 PURE uint __ferrule_lane(void);
-// One bit for each lane that is here and passes true.
+// One bit for each of the first 32 lanes that is here and passes true; then likewise for the next 32.
 CONVERGENT uint __ferrule_ballot(bool);
+CONVERGENT uint __ferrule_ballot_high(bool);
 // The `value` of another lane that is here.
 CONVERGENT uint __ferrule_shuffle(uint value, uint lane);
 CONVERGENT void __ferrule_sub_group_barrier(void);
@@ -61,3 +62,15 @@ PURE bool __ferrule_has_fine_estimates(void);
 
 // A counter that rises while a kernel runs.
 ulong __ferrule_clock(void);
+
+// Device-side enqueue, which `ferrule_runtime::device_enqueue` does for kernels that can call the host.
+ulong __ferrule_default_queue(void);
+int __ferrule_enqueue(const private EnqueueRequest*);
+uint __ferrule_block_group_size(uint kernel_index);
+uint __ferrule_block_group_multiple(uint kernel_index);
+uint __ferrule_block_sub_group_size(uint kernel_index);
+ulong __ferrule_create_event(void);
+void __ferrule_count_event(ulong event, int references);
+int __ferrule_is_event(ulong event);
+void __ferrule_set_event(ulong event, int status);
+void __ferrule_profile_event(ulong event, global void* times);

@@ -1,6 +1,6 @@
 //! The conventions of `spir64` IR, which source and SPIR-V programs share.
 
-use ferrule_binary::program::ImageType;
+use ferrule_binary::program::{Access, ImageType};
 
 pub use crate::library::mangling::space::*;
 use crate::llvm::{Linkage, Type, Value};
@@ -18,6 +18,9 @@ pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 
 /// An attribute of the functions that were built with `-cl-fast-relaxed-math`.
 pub const RELAXED_MATH: &str = "relaxed-math";
+
+/// An attribute of the functions that were built with `-g`.
+pub const DEBUGGED: &str = "debugged";
 
 /// A function's attribute: the number that `-cl-nv-maxrregcount` gave.
 pub const MAX_REGISTERS: &str = "max-registers";
@@ -44,6 +47,11 @@ pub fn is_kernel(function: Value) -> bool {
         && function.linkage() != Linkage::LLVMInternalLinkage
 }
 
+/// Whether a kernel is a [block](ferrule_binary::enqueue). No other takes a generic pointer.
+pub fn is_block(kernel: Value) -> bool {
+    kernel.params().next().is_some_and(|literal| literal.ty() == Type::ptr(GENERIC))
+}
+
 const IMAGE_TYPES: [(&str, ImageType); 8] = [
     ("image1d_t", ImageType::D1),
     ("image1d_array_t", ImageType::D1Array),
@@ -61,6 +69,19 @@ pub fn image_type_named(name: &str) -> Option<ImageType> {
 
 pub fn image_type_name(kind: ImageType) -> &'static str {
     IMAGE_TYPES.into_iter().find(|image| image.1 == kind).map_or("", |image| image.0)
+}
+
+pub fn access_name(access: Access) -> &'static str {
+    match access {
+        Access::ReadOnly => "read_only",
+        Access::WriteOnly => "write_only",
+        Access::ReadWrite => "read_write",
+    }
+}
+
+pub fn access_named(name: &str) -> Access {
+    let mut others = [Access::WriteOnly, Access::ReadWrite].into_iter();
+    others.find(|&access| access_name(access) == name).unwrap_or(Access::ReadOnly)
 }
 
 /// The OpenCL C name of a scalar or a vector.

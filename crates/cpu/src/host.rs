@@ -29,7 +29,7 @@ pub fn describe(timer_resolution: u64) -> DeviceInfo {
         vendor_id: processor.vendor_id,
         uuid,
         target: Target::Cpu(isa),
-        capabilities: crate::capabilities(isa).into(),
+        capabilities: crate::capabilities().into(),
         compute_units: threads,
         clock_mhz: processor.clock_mhz,
         global_memory: memory,

@@ -230,10 +230,7 @@ impl Timeline {
         let start = timed.then(now);
         if self.failures.cause_at(point).is_none() {
             let inherited = waits.iter().find_map(|wait| wait.0.failures.cause_at(wait.1));
-            let own = |op: &PreparedOp| {
-                run(op);
-                op.failure().cloned()
-            };
+            let own = |op: &PreparedOp| op.complete(&run).err();
             if let Some(failure) = inherited.or_else(|| ops.iter().find_map(own)) {
                 self.failures.begin(point, failure);
             }

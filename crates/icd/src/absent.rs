@@ -3,45 +3,11 @@
 use std::ffi::c_void;
 
 use ferrule_runtime::cl::*;
-use ferrule_runtime::context::Context;
 use ferrule_runtime::{Result, bail};
 
 use crate::entry::Pointer;
-use crate::handle::borrow;
 
 entry!(
-    unsafe fn clCreatePipe(
-        context: cl_context,
-        _flags: u64,
-        _packet_size: u32,
-        _packets: u32,
-        _properties: Pointer,
-    ) -> Result<cl_mem> {
-        // SAFETY: the handle is null or live.
-        unsafe { borrow::<Context>(context) }?;
-        bail!(CL_INVALID_OPERATION, "no device has pipes")
-    }
-
-    unsafe fn clGetPipeInfo(
-        _pipe: cl_mem,
-        _query: u32,
-        _room: usize,
-        _value: *mut c_void,
-        _size: *mut usize,
-    ) -> Result<()> {
-        bail!(CL_INVALID_MEM_OBJECT, "no device has pipes")
-    }
-
-    unsafe fn clSetDefaultDeviceCommandQueue(
-        context: cl_context,
-        _device: cl_device_id,
-        _queue: cl_command_queue,
-    ) -> Result<()> {
-        // SAFETY: the handle is null or live.
-        unsafe { borrow::<Context>(context) }?;
-        bail!(CL_INVALID_OPERATION, "no device has queues of its own")
-    }
-
     unsafe fn clCreateFromGLBuffer(
         _context: cl_context,
         _flags: u64,

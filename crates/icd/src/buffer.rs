@@ -92,9 +92,7 @@ entry!(
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (memory, reply) = unsafe { (borrow::<Memory>(memory)?, Reply::new(room, value, size)) };
         match query {
-            CL_MEM_TYPE => {
-                reply.value::<u32>(memory.image().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind))
-            }
+            CL_MEM_TYPE => reply.value::<u32>(memory.kind()),
             CL_MEM_FLAGS => reply.value::<u64>(memory.flags),
             CL_MEM_SIZE => reply.value::<usize>(memory.size),
             CL_MEM_HOST_PTR => reply.value::<u64>(memory.given_host_address().unwrap_or(0)),

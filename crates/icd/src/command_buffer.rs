@@ -10,7 +10,7 @@ use ferrule_runtime::{Result, bail, ensure, error};
 
 use crate::commands::sizes;
 use crate::decode::{bytes, list, nonempty_list, property_list, property_pairs};
-use crate::enqueue::Enqueue;
+use crate::enqueue::{Enqueue, host_queue};
 use crate::handle::{borrow, handle_of, publish, release, retain};
 use crate::info::Reply;
 use crate::kernel::{set_argument, set_exec_info};
@@ -22,8 +22,9 @@ entry!(
         properties: *const u64,
     ) -> Result<cl_command_buffer_khr> {
         // SAFETY: the lists are null or valid, and the handle null or live.
-        let (queue, properties) =
-            unsafe { (borrow(only(nonempty_list(queues, count)?)?)?, property_list(properties)) };
+        let (queue, properties) = unsafe {
+            (host_queue(only(nonempty_list(queues, count)?)?)?, property_list(properties))
+        };
         let pairs = property_pairs(properties, CL_INVALID_VALUE)?;
         CommandBuffer::new(&queue, properties, pairs).map(publish)
     }

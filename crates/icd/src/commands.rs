@@ -3,6 +3,7 @@
 //! In every function, handles are null or live and pointers are null or as the specification says.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use ferrule_runtime::cl::*;
 use ferrule_runtime::command::{Command, NdRange, Window};
@@ -23,6 +24,27 @@ impl Rect {
         // SAFETY: see the module.
         unsafe { Layout::rect(triple(self.0)?, triple(region)?, self.1, self.2) }
     }
+}
+
+/// The mip level that an origin names, and the origin within that level.
+pub unsafe fn image_origin(image: &Memory, origin: *const usize) -> Result<(usize, [usize; 3])> {
+    let axis = image.check_image()?.level_axis();
+    // SAFETY: see the module. An origin has a fourth value where the level needs one.
+    unsafe {
+        let mut within = triple(origin)?;
+        axis.and_then(|axis| within.get_mut(axis)).map(std::mem::take);
+        Ok((axis.map_or(0, |axis| *origin.add(axis)), within))
+    }
+}
+
+pub unsafe fn image_window(
+    image: &Arc<Memory>,
+    origin: *const usize,
+    region: *const usize,
+) -> Result<Window<'_>> {
+    // SAFETY: see the module.
+    let ((level, origin), region) = unsafe { (image_origin(image, origin)?, triple(region)?) };
+    Window::image(image, level, origin, region)
 }
 
 pub unsafe fn copy_buffer(
@@ -70,8 +92,8 @@ pub unsafe fn copy_image(
     let same_format = source.check_image()?.format == target.check_image()?.format;
     ensure!(same_format, CL_IMAGE_FORMAT_MISMATCH, "the images differ in format");
     // SAFETY: see the module.
-    let (from, to, region) = unsafe { (triple(from)?, triple(to)?, triple(region)?) };
-    let (from, to) = (Window::image(&source, from, region)?, Window::image(&target, to, region)?);
+    let (from, to) =
+        unsafe { (image_window(&source, from, region)?, image_window(&target, to, region)?) };
     Command::copy(queue, CL_COMMAND_COPY_IMAGE, from, to)
 }
 
@@ -86,10 +108,10 @@ pub unsafe fn copy_image_and_buffer(
     // SAFETY: see the module.
     let (image, buffer) = unsafe { (borrow::<Memory>(image)?, borrow::<Memory>(buffer)?) };
     let on_itself = image.check_image()?.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER
-        && image.parent.as_ref().is_some_and(|parent| std::sync::Arc::ptr_eq(parent, &buffer));
+        && image.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));
     ensure!(!on_itself, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
     // SAFETY: see the module.
-    let pixels = unsafe { Window::image(&image, triple(origin)?, triple(region)?) }?;
+    let pixels = unsafe { image_window(&image, origin, region) }?;
     let packed =
         Window::buffer_rect(&buffer, Layout::pitched(pixels.extent(), 0, 0)?.shifted(offset))?;
     match kind {
@@ -143,7 +165,7 @@ pub unsafe fn fill_image(
         color.cast::<u32>().add(index).read_unaligned()
     });
     // SAFETY: see the module.
-    let pixels = unsafe { Window::image(&image, triple(origin)?, triple(region)?) }?;
+    let pixels = unsafe { image_window(&image, origin, region) }?;
     Command::fill(queue, CL_COMMAND_FILL_IMAGE, pixels, &pixel)
 }
 

@@ -4,9 +4,10 @@ use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
 use ferrule_binary::language;
 use ferrule_runtime::cl::*;
 use ferrule_runtime::device::{Capabilities, DeviceInfo};
-use ferrule_runtime::memory::image_limits;
+use ferrule_runtime::memory::{image_limits, pipe_limits};
 use ferrule_runtime::object::Object;
 use ferrule_runtime::platform::LogicalDevice;
+use ferrule_runtime::queue::on_device;
 use ferrule_runtime::{Result, command, printf, queue, version};
 
 use crate::info::Reply;
@@ -86,6 +87,8 @@ fn hardware(device: &LogicalDevice, query: u32) -> Option<Number> {
 }
 
 fn limit(info: &DeviceInfo, query: u32) -> Option<Number> {
+    let of_pipes = |limit: u32| Uint(limit * u32::from(info.capabilities.has("__opencl_c_pipes")));
+    let of_queues = |limit: u32| Uint(limit * u32::from(info.capabilities.has_device_enqueue()));
     Some(match query {
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Uint(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Size(MAX_GROUP_SIZE as usize),
@@ -106,9 +109,13 @@ fn limit(info: &DeviceInfo, query: u32) -> Option<Number> {
         // 0 means an atomic type's own alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
             ..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Uint(0),
-        // There are no pipes and no queues on the device.
-        CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS => Uint(0),
+        CL_DEVICE_MAX_PIPE_ARGS => of_pipes(pipe_limits::ARGUMENTS),
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => of_pipes(pipe_limits::RESERVATIONS),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => of_pipes(pipe_limits::PACKET_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => of_queues(on_device::PREFERRED_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => of_queues(on_device::MAX_SIZE),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => of_queues(on_device::MAX_QUEUES),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => of_queues(on_device::MAX_EVENTS),
         _ => return None,
     })
 }
@@ -212,9 +219,15 @@ fn api_feature(info: &DeviceInfo, query: u32) -> Option<Number> {
             Ulong(CL_EXEC_KERNEL | when(info.native_kernels, CL_EXEC_NATIVE_KERNEL))
         }
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Ulong(queue::SUPPORTED_PROPERTIES),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Ulong(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
+            Ulong(when(info.capabilities.has_device_enqueue(), queue::SUPPORTED_PROPERTIES))
+        }
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => Ulong(when(
+            info.capabilities.has_device_enqueue(),
+            CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT,
+        )),
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => Uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Ulong(0),
         CL_DEVICE_SVM_CAPABILITIES => Ulong(
             CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
                 | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
@@ -235,6 +248,10 @@ fn api_extension(device: &LogicalDevice, query: u32) -> Option<u64> {
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
             CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
                 | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+                | when(
+                    device.capabilities().has_device_enqueue(),
+                    CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
+                )
         }
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => queue::SUPPORTED_PROPERTIES,
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0,
@@ -265,7 +282,7 @@ fn compound(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
     let (origin, capabilities) = (device.origin(), device.capabilities());
     let language = &capabilities.language;
     match query {
-        CL_DEVICE_NAME => reply.text(&info.name),
+        CL_DEVICE_NAME => reply.text(device.reported_name()),
         CL_DEVICE_VENDOR => reply.text(&info.vendor),
         CL_DEVICE_PROFILE => reply.text("FULL_PROFILE"),
         CL_DEVICE_VERSION => reply.text(version::version_text()),

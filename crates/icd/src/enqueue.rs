@@ -34,7 +34,7 @@ impl Enqueue {
         let in_list = |error: Error| error.recoded(CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST);
         // SAFETY: the caller's promise.
         unsafe {
-            let queue = borrow(queue)?;
+            let queue = host_queue(queue)?;
             let waits =
                 borrow_events(list(waits, count, CL_INVALID_EVENT_WAIT_LIST)?).map_err(in_list)?;
             Ok(Self { queue, waits, event: Out::new(event), blocking: false })
@@ -81,4 +81,14 @@ pub unsafe fn borrow_events(handles: &[cl_event]) -> Result<Events> {
         events.push(unsafe { borrow(handle) }?);
     }
     Ok(events)
+}
+
+/// # Safety
+/// The handle is null or live.
+#[inline]
+pub unsafe fn host_queue(queue: cl_command_queue) -> Result<Borrowed<Queue>> {
+    // SAFETY: the caller's promise.
+    let queue = unsafe { borrow::<Queue>(queue) }?;
+    queue.check_on_host()?;
+    Ok(queue)
 }

@@ -117,7 +117,8 @@ entry!(
             CL_IMAGE_DEPTH => reply.value::<usize>(image.depth().unwrap_or(0)),
             CL_IMAGE_ARRAY_SIZE => reply.value::<usize>(image.layers().unwrap_or(0)),
             CL_IMAGE_BUFFER => reply.optional_handle(memory.parent.as_deref()),
-            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => reply.value::<u32>(0),
+            CL_IMAGE_NUM_MIP_LEVELS => reply.value::<u32>(image.mip_levels),
+            CL_IMAGE_NUM_SAMPLES => reply.value::<u32>(0),
             _ => reply.unknown(query),
         }
     }

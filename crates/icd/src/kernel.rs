@@ -7,6 +7,7 @@ use ferrule_runtime::cl::*;
 use ferrule_runtime::kernel::{Arguments, Kernel};
 use ferrule_runtime::memory::Memory;
 use ferrule_runtime::program::Program;
+use ferrule_runtime::queue::Queue;
 use ferrule_runtime::sampler::Sampler;
 use ferrule_runtime::{Result, bail, ensure};
 
@@ -144,6 +145,13 @@ pub(crate) unsafe fn set_argument(
         (ArgKind::Global | ArgKind::Constant, _) if handle == 0 => slot.set_pointer(0),
         // SAFETY: the caller's promise.
         (ArgKind::Sampler, _) => slot.set_sampler(&*unsafe { borrow::<Sampler>(handle as _) }?),
+        (ArgKind::Queue, _) => {
+            // SAFETY: the caller's promise.
+            let queue = unsafe { borrow::<Queue>(handle as _) };
+            slot.set_queue(&*queue.map_err(|error| {
+                error.recoded(CL_INVALID_COMMAND_QUEUE, CL_INVALID_DEVICE_QUEUE)
+            })?)
+        }
         // SAFETY: the caller's promise.
         _ => slot.set_memory(&*unsafe { borrow::<Memory>(handle as _) }?),
     }

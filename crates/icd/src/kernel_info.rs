@@ -47,13 +47,7 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the outputs are null or writable.
         let (kernel, reply) = unsafe { (borrow::<Kernel>(kernel)?, Reply::new(room, value, size)) };
-        let arg = kernel.argument_info(index)?;
-        ensure!(
-            kernel.program().describes_arguments(),
-            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-            "the program was built without -cl-kernel-arg-info"
-        );
-        describe_argument(arg, query, reply)
+        describe_argument(kernel.argument_info(index)?, query, reply)
     }
 
     unsafe fn clGetKernelWorkGroupInfo(
@@ -131,21 +125,24 @@ fn describe_argument(arg: &ArgInfo, query: u32, reply: Reply) -> Result<()> {
         CL_KERNEL_ARG_NAME => reply.text(&arg.name),
         CL_KERNEL_ARG_TYPE_NAME => reply.text(&arg.type_name),
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.value::<u32>(match arg.kind {
-            ArgKind::Global | ArgKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ArgKind::Global | ArgKind::Image(..) | ArgKind::Pipe(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ArgKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ArgKind::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
-            ArgKind::Value | ArgKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            ArgKind::Value | ArgKind::Sampler | ArgKind::Queue => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.value::<u32>(match arg.kind {
-            ArgKind::Image(_, Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-            ArgKind::Image(_, Access::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-            ArgKind::Image(_, Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            ArgKind::Image(_, access) | ArgKind::Pipe(access) => match access {
+                Access::ReadOnly => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                Access::WriteOnly => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                Access::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            },
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
         CL_KERNEL_ARG_TYPE_QUALIFIER => reply.value::<u64>(
             (u64::from(arg.is_const) * CL_KERNEL_ARG_TYPE_CONST)
                 | (u64::from(arg.is_restrict) * CL_KERNEL_ARG_TYPE_RESTRICT)
-                | (u64::from(arg.is_volatile) * CL_KERNEL_ARG_TYPE_VOLATILE),
+                | (u64::from(arg.is_volatile) * CL_KERNEL_ARG_TYPE_VOLATILE)
+                | (u64::from(matches!(arg.kind, ArgKind::Pipe(_))) * CL_KERNEL_ARG_TYPE_PIPE),
         ),
         _ => reply.unknown(query),
     }

@@ -27,11 +27,13 @@ mod info;
 mod kernel;
 mod kernel_info;
 mod launch;
+mod pipe;
 mod platform;
 mod program;
 mod queue;
 mod record;
 mod sampler;
+mod semaphore;
 mod slots;
 mod startup;
 mod svm;
@@ -65,11 +67,13 @@ entry_modules!(
     kernel,
     kernel_info,
     launch,
+    pipe,
     platform,
     program,
     queue,
     record,
     sampler,
+    semaphore,
     svm,
     transfer,
     usm

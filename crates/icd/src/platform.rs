@@ -56,6 +56,7 @@ entry!(
             CL_PLATFORM_HOST_TIMER_RESOLUTION => {
                 reply.value::<u64>(platform.host_device().info().timer_resolution)
             }
+            CL_PLATFORM_SEMAPHORE_TYPES_KHR => reply.value::<u32>(CL_SEMAPHORE_TYPE_BINARY_KHR),
             _ => reply.unknown(query),
         }
     }

@@ -151,11 +151,11 @@ entry!(
                 copy_binaries(&program, room, value.cast(), size)
             },
             (CL_PROGRAM_NUM_KERNELS, _) => {
-                reply.value(program.executable()?.module().kernels.len())
+                reply.value(program.executable()?.module().named_kernels().count())
             }
             (CL_PROGRAM_KERNEL_NAMES, _) => {
                 let executable = program.executable()?;
-                let names = executable.module().kernels.iter().map(|kernel| kernel.name.as_str());
+                let names = executable.module().named_kernels().map(|kernel| kernel.name.as_str());
                 reply.text(names.collect::<Vec<_>>().join(";"))
             }
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {

@@ -11,9 +11,13 @@ use ferrule_runtime::queue::Queue;
 use ferrule_runtime::{bail, ensure};
 
 use crate::decode::{Out, nonempty_list, property_list, property_pairs};
-use crate::enqueue::{Enqueue, borrow_events};
+use crate::enqueue::{Enqueue, borrow_events, host_queue};
 use crate::handle::{borrow, publish, release, retain};
 use crate::info::Reply;
+
+/// Those of priority and of throttling have the same numbers. No device acts on them.
+const HINT_LEVELS: [u32; 3] =
+    [CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_PRIORITY_MED_KHR, CL_QUEUE_PRIORITY_LOW_KHR];
 
 entry!(
     unsafe fn clCreateCommandQueue(
@@ -36,17 +40,43 @@ entry!(
         let (context, device, list) = unsafe {
             (borrow::<Context>(context)?, borrow::<LogicalDevice>(device)?, property_list(list))
         };
-        let (mut properties, mut has_size) = (0, false);
+        let (mut properties, mut size, mut has_hint) = (0, None, false);
         for &[name, value] in property_pairs(list, CL_INVALID_VALUE)? {
-            match u32::try_from(name) {
-                Ok(CL_QUEUE_PROPERTIES) => properties = value,
-                Ok(CL_QUEUE_SIZE) => has_size = true,
+            match name {
+                CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR => {
+                    ensure!(
+                        HINT_LEVELS.iter().any(|&level| value == level.into()),
+                        CL_INVALID_VALUE,
+                        "a hint is high, medium or low, not {value}"
+                    );
+                    has_hint = true;
+                }
+                _ if name == CL_QUEUE_PROPERTIES.into() => properties = value,
+                _ if name == CL_QUEUE_SIZE.into() => size = Some(value),
                 _ => bail!(CL_INVALID_VALUE, "{name:#x} is not a queue property"),
             }
         }
-        let consistent = !has_size || properties & CL_QUEUE_ON_DEVICE != 0;
-        ensure!(consistent, CL_INVALID_VALUE, "only queues on a device have a size");
+        if properties & CL_QUEUE_ON_DEVICE != 0 {
+            ensure!(!has_hint, CL_INVALID_QUEUE_PROPERTIES, "a queue on a device takes no hints");
+            return Queue::on_device(&context, &device, properties, list.to_vec(), size)
+                .map(publish);
+        }
+        ensure!(size.is_none(), CL_INVALID_VALUE, "only queues on a device have a size");
         Ok(publish(Queue::new(&context, &device, properties, list.to_vec())?))
+    }
+
+    unsafe fn clSetDefaultDeviceCommandQueue(
+        context: cl_context,
+        device: cl_device_id,
+        queue: cl_command_queue,
+    ) -> Result<()> {
+        // SAFETY: the handles are null or live.
+        unsafe {
+            let context = borrow::<Context>(context)?;
+            let member = context.member(&*borrow::<LogicalDevice>(device)?)?;
+            member.check_device_enqueue()?;
+            member.set_default_queue(&*borrow::<Queue>(queue)?)
+        }
     }
 
     unsafe fn clRetainCommandQueue(queue: cl_command_queue) -> Result<()> {
@@ -79,7 +109,10 @@ entry!(
             CL_QUEUE_REFERENCE_COUNT => reply.reference_count(&**queue),
             CL_QUEUE_PROPERTIES => reply.value::<u64>(queue.properties()),
             CL_QUEUE_PROPERTIES_ARRAY => reply.list(&queue.property_list),
-            CL_QUEUE_DEVICE_DEFAULT => reply.optional_handle::<Queue>(None),
+            CL_QUEUE_DEVICE_DEFAULT => {
+                reply.optional_handle(queue.member().default_queue().as_deref())
+            }
+            CL_QUEUE_SIZE if let Some(size) = queue.size_on_device => reply.value::<u32>(size),
             CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only queues on a device have a size"),
             _ => reply.unknown(query),
         }
@@ -92,19 +125,19 @@ entry!(
         before: *mut u64,
     ) -> Result<()> {
         // SAFETY: the handle is null or live, and the output null or writable.
-        let (queue, before) = unsafe { (borrow::<Queue>(queue)?, Out::new(before)) };
+        let (queue, before) = unsafe { (host_queue(queue)?, Out::new(before)) };
         before.fill(queue.set_properties(properties, enable != CL_FALSE)?);
         Ok(())
     }
 
     unsafe fn clFlush(queue: cl_command_queue) -> Result<()> {
         // SAFETY: the handle is null or live.
-        unsafe { borrow::<Queue>(queue) }?.flush()
+        unsafe { host_queue(queue) }?.flush()
     }
 
     unsafe fn clFinish(queue: cl_command_queue) -> Result<()> {
         // SAFETY: the handle is null or live.
-        unsafe { borrow::<Queue>(queue) }?.finish()
+        unsafe { host_queue(queue) }?.finish()
     }
 
     unsafe fn clEnqueueMarkerWithWaitList(

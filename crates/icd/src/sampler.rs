@@ -20,8 +20,12 @@ entry!(
     ) -> Result<cl_sampler> {
         // SAFETY: the handle is null or live.
         let context = unsafe { borrow::<Context>(context) }?;
-        Sampler::new(&context, SamplerMode { normalized, addressing, filter }, Vec::new())
-            .map(publish)
+        Sampler::new(
+            &context,
+            SamplerMode { normalized, addressing, filter, ..SamplerMode::default() },
+            Vec::new(),
+        )
+        .map(publish)
     }
 
     unsafe fn clCreateSamplerWithProperties(
@@ -37,6 +41,9 @@ entry!(
                 (Ok(CL_SAMPLER_NORMALIZED_COORDS), Ok(value)) => mode.normalized = value,
                 (Ok(CL_SAMPLER_ADDRESSING_MODE), Ok(value)) => mode.addressing = value,
                 (Ok(CL_SAMPLER_FILTER_MODE), Ok(value)) => mode.filter = value,
+                (Ok(CL_SAMPLER_MIP_FILTER_MODE), Ok(value)) => mode.mip_filter = value,
+                (Ok(CL_SAMPLER_LOD_MIN), Ok(bits)) => mode.lod[0] = level_of_detail(bits),
+                (Ok(CL_SAMPLER_LOD_MAX), Ok(bits)) => mode.lod[1] = level_of_detail(bits),
                 _ => bail!(CL_INVALID_VALUE, "{name:#x} = {value:#x} is not a sampler property"),
             }
         }
@@ -69,8 +76,17 @@ entry!(
             CL_SAMPLER_NORMALIZED_COORDS => reply.value::<u32>(sampler.mode.normalized),
             CL_SAMPLER_ADDRESSING_MODE => reply.value::<u32>(sampler.mode.addressing),
             CL_SAMPLER_FILTER_MODE => reply.value::<u32>(sampler.mode.filter),
+            CL_SAMPLER_MIP_FILTER_MODE => reply.value::<u32>(sampler.mode.mip_filter),
+            CL_SAMPLER_LOD_MIN => reply.value::<f32>(sampler.mode.lod[0]),
+            CL_SAMPLER_LOD_MAX => reply.value::<f32>(sampler.mode.lod[1]),
             CL_SAMPLER_PROPERTIES => reply.list(&sampler.properties),
             _ => reply.unknown(query),
         }
     }
 );
+
+/// The property is a float in a list of integers. Programs store its bits, or let C convert it; no useful
+/// level has the bits of a small integer.
+fn level_of_detail(value: u32) -> f32 {
+    Some(f32::from_bits(value)).filter(|lod| !lod.is_subnormal()).unwrap_or(value as f32)
+}

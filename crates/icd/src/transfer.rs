@@ -327,8 +327,12 @@ entry!(
         unsafe {
             let call = Enqueue::decode(queue, count, waits, event)?.blocking(blocking);
             let memory = borrow::<Memory>(memory)?;
-            let image = memory.check_image()?;
-            let pixels = Window::image(&memory, triple(origin)?, triple(region)?)?;
+            let pixels = commands::image_window(&memory, origin, region)?;
+            let (image, _) =
+                memory.check_image()?.level(commands::image_origin(&memory, origin)?.0)?;
+            if flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0 {
+                memory.check_mutable()?;
+            }
             let missing = row_pitch.is_null() || (slice_pitch.is_null() && image.has_slices());
             ensure!(!missing, CL_INVALID_VALUE, "there is no place for a pitch");
             Out::new(row_pitch).fill(image.row_pitch);
@@ -416,9 +420,10 @@ unsafe fn pixels(
     pointer: *const c_void,
 ) -> Result<()> {
     // SAFETY: the caller passes a null or live handle, and null or valid pointers.
-    let (image, origin, region) =
-        unsafe { (borrow::<Memory>(image)?, triple(origin)?, triple(region)?) };
-    let window = Window::image(&image, origin, region)?;
+    let image = unsafe { borrow::<Memory>(image) }?;
+    // SAFETY: likewise.
+    let (window, region) =
+        unsafe { (commands::image_window(&image, origin, region)?, triple(region)?) };
     let layout = image.check_image()?.host_layout(region, row_pitch, slice_pitch)?;
     // SAFETY: the caller passes a pointer that spans the layout until the command ends.
     unsafe { exchange(call, kind, window, pointer, layout) }

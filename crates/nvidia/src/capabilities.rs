@@ -12,8 +12,15 @@ pub fn capabilities() -> Capabilities {
         "cl_nv_compiler_options",
         "cl_nv_device_attribute_query",
     ]);
-    // Programs that see this on a GPU take it for Intel's, whose sub-groups have 8 work-items.
-    capabilities.unlisted_extensions.insert("cl_intel_subgroups");
+    // Programs that see these on a GPU take it for Intel's, whose sub-groups have 8 work-items.
+    capabilities.api_extensions.remove("cl_intel_spirv_subgroups");
+    capabilities.unlisted_extensions.extend([
+        "cl_intel_subgroup_local_block_io",
+        "cl_intel_subgroups",
+        "cl_intel_subgroups_char",
+        "cl_intel_subgroups_long",
+        "cl_intel_subgroups_short",
+    ]);
     capabilities
 }
 

@@ -1,6 +1,7 @@
 //! Commands: checked requests, turned into a device's ops and the objects that those need.
 
 mod buffer;
+mod launch;
 mod map;
 mod range;
 mod shared;
@@ -149,8 +150,9 @@ impl Resources {
     }
 
     /// The host's share of the command, after the device's and before its event completes.
-    pub fn complete(&self) {
-        self.printers.iter().flat_map(|printer| &printer.output).for_each(|output| output.flush());
+    pub fn complete(&self) -> Result<()> {
+        let outputs = self.printers.iter().flat_map(|printer| &printer.output);
+        outputs.map(|output| output.flush()).fold(Ok(()), Result::and)
     }
 }
 

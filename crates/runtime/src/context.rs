@@ -143,6 +143,8 @@ pub struct Member {
     opening: Mutex<()>,
     /// The stream of [`Member::run_now`], and its last point.
     own_stream: Mutex<Option<(Box<dyn Stream>, u64)>>,
+    /// What `get_default_queue` gives its kernels.
+    pub(crate) default_queue: Mutex<Weak<Queue>>,
 }
 
 impl Member {
@@ -155,6 +157,7 @@ impl Member {
             open: OnceLock::new(),
             opening: Mutex::default(),
             own_stream: Mutex::default(),
+            default_queue: Mutex::default(),
         }
     }
 

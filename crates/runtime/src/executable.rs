@@ -42,8 +42,8 @@ impl Executable {
     pub fn new(module: Module, codes: Vec<(CodeKey, Code)>) -> Self {
         let kernels = ferrule_binary::encode(&module.kernels);
         let hash = blake3::Hasher::new().update(&module.ir).update(&kernels).finalize().into();
-        let indices =
-            module.kernels.iter().map(|kernel| kernel.name.clone().into()).zip(0..).collect();
+        let named = module.kernels.iter().zip(0..).filter(|(kernel, _)| !kernel.is_block);
+        let indices = named.map(|(kernel, index)| (kernel.name.clone().into(), index)).collect();
         let known: Vec<Mutex<Known>> = module.kernels.iter().map(|_| Mutex::default()).collect();
         for (key, code) in codes {
             known.get(key.kernel).map(|known| known.lock().codes.insert(key, code));

@@ -13,6 +13,7 @@ use crate::memory::Memory;
 use crate::object::{Header, Kind};
 use crate::platform::LogicalDevice;
 use crate::program::{InstalledExecutable, LoadedKernel, Program, not_built};
+use crate::queue::Queue;
 use crate::sampler::Sampler;
 use crate::sync::{Mutex, MutexGuard};
 use crate::{Result, bail, ensure, error, object};
@@ -108,6 +109,15 @@ impl Kernel {
     pub fn loaded(&self, member: &Member) -> Result<&Arc<LoadedKernel>> {
         let (installed, index) = self.per_member[member.index].as_ref().ok_or_else(not_built)?;
         installed.loaded(*index, member)
+    }
+
+    /// The blocks of the kernel's program, which it may enqueue, at their indices among its kernels.
+    pub(crate) fn blocks(&self, member: &Member) -> Result<Vec<Option<Arc<LoadedKernel>>>> {
+        let (installed, _) = self.per_member[member.index].as_ref().ok_or_else(not_built)?;
+        let load = |(index, info): (usize, &KernelInfo)| {
+            info.is_block.then(|| installed.loaded(index, member).cloned()).transpose()
+        };
+        installed.executable.module().kernels.iter().enumerate().map(load).collect()
     }
 
     pub fn arguments(&self) -> MutexGuard<'_, Arguments> {
@@ -210,6 +220,18 @@ impl Slot<'_> {
         Ok(())
     }
 
+    pub fn set_queue(self, queue: &Queue) -> Result<()> {
+        let is_own = queue.size_on_device.is_some() && Arc::ptr_eq(self.context, &queue.context);
+        ensure!(
+            is_own,
+            CL_INVALID_DEVICE_QUEUE,
+            "'{}' takes a queue on a device of the context",
+            self.info.name
+        );
+        self.set_value(&queue.number().to_le_bytes());
+        Ok(())
+    }
+
     #[inline]
     pub fn set_memory(self, memory: &Arc<Memory>) -> Result<()> {
         if matches!(self.binding, Binding::Memory(bound) if bound.as_ptr() == Arc::as_ptr(memory)) {
@@ -218,12 +240,21 @@ impl Slot<'_> {
         self.check_context(&memory.context)?;
         let ArgInfo { name, type_name, kind, .. } = self.info;
         match (*kind, memory.image()) {
-            (ArgKind::Global | ArgKind::Constant, None) => {}
+            (ArgKind::Global | ArgKind::Constant, _) if memory.kind() == CL_MEM_OBJECT_BUFFER => {
+                let may_write = *kind == ArgKind::Global && !self.info.is_const;
+                let is_allowed = !may_write || memory.check_mutable().is_ok();
+                ensure!(
+                    is_allowed,
+                    CL_INVALID_ARG_VALUE,
+                    "the buffer is immutable, and '{name}' is not const"
+                );
+            }
+            (ArgKind::Pipe(_), _) if memory.kind() == CL_MEM_OBJECT_PIPE => {}
             (ArgKind::Image(wanted, access), Some(image)) if image.matches(wanted) => {
                 let forbidden = match access {
                     Access::ReadOnly => CL_MEM_WRITE_ONLY,
-                    Access::WriteOnly => CL_MEM_READ_ONLY,
-                    Access::ReadWrite => 0,
+                    Access::WriteOnly => CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT,
+                    Access::ReadWrite => CL_MEM_IMMUTABLE_EXT,
                 };
                 let is_allowed = memory.flags & forbidden == 0;
                 ensure!(

@@ -1,4 +1,4 @@
-//! Buffers and images: views of a store, which has the bytes.
+//! Buffers, images and pipes: views of a store, which has the bytes.
 
 mod addressed;
 mod blocks;
@@ -6,6 +6,7 @@ mod flags;
 mod image;
 mod layout;
 mod mappings;
+mod pipe;
 mod store;
 mod users;
 mod validity;
@@ -22,6 +23,7 @@ pub use self::image::{Image, ImageRequest, limits as image_limits, supported_for
 pub use self::layout::Layout;
 pub(crate) use self::mappings::Mapping;
 pub use self::mappings::Mappings;
+pub use self::pipe::{Pipe, limits as pipe_limits};
 use self::store::Store;
 pub(crate) use self::users::Users;
 pub(crate) use self::validity::Access;
@@ -42,12 +44,18 @@ pub struct Memory {
     pub flags: u64,
     /// As the application gave them: empty, or with the closing zero.
     pub properties: Vec<u64>,
-    image: Option<Image>,
+    form: Form,
     pub mappings: Mappings,
     /// They run after the store is let go, and before the parent and the context are.
     pub destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
     pub context: Arc<Context>,
+}
+
+enum Form {
+    Buffer,
+    Image(Image),
+    Pipe(Pipe),
 }
 
 object!(Memory, Memory, _cl_mem, CL_INVALID_MEM_OBJECT);
@@ -63,6 +71,7 @@ impl Memory {
         host: *mut c_void,
     ) -> Result<Arc<Self>> {
         flags::check(flags)?;
+        flags::check_content(flags)?;
         let most = context.max_allocation();
         let fits = size > 0 && size as u64 <= most;
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "a buffer has 1 to {most} bytes, not {size}");
@@ -104,7 +113,7 @@ impl Memory {
             size,
             flags,
             properties,
-            image: None,
+            form: Form::Buffer,
             mappings: Mappings::default(),
             destructors: Destructors::default(),
             parent: None,
@@ -126,17 +135,30 @@ impl Memory {
         }
     }
 
+    /// `CL_MEM_TYPE`.
+    pub fn kind(&self) -> u32 {
+        match &self.form {
+            Form::Buffer => CL_MEM_OBJECT_BUFFER,
+            Form::Image(image) => image.kind,
+            Form::Pipe(_) => CL_MEM_OBJECT_PIPE,
+        }
+    }
+
     pub fn image(&self) -> Option<&Image> {
-        self.image.as_ref()
+        if let Form::Image(image) = &self.form { Some(image) } else { None }
     }
 
     pub fn check_image(&self) -> Result<&Image> {
-        self.image().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "this is a buffer, not an image"))
+        self.image().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "this is not an image"))
     }
 
     pub fn check_buffer(&self) -> Result<()> {
-        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "this is an image, not a buffer");
+        ensure!(matches!(self.form, Form::Buffer), CL_INVALID_MEM_OBJECT, "this is not a buffer");
         Ok(())
+    }
+
+    pub fn check_mutable(&self) -> Result<()> {
+        flags::check_mutable(self.flags)
     }
 
     /// Whether the host may do what the `cl_map_flags` describe.

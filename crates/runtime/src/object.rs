@@ -17,6 +17,7 @@ pub enum Kind {
     Event,
     CommandBuffer,
     MutableCommand,
+    Semaphore,
 }
 
 #[derive(Debug)]

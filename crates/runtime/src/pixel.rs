@@ -60,20 +60,13 @@ impl Order {
     }
 }
 
-/// A format that a device has.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct ImageFormat {
-    pub format: cl_image_format,
-    /// Whether kernels can write such images, and not only read them.
-    pub is_writable: bool,
-}
-
-/// Every format that is implemented. The built-ins cannot write sRGB.
-pub fn formats() -> impl Iterator<Item = ImageFormat> {
+/// Every format that is implemented. Kernels can read and write each.
+pub fn formats() -> impl Iterator<Item = cl_image_format> {
     ORDERS.iter().flat_map(|order| {
-        order.types.iter().map(|&image_channel_data_type| ImageFormat {
-            format: cl_image_format { image_channel_order: order.order, image_channel_data_type },
-            is_writable: !order.is_srgb(),
+        let image_channel_order = order.order;
+        (order.types.iter()).map(move |&image_channel_data_type| cl_image_format {
+            image_channel_order,
+            image_channel_data_type,
         })
     })
 }

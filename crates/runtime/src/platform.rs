@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use crate::cl::*;
 use crate::device::{Capabilities, Device, DeviceKind};
 use crate::object::{Header, Kind};
+use crate::settings::settings;
 use crate::{Result, bail, ensure, object, process};
 
 #[repr(C)]
@@ -117,10 +118,16 @@ impl LogicalDevice {
         self.info().uses_host_memory
     }
 
+    /// `CL_DEVICE_NAME`.
+    pub fn reported_name(&self) -> &str {
+        settings().device_name.as_ref().unwrap_or(&self.info().name)
+    }
+
     pub fn type_bit(&self) -> u64 {
-        match self.info().kind {
+        match settings().device_kind.unwrap_or(self.info().kind) {
             DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
             DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+            DeviceKind::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
         }
     }
 

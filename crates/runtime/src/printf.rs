@@ -6,13 +6,15 @@
 mod format;
 
 use std::cell::Cell;
+use std::io::Write;
 use std::sync::Arc;
 
 use ferrule_binary::printf::HEADER_WORDS;
 
-use crate::Result;
+use self::format::Printed;
 use crate::device::{Allocation, OpenDevice, Placement};
 use crate::executable::Executable;
+use crate::{Result, bail};
 
 /// `CL_DEVICE_PRINTF_BUFFER_SIZE`: the room for one launch's records.
 pub const BUFFER_SIZE: usize = 8 << 20;
@@ -42,19 +44,19 @@ impl Output {
     }
 
     /// Writes the records to standard output. No kernel may be using the buffer.
-    pub fn flush(&self) {
+    pub fn flush(&self) -> Result<()> {
         // SAFETY: the host reaches shared memory, and nothing else uses it now.
         let claimed = unsafe { self.words().read() } as usize;
         // SAFETY: as above; the kernel has written every word that it claimed and that fits.
         let records = unsafe {
             std::slice::from_raw_parts(self.words().add(HEADER_WORDS), claimed.min(CAPACITY))
         };
-        let mut text = Vec::new();
-        format::records(records, &self.executable.module().printf_strings, &mut text);
-        print(&text);
+        let mut printed = Printed::default();
+        format::records(records, &self.executable.module().printf_strings, &mut printed);
         if claimed > CAPACITY {
             warn_of_loss();
         }
+        conclude(printed)
     }
 
     fn words(&self) -> *mut u64 {
@@ -67,7 +69,7 @@ pub struct Printer<'a> {
     strings: &'a [Vec<u8>],
     /// How many of the claimed words belong to finished records.
     finished: u64,
-    text: Vec<u8>,
+    printed: Printed,
 }
 
 thread_local! {
@@ -79,14 +81,14 @@ impl Printer<'_> {
     ///
     /// # Safety
     /// `buffer` is aligned, has [`BUFFER_SIZE`] bytes, and is this thread's alone.
-    pub unsafe fn during(buffer: *mut u64, strings: &[Vec<u8>], run: impl FnOnce()) {
+    pub unsafe fn during(buffer: *mut u64, strings: &[Vec<u8>], run: impl FnOnce()) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { buffer.cast::<[u64; HEADER_WORDS]>().write(EMPTY) };
-        let mut printer = Printer { strings, finished: 0, text: Vec::new() };
+        let mut printer = Printer { strings, finished: 0, printed: Printed::default() };
         let outer = PRINTER.replace((&raw mut printer).cast());
         run();
         PRINTER.set(outer);
-        print(&printer.text);
+        conclude(printer.printed)
     }
 }
 
@@ -101,18 +103,26 @@ pub unsafe extern "C" fn print_record(buffer: *mut u64, start: u64, end: u64) {
         if start < end && end <= CAPACITY as u64 {
             let first = buffer.add(HEADER_WORDS + start as usize);
             let record = std::slice::from_raw_parts(first, (end - start) as usize);
-            format::records(record, printer.strings, &mut printer.text);
+            format::records(record, printer.strings, &mut printer.printed);
         } else {
             warn_of_loss();
         }
         printer.finished += end.saturating_sub(start);
         if printer.finished == buffer.read() {
-            print(&printer.text);
-            printer.text.clear();
+            print(&printer.printed.text);
+            printer.printed.text.clear();
             printer.finished = 0;
             buffer.write(0);
         }
     }
+}
+
+/// Prints the rest, and fails if an `assert` has.
+fn conclude(Printed { text, assertion }: Printed) -> Result<()> {
+    print(&text);
+    let Some(message) = assertion else { return Ok(()) };
+    _ = std::io::stderr().write_all(&message);
+    bail!(CL_OUT_OF_RESOURCES, "{}", String::from_utf8_lossy(&message).trim_end())
 }
 
 fn warn_of_loss() {

@@ -174,14 +174,6 @@ impl Program {
         Ok(installed.ok_or_else(not_built)?.executable.clone())
     }
 
-    /// Whether `clGetKernelArgInfo` may answer. A build from source must have asked for that.
-    pub fn describes_arguments(&self) -> bool {
-        let asked = |build: &DeviceBuild| {
-            String::from_utf8_lossy(&build.options).contains("-cl-kernel-arg-info")
-        };
-        !matches!(self.origin, Origin::Source(_)) || self.state.lock().builds.iter().any(asked)
-    }
-
     /// A saved binary for each device; empty where nothing is built.
     pub fn binaries(&self) -> Vec<Arc<Vec<u8>>> {
         let binary = |(build, member): (&mut DeviceBuild, &Member)| match &build.product {

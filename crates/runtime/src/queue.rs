@@ -13,6 +13,7 @@
 //! No function of the application runs under any of them.
 
 mod held;
+pub mod on_device;
 mod sequencing;
 mod streams;
 mod watch;
@@ -58,6 +59,8 @@ pub struct Queue {
     properties: AtomicU64,
     /// As the application gave it: empty, or with the closing zero.
     pub property_list: Vec<u64>,
+    /// `CL_QUEUE_SIZE`, if this is a queue for kernels and not for the host.
+    pub size_on_device: Option<u32>,
 }
 
 object!(Queue, Queue, _cl_command_queue, CL_INVALID_COMMAND_QUEUE);
@@ -107,9 +110,19 @@ impl Queue {
         properties: u64,
         property_list: Vec<u64>,
     ) -> Result<Arc<Self>> {
-        let member = context.member(device)?.index;
+        let member = context.member(device)?;
         check_properties(properties)?;
-        let streams = device.info().concurrent_streams.max(1);
+        Ok(Self::create(context, member, properties, property_list, None))
+    }
+
+    fn create(
+        context: &Arc<Context>,
+        member: &Member,
+        properties: u64,
+        property_list: Vec<u64>,
+        size_on_device: Option<u32>,
+    ) -> Arc<Self> {
+        let streams = member.device.info().concurrent_streams.max(1);
         let queue = Arc::new(Self {
             header: Header::new(Kind::Queue),
             streams: (0..streams).map(|_| OnceLock::new()).collect(),
@@ -117,12 +130,13 @@ impl Queue {
             is_printing: AtomicBool::new(false),
             callbacks: Callbacks::default(),
             context: context.clone(),
-            member,
+            member: member.index,
             properties: AtomicU64::new(properties),
             property_list,
+            size_on_device,
         });
         context.add_queue(&queue);
-        Ok(queue)
+        queue
     }
 
     pub fn member(&self) -> &Member {
@@ -317,10 +331,11 @@ impl Queue {
 }
 
 fn check_properties(properties: u64) -> Result<()> {
-    const ON_DEVICE: u64 = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
-    let known = properties & !(SUPPORTED_PROPERTIES | ON_DEVICE) == 0;
-    ensure!(known, CL_INVALID_VALUE, "{properties:#x} are not queue properties");
-    let on_host = properties & ON_DEVICE == 0;
-    ensure!(on_host, CL_INVALID_QUEUE_PROPERTIES, "there are no queues on the device");
+    let known = properties & !SUPPORTED_PROPERTIES == 0;
+    ensure!(
+        known,
+        CL_INVALID_VALUE,
+        "{properties:#x} are not the properties of a queue on the host"
+    );
     Ok(())
 }

@@ -26,11 +26,20 @@ pub struct SamplerMode {
     pub normalized: u32,
     pub addressing: u32,
     pub filter: u32,
+    pub mip_filter: u32,
+    /// The least and the greatest level of detail.
+    pub lod: [f32; 2],
 }
 
 impl Default for SamplerMode {
     fn default() -> Self {
-        Self { normalized: CL_TRUE, addressing: CL_ADDRESS_CLAMP, filter: CL_FILTER_NEAREST }
+        Self {
+            normalized: CL_TRUE,
+            addressing: CL_ADDRESS_CLAMP,
+            filter: CL_FILTER_NEAREST,
+            mip_filter: CL_FILTER_NEAREST,
+            lod: [0.0, f32::MAX],
+        }
     }
 }
 
@@ -58,7 +67,17 @@ impl Sampler {
             CL_FILTER_LINEAR => sampler::FILTER_LINEAR,
             other => bail!(CL_INVALID_VALUE, "{other:#x} is not a filter mode"),
         };
-        let (header, bits) = (Header::new(Kind::Sampler), normalized | addressing | filter);
+        let mip_filter = match mode.mip_filter {
+            CL_FILTER_NEAREST => 0,
+            CL_FILTER_LINEAR => sampler::MIP_FILTER_LINEAR,
+            other => bail!(CL_INVALID_VALUE, "{other:#x} is not a filter mode"),
+        };
+        let [least, most] =
+            mode.lod.map(|lod| ((lod * sampler::LOD_UNIT as f32) as u32).min(sampler::LOD_MASK));
+        let lod =
+            least << sampler::LOD_MIN_SHIFT | (sampler::LOD_MASK - most) << sampler::LOD_MAX_SHIFT;
+        let (header, bits) =
+            (Header::new(Kind::Sampler), normalized | addressing | filter | mip_filter | lod);
         Ok(Arc::new(Self { header, context: context.clone(), mode, properties, bits }))
     }
 

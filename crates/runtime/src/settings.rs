@@ -7,11 +7,20 @@ use std::sync::LazyLock;
 
 use ferrule_binary::code::Suspension;
 use ferrule_binary::isa::Isa;
+use ferrule_binary::text;
+
+use crate::device::DeviceKind;
 
 #[derive(Debug)]
 pub struct Settings {
     /// `FERRULE_LOG`: the most detailed level that is written to standard error.
     pub log: Option<tracing::Level>,
+    /// `FERRULE_BUILD_OPTIONS`: options that follow the application's in every compilation.
+    pub build_options: String,
+    /// `FERRULE_DEVICE_NAME`: what every device reports as its name.
+    pub device_name: Option<String>,
+    /// `FERRULE_DEVICE_TYPE`: what every device reports as its type.
+    pub device_kind: Option<DeviceKind>,
     /// `FERRULE_CPU_THREADS`: the most threads that the CPU device uses.
     pub cpu_threads: Option<u32>,
     /// `FERRULE_CPU_LEVEL`: the highest instruction set that kernels use.
@@ -53,6 +62,11 @@ pub struct Settings {
 pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         log: parsed("FERRULE_LOG"),
+        build_options: variable("FERRULE_BUILD_OPTIONS")
+            .map(|options| text::from_bytes(options.as_encoded_bytes()).into())
+            .unwrap_or_default(),
+        device_name: parsed("FERRULE_DEVICE_NAME"),
+        device_kind: parsed("FERRULE_DEVICE_TYPE"),
         cpu_threads: parsed("FERRULE_CPU_THREADS").filter(|&threads| threads > 0),
         cpu_level: parsed("FERRULE_CPU_LEVEL"),
         cpu_quick: parsed::<u8>("FERRULE_CPU_QUICK") != Some(0),

@@ -99,6 +99,12 @@ pub const SUITES: &[Suite] = &[
     suite("images/kernel_image_methods", "images/kernel_image_methods/test_kernel_image_methods"),
     suite("images/kernel_read_write", "images/kernel_read_write/test_image_streams").with(&["small_images"]),
     suite("images/samplerlessReads", "images/samplerlessReads/test_samplerless_reads"),
+    suite("mipmaps/clCopyImage", "images/clCopyImage/test_cl_copy_images").with(&["test_mipmaps"]),
+    suite("mipmaps/clReadWriteImage", "images/clReadWriteImage/test_cl_read_write_images").with(&["test_mipmaps"]),
+    suite("mipmaps/kernel_read_write", "images/kernel_read_write/test_image_streams")
+        .with(&["test_mipmaps", "CL_FILTER_NEAREST"]),
+    suite("pipes", "pipes/test_pipes"),
+    suite("device_execution", "device_execution/test_device_execution"),
     suite("half", "half/test_half").with(&["-w", "-[4096]"]),
     suite("conversions", "conversions/test_conversions").with(&["-w", "-[4096]"]).named(NamePlace::Nowhere),
     suite("math_brute_force", "math_brute_force/test_bruteforce").with(&["-w", "-[256]"]),
@@ -110,5 +116,6 @@ pub const SUITES: &[Suite] = &[
     suite("cl_ext_cxx_for_opencl", "extensions/cl_ext_cxx_for_opencl/test_cl_ext_cxx_for_opencl"),
     suite("cl_ext_buffer_device_address",
         "extensions/cl_ext_buffer_device_address/test_cl_ext_buffer_device_address"),
+    suite("cl_khr_semaphore", "extensions/cl_khr_semaphore/test_cl_khr_semaphore"),
     suite("cl_khr_kernel_clock", "extensions/cl_khr_kernel_clock/test_cl_khr_kernel_clock"),
 ];

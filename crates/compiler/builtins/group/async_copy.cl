@@ -31,3 +31,33 @@ typedef private struct ocl_event* Event;
 EACH_TYPE(COPIES)
 
 BUILTIN void wait_group_events(int count, event_t* events) { __ferrule_barrier(); }
+
+BUILTIN void async_work_group_copy_fence(cl_mem_fence_flags flags) { __ferrule_barrier(); }
+
+// The work-items share each line's elements. The element's size is nearly always a constant.
+#define BOX_COPY(to_space, from_space) \
+    BUILTIN Event async_work_group_copy_3D3D( \
+        to_space void* to, size_t to_offset, const from_space void* from, size_t from_offset, \
+        size_t size, size_t columns, size_t lines, size_t planes, size_t from_line, size_t from_plane, \
+        size_t to_line, size_t to_plane, Event event) { \
+        uint items = get_local_size(0) * get_local_size(1) * get_local_size(2); \
+        uint count = columns * lines * planes; \
+        for (uint first = 0; first < count; first += items) { \
+            uint i = first + (uint)get_local_linear_id(), row = i / (uint)columns; \
+            uint x = i % (uint)columns, y = row % (uint)lines, z = row / (uint)lines; \
+            size_t target = to_offset + x + y * to_line + z * to_plane; \
+            size_t source = from_offset + x + y * from_line + z * from_plane; \
+            if (i < count) \
+                __builtin_memcpy((to_space char*)to + target * size, \
+                                 (const from_space char*)from + source * size, size); \
+        } \
+        return event; \
+    } \
+    BUILTIN Event async_work_group_copy_2D2D( \
+        to_space void* to, size_t to_offset, const from_space void* from, size_t from_offset, \
+        size_t size, size_t columns, size_t lines, size_t from_line, size_t to_line, Event event) { \
+        return async_work_group_copy_3D3D(to, to_offset, from, from_offset, size, columns, lines, 1, \
+                                          from_line, 0, to_line, 0, event); \
+    }
+BOX_COPY(local, global)
+BOX_COPY(global, local)

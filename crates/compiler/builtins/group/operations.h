@@ -24,3 +24,14 @@
 // What a work-item puts in. Like `fmin` and `fmax`, the extremes leave NaN out.
 #define OPERAND(operation, T, x) \
     (IDENTITY_##operation(T) == 0 ? x : COMBINE_##operation((T)IDENTITY_##operation(T), x))
+
+// Defines a group's logical reductions and scans by its bitwise ones.
+#define LOGICAL_COLLECTIVE(group, kind, operation) \
+    BUILTIN int group##_##kind##_logical_##operation(int predicate) { \
+        return group##_##kind##_##operation((int)(predicate != 0)) & 1; \
+    }
+#define LOGICAL_KIND(group, kind) \
+    LOGICAL_COLLECTIVE(group, kind, and) LOGICAL_COLLECTIVE(group, kind, or) \
+    LOGICAL_COLLECTIVE(group, kind, xor)
+#define LOGICAL_COLLECTIVES(group) \
+    LOGICAL_KIND(group, reduce) LOGICAL_KIND(group, scan_inclusive) LOGICAL_KIND(group, scan_exclusive)

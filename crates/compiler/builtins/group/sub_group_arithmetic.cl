@@ -1,8 +1,9 @@
 // Reductions and scans within a sub-group.
+#include "lanes.h"
 #include "operations.h"
 
 #define EACH_DISTANCE(distance) \
-    _Pragma("unroll") for (uint distance = 1; distance < 32; distance *= 2) \
+    _Pragma("unroll") for (uint distance = 1; distance < MOST_LANES; distance *= 2) \
         if (distance < __ferrule_sub_group_width())
 
 // All lanes are here, but the last sub-group of a group may be short. Lane 0 then still meets only
@@ -33,13 +34,12 @@
     }
 
 // The lanes that are here, among the `cluster` that this one belongs to.
-HELPER uint members(uint cluster) {
-    return __ferrule_ballot(true) & UINT_MAX >> (32 - cluster) << (__ferrule_lane() & -cluster);
+HELPER Lanes members(uint cluster) {
+    cluster = min(cluster, IS_WIDE ? 64u : 32u);
+    return lanes_where(true) & run_of_lanes(__ferrule_lane() & -cluster, cluster);
 }
 
-// -1 if there is none.
-HELPER int last_of(uint lanes) { return 31 - clz(lanes); }
-HELPER int previous_of(uint lanes) { return last_of(lanes & ((1u << __ferrule_lane()) - 1)); }
+HELPER int previous_of(Lanes lanes) { return last_of(lanes & lanes_below(__ferrule_lane())); }
 
 // Any lanes may be missing. Each lane links to the last member that its sum does not cover yet, and
 // takes over that one's sum and link, so what it covers doubles with every step.
@@ -55,24 +55,28 @@ HELPER int previous_of(uint lanes) { return last_of(lanes & ((1u << __ferrule_la
         return x; \
     } \
     BUILTIN T sub_group_clustered_reduce_##operation(T x, uint cluster) { \
-        cluster = min(cluster, 32u); \
         return sub_group_shuffle(scan_##operation(x, cluster), last_of(members(cluster))); \
     } \
     BUILTIN T sub_group_non_uniform_reduce_##operation(T x) { \
-        return sub_group_clustered_reduce_##operation(x, 32); \
+        return sub_group_clustered_reduce_##operation(x, MOST_LANES); \
     } \
     BUILTIN T sub_group_non_uniform_scan_inclusive_##operation(T x) { \
-        return scan_##operation(x, 32); \
+        return scan_##operation(x, MOST_LANES); \
     } \
     BUILTIN T sub_group_non_uniform_scan_exclusive_##operation(T x) { \
-        int previous = previous_of(members(32)); \
-        T earlier = sub_group_shuffle(scan_##operation(x, 32), previous); \
+        int previous = previous_of(members(MOST_LANES)); \
+        T earlier = sub_group_shuffle(scan_##operation(x, MOST_LANES), previous); \
         return previous >= 0 ? earlier : IDENTITY_##operation(T); \
     }
 
 EACH_TYPE(UNIFORM, add)
+EACH_TYPE(UNIFORM, mul)
 EACH_TYPE(UNIFORM, min)
 EACH_TYPE(UNIFORM, max)
+EACH_INTEGER(UNIFORM, and)
+EACH_INTEGER(UNIFORM, or)
+EACH_INTEGER(UNIFORM, xor)
+LOGICAL_COLLECTIVES(sub_group)
 EACH_TYPE(NON_UNIFORM, add)
 EACH_TYPE(NON_UNIFORM, mul)
 EACH_TYPE(NON_UNIFORM, min)
@@ -81,20 +85,20 @@ EACH_INTEGER(NON_UNIFORM, and)
 EACH_INTEGER(NON_UNIFORM, or)
 EACH_INTEGER(NON_UNIFORM, xor)
 
-HELPER int logical_and(int x, uint lanes) { return (__ferrule_ballot(!x) & lanes) == 0; }
-HELPER int logical_or(int x, uint lanes) { return (__ferrule_ballot(x) & lanes) != 0; }
-HELPER int logical_xor(int x, uint lanes) { return popcount(__ferrule_ballot(x) & lanes) & 1; }
+HELPER int logical_and(int x, Lanes lanes) { return (lanes_where(!x) & lanes) == 0; }
+HELPER int logical_or(int x, Lanes lanes) { return (lanes_where(x) & lanes) != 0; }
+HELPER int logical_xor(int x, Lanes lanes) { return count_of(lanes_where(x) & lanes) & 1; }
 
 #define LOGICAL(operation) \
     BUILTIN int sub_group_clustered_reduce_##operation(int x, uint cluster) { \
-        return operation(x, members(min(cluster, 32u))); \
+        return operation(x, members(cluster)); \
     } \
-    BUILTIN int sub_group_non_uniform_reduce_##operation(int x) { return operation(x, UINT_MAX); } \
+    BUILTIN int sub_group_non_uniform_reduce_##operation(int x) { return operation(x, ULONG_MAX); } \
     BUILTIN int sub_group_non_uniform_scan_inclusive_##operation(int x) { \
-        return operation(x, get_sub_group_le_mask().x); \
+        return operation(x, lanes_below(__ferrule_lane()) | only_lane(__ferrule_lane())); \
     } \
     BUILTIN int sub_group_non_uniform_scan_exclusive_##operation(int x) { \
-        return operation(x, get_sub_group_lt_mask().x); \
+        return operation(x, lanes_below(__ferrule_lane())); \
     }
 LOGICAL(logical_and)
 LOGICAL(logical_or)

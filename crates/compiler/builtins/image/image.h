@@ -101,6 +101,8 @@ HELPER global void* pixel_at(Image image, int3 at) {
 #define EACH_IMAGE(M) EACH_SAMPLED_IMAGE(M) M(image1d_buffer, 1, , (at, 0, 0))
 #define EACH_DEPTH_IMAGE(M) M(image2d_depth, 2, 2, (at, 0)) M(image2d_array_depth, 2, 4, (at.xyz))
 
+HELPER uint bits_of(Sampler sampler) { return (ulong)sampler; }
+
 // The steps of a read, from `pixel.cl`. Until the last, channels are in their stored order.
 uint4 __image_load(Image image, int3 at, bool is_inside);
 float4 __image_decode(Image image, uint4 channels);

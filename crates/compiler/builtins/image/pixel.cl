@@ -114,10 +114,19 @@ void __image_store(Image image, int3 at, uint4 rgba) {
     }
 }
 
+// The curve's power is a polynomial in the fourth root, within 0.005 of one step of 255.
+HELPER float3 to_srgb(float3 linear) {
+    float3 x = __builtin_elementwise_sqrt(__builtin_elementwise_sqrt(linear < 1 ? linear : 1));
+    float3 curve = -0.061700041f + x * (0.16534432f + x * (1.2439618f + x * (-0.55891129f +
+                   x * (0.27524421f - x * 0.06395f))));
+    return linear > 0.0031308f ? curve : linear * 12.92f;
+}
+
 uint4 __image_encode(Image image, float4 colour) {
     if (image->channel_type == CLK_FLOAT) return as_uint4(colour);
     if (image->channel_type == CLK_HALF_FLOAT)
         return __builtin_convertvector(as_ushort4(__builtin_convertvector(colour, half4)), uint4);
+    if (has_order(image, SRGB)) colour.xyz = to_srgb(colour.xyz);
     float least = 0;
     if (has_type(image, SIGNED_NORMALISED)) {
         least = channel_size(image) == 1 ? CHAR_MIN : SHRT_MIN;

@@ -5,7 +5,6 @@
 
 Sampler __translate_sampler_initializer(uint bits) { return (Sampler)(ulong)bits; }
 
-HELPER uint bits_of(Sampler sampler) { return (ulong)sampler; }
 HELPER uint addressing(uint sampler) { return sampler & ADDRESSING_BITS; }
 
 // Axes that an image lacks have the constant coordinate 0.

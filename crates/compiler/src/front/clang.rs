@@ -14,12 +14,42 @@ use crate::llvm::{Context, Module};
 /// Diagnostics past this size are dropped.
 const MAX_LOG_BYTES: usize = 1 << 20;
 
-/// Arguments that a build gets only after it has failed with this in its log. Parsing the extra
-/// declarations would slow every program, and `asm` is an ordinary name in standard OpenCL C.
-const ON_DEMAND: [(&str, &[&str]); 2] = [
-    ("intel_sub_group", &["-include", DECLARATIONS]),
-    ("undeclared identifier 'asm'", &["-Dasm=__asm__"]),
+/// Parts of the names that [`DECLARATIONS`] has.
+const UNDECLARED: &[&str] = &[
+    "intel_sub_group_",
+    "intel_convert_",
+    "work_group_reduce_",
+    "work_group_scan_",
+    "work_group_copy_",
 ];
+
+/// Parts of the names that extensions add, but that clang knows only from OpenCL C 2.0 on.
+const TOO_NEW: &[&str] = &[
+    "'atomic_",
+    "'memory_",
+    "'dot",
+    "sub_group",
+    "'work_group_",
+    "'clock_read",
+    "'bitfield_",
+    "'bit_reverse",
+    "'read_image",
+    "'write_image",
+    "'get_image_num_mip",
+    "_depth_t'",
+    "CLK_sRGB",
+];
+
+/// Arguments that a build gets only after it has failed with one of these words in an error. Parsing the
+/// extra declarations would slow every program, and the other names are free in standard OpenCL C.
+fn on_demand(options: &CompileOptions) -> Vec<(&'static [&'static str], Vec<String>)> {
+    let mut remedies = vec![
+        (UNDECLARED, vec!["-include".into(), DECLARATIONS.into()]),
+        (&["undeclared identifier 'asm'"], vec!["-Dasm=__asm__".into()]),
+    ];
+    remedies.extend(options.extension_arguments().map(|arguments| (TOO_NEW, arguments)));
+    remedies
+}
 
 #[repr(C)]
 struct Contents {
@@ -52,12 +82,14 @@ struct State<'a> {
 /// Compiles to unoptimised spir64 IR in the current context, with all diagnostics in `log`.
 pub fn compile(files: &mut Files, options: &CompileOptions, log: &mut String) -> Option<Module> {
     let mut extra = Vec::new();
-    let mut untried = ON_DEMAND.to_vec();
+    let mut untried = on_demand(options);
     loop {
         if let Some(module) = run(files, options, &extra, log) {
             return Some(module);
         }
-        let wanted = untried.iter().position(|(symptom, _)| log.contains(symptom))?;
+        let errors = || log.lines().filter(|line| line.contains("error: "));
+        let shows = |symptom: &&str| errors().any(|error| error.contains(symptom));
+        let wanted = untried.iter().position(|(symptoms, _)| symptoms.iter().any(shows))?;
         extra.extend(untried.remove(wanted).1);
         log.clear();
     }
@@ -66,7 +98,7 @@ pub fn compile(files: &mut Files, options: &CompileOptions, log: &mut String) ->
 fn run(
     files: &mut Files,
     options: &CompileOptions,
-    extra: &[&str],
+    extra: &[String],
     log: &mut String,
 ) -> Option<Module> {
     // Embedded headers lie in the working folder, and come before any that `-I` names.
@@ -74,8 +106,8 @@ fn run(
     let own =
         ["-include", PRELUDE, "-x", options.input_kind(), &files.main].into_iter().chain(search);
     let terminated = |argument: &str| [text::to_bytes(argument), vec![0]].concat();
-    let mut arguments: Vec<_> = own.chain(extra.iter().copied()).map(terminated).collect();
-    arguments.extend(options.clang_arguments().iter().map(|argument| terminated(argument)));
+    let mut arguments: Vec<_> = own.map(terminated).collect();
+    arguments.extend(options.clang_arguments().iter().chain(extra).map(|it| terminated(it)));
     let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr().cast()).collect();
 
     let mut state = State { files, log: Vec::new() };

@@ -22,6 +22,8 @@ const DECLARATIONS_TEXT: &str = include_str!("../../builtins/declarations.h");
 const PRELUDE_TEXT: &str = concat!(
     include_str!(concat!(env!("CLANG_INCLUDE_DIR"), "/opencl-c-base.h")),
     "\n#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n",
+    "#ifdef __FERRULE_C_VERSION\n#undef __OPENCL_C_VERSION__\n",
+    "#define __OPENCL_C_VERSION__ __FERRULE_C_VERSION\n#endif\n",
     "#undef NAN\n#define NAN (__builtin_nanf(\"0x3fffff\"))\n"
 );
 

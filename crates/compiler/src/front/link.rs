@@ -4,13 +4,14 @@ use anyhow::{Context as _, Result, ensure};
 use ferrule_binary::program::{self, ModuleKind};
 
 use super::usage::Survey;
-use super::{globals, reflect};
+use super::{assertions, blocks, globals, reflect};
 use crate::library;
 use crate::llvm::{Linkage, Module, Value};
 use crate::spir;
 
 pub fn executable(module: &Module) -> Result<program::Module> {
     module.resolve_aliases();
+    assertions::define(module);
     let kernels: Vec<_> =
         module.functions().filter(|&function| spir::is_kernel(function)).collect();
     let kernels: Vec<_> = kernels.into_iter().map(|kernel| merge_body(module, kernel)).collect();
@@ -35,7 +36,11 @@ pub fn executable(module: &Module) -> Result<program::Module> {
 
     let mut result = program::Module::unlinked(ModuleKind::Executable, module.to_bitcode());
     let prints = infos.iter().any(|info| info.uses_printf);
+    let enqueues = infos.iter().any(|info| info.enqueues);
     result.kernels = infos;
+    if enqueues {
+        blocks::number(module, &kernels);
+    }
     if prints {
         result.printf_strings = library::printf::lower(module)?;
     }
@@ -43,7 +48,7 @@ pub fn executable(module: &Module) -> Result<program::Module> {
     if !variables.is_empty() {
         result.globals = globals::move_out(module, &variables)?;
     }
-    if prints || !variables.is_empty() {
+    if prints || enqueues || !variables.is_empty() {
         result.original_ir = Some(std::mem::replace(&mut result.ir, module.to_bitcode()));
     }
     Ok(result)

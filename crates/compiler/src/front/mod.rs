@@ -1,5 +1,7 @@
 //! From source to a program: clang, linking, and what the API reports about the result.
 
+mod assertions;
+mod blocks;
 mod clang;
 mod files;
 mod globals;
@@ -102,6 +104,9 @@ fn prepare_object(module: &Module, options: &CompileOptions) {
         }
         if options.relaxed_math && !function.is_declaration() {
             function.set_string_attribute(spir::RELAXED_MATH, "true");
+        }
+        if options.is_debugged && !function.is_declaration() {
+            function.set_string_attribute(spir::DEBUGGED, "true");
         }
         if let Some(uniform) = options.uniform_groups.filter(|_| spir::is_kernel(function)) {
             function.set_string_attribute(spir::UNIFORM_GROUPS, &uniform.to_string());

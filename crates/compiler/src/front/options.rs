@@ -54,6 +54,7 @@ pub struct CompileOptions<'a> {
     pub relaxed_math: bool,
     /// The most registers that a GPU's thread should use.
     pub max_registers: Option<NonZeroU32>,
+    pub is_debugged: bool,
     /// Keep source lines and the names of variables.
     line_tables: bool,
     forwarded: Vec<String>,
@@ -67,6 +68,7 @@ impl<'a> CompileOptions<'a> {
             uniform_groups: None,
             relaxed_math: false,
             max_registers: None,
+            is_debugged: false,
             line_tables: false,
             forwarded: Vec::new(),
         };
@@ -90,6 +92,7 @@ impl<'a> CompileOptions<'a> {
                 }
                 "-cl-uniform-work-group-size" => options.uniform_groups = Some(true),
                 "-cl-arm-non-uniform-work-group-size" => options.uniform_groups = Some(false),
+                "-g" => options.is_debugged = true,
                 "-gline-tables-only" => options.line_tables = true,
                 word if let Some(value) = value_of("-cl-nv-maxrregcount", word, &mut words) => {
                     let invalid = |_| InvalidOptions(format!("'{word}' needs a positive number"));
@@ -148,6 +151,20 @@ impl<'a> CompileOptions<'a> {
         arguments.push(detail.into());
         arguments.extend(self.forwarded.iter().cloned());
         arguments
+    }
+
+    /// Further arguments that give OpenCL C 1.x the types and functions of the device's extensions, which
+    /// clang has only in later versions. It is 3.0 without the features that change the language itself.
+    pub(super) fn extension_arguments(&self) -> Option<Vec<String>> {
+        let minor = self.standard.strip_prefix("CL1.")?;
+        let arguments = [
+            "-cl-std=CL3.0",
+            "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_program_scope_global_variables,\
+             -__opencl_c_pipes,-__opencl_c_device_enqueue",
+            "-foffload-uniform-block",
+            &format!("-D__FERRULE_C_VERSION=1{minor}0"),
+        ];
+        Some(arguments.map(String::from).into())
     }
 
     /// The value of clang's `-x`.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
-use ferrule_binary::program::{Access, ArgInfo, ArgKind, KernelInfo, MAX_BLOCK_SIZE};
+use ferrule_binary::program::{ArgInfo, ArgKind, KernelInfo, MAX_BLOCK_SIZE};
 
 use super::usage::Usage;
 use crate::llvm::{Layout, Type, Value};
@@ -37,6 +37,8 @@ pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelIn
         private_bytes: usage.private_bytes,
         uses_printf: usage.printf,
         uses_assembly: usage.assembly,
+        enqueues: usage.enqueues,
+        is_block: spir::is_block(kernel),
     })
 }
 
@@ -52,9 +54,8 @@ fn arguments(kernel: Value, layout: Layout) -> Result<(Vec<ArgInfo>, u32)> {
         let ty = kernel.param_pointee(index, "byval");
         let kind = match ty {
             Some(_) => ArgKind::Value,
-            None if qualifiers.contains("pipe") => {
-                bail!("argument '{name}': pipes are not offered")
-            }
+            None if qualifiers.contains("pipe") => ArgKind::Pipe(spir::access_named(&access)),
+            None if index == 0 && spir::is_block(kernel) => ArgKind::Global,
             None => match classify(param.ty(), &base_type, &access) {
                 Some(kind) => kind,
                 None => bail!("argument {index} '{name}' has the unsupported type '{type_name}'"),
@@ -95,14 +96,9 @@ fn classify(ty: Type, base_type: &str, access: &str) -> Option<ArgKind> {
         spir::CONSTANT => Some(ArgKind::Constant),
         spir::LOCAL => Some(ArgKind::Local),
         spir::PRIVATE if base_type == "sampler_t" => Some(ArgKind::Sampler),
+        spir::PRIVATE if base_type == "queue_t" => Some(ArgKind::Queue),
         spir::PRIVATE => {
-            let image = spir::image_type_named(base_type)?;
-            let access = match access {
-                "write_only" => Access::WriteOnly,
-                "read_write" => Access::ReadWrite,
-                _ => Access::ReadOnly,
-            };
-            Some(ArgKind::Image(image, access))
+            Some(ArgKind::Image(spir::image_type_named(base_type)?, spir::access_named(access)))
         }
         _ => None,
     }

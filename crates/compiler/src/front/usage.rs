@@ -26,6 +26,7 @@ pub struct Usage {
     pub private_bytes: u64,
     pub printf: bool,
     pub assembly: bool,
+    pub enqueues: bool,
 }
 
 pub struct Survey {
@@ -62,7 +63,10 @@ impl Survey {
                 depths.insert(function, Some(need));
                 variables.extend(&summary.variables);
                 usage.assembly |= summary.has_assembly;
-                usage.printf |= function.is_declaration() && function.name() == "printf";
+                if function.is_declaration() {
+                    usage.printf |= function.name() == "printf";
+                    usage.enqueues |= super::blocks::needs_host(&function.name());
+                }
                 continue;
             };
             path.push((function, next + 1));

@@ -44,9 +44,26 @@ pub fn provides(name: &str) -> bool {
 }
 
 /// Like [`provides`], for a caller that did not get the function's declaration from clang.
-pub fn provides_with_result(name: &str, result: Type) -> bool {
-    let header_end = format!(" {result:?} @{name}(");
-    definition(name).is_some_and(|text| text.starts_with("define") && text.contains(&header_end))
+pub fn provides_as(name: &str, signature: Type) -> bool {
+    let Some(text) = definition(name).filter(|text| text.starts_with("define")) else {
+        return false;
+    };
+    let Some((_, parameters)) = text.split_once(&format!(" {:?} @{name}(", signature.result()))
+    else {
+        return false;
+    };
+    // A mangled name has said what its parameters are.
+    name.starts_with("_Z") || {
+        let header = parameters.lines().next().unwrap_or_default();
+        let offered: Vec<_> = header.split_inclusive('%').filter(|it| it.ends_with('%')).collect();
+        let fits = |(offered, wanted): (&&str, &Type)| {
+            let (offered, wanted) =
+                (offered.split_once(", ").map_or(*offered, |it| it.1), format!("{wanted:?} "));
+            offered.strip_prefix(&wanted).is_some_and(|rest| !rest.starts_with("addrspace"))
+        };
+        let wanted = signature.params();
+        offered.len() == wanted.len() && offered.iter().zip(&wanted).all(fits)
+    }
 }
 
 /// Defines each built-in that `module` calls, as `linkonce_odr`, and all that those need. The

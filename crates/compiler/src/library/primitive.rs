@@ -17,6 +17,7 @@ pub const IS_LOCAL: &str = "__ferrule_is_local";
 pub const IS_PRIVATE: &str = "__ferrule_is_private";
 pub const LANE: &str = "__ferrule_lane";
 pub const BALLOT: &str = "__ferrule_ballot";
+pub const BALLOT_HIGH: &str = "__ferrule_ballot_high";
 pub const SHUFFLE: &str = "__ferrule_shuffle";
 pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
 pub const GATHER_LANES: &str = "__ferrule_gather_lanes";

@@ -7,7 +7,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::function::attribute_kind;
-use super::instruction::metadata_kind;
+use super::instruction::{metadata_kind, raw_node};
 use super::{Context, Module, Type, Value, copy_text, ffi, walk};
 
 unsafe extern "C" {
@@ -33,8 +33,8 @@ impl Value {
     }
 
     pub fn set_function_metadata(self, kind: &str, items: &[Value]) {
-        let node = ffi!(LLVMValueAsMetadata(Value::node(items).0));
-        ffi!(LLVMGlobalSetMetadata(self.0, metadata_kind(kind), node));
+        // As a value, a node of one constant would decay to that constant.
+        ffi!(LLVMGlobalSetMetadata(self.0, metadata_kind(kind), raw_node(items)));
     }
 
     /// A string for a metadata node.

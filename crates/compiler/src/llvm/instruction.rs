@@ -257,11 +257,13 @@ impl Value {
 
     /// A metadata node that holds constants.
     pub fn node(items: &[Value]) -> Value {
-        let mut items: Vec<_> =
-            items.iter().map(|item| ffi!(LLVMValueAsMetadata(item.0))).collect();
-        let node = ffi!(LLVMMDNodeInContext2(Context::raw(), items.as_mut_ptr(), items.len()));
-        Self(ffi!(LLVMMetadataAsValue(Context::raw(), node)))
+        Self(ffi!(LLVMMetadataAsValue(Context::raw(), raw_node(items))))
     }
+}
+
+pub(super) fn raw_node(items: &[Value]) -> llvm_sys::prelude::LLVMMetadataRef {
+    let mut items: Vec<_> = items.iter().map(|item| ffi!(LLVMValueAsMetadata(item.0))).collect();
+    ffi!(LLVMMDNodeInContext2(Context::raw(), items.as_mut_ptr(), items.len()))
 }
 
 pub(super) fn metadata_kind(name: &str) -> u32 {

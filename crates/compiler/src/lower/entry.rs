@@ -71,6 +71,10 @@ pub fn build(module: &Module, body: Value, info: &KernelInfo) -> Value {
             }
             (ArgKind::Image(..), _) => builder.pointer_cast(place(), param.ty()),
             (ArgKind::Sampler, _) => builder.cast(Opcode::LLVMIntToPtr, word(), param.ty()),
+            (ArgKind::Pipe(_) | ArgKind::Queue, _) => {
+                let number = read_block(&builder, block, arg.offset, Type::i64());
+                builder.cast(Opcode::LLVMIntToPtr, number, param.ty())
+            }
             _ => read_block(&builder, block, arg.offset, param.ty()),
         });
     }

@@ -30,7 +30,7 @@ mod c {
 impl Reader<'_> {
     pub(super) fn atomic(&mut self, instruction: &Instruction) -> Result<Option<Value>> {
         let (name, sign) = match instruction.op {
-            Op::ControlBarrier => {
+            Op::ControlBarrier | Op::ControlBarrierWaitINTEL => {
                 let name = format!("{}_barrier", self.group_name(instruction, 0)?);
                 let args =
                     [self.fence_flags(instruction, 2)?, self.scope(instruction, 1, c::WORK_GROUP)?];

@@ -29,7 +29,8 @@ pub struct Argument {
 }
 
 pub fn scalar_type(ty: Type, sign: Sign) -> Result<Scalar> {
-    ensure!(is_numbers(ty) && !ty.is_vector(), "an operand has the wrong type");
+    let is_plain = is_numbers(ty) && !ty.is_vector() && [8, 16, 32, 64].contains(&ty.bits());
+    ensure!(is_plain, "an operand has the wrong type");
     let by_sign = |signed, unsigned| if sign == Sign::Signed { signed } else { unsigned };
     Ok(match (ty.is_float(), ty.bits()) {
         (true, 16) => Scalar::Half,
@@ -101,6 +102,7 @@ impl Reader<'_> {
             Shape::Image(kind, _) => named(image_class(kind)),
             Shape::Sampler => named("ocl_sampler"),
             Shape::Event => named("ocl_event"),
+            Shape::Handle(name) => named(name),
             _ if is_booleans(value.ty()) => number(
                 self.builder.resize_unsigned(value, value.ty().with_scalar(Type::i32())),
                 Sign::Signed,
@@ -137,7 +139,7 @@ impl Reader<'_> {
         let signature =
             Type::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
         let function = self.module.function(symbol).or_else(|| {
-            let is_provided = library::provides_with_result(symbol, result);
+            let is_provided = library::provides_as(symbol, signature);
             is_provided.then(|| self.module.add_function(symbol, signature))
         });
         let function = (function.filter(|function| function.value_type() == signature))

@@ -7,6 +7,7 @@ use rspirv::spirv::{Decoration, LinkageType, Op};
 use super::instruction::{Id, Instruction, number};
 use super::types::{Shape, is_numbers};
 use super::{Operand, Reader};
+use crate::analysis::effects::lanewise_operands;
 use crate::llvm::{Linkage, Opcode, Type, Value};
 use crate::spir;
 
@@ -115,6 +116,10 @@ impl Reader<'_> {
         if self.notes.kernel_names.contains(&name) {
             name.insert_str(0, spir::KERNEL_BODY_PREFIX);
         }
+        if kind == LinkageType::Import && is_portable_intrinsic(&name) {
+            ensure!(self.module.function(&name).is_none(), "the name '{name}' is taken");
+            return Ok((name, None));
+        }
         self.check_free(&name)?;
         let linkage = match kind {
             LinkageType::Import => None,
@@ -131,4 +136,14 @@ impl Reader<'_> {
         ensure!(!is_taken && !is_reserved, "the name '{name}' is taken");
         Ok(())
     }
+}
+
+/// Some producers leave calls of LLVM's intrinsics as they are. The verifier checks their types.
+fn is_portable_intrinsic(symbol: &str) -> bool {
+    let Some(name) = symbol.strip_prefix("llvm.") else { return false };
+    let mut stems = name.match_indices('.').map(|(end, _)| &name[..end]);
+    stems.any(|stem| {
+        lanewise_operands(stem).is_some()
+            || matches!(stem, "fmuladd" | "memcpy" | "memmove" | "memset")
+    })
 }

@@ -67,6 +67,16 @@ impl Reader<'_> {
                 let fence = self.builtin("get_fence", &[pointer], Type::i32())?;
                 self.builder.shl(fence, Value::i32(FENCE_SHIFT))
             }
+            Op::ConvertFToBF16INTEL | Op::ConvertBF16ToFINTEL => {
+                let ty = self.result_type(instruction)?;
+                let n = if ty.is_vector() { ty.lanes().to_string() } else { String::new() };
+                let name = match instruction.op {
+                    Op::ConvertFToBF16INTEL => format!("intel_convert_bfloat16{n}_as_ushort{n}"),
+                    _ => format!("intel_convert_as_bfloat16{n}_float{n}"),
+                };
+                let source = self.argument(instruction, 0, Sign::Unsigned)?;
+                self.builtin(&name, &[source], ty)?
+            }
             Op::Bitcast => self.bitcast(instruction)?,
             _ => return Ok(None),
         }))

@@ -59,9 +59,11 @@ impl Reader<'_> {
 
         let value = self.module.add_function(&name, self.types.ir(header.word(1)?)?);
         linkage.into_iter().for_each(|linkage| value.set_linkage(linkage));
-        value.set_calling_convention(spir::FUNCTION_CONVENTION);
         let params: Vec<_> = params.iter().map(|param| (param.id, param.ty)).collect();
-        self.add_attributes(value, &params)?;
+        if !value.is_intrinsic() {
+            value.set_calling_convention(spir::FUNCTION_CONVENTION);
+            self.add_attributes(value, &params)?;
+        }
         self.functions.insert(header.id, Function { value, params });
         Ok(())
     }

@@ -6,6 +6,7 @@ use rspirv::spirv::{GroupOperation, Op};
 use super::Reader;
 use super::builtin::{Argument, Sign, number};
 use super::instruction::Instruction;
+use super::types::is_numbers;
 use crate::llvm::{Type, Value};
 
 /// The built-ins that combine values: the end of the name, and the operands' sign.
@@ -13,17 +14,19 @@ fn combination(op: Op) -> Option<(&'static str, Sign)> {
     use Op::*;
     Some(match op {
         GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => ("add", Sign::Signed),
-        GroupNonUniformIMul | GroupNonUniformFMul => ("mul", Sign::Signed),
+        GroupIMulKHR | GroupFMulKHR | GroupNonUniformIMul | GroupNonUniformFMul => {
+            ("mul", Sign::Signed)
+        }
         GroupSMin | GroupFMin | GroupNonUniformSMin | GroupNonUniformFMin => ("min", Sign::Signed),
         GroupSMax | GroupFMax | GroupNonUniformSMax | GroupNonUniformFMax => ("max", Sign::Signed),
         GroupUMin | GroupNonUniformUMin => ("min", Sign::Unsigned),
         GroupUMax | GroupNonUniformUMax => ("max", Sign::Unsigned),
-        GroupNonUniformBitwiseAnd => ("and", Sign::Signed),
-        GroupNonUniformBitwiseOr => ("or", Sign::Signed),
-        GroupNonUniformBitwiseXor => ("xor", Sign::Signed),
-        GroupNonUniformLogicalAnd => ("logical_and", Sign::Signed),
-        GroupNonUniformLogicalOr => ("logical_or", Sign::Signed),
-        GroupNonUniformLogicalXor => ("logical_xor", Sign::Signed),
+        GroupBitwiseAndKHR | GroupNonUniformBitwiseAnd => ("and", Sign::Signed),
+        GroupBitwiseOrKHR | GroupNonUniformBitwiseOr => ("or", Sign::Signed),
+        GroupBitwiseXorKHR | GroupNonUniformBitwiseXor => ("xor", Sign::Signed),
+        GroupLogicalAndKHR | GroupNonUniformLogicalAnd => ("logical_and", Sign::Signed),
+        GroupLogicalOrKHR | GroupNonUniformLogicalOr => ("logical_or", Sign::Signed),
+        GroupLogicalXorKHR | GroupNonUniformLogicalXor => ("logical_xor", Sign::Signed),
         _ => return None,
     })
 }
@@ -102,7 +105,8 @@ impl Reader<'_> {
     }
 
     fn combine(&mut self, instruction: &Instruction, name: &str, sign: Sign) -> Result<Value> {
-        let is_uniform = (instruction.op as u32) < Op::GroupNonUniformElect as u32;
+        let non_uniform = Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32;
+        let is_uniform = !non_uniform.contains(&(instruction.op as u32));
         let kind = match (GroupOperation::from_u32(instruction.word(1)?), is_uniform) {
             (Some(GroupOperation::Reduce), true) => "reduce",
             (Some(GroupOperation::InclusiveScan), true) => "scan_inclusive",
@@ -165,8 +169,13 @@ impl Reader<'_> {
             0 => (Type::void(), args[args.len() - 1].value.ty()),
             _ => (self.result_type(instruction)?, self.result_type(instruction)?),
         };
-        let has_width = name.contains("block") && block.is_vector();
-        let name = if has_width { format!("{name}{}", block.lanes()) } else { name.into() };
+        let mut name = name.to_owned();
+        if name.contains("block") {
+            ensure!(is_numbers(block), "its data has the wrong type");
+            name += ["_uc", "_us", "_ui", "_ul"]
+                [block.scalar().bits().ilog2().saturating_sub(3) as usize];
+            name.extend(block.is_vector().then(|| block.lanes().to_string()));
+        }
         self.builtin(&name, &args, result).map(Some)
     }
 }

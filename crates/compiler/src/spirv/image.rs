@@ -59,6 +59,10 @@ impl Reader<'_> {
             Op::ImageRead | Op::ImageSampleExplicitLod => self.read_image(instruction)?,
             Op::ImageWrite => self.write_image(instruction)?,
             Op::ImageQuerySize | Op::ImageQuerySizeLod => self.image_size(instruction)?,
+            Op::ImageQueryLevels => {
+                let image = self.image_operand(instruction)?.1;
+                self.builtin("get_image_num_mip_levels", &image, Type::i32())?
+            }
             Op::ImageQueryOrder => self.image_format(instruction, "order", FIRST_CHANNEL_ORDER)?,
             Op::ImageQueryFormat => {
                 self.image_format(instruction, "data_type", FIRST_CHANNEL_TYPE)?
@@ -89,8 +93,34 @@ impl Reader<'_> {
         Ok((args, components))
     }
 
+    /// The level or the gradients among the image operands, which begin at `index`. Level 0 needs none.
+    fn level_of_detail(
+        &mut self,
+        instruction: &Instruction,
+        index: usize,
+    ) -> Result<Vec<Argument>> {
+        let mask = ImageOperands::from_bits_retain(instruction.word(index).unwrap_or(0));
+        let count = match mask {
+            _ if mask.contains(ImageOperands::GRAD) => 2,
+            _ if mask.contains(ImageOperands::LOD) => {
+                usize::from(!self.value(instruction, index + 1)?.is_zero())
+            }
+            _ => 0,
+        };
+        let argument = |place| {
+            let value = self.value_if(instruction, index + place, is_numbers)?;
+            number(
+                if value.ty().lanes() == 3 { self.resize_vector(value, 4) } else { value },
+                Sign::Signed,
+            )
+        };
+        (1..=count).map(argument).collect()
+    }
+
     fn read_image(&mut self, instruction: &Instruction) -> Result<Value> {
-        let ((args, components), ty) = (self.pixel(instruction)?, self.result_type(instruction)?);
+        let ((mut args, components), ty) =
+            (self.pixel(instruction)?, self.result_type(instruction)?);
+        args.extend(self.level_of_detail(instruction, 2)?);
         ensure!(is_numbers(ty), "its result type is wrong");
         let colour = if components == 1 { ty.scalar() } else { ty.scalar().vector(components) };
         let colour = self.builtin(&accessor("read", ty, instruction.rest(2)).0, &args, colour)?;
@@ -99,6 +129,7 @@ impl Reader<'_> {
 
     fn write_image(&mut self, instruction: &Instruction) -> Result<Value> {
         let (mut args, components) = self.pixel(instruction)?;
+        args.extend(self.level_of_detail(instruction, 3)?);
         let colour = self.value_if(instruction, 2, is_numbers)?;
         let (name, sign) = accessor("write", colour.ty(), instruction.rest(3));
         args.push(number(self.resize_vector(colour, components), sign)?);
@@ -113,9 +144,17 @@ impl Reader<'_> {
             is_integers(ty) && ty.lanes() as usize == extents.len(),
             "its result type is wrong"
         );
+        let level = match instruction.op {
+            Op::ImageQuerySizeLod => Some(self.integer(instruction, 1, Type::i32())?),
+            _ => None,
+        };
         let query = |&extent: &&str| {
             let natural = if extent == "array_size" { Type::i64() } else { Type::i32() };
-            let size = self.builtin(&format!("get_image_{extent}"), &image, natural)?;
+            let mut size = self.builtin(&format!("get_image_{extent}"), &image, natural)?;
+            if let Some(level) = level.filter(|level| !level.is_zero() && extent != "array_size") {
+                let halved = self.builder.lshr(size, self.builder.and(level, Value::i32(31)));
+                size = self.builder.intrinsic("umax", &[natural], &[halved, Value::i32(1)]);
+            }
             Ok(self.builder.resize_unsigned(size, ty.scalar()))
         };
         let sizes = extents.iter().map(query).collect::<Result<Vec<_>>>()?;

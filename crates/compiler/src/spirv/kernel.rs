@@ -1,28 +1,25 @@
 //! Entry points. Each becomes a kernel that calls its function and has clang's metadata.
 
 use anyhow::{Result, bail, ensure};
-use ferrule_binary::program::Access;
 use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute};
 
 use super::Reader;
 use super::function::Function;
 use super::instruction::Id;
 use super::notes::EntryPoint;
-use super::types::{Shape, is_booleans, is_numbers};
+use super::types::{QUEUE, Shape, is_booleans, is_numbers};
 use crate::llvm::{Builder, Value};
 use crate::spir::{self, image_type_name, number_type_name};
 
 impl Reader<'_> {
     pub(super) fn add_kernel(&mut self, entry: &EntryPoint) -> Result<()> {
         let Function { value: body, params } = self.function(entry.function)?.clone();
-        ensure!(body.value_type().result().is_void(), "it returns a value");
+        if spir::is_block(body) {
+            return Ok(());
+        }
         self.check_free(&entry.name)?;
-        let kernel = self.module.add_function(&entry.name, body.value_type());
-        kernel.set_calling_convention(spir::KERNEL_CONVENTION);
+        let kernel = self.wrap_in_kernel(&entry.name, body)?;
         self.add_attributes(kernel, &params)?;
-        let builder = Builder::at_end(kernel.append_block());
-        builder.call(body, &kernel.params().collect::<Vec<_>>());
-        builder.ret_void();
 
         let mut rows = Vec::new();
         for (index, (id, ty)) in (0..).zip(params) {
@@ -40,6 +37,16 @@ impl Reader<'_> {
         self.notes.modes(entry.function).iter().try_for_each(|mode| self.apply_mode(kernel, mode))
     }
 
+    pub(super) fn wrap_in_kernel(&self, name: &str, body: Value) -> Result<Value> {
+        ensure!(body.value_type().result().is_void(), "it returns a value");
+        let kernel = self.module.add_function(name, body.value_type());
+        kernel.set_calling_convention(spir::KERNEL_CONVENTION);
+        let builder = Builder::at_end(kernel.append_block());
+        builder.call(body, &kernel.params().collect::<Vec<_>>());
+        builder.ret_void();
+        Ok(kernel)
+    }
+
     fn is_restrict(&self, param: Id) -> bool {
         self.notes.has(param, Decoration::Restrict)
             || self.notes.param_is(param, FunctionParameterAttribute::NoAlias)
@@ -48,9 +55,9 @@ impl Reader<'_> {
     /// A row under [`spir::ARGUMENT_COLUMNS`].
     fn describe_param(&self, id: Id, ty: Id) -> Result<[String; 5]> {
         let (type_name, access) = match self.types.shape(ty)? {
-            Shape::Image(kind, Access::ReadOnly) => (image_type_name(kind).into(), "read_only"),
-            Shape::Image(kind, Access::WriteOnly) => (image_type_name(kind).into(), "write_only"),
-            Shape::Image(kind, Access::ReadWrite) => (image_type_name(kind).into(), "read_write"),
+            Shape::Image(kind, access) => (image_type_name(kind).into(), spir::access_name(access)),
+            Shape::Pipe(access) => ("void".into(), spir::access_name(access)),
+            Shape::Handle(QUEUE) => ("queue_t".into(), "none"),
             Shape::Sampler => ("sampler_t".into(), "none"),
             Shape::Pointer(pointee)
                 if self.notes.param_is(id, FunctionParameterAttribute::ByVal) =>
@@ -62,6 +69,7 @@ impl Reader<'_> {
         };
         let qualifiers = [
             ("const", self.notes.param_is(id, FunctionParameterAttribute::NoWrite)),
+            ("pipe", matches!(self.types.shape(ty)?, Shape::Pipe(_))),
             ("restrict", self.is_restrict(id)),
             ("volatile", self.notes.has(id, Decoration::Volatile)),
         ];
@@ -104,6 +112,14 @@ impl Reader<'_> {
             (Some(LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff), _) => {
                 return Ok(());
             }
+            // These are hints, or ask for what is always done.
+            (
+                Some(
+                    DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE | FPFastMathDefault,
+                )
+                | Some(MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL),
+                _,
+            ) => return Ok(()),
             (Some(known), _) => bail!("the execution mode {known:?} is malformed or not supported"),
             (None, _) => bail!("the execution mode {kind} is unknown"),
         };

@@ -154,5 +154,10 @@ fn memory_operands(words: &[u32]) -> Result<(bool, Option<u32>, &[u32])> {
         let stated = rest.split_off_first().filter(|align| align.is_power_of_two());
         align = Some(*stated.context("its alignment is missing or no power of two")?);
     }
-    Ok((mask.contains(MemoryAccess::VOLATILE), align, rest))
+    let with_ids = MemoryAccess::MAKE_POINTER_AVAILABLE
+        | MemoryAccess::MAKE_POINTER_VISIBLE
+        | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
+        | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    let rest = rest.get((mask & with_ids).bits().count_ones() as usize..);
+    Ok((mask.contains(MemoryAccess::VOLATILE), align, rest.context("an operand is missing")?))
 }

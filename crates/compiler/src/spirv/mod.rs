@@ -12,6 +12,7 @@ mod builtin;
 mod composite;
 mod constant;
 mod convert;
+mod enqueue;
 mod extended;
 mod function;
 mod group;
@@ -20,6 +21,7 @@ mod instruction;
 mod kernel;
 mod memory;
 mod notes;
+mod pipe;
 mod types;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
@@ -59,6 +61,7 @@ pub fn read(bytes: &[u8], constants: &[(u32, u64)], language: &Language) -> Resu
         globals: FxHashMap::default(),
         inputs: FxHashMap::default(),
         functions: FxHashMap::default(),
+        block_kernels: FxHashMap::default(),
         body: Body::default(),
     };
     let code = instructions.iter().position(|instruction| instruction.op == Op::Function);
@@ -96,6 +99,8 @@ struct Reader<'a> {
     /// The pointer types of built-in variables.
     inputs: FxHashMap<Id, Id>,
     functions: FxHashMap<Id, function::Function>,
+    /// The kernel of each function that is enqueued as a block.
+    block_kernels: FxHashMap<Id, Value>,
     /// The function that is being read.
     body: Body,
 }
@@ -121,7 +126,7 @@ impl Reader<'_> {
     fn compute(&mut self, instruction: &Instruction) -> Result<Value> {
         /// Gives `None` for an instruction of another family.
         type Family<'a> = fn(&mut Reader<'a>, &Instruction) -> Result<Option<Value>>;
-        let families: [Family; 7] = [
+        let families: [Family; 9] = [
             Self::memory,
             Self::arithmetic,
             Self::composite,
@@ -129,12 +134,14 @@ impl Reader<'_> {
             Self::atomic,
             Self::group,
             Self::image,
+            Self::pipe,
+            Self::enqueue,
         ];
         match instruction.op {
             Op::ExtInst => return self.extended(instruction),
             Op::FunctionCall => return self.call(instruction),
             Op::Undef => return Ok(self.result_type(instruction)?.undef()),
-            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => {
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT => {
                 return self.value(instruction, 0);
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! What a module says about itself and its ids before it defines them.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use ferrule_binary::spirv::TOLERATED_CAPABILITIES;
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionModel, FunctionParameterAttribute,
     LinkageType, MemoryModel, Op,
@@ -44,7 +45,10 @@ impl<'a> Notes<'a> {
     fn take(&mut self, instruction: &Instruction<'a>, capabilities: &[u32]) -> Result<()> {
         let first = || instruction.word(0);
         match instruction.op {
-            Op::Capability if !capabilities.contains(&first()?) => {
+            Op::Capability
+                if !capabilities.contains(&first()?)
+                    && !TOLERATED_CAPABILITIES.contains(&first()?) =>
+            {
                 let name = Capability::from_u32(first()?).map(|known| format!("{known:?}"));
                 bail!("the capability {} is not supported", name.unwrap_or(first()?.to_string()));
             }
@@ -91,6 +95,13 @@ impl<'a> Notes<'a> {
             Nop | Capability | Extension | ExtInstImport | MemoryModel | EntryPoint
             | ExecutionMode | ExecutionModeId | DecorateId | ModuleProcessed | Line | NoLine
             | LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR => true,
+            AliasDomainDeclINTEL
+            | AliasScopeDeclINTEL
+            | AliasScopeListDeclINTEL
+            | LoopControlINTEL
+            | SubgroupBlockPrefetchINTEL => true,
+            // The wait that follows is a whole barrier.
+            ControlBarrierArriveINTEL => true,
             ExtInst | ExtInstWithForwardRefsKHR => {
                 instruction.word(0).is_ok_and(|set| self.sets.get(&set) == Some(&false))
             }

@@ -18,6 +18,8 @@ const MAX_DEPTH: u32 = 255;
 const MAX_WEIGHT: u64 = 1 << 16;
 const MAX_BYTES: u64 = 1 << 40;
 
+pub const QUEUE: &str = "ocl_queue";
+
 #[derive(Clone)]
 pub enum Shape {
     /// Void, or an opaque struct.
@@ -39,6 +41,9 @@ pub enum Shape {
     SampledImage(Id),
     Sampler,
     Event,
+    Pipe(Access),
+    /// A queue, an event of the device, or a reservation in a pipe; with its name in mangled symbols.
+    Handle(&'static str),
 }
 
 struct Entry {
@@ -133,7 +138,7 @@ impl Reader<'_> {
         let (ir, shape) = match (instruction.op, instruction.operands) {
             (Op::TypeVoid | Op::TypeOpaque, _) => (Type::void(), Shape::Unsized),
             (Op::TypeBool, _) => (Type::i1(), Shape::Scalar),
-            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => (Type::int(bits), Shape::Scalar),
+            (Op::TypeInt, &[bits @ 2..=64, _]) => (Type::int(bits), Shape::Scalar),
             (Op::TypeFloat, [16]) => (Type::f16(), Shape::Scalar),
             (Op::TypeFloat, [32]) => (Type::f32(), Shape::Scalar),
             (Op::TypeFloat, [64]) => (Type::f64(), Shape::Scalar),
@@ -165,11 +170,7 @@ impl Reader<'_> {
                 (Type::function(result, &sized_list(params)?), Shape::Function(all.into()))
             }
             (Op::TypeImage, &[_, dim, depth, arrayed, 0, _, _, ref access @ ..]) => {
-                let access = match access {
-                    [1] => Access::WriteOnly,
-                    [2] => Access::ReadWrite,
-                    _ => Access::ReadOnly,
-                };
+                let access = access_of(access.first().copied().unwrap_or(0));
                 (handle, Shape::Image(image_type(dim, depth == 1, arrayed == 1)?, access))
             }
             (Op::TypeSampledImage, &[image]) => {
@@ -177,16 +178,32 @@ impl Reader<'_> {
             }
             (Op::TypeSampler, _) => (handle, Shape::Sampler),
             (Op::TypeEvent, _) => (handle, Shape::Event),
+            (Op::TypePipe, &[access]) => (handle, Shape::Pipe(access_of(access))),
+            (Op::TypeReserveId, _) => (handle, Shape::Handle("ocl_reserveid")),
+            (Op::TypeDeviceEvent, _) => (handle, Shape::Handle("ocl_clkevent")),
+            (Op::TypeQueue, _) => (handle, Shape::Handle(QUEUE)),
             _ => bail!("this type is not supported"),
         };
         self.types.add(instruction.id, ir, shape)
     }
 }
 
+fn access_of(qualifier: u32) -> Access {
+    match qualifier {
+        1 => Access::WriteOnly,
+        2 => Access::ReadWrite,
+        _ => Access::ReadOnly,
+    }
+}
+
 fn address_space(class: u32) -> Result<u32> {
     Ok(match StorageClass::from_u32(class) {
         Some(StorageClass::Function | StorageClass::Input) => spir::PRIVATE,
-        Some(StorageClass::CrossWorkgroup) => spir::GLOBAL,
+        Some(
+            StorageClass::CrossWorkgroup
+            | StorageClass::DeviceOnlyALTERA
+            | StorageClass::HostOnlyALTERA,
+        ) => spir::GLOBAL,
         Some(StorageClass::UniformConstant) => spir::CONSTANT,
         Some(StorageClass::Workgroup) => spir::LOCAL,
         Some(StorageClass::Generic) => spir::GENERIC,

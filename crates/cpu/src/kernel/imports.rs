@@ -1,4 +1,4 @@
-//! The functions that LLVM calls for operations which a processor lacks.
+//! The functions that kernels call: the driver's, and those for operations which a processor lacks.
 
 use ferrule_binary::code::cpu::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
 use half::f16;
@@ -82,7 +82,7 @@ pub fn address(name: &str) -> Option<u64> {
         "__truncdfhf2" => double_to_half as *const (),
         "nearbyint" => arithmetic("rint")?,
         "nearbyintf" => arithmetic("rintf")?,
-        _ => arithmetic(name)?,
+        _ => arithmetic(name).or_else(|| ferrule_runtime::device_enqueue::imports::named(name))?,
     };
     Some(function as u64)
 }

@@ -9,6 +9,7 @@ use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
 use ferrule_runtime::Result;
 use ferrule_runtime::device::{Launch, LaunchBlock};
+use ferrule_runtime::device_enqueue::Caller;
 use ferrule_runtime::printf::{self, Printer};
 
 use super::Tiers;
@@ -194,7 +195,10 @@ impl PreparedLaunch {
             block.header_mut().printf_buffer = buffer as u64;
             let strings = &program.module().printf_strings;
             // SAFETY: the workspace has room for the buffer there.
-            unsafe { Printer::during(buffer.cast(), strings, || run(workspace, &block)) }
-        })
+            let result =
+                unsafe { Printer::during(buffer.cast(), strings, || run(workspace, &block)) };
+            Caller::keep(block);
+            result
+        })?
     }
 }

@@ -1,21 +1,15 @@
-//! Kernel launches: the range's rules, the arguments' addresses, and the pieces that devices run.
+//! The range of a launch: its rules, and the pieces that devices run.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use ferrule_binary::abi::{Bounds, LaunchHeader, MAX_ALIGN};
+use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::Variant;
-use ferrule_binary::program::{Access as ImageAccess, ArgInfo, ArgKind, KernelInfo};
+use ferrule_binary::program::KernelInfo;
 use smallvec::SmallVec;
-use zerocopy::IntoBytes;
 
-use super::Command;
-use crate::cl::*;
-use crate::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch, LaunchBlock, Op};
-use crate::kernel::{Arguments, Binding, Kernel};
-use crate::memory::{Access, Memory};
+use crate::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch};
+use crate::kernel::Kernel;
+use crate::program::LoadedKernel;
 use crate::queue::Queue;
-use crate::{Result, bail, ensure, error};
+use crate::{Result, bail, ensure};
 
 /// A range that needs more pieces than this would take years.
 const MOST_PIECES: u64 = 1 << 14;
@@ -43,8 +37,33 @@ impl NdRange {
         self.check(queue.device().info(), loaded.info(), &*loaded.kernel)
     }
 
+    /// Whether every id is below [`Variant::NARROW_LIMIT`]. The range has been checked.
+    pub(crate) fn is_narrow(&self) -> bool {
+        (0..3).all(|axis| self.offset[axis] + self.global[axis] < Variant::NARROW_LIMIT)
+    }
+
+    pub(crate) fn header(
+        &self,
+        kernel: &LoadedKernel,
+        local: [u32; 3],
+        local_bytes: u64,
+    ) -> LaunchHeader {
+        LaunchHeader {
+            global_offset: self.offset,
+            global_size: self.global,
+            num_groups: [0, 1, 2].map(|axis| self.global[axis].div_ceil(local[axis].into())),
+            first_group: [0; 3],
+            local_size: local,
+            enqueued_local_size: local,
+            work_dim: self.dimensions,
+            dynamic_local_bytes: local_bytes as u32,
+            globals: kernel.globals,
+            printf_buffer: 0,
+        }
+    }
+
     /// Returns the local size.
-    fn check(
+    pub(crate) fn check(
         &self,
         device: &DeviceInfo,
         info: &KernelInfo,
@@ -88,174 +107,10 @@ impl NdRange {
     }
 }
 
-impl Arguments {
-    fn check_all_set(&self, info: &KernelInfo) -> Result<()> {
-        match self.bindings.iter().position(|binding| matches!(binding, Binding::Unset)) {
-            Some(index) => {
-                bail!(CL_INVALID_KERNEL_ARGS, "argument {index} of {} is not set", info.name)
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-/// What the arguments let a kernel reach.
-#[derive(Default)]
-struct Footprint {
-    ranges: SmallVec<[Range<u64>; 8]>,
-    unknown: bool,
-    /// The bits that are set in any pointer.
-    address_bits: u64,
-    local_bytes: u64,
-}
-
-impl Footprint {
-    fn is_narrow(&self) -> bool {
-        !self.unknown
-            && self.ranges.iter().all(|range| range.end - range.start < Variant::NARROW_LIMIT)
-    }
-
-    fn is_disjoint(&mut self) -> bool {
-        self.ranges.sort_unstable_by_key(|range| range.start);
-        !self.unknown && self.ranges.windows(2).all(|pair| pair[0].end <= pair[1].start)
-    }
-}
-
-impl Command {
-    /// # Safety
-    /// The arguments are `kernel`'s. With them and this range, it touches only memory that stays valid
-    /// until the command has ended, and has no other undefined behaviour.
-    pub unsafe fn launch(
-        queue: &Queue,
-        kind: u32,
-        kernel: &Kernel,
-        arguments: &Arguments,
-        range: &NdRange,
-    ) -> Result<Self> {
-        queue.check_context(kernel.context(), "kernel")?;
-        let loaded = kernel.loaded(queue.member())?;
-        let (info, device) = (loaded.info(), queue.device().info());
-        arguments.check_all_set(info)?;
-        let mut command = Self::new(kind);
-        if range.is_empty() {
-            return Ok(command);
-        }
-        let local = range.check(device, info, &*loaded.kernel)?;
-
-        let mut block = arguments.block.clone();
-        let mut footprint = Footprint::default();
-        for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
-            let bounds = command.bind(queue, arg, binding, &mut block, &mut footprint)?;
-            if device.checks_kernels {
-                block.append(bounds);
-            }
-        }
-        for &address in &arguments.device_pointers {
-            command.reaches(queue, address);
-        }
-        let (needed, most) =
-            (footprint.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
-        ensure!(
-            needed <= most,
-            CL_OUT_OF_RESOURCES,
-            "the kernel needs {needed} of {most} local bytes"
-        );
-        command.keeps(loaded.clone());
-
-        *block.header_mut() = LaunchHeader {
-            global_offset: range.offset,
-            global_size: range.global,
-            num_groups: [0, 1, 2].map(|axis| range.global[axis].div_ceil(local[axis].into())),
-            first_group: [0; 3],
-            local_size: local,
-            enqueued_local_size: local,
-            work_dim: range.dimensions,
-            dynamic_local_bytes: footprint.local_bytes as u32,
-            globals: loaded.globals,
-            printf_buffer: 0,
-        };
-        let narrow_ids =
-            (0..3).all(|axis| range.offset[axis] + range.global[axis] < Variant::NARROW_LIMIT);
-        let launch = Launch {
-            kernel: loaded.kernel.clone(),
-            block,
-            groups: [1; 3],
-            narrow: narrow_ids && footprint.is_narrow() && queue.context.blocks.are_all_narrow(),
-            disjoint: !arguments.indirect && footprint.is_disjoint(),
-            aligned: footprint.address_bits.is_multiple_of(Variant::ALIGN),
-        };
-        command.push_pieces(launch, device.max_groups)?;
-        if info.uses_printf && !device.prints_directly {
-            command.prints_on_host(&loaded.executable);
-        }
-        Ok(command)
-    }
-
-    fn bind(
-        &mut self,
-        queue: &Queue,
-        arg: &ArgInfo,
-        binding: &Binding,
-        block: &mut LaunchBlock,
-        footprint: &mut Footprint,
-    ) -> Result<Bounds> {
-        Ok(match binding {
-            Binding::Unset | Binding::Inline => Bounds::default(),
-            Binding::Local(size) => {
-                let start = footprint.local_bytes.checked_next_multiple_of(MAX_ALIGN.into());
-                let start = start.unwrap_or(u64::MAX);
-                block.write(arg.offset, (start as u32).as_bytes());
-                footprint.local_bytes = start.saturating_add(*size);
-                Bounds { offset: 0, size: *size }
-            }
-            Binding::Memory(memory) => {
-                let memory = memory.upgrade().ok_or_else(|| {
-                    error!(CL_INVALID_KERNEL_ARGS, "the argument {} has been released", arg.name)
-                })?;
-                let address = memory.address(queue.member())?;
-                match memory.image() {
-                    Some(image) => {
-                        image.check_format(queue.device())?;
-                        block.write(arg.offset, image.descriptor(address).as_bytes());
-                    }
-                    None => block.write(arg.offset, address.as_bytes()),
-                }
-                footprint.address_bits |= address;
-                footprint.ranges.push(address..address + memory.size as u64);
-                let (size, access) = (memory.size, kernel_access(arg, &memory));
-                self.uses(memory, 0..size, access);
-                Bounds { offset: 0, size: size as u64 }
-            }
-            Binding::Pointer(address) => {
-                block.write(arg.offset, address.as_bytes());
-                let range = self.reaches(queue, *address);
-                footprint.address_bits |= address;
-                footprint.unknown |= range.is_none();
-                footprint.ranges.extend(range.clone());
-                range.map_or(Bounds::UNKNOWN, |range| Bounds {
-                    offset: address - range.start,
-                    size: range.end - range.start,
-                })
-            }
-        })
-    }
-
-    /// Keeps the allocation that a pointer lies in, if it is one of the context's.
-    fn reaches(&mut self, queue: &Queue, address: u64) -> Option<Range<u64>> {
-        if let Some(block) = queue.context.blocks.find(address) {
-            let range = block.range();
-            self.keeps(block);
-            return Some(range);
-        }
-        let buffer = queue.context.addressed.find(queue.member(), address)?;
-        let (start, size) = (buffer.address(queue.member()).ok()?, buffer.size);
-        self.uses(buffer, 0..size, Access::Write);
-        Some(start..start + size as u64)
-    }
-
-    /// Splits the range in `launch`'s header into boxes of equal groups.
-    fn push_pieces(&mut self, mut launch: Launch, max_groups: [u32; 3]) -> Result<()> {
-        let header = *launch.block.header();
+impl Launch {
+    /// Splits the range in the header into boxes of equal groups.
+    pub(crate) fn split(mut self, max_groups: [u32; 3], mut take: impl FnMut(Self)) -> Result<()> {
+        let header = *self.block.header();
         let (global, local) = (header.global_size, header.enqueued_local_size);
         let is_whole = |axis: usize| {
             let groups = header.num_groups[axis];
@@ -263,8 +118,8 @@ impl Command {
                 && groups.wrapping_mul(local[axis].into()) == global[axis]
         };
         if (0..3).all(is_whole) {
-            launch.groups = header.num_groups.map(|groups| groups as u32);
-            self.ops.push(Op::Launch(launch));
+            self.groups = header.num_groups.map(|groups| groups as u32);
+            take(self);
             return Ok(());
         }
         let pieces = |axis: usize| header.num_groups[axis].div_ceil(max_groups[axis].into());
@@ -278,23 +133,16 @@ impl Command {
         for z in &zs {
             for y in &ys {
                 for x in &xs {
-                    let mut piece = launch.clone();
+                    let mut piece = self.clone();
                     piece.groups = [x, y, z].map(|run| run.groups);
                     piece.block.header_mut().first_group = [x, y, z].map(|run| run.first);
                     piece.block.header_mut().local_size = [x, y, z].map(|run| run.size);
-                    self.ops.push(Op::Launch(piece));
+                    take(piece);
                 }
             }
         }
         Ok(())
     }
-}
-
-/// `const` can be cast away, so only what the specification forbids to write counts as read-only.
-fn kernel_access(arg: &ArgInfo, memory: &Arc<Memory>) -> Access {
-    let read_only = memory.flags & CL_MEM_READ_ONLY != 0
-        || matches!(arg.kind, ArgKind::Constant | ArgKind::Image(_, ImageAccess::ReadOnly));
-    if read_only { Access::Read } else { Access::Write }
 }
 
 /// Consecutive groups of one size along an axis.

@@ -32,8 +32,14 @@ impl<'a> Window<'a> {
         Ok(Self { memory: Some(buffer), layout })
     }
 
-    pub fn image(image: &'a Arc<Memory>, origin: [usize; 3], region: [usize; 3]) -> Result<Self> {
-        Ok(Self { memory: Some(image), layout: image.check_image()?.region(origin, region)? })
+    pub fn image(
+        image: &'a Arc<Memory>,
+        level: usize,
+        origin: [usize; 3],
+        region: [usize; 3],
+    ) -> Result<Self> {
+        let (level, offset) = image.check_image()?.level(level)?;
+        Ok(Self { memory: Some(image), layout: level.region(origin, region)?.shifted(offset) })
     }
 
     /// `layout` is relative to `pointer`.
@@ -69,6 +75,7 @@ impl Command {
             (Some(source), None) => source.check_host_access(CL_MAP_READ)?,
             (None, Some(target)) => target.check_host_access(CL_MAP_WRITE)?,
             (Some(source), Some(target)) => {
+                target.check_mutable()?;
                 let overlap = source.overlaps(from.layout, target, to.layout);
                 ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the target overlap");
             }
@@ -87,6 +94,7 @@ impl Command {
 
     pub fn fill(queue: &Queue, kind: u32, to: Window<'_>, pattern: &[u8]) -> Result<Self> {
         to.check_context(queue)?;
+        to.memory.map_or(Ok(()), |memory| memory.check_mutable())?;
         let (offset, size, unit) = (to.layout.offset, to.extent()[0], pattern.len());
         let fits = unit.is_power_of_two() && unit <= 128;
         ensure!(fits, CL_INVALID_VALUE, "a pattern of {unit} bytes is no OpenCL type");

@@ -3,18 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 
-use ferrule_binary::language::Language;
+use ferrule_binary::language::{DEVICE_ENQUEUE, Language};
 use ferrule_binary::program::KernelInfo;
 use ferrule_binary::spirv;
 
-use crate::cl::make_version;
-use crate::pixel::{self, ImageFormat};
+use crate::cl::{cl_image_format, make_version};
+use crate::pixel;
 
 const FIRST_VERSION: u32 = make_version(1, 0, 0);
 
 /// The extensions of the API that the runtime implements for any device.
 const API_EXTENSIONS: &[&str] = &[
     "cl_ext_buffer_device_address",
+    "cl_ext_immutable_memory_objects",
+    "cl_intel_devicelib_assert",
+    "cl_intel_spirv_subgroups",
     "cl_intel_unified_shared_memory",
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
@@ -24,10 +27,13 @@ const API_EXTENSIONS: &[&str] = &[
     "cl_khr_icd",
     "cl_khr_il_program",
     "cl_khr_image2d_from_buffer",
+    "cl_khr_priority_hints",
+    "cl_khr_semaphore",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
+    "cl_khr_throttle_hints",
 ];
 
 /// The version of an extension that Ferrule implements.
@@ -54,7 +60,7 @@ pub struct Capabilities {
     pub spirv_extensions: Vec<&'static CStr>,
     pub spirv_instruction_sets: Vec<&'static CStr>,
     /// Some of [`pixel::formats`].
-    pub image_formats: Vec<ImageFormat>,
+    pub image_formats: Vec<cl_image_format>,
     /// The sizes that a kernel may require, ascending. There is at least one.
     pub sub_group_sizes: Vec<u32>,
     /// Whether kernels may hold inline assembly.
@@ -81,6 +87,10 @@ impl Capabilities {
         self.language.has(name) || self.api_extensions.contains(name)
     }
 
+    pub fn has_device_enqueue(&self) -> bool {
+        self.language.has(DEVICE_ENQUEUE)
+    }
+
     /// The extensions that the device reports, with their versions.
     pub fn listed_extensions(&self) -> BTreeMap<&str, u32> {
         (self.language.extensions.iter().map(|name| &**name))
@@ -92,9 +102,9 @@ impl Capabilities {
     }
 
     /// The versions of OpenCL C that the device reports. To list 2.0 is to promise pipes and
-    /// device-side enqueue, so without them it is only accepted.
+    /// device-side enqueue, so without either it is only accepted.
     pub fn listed_c_versions(&self) -> impl Iterator<Item = u32> {
-        let has_all_of_2_0 = self.has("__opencl_c_pipes") && self.has("__opencl_c_device_enqueue");
+        let has_all_of_2_0 = self.has("__opencl_c_pipes") && self.has_device_enqueue();
         (self.language.c_versions.iter())
             .filter(move |&&version| version != (2, 0) || has_all_of_2_0)
             .map(|&(major, minor)| make_version(major, minor, 0))
@@ -118,6 +128,9 @@ impl Capabilities {
             }
             _ if kernel.uses_assembly && !self.inline_assembly => {
                 Some("has inline assembly, which the device does not take".into())
+            }
+            _ if kernel.enqueues && !self.has_device_enqueue() => {
+                Some("uses device-side enqueue, which the device does not have".into())
             }
             _ => None,
         }

@@ -11,6 +11,20 @@ use super::Capabilities;
 pub enum DeviceKind {
     Cpu,
     Gpu,
+    Accelerator,
+}
+
+impl std::str::FromStr for DeviceKind {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        match &*name.to_ascii_lowercase() {
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu),
+            "accelerator" => Ok(Self::Accelerator),
+            _ => Err(()),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -7,11 +7,13 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ferrule_binary::abi::{Bounds, LaunchHeader};
+use ferrule_binary::abi::{Bounds, LaunchHeader, MAX_ALIGN};
+use ferrule_binary::program::ArgInfo;
 use smallvec::SmallVec;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::DeviceKernel;
+use crate::device_enqueue::Blocks;
 
 #[derive(Clone)]
 pub enum Op {
@@ -91,6 +93,8 @@ pub struct Launch {
     pub disjoint: bool,
     /// Whether [`Variant::aligned`](ferrule_binary::code::Variant::aligned) holds.
     pub aligned: bool,
+    /// What the kernel may enqueue. The device must then run it as a [`Caller`](crate::device_enqueue::Caller).
+    pub blocks: Option<Arc<Blocks>>,
 }
 
 /// A [`LaunchHeader`] and a kernel's arguments, aligned to 8 bytes.
@@ -119,6 +123,13 @@ impl LaunchBlock {
 
     pub fn append(&mut self, bounds: Bounds) {
         self.0 = [&self.0[..], &[bounds.offset, bounds.size]].concat().into();
+    }
+
+    /// Puts a `local` argument after the `used` bytes of those before it, and adds its own.
+    pub(crate) fn place_local(&mut self, arg: &ArgInfo, size: u64, used: &mut u64) {
+        let start = used.checked_next_multiple_of(MAX_ALIGN.into()).unwrap_or(u64::MAX);
+        self.write(arg.offset, (start as u32).as_bytes());
+        *used = start.saturating_add(size);
     }
 
     pub fn write(&mut self, offset: u32, bytes: &[u8]) {

@@ -30,7 +30,7 @@ impl Memory {
     pub fn device_addresses(self: &Arc<Self>) -> Result<Vec<u64>> {
         let (root, context) = (self.parent.as_ref().unwrap_or(self), &self.context);
         let asked =
-            root.properties == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0] && self.image.is_none();
+            root.properties == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0] && self.image().is_none();
         ensure!(asked, CL_INVALID_OPERATION, "the buffer was not made with a device address");
         let mut keys = Vec::new();
         for member in context.members() {

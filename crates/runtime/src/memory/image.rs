@@ -7,12 +7,12 @@ use std::sync::Arc;
 use ferrule_binary::abi::ImageDescriptor;
 use ferrule_binary::program::ImageType;
 
-use super::{Layout, Memory, Store, flags};
+use super::{Form, Layout, Memory, Store, flags};
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Capabilities;
 use crate::platform::LogicalDevice;
-use crate::{Result, bail, ensure, pixel};
+use crate::{Result, bail, ensure, error, pixel};
 
 /// The most pixels along a side.
 pub mod limits {
@@ -33,6 +33,8 @@ pub struct Image {
     pub row_pitch: usize,
     /// 0 unless the image has slices or layers.
     pub slice_pitch: usize,
+    /// As the application gave it, so 0 means one.
+    pub mip_levels: u32,
     /// Whether every device of the context has the format, which spares each launch a search.
     suits_all_devices: bool,
 }
@@ -46,18 +48,16 @@ pub fn supported_formats(
     flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     let known = (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&image_type);
     ensure!(known, CL_INVALID_VALUE, "{image_type:#x} is not an image type");
-    let is_read_only = flags & CL_MEM_READ_ONLY != 0;
     let mut seen = HashSet::new();
     Ok((context.members().iter())
         .flat_map(|member| &member.device.capabilities().image_formats)
-        .filter(|offered| is_read_only || offered.is_writable)
-        .map(|offered| offered.format)
+        .copied()
         .filter(|&format| pixel::suits(format, image_type) && seen.insert(format))
         .collect())
 }
 
 fn has_format(device: &Capabilities, format: cl_image_format) -> bool {
-    device.image_formats.iter().any(|offered| offered.format == format)
+    device.image_formats.contains(&format)
 }
 
 /// The arguments of `clCreateImageWithProperties`.
@@ -91,8 +91,11 @@ impl Image {
             CL_MEM_OBJECT_IMAGE3D => ([width, height, depth], [SIDE_3D; 3]),
             _ => bail!(CL_INVALID_IMAGE_DESCRIPTOR, "{kind:#x} is not an image type"),
         };
-        let plain = description.num_mip_levels == 0 && description.num_samples == 0;
-        ensure!(plain, CL_INVALID_IMAGE_DESCRIPTOR, "images have no mip levels or samples");
+        ensure!(
+            description.num_samples == 0,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "images have no samples"
+        );
         let pixel_size = pixel::pixel_size(format, kind)?;
         let devices = context.members().iter();
         let count =
@@ -108,8 +111,16 @@ impl Image {
             sides,
             row_pitch: 0,
             slice_pitch: 0,
+            mip_levels: description.num_mip_levels,
             suits_all_devices,
         };
+        let longest = sides[..image.dimensions()].iter().max().unwrap_or(&1);
+        let most = if kind == CL_MEM_OBJECT_IMAGE1D_BUFFER { 1 } else { longest.ilog2() + 1 };
+        ensure!(
+            image.mip_levels <= most,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the image can have {most} mip levels"
+        );
         image.with_pitches(description.image_row_pitch, description.image_slice_pitch)
     }
 
@@ -125,6 +136,31 @@ impl Image {
         ensure!(whole, CL_INVALID_IMAGE_DESCRIPTOR, "a pitch is huge or not a number of pixels");
         let slice_pitch = if layered { layout.slice_pitch } else { 0 };
         Ok(Self { row_pitch: layout.row_pitch, slice_pitch, ..self })
+    }
+
+    /// Layers do not count.
+    fn dimensions(&self) -> usize {
+        1 + usize::from(self.height().is_some()) + usize::from(self.depth().is_some())
+    }
+
+    /// Which coordinate of an origin names a mip level, if the image has several.
+    pub fn level_axis(&self) -> Option<usize> {
+        (self.mip_levels > 1).then(|| self.dimensions() + usize::from(self.layers().is_some()))
+    }
+
+    /// Each mip level as an image of its own, with its offset. The built-ins count on this layout.
+    fn levels(&self) -> impl Iterator<Item = (Self, usize)> {
+        let halve = |(level, offset): &(Self, usize)| {
+            let mut next = *level;
+            next.sides[..level.dimensions()].iter_mut().for_each(|side| *side = (*side / 2).max(1));
+            Some((next.with_pitches(0, 0).ok()?, offset + level.level_size()))
+        };
+        std::iter::successors(Some((*self, 0)), halve).take(self.mip_levels.max(1) as usize)
+    }
+
+    pub fn level(&self, level: usize) -> Result<(Self, usize)> {
+        let lacks = || error!(CL_INVALID_MIP_LEVEL, "the image has no mip level {level}");
+        self.levels().nth(level).ok_or_else(lacks)
     }
 
     pub fn has_slices(&self) -> bool {
@@ -190,10 +226,16 @@ impl Image {
             array_size: side(self.layers()),
             channel_order: self.format.image_channel_order,
             channel_type: self.format.image_channel_data_type,
+            mip_levels: self.mip_levels.max(1),
+            unused: 0,
         }
     }
 
     fn size(&self) -> usize {
+        self.levels().map(|(level, _)| level.level_size()).sum()
+    }
+
+    fn level_size(&self) -> usize {
         match self.layers().or(self.depth()) {
             Some(slices) => self.slice_pitch * slices,
             None => self.row_pitch * self.sides[1],
@@ -245,9 +287,22 @@ impl Memory {
         flags::check(flags)?;
         let given = Image::new(context, format, &description)?;
         flags::check_host_pointer(flags, host)?;
+        let has_levels = given.mip_levels > 1;
+        ensure!(
+            !has_levels || host.is_null(),
+            CL_INVALID_VALUE,
+            "an image with mip levels takes no host pointer"
+        );
         if let Some(parent) = parent {
+            let is_plain = !has_levels && parent.image().is_none_or(|it| it.mip_levels <= 1);
+            ensure!(
+                is_plain,
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "an image with mip levels shares no memory"
+            );
             return parent.image_view(context, properties, flags, given, &description);
         }
+        flags::check_content(flags)?;
         let needs_buffer = given.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER;
         ensure!(!needs_buffer, CL_INVALID_IMAGE_DESCRIPTOR, "a 1D buffer image needs a buffer");
         let pitched = description.image_row_pitch != 0
@@ -271,7 +326,7 @@ impl Memory {
         let store =
             unsafe { Store::new(context, flags, size, host as u64, given.whole(), image.whole()) }?;
         let view = Self::view(context, store, size, flags::with_default(flags), properties);
-        Ok(Arc::new(Self { image: Some(image), ..view }))
+        Ok(Arc::new(Self { form: Form::Image(image), ..view }))
     }
 
     /// An image on the pixels of a buffer or of another image.
@@ -285,9 +340,15 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         let same_context = Arc::ptr_eq(context, &self.context);
         ensure!(same_context, CL_INVALID_IMAGE_DESCRIPTOR, "the parent is of another context");
+        let stays_immutable = self.flags & !flags & CL_MEM_IMMUTABLE_EXT == 0;
+        ensure!(
+            stays_immutable,
+            CL_INVALID_VALUE,
+            "an image of an immutable object must be immutable"
+        );
         let flags = flags::inherit(flags, self.flags)?;
-        match (image.kind, self.image()) {
-            (CL_MEM_OBJECT_IMAGE1D_BUFFER | CL_MEM_OBJECT_IMAGE2D, None) => {
+        match (image.kind, &self.form) {
+            (CL_MEM_OBJECT_IMAGE1D_BUFFER | CL_MEM_OBJECT_IMAGE2D, Form::Buffer) => {
                 let (size, room) = (image.size(), self.size);
                 ensure!(
                     size <= room,
@@ -295,7 +356,7 @@ impl Memory {
                     "the image needs {size} of {room} bytes"
                 );
             }
-            (CL_MEM_OBJECT_IMAGE2D, Some(other)) if other.kind == image.kind => {
+            (CL_MEM_OBJECT_IMAGE2D, Form::Image(other)) if other.kind == image.kind => {
                 let same_shape = other.sides == image.sides
                     && [0, other.row_pitch].contains(&description.image_row_pitch);
                 ensure!(
@@ -314,6 +375,9 @@ impl Memory {
             }
             _ => bail!(CL_INVALID_IMAGE_DESCRIPTOR, "this type of image cannot have that parent"),
         }
-        Ok(Arc::new(Self { image: Some(image), ..self.child(0, image.size(), flags, properties) }))
+        Ok(Arc::new(Self {
+            form: Form::Image(image),
+            ..self.child(0, image.size(), flags, properties)
+        }))
     }
 }

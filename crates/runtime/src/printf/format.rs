@@ -2,19 +2,31 @@
 
 use std::ffi::c_char;
 
-use ferrule_binary::printf::{Amount, Conversion, Piece, Tag, pieces};
+use ferrule_binary::printf::{ASSERTION_FORMAT, Amount, Conversion, Piece, Tag, pieces};
 use zerocopy::IntoBytes;
 
 /// Larger widths and precisions are taken as this.
 const MAX_AMOUNT: u32 = 1 << 16;
 
-/// Appends the text of all complete records in `words`.
-pub fn records(mut words: &[u64], strings: &[Vec<u8>], text: &mut Vec<u8>) {
+#[derive(Default)]
+pub struct Printed {
+    pub text: Vec<u8>,
+    /// The message of the first `assert` that failed.
+    pub assertion: Option<Vec<u8>>,
+}
+
+/// Adds all complete records in `words`.
+pub fn records(mut words: &[u64], strings: &[Vec<u8>], printed: &mut Printed) {
     while let Some(([_, record @ ..], rest)) =
         words.first().and_then(|&length| words.split_at_checked(length as usize))
     {
         let mut items = Items { words: record, strings };
-        if let Some(Item::Text(format)) = items.next() {
+        if let Some(Item::Text(format)) = items.next()
+            && let Some(text) = match format == ASSERTION_FORMAT.as_bytes() {
+                true => printed.assertion.is_none().then(|| printed.assertion.insert(Vec::new())),
+                false => Some(&mut printed.text),
+            }
+        {
             for piece in pieces(format) {
                 match piece {
                     Piece::Literal(literal) => text.extend(literal),

@@ -16,6 +16,7 @@ use crate::compiler::compiler;
 use crate::context::{Context, Member};
 use crate::executable::Executable;
 use crate::platform::LogicalDevice;
+use crate::settings::settings;
 use crate::{Error, Result, bail, ensure};
 
 /// What the front end made, before it is checked against a device.
@@ -183,9 +184,9 @@ impl Program {
             _ => bail!(CL_INVALID_OPERATION, "the program has neither source nor SPIR-V"),
         };
         self.begin(positions, options)?;
-        let line_tables =
-            if crate::settings::settings().check.is_some() { "-gline-tables-only " } else { "" };
-        let options = &format!("{line_tables}{}", text::from_bytes(options));
+        let line_tables = if settings().check.is_some() { "-gline-tables-only " } else { "" };
+        let options =
+            &format!("{line_tables}{} {}", text::from_bytes(options), settings().build_options);
         let job = Job::Compile { input, options, link };
         let languages = positions.iter().map(|&position| (position, self.language_at(position)));
         let mut outcomes =

@@ -349,12 +349,12 @@ impl Queue {
 impl InFlight {
     /// Returns the command's failure, if it had one.
     fn complete(&self, stream: &dyn Stream, woken: &mut Woken) -> Option<Error> {
-        self.resources.complete();
+        let on_host = self.resources.complete();
         let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
         if trace::is_on() {
             trace::command(stream, self.kind, self.resources.kernel_name(), times);
         }
-        let failure = stream.take_failure(self.point);
+        let failure = stream.take_failure(self.point).or(on_host.err());
         match (&self.event, &failure) {
             (Some(event), None) => event.set_complete(times, woken),
             (Some(event), Some(failure)) => event.set_failed(failure.code(), Some(failure), woken),

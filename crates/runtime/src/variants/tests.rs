@@ -31,6 +31,7 @@ fn launch(local_size: u32, scalar: u32) -> Launch {
         narrow: true,
         disjoint: true,
         aligned: true,
+        blocks: None,
     }
 }
 

@@ -22,7 +22,7 @@ pub fn shape_of(instruction: Value, premises: Premises, shape: &dyn Fn(Value) ->
     let per_row = instruction.operands().any(|operand| shape(operand).per_row);
     let callee = instruction.callee().map(Value::name);
     match callee.as_deref() {
-        Some(primitive::BALLOT) => return Shape::ROW,
+        Some(primitive::BALLOT | primitive::BALLOT_HIGH) => return Shape::ROW,
         Some(primitive::SHUFFLE)
             if operand(0) == Lanes::Stride(0) || operand(1) == Lanes::Stride(0) =>
         {

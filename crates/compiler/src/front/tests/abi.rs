@@ -2,7 +2,8 @@
 
 use std::mem::offset_of;
 
-use ferrule_binary::abi::{ImageDescriptor, LaunchHeader, sampler};
+use ferrule_binary::abi::{ImageDescriptor, LaunchHeader, PipeEnd, PipeHeader, sampler};
+use ferrule_binary::enqueue::EnqueueRequest;
 
 use crate::front::build_source;
 
@@ -38,7 +39,11 @@ fn the_structs_have_one_layout_in_both_languages() {
     assert_in_opencl_c(layout!(LaunchHeader: global_offset global_size num_groups first_group
         local_size enqueued_local_size work_dim dynamic_local_bytes globals printf_buffer));
     assert_in_opencl_c(layout!(ImageDescriptor: data row_pitch slice_pitch width height depth
-        array_size channel_order channel_type));
+        array_size channel_order channel_type mip_levels unused));
+    assert_in_opencl_c(layout!(PipeEnd: available position pending));
+    assert_in_opencl_c(layout!(PipeHeader: writing reading packet_size capacity unused));
+    assert_in_opencl_c(layout!(EnqueueRequest: queue range waits event literal local_sizes
+        kernel_index literal_size wait_count local_count));
 }
 
 #[test]
@@ -54,4 +59,12 @@ fn a_samplers_bits_are_those_of_opencl_c() {
         ("FILTER_LINEAR", sampler::FILTER_LINEAR),
     ];
     assert_in_opencl_c(bits.map(|(name, value)| (format!("CLK_{name}"), value as usize)));
+    let own = [
+        ("MIP_FILTER_LINEAR", sampler::MIP_FILTER_LINEAR),
+        ("LOD_MIN_SHIFT", sampler::LOD_MIN_SHIFT),
+        ("LOD_MAX_SHIFT", sampler::LOD_MAX_SHIFT),
+        ("LOD_MASK", sampler::LOD_MASK),
+        ("LOD_UNIT", sampler::LOD_UNIT),
+    ];
+    assert_in_opencl_c(own.map(|(name, value)| (format!("SAMPLER_{name}"), value as usize)));
 }

@@ -53,8 +53,8 @@ fn arguments_are_aligned_and_described() {
         (ArgKind::Global, 48, 8),
         (ArgKind::Local, 56, 4),
         (ArgKind::Constant, 64, 8),
-        (ArgKind::Image(ImageType::D2, Access::ReadOnly), 72, 48),
-        (ArgKind::Sampler, 120, 4),
+        (ArgKind::Image(ImageType::D2, Access::ReadOnly), 72, 56),
+        (ArgKind::Sampler, 128, 4),
     ];
     assert_eq!((found, kernel.block_size - start), (expected.to_vec(), 128));
     let g = &kernel.args[3];

@@ -20,7 +20,8 @@ impl Widener<'_> {
             return Wide::uniform(self.builder.copy(instruction, |operand| operand));
         }
         match instruction.callee().map(Value::name).as_deref() {
-            Some(primitive::BALLOT) => return self.ballot(instruction),
+            Some(primitive::BALLOT) => return self.ballot(instruction, 0),
+            Some(primitive::BALLOT_HIGH) => return self.ballot(instruction, 32),
             Some(primitive::SHUFFLE) => return self.shuffle(instruction),
             Some(
                 primitive::FENCE_DEVICE
@@ -305,9 +306,12 @@ impl Widener<'_> {
     }
 
     /// In a kernel with sub-groups, each row of a step is one part and one sub-group.
-    fn ballot(&self, call: Value) -> Wide {
+    fn ballot(&self, call: Value, first_lane: i64) -> Wide {
         let (builder, mask) = (self.builder, self.restrict(self.vectors(call.operand(0))));
-        let votes = |part| self.bits(builder.freeze(self.flags(&mask, part)));
+        let votes = |part| {
+            let bits = self.bits(builder.freeze(self.flags(&mask, part)));
+            builder.lshr(bits, bits.ty().const_int(first_lane))
+        };
         Wide::strided(
             self.step.each_part().map(|part| builder.resize_unsigned(votes(part), call.ty())),
             0,
