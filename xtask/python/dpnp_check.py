@@ -1,4 +1,7 @@
-"""Checks ten operations of dpnp against NumPy, and prints the best time of each."""
+"""Checks ten operations of dpnp against NumPy, and prints the best time of each.
+
+Arguments choose among the operations.
+"""
 
 import sys
 import time
@@ -42,7 +45,8 @@ def main() -> int:
     on_device = dpnp.asarray(reals), dpnp.asarray(keys)
     print(on_device[0].sycl_device.name)
     failures = 0
-    for name, operation in OPERATIONS.items():
+    for name in sys.argv[1:] or OPERATIONS:
+        operation = OPERATIONS[name]
         found = dpnp.asnumpy(operation(dpnp, *on_device))
         wanted = operation(numpy, reals, keys)
         tolerance = 1e-4 if wanted.dtype.kind == "f" else 0
