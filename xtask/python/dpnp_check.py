@@ -54,6 +54,7 @@ def main() -> int:
         seconds = best_seconds(lambda: operation(dpnp, *on_device))  # noqa: B023
         print(f"{name:16} {seconds * 1000:9.3f} ms  {'right' if is_right else 'WRONG'}", flush=True)
         failures += not is_right
+    print(f"{failures} operations differ from NumPy's" if failures else "all operations match")
     return 1 if failures else 0
 
 

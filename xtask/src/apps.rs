@@ -2,6 +2,7 @@
 
 mod darktable;
 mod programs;
+mod python;
 mod suites;
 
 use std::cell::Cell;
@@ -47,15 +48,18 @@ struct App {
 }
 
 #[rustfmt::skip]
-const APPS: [App; 7] = [
+const APPS: [App; 10] = [
     App { name: "ffmpeg", run: programs::ffmpeg,
         needs: &[need("ffmpeg", "ffmpeg", Probe::Program("ffmpeg"))] },
-    App { name: "opencv", run: programs::opencv, needs: &[] },
+    App { name: "opencv", run: python::opencv, needs: &[] },
     App { name: "hashcat", run: programs::hashcat,
         needs: &[need("hashcat", "hashcat", Probe::Program("hashcat"))] },
     App { name: "darktable", run: darktable::develop,
         needs: &[need("darktable", "darktable 4.2", Probe::Program("darktable-cli"))] },
     App { name: "pyopencl", run: suites::pyopencl, needs: &[] },
+    App { name: "dpnp", run: python::dpnp, needs: &[] },
+    App { name: "openmm", run: python::openmm, needs: &[] },
+    App { name: "tinygrad", run: python::tinygrad, needs: &[] },
     App { name: "piglit", run: suites::piglit,
         needs: &[need("piglit", "piglit", Probe::Program("piglit"))] },
     App { name: "clblast", run: suites::clblast,

@@ -19,7 +19,8 @@ pub enum Target {
     },
 }
 
-/// What code may assume about its launches. Every variant of a kernel computes the same bits.
+/// What code may assume about its launches. In one [mode](Self::mode), every variant of a
+/// kernel computes the same bits.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Variant {
     /// Favour a short build over fast code.
@@ -34,6 +35,10 @@ pub struct Variant {
     /// The code reports its faults, and the launch block ends with [`Bounds`](crate::abi::Bounds). Only
     /// for the CPU.
     pub checked: bool,
+    /// The checked code also reports races and reads of local memory that was never written.
+    pub races: bool,
+    /// The size of sub-groups in a kernel that requires none; 0 for the target's own. Only for the CPU.
+    pub sub_group_size: u32,
     pub suspension: Suspension,
     /// The size of the processor's last cache, or 0. It affects only speed.
     pub cache_mebibytes: u32,
@@ -56,6 +61,12 @@ pub enum Suspension {
 impl Variant {
     pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 24);
     pub const ALIGN: u64 = 16;
+
+    /// What the user's settings have chosen, without what a launch offers. Code is used only in its mode.
+    pub fn mode(&self) -> Self {
+        let &Self { checked, races, sub_group_size, suspension, .. } = self;
+        Self { checked, races, sub_group_size, suspension, ..Self::default() }
+    }
 
     pub fn known_word(&self, offset: u32) -> Option<u32> {
         let index = self.known_words.binary_search_by_key(&offset, |word| word.0).ok()?;

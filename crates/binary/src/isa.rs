@@ -54,6 +54,9 @@ impl Isa {
     }
 }
 
+/// The sizes that sub-groups can have, with any instruction set.
+pub const SUB_GROUP_SIZES: [u32; 5] = [4, 8, 16, 32, 64];
+
 impl fmt::Display for Isa {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.pad(self.name())

@@ -1,9 +1,7 @@
 //! The optional parts of OpenCL that the CPU device has.
 
+use ferrule_binary::isa::SUB_GROUP_SIZES;
 use ferrule_runtime::device::Capabilities;
-
-/// A sub-group is one vector, which may take a part of a register or several.
-const SUB_GROUP_SIZES: [u32; 5] = [4, 8, 16, 32, 64];
 
 /// They are the same for every instruction set.
 pub fn capabilities() -> Capabilities {

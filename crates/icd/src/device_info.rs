@@ -4,10 +4,10 @@ use ferrule_binary::abi::{MAX_ALIGN, MAX_GROUP_SIZE};
 use ferrule_binary::language;
 use ferrule_runtime::cl::*;
 use ferrule_runtime::device::{Capabilities, DeviceInfo};
+use ferrule_runtime::device_enqueue::queues;
 use ferrule_runtime::memory::{image_limits, pipe_limits};
 use ferrule_runtime::object::Object;
 use ferrule_runtime::platform::LogicalDevice;
-use ferrule_runtime::queue::on_device;
 use ferrule_runtime::{Result, command, printf, queue, version};
 
 use crate::info::Reply;
@@ -112,10 +112,10 @@ fn limit(info: &DeviceInfo, query: u32) -> Option<Number> {
         CL_DEVICE_MAX_PIPE_ARGS => of_pipes(pipe_limits::ARGUMENTS),
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => of_pipes(pipe_limits::RESERVATIONS),
         CL_DEVICE_PIPE_MAX_PACKET_SIZE => of_pipes(pipe_limits::PACKET_SIZE),
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => of_queues(on_device::PREFERRED_SIZE),
-        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => of_queues(on_device::MAX_SIZE),
-        CL_DEVICE_MAX_ON_DEVICE_QUEUES => of_queues(on_device::MAX_QUEUES),
-        CL_DEVICE_MAX_ON_DEVICE_EVENTS => of_queues(on_device::MAX_EVENTS),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => of_queues(queues::PREFERRED_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => of_queues(queues::MAX_SIZE),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => of_queues(queues::MAX_QUEUES),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => of_queues(queues::MAX_EVENTS),
         _ => return None,
     })
 }

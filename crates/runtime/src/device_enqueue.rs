@@ -7,6 +7,7 @@
 mod child;
 mod events;
 pub mod imports;
+pub mod queues;
 
 use std::cell::Cell;
 use std::sync::Arc;

@@ -13,7 +13,6 @@
 //! No function of the application runs under any of them.
 
 mod held;
-pub mod on_device;
 mod sequencing;
 mod streams;
 mod watch;
@@ -115,7 +114,7 @@ impl Queue {
         Ok(Self::create(context, member, properties, property_list, None))
     }
 
-    fn create(
+    pub(crate) fn create(
         context: &Arc<Context>,
         member: &Member,
         properties: u64,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use ferrule_binary::code::Suspension;
-use ferrule_binary::isa::Isa;
+use ferrule_binary::isa::{Isa, SUB_GROUP_SIZES};
 use ferrule_binary::text;
 
 use crate::device::DeviceKind;
@@ -25,6 +25,8 @@ pub struct Settings {
     pub cpu_threads: Option<u32>,
     /// `FERRULE_CPU_LEVEL`: the highest instruction set that kernels use.
     pub cpu_level: Option<Isa>,
+    /// `FERRULE_CPU_SUB_GROUPS`: the size of sub-groups in kernels that require none.
+    pub cpu_sub_group_size: Option<u32>,
     /// `FERRULE_CPU_QUICK`: whether a kernel's first small launches may run quickly built code.
     pub cpu_quick: bool,
     /// `FERRULE_CHECK`: kernels on the CPU check themselves, and add each fault to this file.
@@ -63,12 +65,15 @@ pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         log: parsed("FERRULE_LOG"),
         build_options: variable("FERRULE_BUILD_OPTIONS")
-            .map(|options| text::from_bytes(options.as_encoded_bytes()).into())
+            .map(|options| text::from_bytes(options.as_encoded_bytes()))
             .unwrap_or_default(),
         device_name: parsed("FERRULE_DEVICE_NAME"),
         device_kind: parsed("FERRULE_DEVICE_TYPE"),
         cpu_threads: parsed("FERRULE_CPU_THREADS").filter(|&threads| threads > 0),
         cpu_level: parsed("FERRULE_CPU_LEVEL"),
+        cpu_sub_group_size: parsed_if("FERRULE_CPU_SUB_GROUPS", |size| {
+            SUB_GROUP_SIZES.contains(size)
+        }),
         cpu_quick: parsed::<u8>("FERRULE_CPU_QUICK") != Some(0),
         check: path("FERRULE_CHECK"),
         perf_map: parsed::<u8>("FERRULE_PERF_MAP").is_some_and(|value| value != 0),
@@ -108,8 +113,12 @@ fn default_cache_folder() -> Option<PathBuf> {
 }
 
 fn parsed<T: FromStr>(name: &str) -> Option<T> {
+    parsed_if(name, |_| true)
+}
+
+fn parsed_if<T: FromStr>(name: &str, is_valid: impl Fn(&T) -> bool) -> Option<T> {
     let text = variable(name)?;
-    let value = text.to_str().and_then(|text| text.trim().parse().ok());
+    let value = text.to_str().and_then(|text| text.trim().parse().ok()).filter(is_valid);
     if value.is_none() {
         let text = text.display();
         crate::process::complain(format_args!(

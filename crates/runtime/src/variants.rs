@@ -71,16 +71,16 @@ impl<T> Variants<T> {
             executable,
             index,
             target,
-            base: Variant::default(),
+            base: Variant { suspension: settings().suspension, ..Variant::default() },
             optimised: Mutex::new(None),
             quick: Mutex::new(Vec::new()),
             build_locks: PerProcess::new(),
         }
     }
 
-    /// Takes `checked` and `cache_mebibytes` from `base`.
+    /// All requests have the mode and the cache's size of `base`.
     pub fn starting_from(self, base: Variant) -> Self {
-        Self { base, ..self }
+        Self { base: Variant { suspension: self.base.suspension, ..base }, ..self }
     }
 
     pub fn executable(&self) -> &Arc<Executable> {
@@ -139,12 +139,9 @@ impl<T> Variants<T> {
             if let Some(loaded) = first_match(records, launch) {
                 return Ok(loaded);
             }
-            Variant {
-                checked: self.base.checked,
-                suspension: settings().suspension,
-                cache_mebibytes: self.base.cache_mebibytes,
-                ..next_request(self.info(), records, launch)
-            }
+            let Variant { narrow, disjoint, aligned, known_words, .. } =
+                next_request(self.info(), records, launch);
+            Variant { narrow, disjoint, aligned, known_words, ..self.base.clone() }
         };
         let (record, loaded) = self.build(request, load)?;
         let history = {
@@ -170,8 +167,7 @@ impl<T> Variants<T> {
             return Ok(loaded);
         }
         // A program that was built ahead of time brings general code, which is ready at no cost.
-        let (checked, suspension) = (self.base.checked, settings().suspension);
-        let general = Variant { narrow: launch.narrow, checked, suspension, ..Variant::default() };
+        let general = Variant { narrow: launch.narrow, ..self.base.mode() };
         let request = if self.executable.cached_code(self.index, &self.target, &general).is_some() {
             general
         } else {
@@ -229,8 +225,7 @@ impl<T> Variants<T> {
         recorded
             .into_iter()
             .chain(saved)
-            .filter(|(request, _)| request.checked == self.base.checked)
-            .filter(|(request, _)| request.suspension == settings().suspension)
+            .filter(|(request, _)| request.mode() == self.base.mode())
             .map(|(request, assumes)| Record { request, assumes, loaded: None })
             .collect()
     }

@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use ferrule::api::*;
 use ferrule_binary::code::{Target, Variant};
 use ferrule_binary::container::{self, Saved};
-use ferrule_binary::program::Module;
+use ferrule_binary::program::{KernelInfo, Module};
 use ferrule_binary::protocol::Listing;
 use ferrule_runtime::compiler::compiler;
 use ferrule_runtime::executable::Executable;
@@ -311,6 +311,13 @@ impl Program {
             Executable::new(self.module(), Vec::new()),
             Target::Nvidia { sm: ferrule_hw::HOPPER.sm },
         );
+        let suits_gpu = |kernel: &KernelInfo| {
+            !kernel.enqueues
+                && kernel.required_sub_group_size.is_none_or(|size| size == ferrule_hw::WARP_SIZE)
+        };
+        if !executable.module().kernels.iter().all(suits_gpu) {
+            return;
+        }
         for kernel in 0..executable.module().kernels.len() {
             executable.explain(kernel, &target, &Variant::default(), Listing::Assembly).unwrap();
         }

@@ -47,15 +47,6 @@ pub fn ffmpeg(trial: &Trial) -> Result<String> {
     Ok(format!("{} filters match", filters.len()))
 }
 
-pub fn opencv(trial: &Trial) -> Result<String> {
-    let python = trial.workspace.python(&["opencv-python-headless==4.*"])?;
-    let mut command = trial.command(python);
-    command.arg(trial.workspace.shell.current_dir().join("xtask/python/opencv_check.py"));
-    command.env("OPENCV_OPENCL_DEVICE", ":CPU:0").env("OPENCV_OPENCL_RAISE_ERROR", "1");
-    let output = trial.run("opencv", command.env("FERRULE_TRACE", "trace.json"))?;
-    Ok(output.lines().last().unwrap_or_default().to_owned())
-}
-
 /// hashcat's documented examples, whose password is "hashcat". Each run begins with a self-test.
 pub fn hashcat(trial: &Trial) -> Result<String> {
     for (mode, mask, hash) in [

@@ -44,15 +44,20 @@ const GENERAL: &str = "general";
 const SUSPENSIONS: [(&str, Suspension); 2] =
     [("everywhere", Suspension::Everywhere), ("resuming", Suspension::Resuming)];
 
-fn flags(variant: &mut Variant) -> [(&'static str, &mut bool); 5] {
-    let Variant { quick, narrow, disjoint, aligned, checked, .. } = variant;
+fn flags(variant: &mut Variant) -> [(&'static str, &mut bool); 6] {
+    let Variant { quick, narrow, disjoint, aligned, checked, races, .. } = variant;
     [
         ("quick", quick),
         ("narrow", narrow),
         ("disjoint", disjoint),
         ("aligned", aligned),
         ("checked", checked),
+        ("races", races),
     ]
+}
+
+fn numbers(variant: &mut Variant) -> [(&'static str, &mut u32); 2] {
+    [("sub-groups", &mut variant.sub_group_size), ("cache", &mut variant.cache_mebibytes)]
 }
 
 /// A term that gives fields of the launch header. Each of its places holds the same numbers.
@@ -131,7 +136,9 @@ impl fmt::Display for Variant {
         }
         let suspension = SUSPENSIONS.iter().find(|it| it.1 == self.suspension);
         terms.extend(suspension.map(|(name, _)| format!("suspension={name}")));
-        terms.extend((self.cache_mebibytes > 0).then(|| format!("cache={}", self.cache_mebibytes)));
+        for (name, &mut number) in numbers(&mut self.clone()) {
+            terms.extend((number > 0).then(|| format!("{name}={number}")));
+        }
         let mut known = Words::from_iter(self.known_words.iter().copied());
         for field in &FIELDS {
             if let Some(numbers) = field.take(&mut known) {
@@ -170,8 +177,8 @@ fn apply(term: &str, variant: &mut Variant, known: &mut Words) -> Result<(), Str
     } else if name == "suspension" {
         let found = SUSPENSIONS.iter().find(|it| it.0 == value);
         variant.suspension = found.ok_or("needs `everywhere` or `resuming`")?.1;
-    } else if name == "cache" {
-        variant.cache_mebibytes = value.parse().map_err(|_| "needs a number of MiB")?;
+    } else if let Some((_, number)) = numbers(variant).into_iter().find(|it| it.0 == name) {
+        *number = value.parse().map_err(|_| "needs a number")?;
     } else if let Some(field) = FIELDS.iter().find(|field| field.name == name) {
         let numbers: Option<Vec<u64>> = value.split(',').map(|it| it.parse().ok()).collect();
         let Field { count, least, words, .. } = field;
@@ -184,8 +191,9 @@ fn apply(term: &str, variant: &mut Variant, known: &mut Words) -> Result<(), Str
         known.extend([word]);
     } else {
         let flags = flags(variant).map(|flag| flag.0).join(", ");
+        let numbers = numbers(variant).map(|number| number.0).join("=, ");
         let fields = FIELDS.map(|field| field.name).join("=, ");
-        return Err(format!("is none of {flags}, suspension=, cache=, {fields}= and @OFFSET="));
+        return Err(format!("is none of {flags}, suspension=, {numbers}=, {fields}= and @OFFSET="));
     }
     Ok(())
 }
@@ -231,9 +239,9 @@ mod tests {
 
         #[test]
         fn any_variant_is_read_back(
-            [quick, narrow, disjoint, aligned, checked] in any::<[bool; 5]>(),
+            [quick, narrow, disjoint, aligned, checked, races] in any::<[bool; 6]>(),
             suspension in 0..3usize,
-            cache_mebibytes in 0..3u32,
+            [sub_group_size, cache_mebibytes] in [0..3u32, 0..3u32],
             words in prop::collection::vec(prop::option::weighted(0.9, 0..3u32), 0..48),
         ) {
             let suspension = SUSPENSIONS.get(suspension).map(|it| it.1).unwrap_or_default();
@@ -243,7 +251,8 @@ mod tests {
             };
             let known_words = (0..).step_by(4).zip(words).filter_map(word).collect();
             let variant = Variant {
-                quick, narrow, disjoint, aligned, checked, suspension, cache_mebibytes, known_words
+                quick, narrow, disjoint, aligned, checked, races, sub_group_size, suspension,
+                cache_mebibytes, known_words
             };
             prop_assert_eq!(variant.to_string().parse(), Ok(variant));
         }

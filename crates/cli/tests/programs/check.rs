@@ -4,6 +4,7 @@ use std::process::Command;
 
 use ferrule_client::{Context, Device, Kind, Local};
 
+use crate::again::{self, is_again};
 use crate::built;
 
 const FAULTY: &str = "
@@ -67,7 +68,7 @@ kernel void reverse(global int* data, local int* shared) {
 /// In the checked program, launches the kernels and gives `None`; in the test, the faults and whether
 /// the command succeeded.
 fn checked(source: &str, quick: &str) -> Option<(Vec<String>, bool)> {
-    if std::env::var_os("FERRULE_CHECK").is_some() {
+    if is_again() {
         let context = Context::new(Device::first(Kind::Cpu).unwrap()).unwrap();
         let (queue, program) = (context.queue(0).unwrap(), context.build(source, "").unwrap());
         let data = context.allocate::<i32>(64).unwrap();
@@ -79,19 +80,7 @@ fn checked(source: &str, quick: &str) -> Option<(Vec<String>, bool)> {
         }
         return None;
     }
-    let cache = tempfile::tempdir().unwrap();
-    let output = Command::new(built("ferrule"))
-        .args(["run", "--check", "--"])
-        .arg(std::env::current_exe().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap()])
-        .env("FERRULE_CACHE_DIR", cache.path())
-        .env("FERRULE_CPU_QUICK", quick)
-        .output()
-        .unwrap();
-    assert!(
-        String::from_utf8_lossy(&output.stdout).contains("1 passed"),
-        "the program did not live: {output:?}"
-    );
+    let output = again::run(&["--check"], &[("FERRULE_CPU_QUICK", quick)]);
     Some((
         String::from_utf8_lossy(&output.stderr).lines().map(str::to_owned).collect(),
         output.status.success(),

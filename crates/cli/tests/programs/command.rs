@@ -266,12 +266,12 @@ fn compile_shows_each_listing() {
 #[test]
 fn compile_accepts_only_what_the_chosen_device_can_run() {
     let folder = Folder::new();
-    let source = "__attribute__((intel_reqd_sub_group_size(32))) kernel void k() {}";
-    fs::write(folder.path("wide.cl"), source).unwrap();
-    folder.text(&["compile", "wide.cl", "--device", "gpu", "--show", "ptx"]);
-    let refused = folder.output(&["compile", "wide.cl", "--device", "avx2"]);
+    let source = "__attribute__((intel_reqd_sub_group_size(16))) kernel void k() {}";
+    fs::write(folder.path("narrow.cl"), source).unwrap();
+    folder.text(&["compile", "narrow.cl", "--device", "avx2"]);
+    let refused = folder.output(&["compile", "narrow.cl", "--device", "gpu", "--show", "ptx"]);
     assert!(!refused.status.success());
-    assert!(errors(&refused).contains("requires sub-groups of 32, and the device offers [8]"));
+    assert!(errors(&refused).contains("requires sub-groups of 16, and the device offers [32]"));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Tests of the built programs, as a user meets them.
 
+mod again;
 mod check;
 mod command;
 mod library;
 mod passes;
+mod settings;
 
 use std::path::{Path, PathBuf};
 

@@ -26,10 +26,10 @@ mod tests;
 mod tuning;
 mod workload;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use ferrule_binary::code::cpu::CpuCode;
 use ferrule_binary::code::{Body, Code, Variant};
-use ferrule_binary::isa::Isa;
+use ferrule_binary::isa::{Isa, SUB_GROUP_SIZES};
 use ferrule_binary::program;
 use ferrule_binary::protocol::Listing;
 
@@ -88,7 +88,13 @@ fn compile_as(
     let info = program.kernels.get(index).context("the program has no such kernel")?;
     let isa = isa::describe(target);
     let machine = isa.machine(variant.quick)?;
-    let sub_group_width = info.required_sub_group_size.unwrap_or(target.sub_group_width());
+    let chosen = Some(variant.sub_group_size).filter(|&size| size > 0);
+    let sub_group_width =
+        info.required_sub_group_size.or(chosen).unwrap_or(target.sub_group_width());
+    ensure!(
+        SUB_GROUP_SIZES.contains(&sub_group_width),
+        "sub-groups have one of {SUB_GROUP_SIZES:?}"
+    );
     let traits = lower::Traits {
         library: Flavour::Cpu,
         has_lockstep_lanes: true,

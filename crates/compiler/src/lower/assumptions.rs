@@ -34,10 +34,8 @@ impl<'a> Assumptions<'a> {
             narrow: self.offered.narrow,
             disjoint: self.disjoint,
             aligned: self.aligned,
-            checked: self.offered.checked,
-            suspension: self.offered.suspension,
-            cache_mebibytes: 0,
             known_words: self.words.iter().map(|(&offset, &value)| (offset, value)).collect(),
+            ..self.offered.mode()
         }
     }
 

@@ -88,6 +88,7 @@ impl CpuKernel {
     pub fn new(executable: Arc<Executable>, index: usize, isa: Isa, device: &DeviceInfo) -> Self {
         let base = Variant {
             checked: device.checks_kernels,
+            sub_group_size: settings().cpu_sub_group_size.unwrap_or(0),
             cache_mebibytes: (device.cache_size >> 20) as u32,
             ..Variant::default()
         };
@@ -135,7 +136,8 @@ impl DeviceKernel for CpuKernel {
         Ok(KernelLimits {
             max_group_size: 1 << fitting.ilog2(),
             preferred_multiple: isa.vector_bytes() / 4,
-            sub_group_size: info.required_sub_group_size.unwrap_or(isa.sub_group_width()),
+            sub_group_size: (info.required_sub_group_size.or(settings().cpu_sub_group_size))
+                .unwrap_or(isa.sub_group_width()),
         })
     }
 

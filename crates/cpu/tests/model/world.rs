@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferrule_runtime::Result;
 use ferrule_runtime::device::Op;
 pub use ferrule_runtime::process::Runner;
-use ferrule_runtime::{Error, Result};
 use loom::cell::UnsafeCell;
 
 pub use crate::locks::{Condvar, Mutex, MutexGuard, atomic};
@@ -109,8 +109,9 @@ impl PreparedOp {
         Ok(Self(cells.clone().downcast().unwrap()))
     }
 
-    pub fn failure(&self) -> Option<&Error> {
-        None
+    pub fn complete(&self, run: impl Fn(&Self)) -> Result<()> {
+        run(self);
+        Ok(())
     }
 
     pub fn nanos(&self) -> Option<f32> {

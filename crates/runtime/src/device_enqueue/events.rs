@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use ferrule_binary::enqueue::status;
 
 use super::child::Child;
+use super::queues::{MAX_EVENTS, MAX_SIZE};
 use crate::Error;
 use crate::cl::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST};
-use crate::queue::on_device::{MAX_EVENTS, MAX_SIZE};
 
 /// What a kernel holds as a `clk_event_t`. None is used twice in a family.
 pub type Id = u64;

@@ -56,12 +56,11 @@ unsafe fn try_enqueue(caller: &Caller, request: &EnqueueRequest) -> Result<(), E
     /// # Safety
     /// `address` is 0, or has `count` items during the request.
     unsafe fn list<'a, T>(address: u64, count: u32) -> &'a [T] {
-        // SAFETY: the caller's promise.
         if address == 0 {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(address as _, count as usize) }
+            return &[];
         }
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(address as _, count as usize) }
     }
     if request.queue == 0 {
         return Err(Error::new(

@@ -177,9 +177,9 @@ mod tests {
     }
 
     fn text(format: &str, words: &[u64]) -> String {
-        let mut text = Vec::new();
-        records(words, &[format.into()], &mut text);
-        String::from_utf8(text).unwrap()
+        let mut printed = Printed::default();
+        records(words, &[format.into()], &mut printed);
+        String::from_utf8(printed.text).unwrap()
     }
 
     #[test]

@@ -79,7 +79,9 @@ impl Resources {
     }
 
     pub fn note_user(&self, _: &Arc<Queue>) {}
-    pub fn complete(&self) {}
+    pub fn complete(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The names of the commands in the order in which devices got them.

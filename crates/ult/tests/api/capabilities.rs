@@ -142,14 +142,14 @@ fn devices_with_one_language_share_the_front_ends_work() {
         Arc::ptr_eq(&first, &second)
     };
     assert!(is_shared(pair(|capabilities| capabilities.image_formats.truncate(1))));
-    assert!(is_shared(pair(|capabilities| *capabilities = ferrule_nvidia::capabilities())));
+    assert!(is_shared(pair(|capabilities| capabilities.sub_group_sizes.truncate(1))));
     assert!(!is_shared(pair(drop_doubles)));
 }
 
 #[test]
 fn an_image_needs_its_format_on_some_device_and_a_launch_on_its_own() {
     let (_platform, [lesser, cpu]) = platform(|capabilities| {
-        capabilities.image_formats.retain(|offered| offered.format.image_channel_order != CL_RG);
+        capabilities.image_formats.retain(|offered| offered.image_channel_order != CL_RG);
     });
     let lists_rg = |rig: &Rig| {
         let (mut formats, mut count) = ([cl_image_format::default(); 200], 0);

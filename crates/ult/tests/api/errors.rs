@@ -167,8 +167,8 @@ fn memory_objects_keep_to_their_flags_alignment_and_mappings() {
         Some(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     );
     assert_eq!(
-        try_create!(clCreatePipe(rig.context.0, 0, 4, 4, null_mut())),
-        Err(CL_INVALID_OPERATION)
+        try_create!(clCreatePipe(rig.context.0, 0, 0, 4, null_mut())),
+        Err(CL_INVALID_PIPE_SIZE)
     );
 }
 

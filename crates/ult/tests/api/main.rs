@@ -12,4 +12,5 @@ mod lifetimes;
 mod memory;
 mod migration;
 mod random_calls;
+mod semaphores;
 mod support;

@@ -232,3 +232,72 @@ fn a_kernel_follows_pointers_in_unified_memory() {
     ok!(clMemBlockingFreeINTEL(rig.context.0, shared));
     assert_eq!(values, [6, 7]);
 }
+
+#[test]
+fn nothing_writes_to_an_immutable_buffer_or_to_a_part_of_it() {
+    Machine::each(|rig| {
+        let (context, queue, mut content) = (rig.context.0, rig.queue.0, [7_u32; 4]);
+        let (host, none) = (content.as_mut_ptr().cast(), std::ptr::null());
+        let empty = try_create!(clCreateBuffer(context, CL_MEM_IMMUTABLE_EXT, 16, null_mut()));
+        assert_eq!(empty, Err(CL_INVALID_VALUE));
+        let whole = try_create!(clCreateBuffer(
+            context,
+            CL_MEM_IMMUTABLE_EXT | CL_MEM_COPY_HOST_PTR,
+            16,
+            host
+        ))
+        .unwrap();
+        let region = cl_buffer_region { origin: 0, size: 8 };
+        let part = try_create!(clCreateSubBuffer(
+            whole,
+            0,
+            CL_BUFFER_CREATE_TYPE_REGION,
+            (&raw const region).cast()
+        ))
+        .unwrap();
+        let other = rig.zeros::<u32>(2);
+        for buffer in [part, whole] {
+            let codes = [
+                code!(clEnqueueWriteBuffer(
+                    queue,
+                    buffer,
+                    CL_TRUE,
+                    0,
+                    8,
+                    host,
+                    0,
+                    none,
+                    null_mut()
+                )),
+                code!(clEnqueueFillBuffer(queue, buffer, host, 4, 0, 8, 0, none, null_mut())),
+                code!(clEnqueueCopyBuffer(
+                    queue,
+                    other.handle(),
+                    buffer,
+                    0,
+                    0,
+                    8,
+                    0,
+                    none,
+                    null_mut()
+                )),
+                try_create!(clEnqueueMapBuffer(
+                    queue,
+                    buffer,
+                    CL_TRUE,
+                    CL_MAP_WRITE,
+                    0,
+                    8,
+                    0,
+                    none,
+                    null_mut()
+                ))
+                .unwrap_err(),
+            ];
+            assert_eq!(codes, [CL_INVALID_OPERATION; 4]);
+            ok!(clEnqueueCopyBuffer(queue, buffer, other.handle(), 0, 0, 8, 0, none, null_mut()));
+            assert_eq!(rig.read(&other), [7, 7]);
+            ok!(clReleaseMemObject(buffer));
+        }
+    });
+}

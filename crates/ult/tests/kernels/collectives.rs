@@ -1,6 +1,7 @@
 //! Work-group and sub-group functions, in groups that are whole, short and ragged.
 
 use ferrule_ult::rig::Rig;
+use ferrule_ult::{api, try_query};
 
 use crate::HOT_ITEMS;
 
@@ -27,10 +28,18 @@ fn check(among: Among, types: &[&str], cases: &[(&str, Reference)]) {
     let values: Vec<i64> = (0..3000 + 37).map(|_| random.i64(-9..=9)).collect();
     Rig::each(|rig| {
         let (input, width) = (rig.buffer(&values), rig.zeros::<u32>(1));
+        let widths: Vec<usize> =
+            try_query!(clGetDeviceInfo(rig.device.0, api::CL_DEVICE_SUB_GROUP_SIZES_INTEL))
+                .unwrap();
         for (index, (expression, reference)) in cases.iter().enumerate() {
+            // The default size has its turn too.
+            let required = widths.iter().rev().nth(index % (widths.len() + 1));
+            let attribute = required.map_or(String::new(), |size| {
+                format!("__attribute__((intel_reqd_sub_group_size({size})))")
+            });
             let source = format!(
                 "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-                kernel void k(global const long* values, global long* results, global uint* width) {{
+                {attribute} kernel void k(global const long* values, global long* results, global uint* width) {{
                     if (get_global_id(1) > 0) return;
                     size_t i = get_global_id(0);
                     uint place = {place}, size = {size};
@@ -206,4 +215,30 @@ fn a_sub_group_may_wait_for_a_later_one() {
         rig.launch(&rig.build(source, "-cl-std=CL3.0").kernel("k", &[&order]), &[600], &[200]);
         assert_eq!(rig.read(&order), (1..=200).cycle().take(600).collect::<Vec<_>>());
     });
+}
+
+#[test]
+fn a_work_group_has_products_and_bitwise_and_logical_operations() {
+    check(
+        Among::WorkGroup,
+        &["int", "long"],
+        &[
+            ("work_group_reduce_mul(x < 0 ? (T)-1 : 1)", |all, _| {
+                all.iter().map(|x| if *x < 0 { -1 } else { 1 }).product()
+            }),
+            ("work_group_scan_inclusive_xor(x)", |all, own| {
+                all[..=own].iter().fold(0, |a, b| a ^ b)
+            }),
+            ("work_group_scan_exclusive_and(x | 6)", |all, own| {
+                all[..own].iter().fold(-1, |a, b| a & (b | 6))
+            }),
+            ("work_group_reduce_or(x & 5)", |all, _| all.iter().fold(0, |a, b| a | b & 5)),
+            ("work_group_scan_exclusive_logical_and(x + 9)", |all, own| {
+                all[..own].iter().all(|&x| x != -9).into()
+            }),
+            ("work_group_reduce_logical_xor(x)", |all, _| {
+                all.iter().filter(|&&x| x != 0).count() as i64 % 2
+            }),
+        ],
+    );
 }

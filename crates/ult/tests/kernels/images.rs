@@ -1,11 +1,11 @@
 //! Image formats, addressing and filtering, against the specification's formulas.
 
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use ferrule_binary::abi::sampler::*;
 use ferrule_ult::api::*;
 use ferrule_ult::rig::{Owned, Rig};
-use ferrule_ult::try_create;
+use ferrule_ult::{code, ok, try_create};
 
 use crate::HOT_ITEMS;
 
@@ -169,4 +169,97 @@ fn weighted_sum(axes: &[Vec<(Option<usize>, f32)>], size: &[usize], pixels: &[f3
         Some(weight * weighted_sum(inner, size, &pixels[index? * pitch..]))
     };
     outer.iter().filter_map(term).sum()
+}
+
+#[test]
+fn every_srgb_value_is_written_back_as_it_was_read() {
+    let source = "kernel void k(read_only image2d_t in, write_only image2d_t out) {
+        int2 at = (int2)(get_global_id(0), 0);
+        write_imagef(out, at, read_imagef(in, at));
+    }";
+    Rig::each(|rig| {
+        let pixels = Vec::from_iter((0..256_u32).map(|value| value * 0x0101_0101));
+        let [from, to] = [&pixels, &vec![0; 256]].map(|pixels| {
+            image(rig, CL_MEM_OBJECT_IMAGE2D, (CL_sRGBA, CL_UNORM_INT8), [256, 1, 1], pixels)
+        });
+        rig.launch(&rig.build(source, "").kernel("k", &[&from, &to]), &[256], &[]);
+        assert_eq!(read_pixels(rig, &to, [0; 3], [256, 1, 1]), Ok(pixels));
+    });
+}
+
+fn read_pixels(
+    rig: &Rig,
+    image: &Owned<cl_mem>,
+    origin: [usize; 3],
+    region: [usize; 3],
+) -> Result<Vec<u32>, i32> {
+    let mut pixels = vec![0_u32; region.iter().product()];
+    let (origin, region, host) = (origin.as_ptr(), region.as_ptr(), pixels.as_mut_ptr().cast());
+    match code!(clEnqueueReadImage(
+        rig.queue.0,
+        image.0,
+        CL_TRUE,
+        origin,
+        region,
+        0,
+        0,
+        host,
+        0,
+        null(),
+        null_mut()
+    )) {
+        CL_SUCCESS => Ok(pixels),
+        code => Err(code),
+    }
+}
+
+#[test]
+fn the_host_and_kernels_agree_on_mip_levels_and_a_sampler_mixes_and_limits_them() {
+    let source = "kernel void fill(write_only image2d_t image) {
+        write_imagef(image, (int2)(get_global_id(0), get_global_id(1)), get_global_id(2), (float4)(10 * get_global_id(2)));
+    }
+    kernel void look(read_only image2d_t image, sampler_t mixed, global float* seen) {
+        const sampler_t nearest = CLK_NORMALIZED_COORDS_TRUE | CLK_FILTER_NEAREST | CLK_ADDRESS_CLAMP_TO_EDGE;
+        float2 at = 0.5f;
+        seen[0] = read_imagef(image, nearest, at, 1.6f).x;
+        seen[1] = read_imagef(image, nearest, at, 99.0f).x;
+        seen[2] = read_imagef(image, mixed, at, 1.25f).x;
+        seen[3] = read_imagef(image, mixed, at, 3.0f).x;
+        seen[4] = read_imagef(image, nearest, at, (float2)(4.0f / 13, 0), (float2)0).x;
+        seen[5] = get_image_num_mip_levels(image);
+    }";
+    Rig::each(|rig| {
+        let format =
+            cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_FLOAT };
+        let description = cl_image_desc {
+            image_type: CL_MEM_OBJECT_IMAGE2D,
+            image_width: 13,
+            image_height: 6,
+            num_mip_levels: 4,
+            ..Default::default()
+        };
+        let image = Owned(
+            try_create!(clCreateImage(rig.context.0, 0, &format, &description, null_mut()))
+                .unwrap(),
+            clReleaseMemObject,
+        );
+        let properties = [
+            CL_SAMPLER_MIP_FILTER_MODE,
+            CL_FILTER_LINEAR,
+            CL_SAMPLER_LOD_MAX,
+            2.5_f32.to_bits(),
+            0,
+        ]
+        .map(u64::from);
+        let sampler =
+            try_create!(clCreateSamplerWithProperties(rig.context.0, properties.as_ptr())).unwrap();
+        let (program, seen) = (rig.build(source, ""), rig.zeros::<f32>(6));
+        rig.launch(&program.kernel("fill", &[&image]), &[13, 6, 4], &[]);
+        rig.launch(&program.kernel("look", &[&image, &sampler, &seen]), &[1], &[]);
+        assert_eq!(rig.read(&seen), [20.0, 30.0, 12.5, 25.0, 20.0, 4.0]);
+        assert_eq!(read_pixels(rig, &image, [0, 0, 1], [6, 3, 1]), Ok(vec![10_f32.to_bits(); 18]));
+        assert_eq!(read_pixels(rig, &image, [0, 0, 2], [4, 1, 1]), Err(CL_INVALID_VALUE));
+        assert_eq!(read_pixels(rig, &image, [0, 0, 4], [1, 1, 1]), Err(CL_INVALID_MIP_LEVEL));
+        ok!(clReleaseSampler(sampler));
+    });
 }

@@ -110,3 +110,23 @@ fn the_cpu_has_printed_every_call_before_a_crash() {
     assert_eq!(output.status.code(), None);
     assert_eq!(marked_lines(&String::from_utf8(output.stdout).unwrap()).len(), 1000);
 }
+
+#[test]
+fn a_failed_assertion_of_sycl_fails_its_command_and_the_queue_goes_on() {
+    let source = r#"void __devicelib_assert_fail(constant char*, constant char*, int, constant char*,
+                                                ulong, ulong, ulong, ulong, ulong, ulong);
+    kernel void k(global int* data, int bad) {
+        if (get_global_id(0) == bad) __devicelib_assert_fail("id != bad", "k.cpp", 7, "k", bad, 0, 0, 0, 0, 0);
+        data[get_global_id(0)] = bad;
+    }"#;
+    Rig::each(|rig| {
+        let (program, data) = (rig.build(source, ""), rig.zeros::<i32>(8));
+        rig.launch(&program.kernel("k", &[&data, &5_i32]), &[8], &[]);
+        assert_eq!(
+            ferrule_ult::code!(clFinish(rig.queue.0)),
+            ferrule_ult::api::CL_OUT_OF_RESOURCES
+        );
+        rig.launch(&program.kernel("k", &[&data, &9_i32]), &[8], &[]);
+        assert_eq!(rig.read(&data), [9; 8]);
+    });
+}

@@ -234,18 +234,12 @@ fn spirv_computes_what_its_source_does() {
 }
 
 #[test]
-fn arguments_are_described_if_the_build_asked() {
-    let cases = [
-        ("-w", Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)),
-        ("-cl-kernel-arg-info", Ok(b"count\0".to_vec())),
-    ];
+fn arguments_are_described_whether_the_build_asked_or_not() {
     Rig::each(|rig| {
-        for (options, name) in &cases {
+        for options in ["-w", "-cl-kernel-arg-info"] {
             let kernel = rig.build("kernel void k(int count) {}", options).kernel("k", &[]);
-            assert_eq!(
-                try_query!(clGetKernelArgInfo(kernel.handle(), 0, CL_KERNEL_ARG_NAME)),
-                *name
-            );
+            let name = try_query!(clGetKernelArgInfo(kernel.handle(), 0, CL_KERNEL_ARG_NAME));
+            assert_eq!(name, Ok(b"count\0".to_vec()));
         }
     });
 }

@@ -56,7 +56,7 @@ fn arguments_are_aligned_and_described() {
         (ArgKind::Image(ImageType::D2, Access::ReadOnly), 72, 56),
         (ArgKind::Sampler, 128, 4),
     ];
-    assert_eq!((found, kernel.block_size - start), (expected.to_vec(), 128));
+    assert_eq!((found, kernel.block_size - start), (expected.to_vec(), 136));
     let g = &kernel.args[3];
     assert_eq!((&*g.name, &*g.type_name), ("g", "uint*"));
     assert!(g.is_const && g.is_volatile && g.is_restrict);

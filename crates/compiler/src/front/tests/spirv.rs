@@ -143,8 +143,8 @@ fn the_log_names_the_faulty_instruction() {
     };
     let cases = [
         (
-            assemble(&[(Op::Capability, &[17])], &[]),
-            "OpCapability at word 10: the capability Pipes",
+            assemble(&[(Op::Capability, &[2])], &[]),
+            "OpCapability at word 10: the capability Geometry",
         ),
         (
             assemble(&[], &[(Op::TypeInt, &[2, 8, 0])]),
@@ -198,4 +198,64 @@ fn a_mutated_module_builds_or_is_refused_with_a_reason() {
             Err(log) => prop_assert!(log.len() > "error: \n".len()),
         }
     });
+}
+
+/// The words of a literal string.
+fn text(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(text.len() / 4 * 4 + 4, 0);
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// A kernel whose body has `%10`, the int 3, and `%12`, an imported function of two ints.
+fn with_import(
+    name: &str,
+    notes: &[(Op, &[u32])],
+    body: &[(Op, &[u32])],
+) -> Result<Module, String> {
+    let linkage = [&[12, 41], &text(name)[..], &[1]].concat();
+    let start: &[(Op, &[u32])] = &[
+        (Op::Constant, &[2, 10, 3]),
+        (Op::TypeFunction, &[11, 2, 2, 2]),
+        (Op::TypePointer, &[13, 7, 2]),
+        (Op::TypeFunction, &[14, 1]),
+        (Op::Function, &[2, 12, 0, 11]),
+        (Op::FunctionParameter, &[2, 15]),
+        (Op::FunctionParameter, &[2, 16]),
+        (Op::FunctionEnd, &[]),
+        (Op::Function, &[1, 20, 0, 14]),
+        (Op::Label, &[21]),
+    ];
+    let entry: &[(Op, &[u32])] =
+        &[(Op::EntryPoint, &[6, 20, b'k'.into()]), (Op::Decorate, &linkage)];
+    let code = [start, body, &[(Op::Return, &[]), (Op::FunctionEnd, &[])]].concat();
+    build(&assemble(&[entry, notes].concat(), &code), &[])
+}
+
+#[test]
+fn what_sycl_compilers_emit_is_read() {
+    let notes: &[(Op, &[u32])] = &[
+        (Op::Capability, &[5910]),
+        (Op::Capability, &[6400]),
+        (Op::ExecutionMode, &[20, 35, 32]),
+        (Op::AliasDomainDeclINTEL, &[30]),
+    ];
+    let (aligned, in_scope) = (2, 0x1_0000);
+    let body: &[(Op, &[u32])] = &[
+        (Op::Variable, &[13, 22, 7]),
+        (Op::CopyMemory, &[22, 22, aligned | in_scope, 4, 30, aligned, 4]),
+        (Op::FunctionCall, &[2, 23, 12, 10, 10]),
+        (Op::GroupIMulKHR, &[2, 24, 10, 0, 23]),
+    ];
+    let module = with_import("llvm.usub.sat.i32", notes, body).unwrap();
+    assert_eq!(module.kernels[0].required_sub_group_size, Some(32));
+    for refused in ["llvm.usub.sat.i64", "llvm.x86.bmi.pext.32"] {
+        assert!(with_import(refused, notes, body).is_err(), "{refused}");
+    }
+}
+
+#[test]
+fn a_pipe_instruction_with_other_operands_is_refused() {
+    let log = with_import("f", &[], &[(Op::ReadPipe, &[2, 22, 10, 10, 10, 10])]).unwrap_err();
+    assert!(log.contains("no built-in has these types"), "{log}");
 }

@@ -1,12 +1,12 @@
-//! Queues on a device. They only stand for the right to enqueue: [`crate::device_enqueue`] keeps the
+//! Queues on a device. They only stand for the right to enqueue: [`super`] keeps the
 //! commands of each launch together, whichever queue they name.
 
 use std::sync::Arc;
 
-use super::{Queue, SUPPORTED_PROPERTIES};
 use crate::cl::*;
 use crate::context::{Context, Member};
 use crate::platform::LogicalDevice;
+use crate::queue::{Queue, SUPPORTED_PROPERTIES};
 use crate::{Result, ensure};
 
 pub const PREFERRED_SIZE: u32 = 16 << 20;
