@@ -85,20 +85,6 @@ pub struct PipeEnd {
     pub pending: u64,
 }
 
-/// Where a pointer argument lies in its memory. Checked code finds one for each argument, in order,
-/// after the arguments themselves.
-#[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout, PartialEq)]
-#[repr(C)]
-pub struct Bounds {
-    pub offset: u64,
-    pub size: u64,
-}
-
-impl Bounds {
-    /// For memory that the driver did not allocate.
-    pub const UNKNOWN: Self = Self { offset: 1 << 62, size: i64::MAX as u64 };
-}
-
 /// The bits of a sampler argument, which are those of OpenCL C's `CLK_*` constants.
 pub mod sampler {
     pub const NORMALIZED_COORDS: u32 = 1;

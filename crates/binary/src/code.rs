@@ -32,8 +32,7 @@ pub struct Variant {
     pub disjoint: bool,
     /// Every pointer argument is a multiple of [`Variant::ALIGN`].
     pub aligned: bool,
-    /// The code reports its faults, and the launch block ends with [`Bounds`](crate::abi::Bounds). Only
-    /// for the CPU.
+    /// The code reports its faults, as [`crate::check`] describes. Only for the CPU.
     pub checked: bool,
     /// The checked code also reports races and reads of local memory that was never written.
     pub races: bool,

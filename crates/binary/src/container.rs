@@ -165,7 +165,13 @@ mod tests {
         let module = Module {
             original_ir: Some(b"portable".to_vec()),
             kernels: vec![KernelInfo { args: vec![arg], block_size: 152, ..KernelInfo::default() }],
-            globals: Globals { size: 64, align: 8, initial: vec![1; 16], relocations: vec![8] },
+            globals: Globals {
+                size: 64,
+                align: 8,
+                initial: vec![1; 16],
+                relocations: vec![8],
+                ..Globals::default()
+            },
             ..Module::unlinked(ModuleKind::Executable, b"lowered".to_vec())
         };
         let target = Target::Cpu(Isa::host());

@@ -1,6 +1,7 @@
 //! What the driver and its compiler agree on: programs, machine code and the kernel ABI.
 
 pub mod abi;
+pub mod check;
 pub mod code;
 pub mod container;
 pub mod enqueue;

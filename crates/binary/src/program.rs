@@ -77,6 +77,15 @@ pub struct Globals {
     pub initial: Vec<u8>,
     /// Offsets of the 64-bit words to which the block's address is added.
     pub relocations: Vec<u64>,
+    /// By ascending offset. There is a gap after each, so that the address of its end is no other's.
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Variable {
+    pub name: String,
+    pub offset: u64,
+    pub size: u64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]

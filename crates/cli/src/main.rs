@@ -1,6 +1,7 @@
 //! `ferrule`: shows the devices, runs programs on the driver and shows what their kernels do.
 
 mod cache;
+mod check;
 mod compile;
 mod info;
 mod installation;

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
-use ferrule_client::{Driver, in_scratch_folder};
-use ferrule_runtime::process::complain;
+use ferrule_client::Driver;
 use nix::sys::signal::{SigHandler, SigmaskHow, Signal, kill, signal};
 use nix::unistd::Pid;
-use tempfile::NamedTempFile;
 
+use crate::check::{Check, Checked};
 use crate::trace::Trace;
 use crate::{installation, tell};
 
@@ -21,9 +20,9 @@ pub struct Run {
     /// Record API calls, builds, transfers and kernels for Perfetto, and sum up each kernel's time
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// Report accesses out of bounds, and barriers that only some work-items reach, on the CPU
-    #[arg(long)]
-    check: bool,
+    /// Run kernels on the CPU, and report their faults and the program's mistakes with the API
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    check: Option<Checked>,
     /// Use another driver's library instead, to compare results
     #[arg(long, value_name = "LIBRARY", conflicts_with_all = ["trace", "check"])]
     driver: Option<PathBuf>,
@@ -40,7 +39,7 @@ impl Run {
         };
         let mut command = Command::new(&self.command[0]);
         driver.select(command.args(&self.command[1..]));
-        if self.trace.is_none() && !self.check {
+        if self.trace.is_none() && self.check.is_none() {
             return Err(command.exec()).with_context(|| self.cannot_run());
         }
         self.watch(command)
@@ -53,22 +52,15 @@ impl Run {
     fn watch(&self, mut command: Command) -> Result<ExitCode> {
         let trace = self.trace.as_deref().map(Trace::open).transpose()?;
         command.envs(trace.iter().map(|trace| ("FERRULE_TRACE", trace.events())));
-        let faults = self.check.then(|| in_scratch_folder(|it| NamedTempFile::new_in(it)));
-        let faults = faults.transpose()?;
-        command.envs(faults.iter().map(|file| ("FERRULE_CHECK", file.path())));
-        // Kernels on a GPU would go unchecked, and seem to pass.
-        command.envs(self.check.then_some(("FERRULE_GPU", "0")));
+        let check = self.check.map(|what| Check::start(what, &mut command)).transpose()?;
         let status = outlive(command).with_context(|| self.cannot_run());
         let status = status.inspect_err(|_| trace.iter().for_each(Trace::abandon))?;
         let mut code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
         if let Some(trace) = trace {
             tell(format!("\n{}", trace.close()?));
         }
-        if let Some(file) = faults {
-            let count = std::fs::read(file.path())?.iter().filter(|&&byte| byte == b'\n').count();
-            let noun = if count == 1 { "fault" } else { "faults" };
-            complain(format_args!("the check found {count} {noun}"));
-            code = if count > 0 { code.max(1) } else { code };
+        if let Some(check) = check {
+            code = if check.finish()? { code } else { code.max(1) };
         }
         Ok(ExitCode::from(code as u8))
     }

@@ -39,3 +39,21 @@ typedef struct {
     ulong queue, range, waits, event, literal, local_sizes;
     uint kernel_index, literal_size, wait_count, local_count;
 } EnqueueRequest;
+
+// As `ferrule_binary::check` defines them.
+typedef struct {
+    global uchar *stamps, *same_stamps;
+    ulong pitch;
+} Shadow;
+
+typedef struct {
+    Shadow of_global, of_local;
+    ulong first_stamp, group_mask, epoch_mask, sub_epoch_mask, variables;
+} CheckHeader;
+
+enum {
+    CHECK_UNINITIALISED = 1, CHECK_MISALIGNED = 2, CHECK_ITEM_SHIFT = 11, CHECK_TIME_SHIFT = 21,
+    CHECK_WRITE = 1, CHECK_READ = 2, CHECK_ATOMIC_WRITE = 4, CHECK_ATOMIC_READ = 8,
+    CHECK_IS_LOCAL = 1, CHECK_NEEDS_ALL = 2, CHECK_NEEDS_SOME = 4, CHECK_ATOMICS_INITIALISE = 8,
+    CHECK_ACQUIRES = 16,
+};

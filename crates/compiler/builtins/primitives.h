@@ -63,6 +63,13 @@ PURE bool __ferrule_has_fine_estimates(void);
 // A counter that rises while a kernel runs.
 ulong __ferrule_clock(void);
 
+// Marks for the checker, which mean nothing to other code.
+// The program has asked for a barrier with these fences.
+CONVERGENT void __ferrule_mark_order(uint fences, bool is_of_sub_group);
+void __ferrule_mark_outside_image(int x, int y, int z);
+// Only checked code has this.
+__attribute__((cold)) void __ferrule_report_conflict(ulong own, ulong rival, uint object, ulong offset);
+
 // Device-side enqueue, which `ferrule_runtime::device_enqueue` does for kernels that can call the host.
 ulong __ferrule_default_queue(void);
 int __ferrule_enqueue(const private EnqueueRequest*);

@@ -12,9 +12,15 @@ HELPER bool reaches_past_group(cl_mem_fence_flags flags, memory_scope scope) {
            (scope == memory_scope_device || scope == memory_scope_all_svm_devices);
 }
 
-BUILTIN void barrier(cl_mem_fence_flags flags) { __ferrule_barrier(); }
-BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { __ferrule_barrier(); }
-BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) { __ferrule_sub_group_barrier(); }
+BUILTIN void barrier(cl_mem_fence_flags flags) {
+    __ferrule_barrier();
+    __ferrule_mark_order(flags, false);
+}
+BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
+BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) {
+    __ferrule_sub_group_barrier();
+    __ferrule_mark_order(flags, true);
+}
 
 #define SCOPED_BARRIER(name) \
     BUILTIN void name(cl_mem_fence_flags flags, memory_scope scope) { \

@@ -49,8 +49,11 @@ impl PreparedOp {
     #[inline]
     pub fn complete(&self, run: impl Fn(&Self)) -> Result<()> {
         let run_one = |op: &Self| {
-            run(op);
-            let Self::Kernel(_, failure, _) = op else { return Ok(()) };
+            let Self::Kernel(launch, failure, _) = op else {
+                run(op);
+                return Ok(());
+            };
+            launch.around(|| run(op))?;
             failure.get().cloned().map_or(Ok(()), Err)
         };
         run_one(self)?;

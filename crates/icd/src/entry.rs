@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ferrule_runtime::cl::CL_SUCCESS;
-use ferrule_runtime::{Result, error};
+use ferrule_runtime::{Result, check, error};
 
 /// An entry point's name and address.
 pub type Entry = (&'static str, *const c_void);
@@ -66,6 +66,9 @@ pub fn guard<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<
 #[cold]
 fn log_refusal(name: &str, error: &ferrule_runtime::Error) {
     tracing::warn!("{name}: {error}");
+    if check::is_on() {
+        check::refusal(name, error);
+    }
 }
 
 pub fn code<T>(result: &Result<T>) -> i32 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrule_runtime::object::{Header, Object};
-use ferrule_runtime::{Error, Result};
+use ferrule_runtime::{Error, Result, check};
 
 use crate::dispatch::TABLE;
 
@@ -37,7 +37,9 @@ pub fn handle_of<T: Object>(object: &T) -> Handle<T> {
 
 /// Gives the application a reference.
 pub fn publish<T: Object>(object: Arc<T>) -> Handle<T> {
-    object.header().references.fetch_add(1, Relaxed);
+    if object.header().references.fetch_add(1, Relaxed) == 0 && check::is_on() {
+        check::handles::hold(&*object);
+    }
     object.header().dispatch.store(table(), Relaxed);
     Arc::into_raw(object).cast_mut().cast()
 }
@@ -87,6 +89,9 @@ pub unsafe fn release<T: Object>(handle: Handle<T>) -> Result<Option<Arc<T>>> {
     let before = before.map_err(|_| invalid::<T>())?;
     // The reference that was just taken away held one count of the `Arc`.
     let object = ManuallyDrop::into_inner(object.0);
+    if before == 1 && check::is_on() {
+        check::handles::let_go(&*object);
+    }
     Ok((before == 1).then_some(object))
 }
 

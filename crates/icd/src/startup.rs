@@ -7,9 +7,9 @@ use ferrule_kmd::{Clock, Linux, LinuxClock, Os};
 use ferrule_nvidia::Policy;
 use ferrule_runtime::cl::cl_platform_id;
 use ferrule_runtime::device::Device;
-use ferrule_runtime::library;
 use ferrule_runtime::platform::Platform;
 use ferrule_runtime::settings::settings;
+use ferrule_runtime::{check, library};
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::handle::handle_of;
@@ -33,11 +33,21 @@ pub fn system_platform() -> &'static Arc<Platform> {
             // A program that links the driver directly may have its own subscriber.
             _ = log.finish().try_init();
         }
+        check::start();
         // From here on, an upgrade of the package leaves this process its own compiler.
         ferrule_runtime::compiler::compiler();
         OwnPlatform::with_policy(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured())
     });
     &PLATFORM.0
+}
+
+/// The dynamic linker calls this after the application's `atexit` handlers and static destructors.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = at_exit;
+
+extern "C" fn at_exit() {
+    check::handles::list();
 }
 
 /// A platform on a given OS and clock. It must outlive the use of its devices.

@@ -8,6 +8,7 @@ mod device;
 mod generate;
 mod language;
 mod oracle;
+mod plant;
 mod reduce;
 mod setup;
 mod verdict;

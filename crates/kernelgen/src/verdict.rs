@@ -10,6 +10,7 @@ use crate::case::Case;
 use crate::device::{Snapshots, Worker};
 use crate::language::{Type, print};
 use crate::oracle::{Contents, Expected, State};
+use crate::plant::Planted;
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub enum Fault {
@@ -21,8 +22,10 @@ pub enum Fault {
     /// An API call returned an error.
     Refused,
     Unoptimised,
-    /// It did not pass the check on the CPU, so no GPU got it.
+    /// The checker has reported a legal kernel. No GPU gets that.
     Unsafe,
+    /// The checker has not reported a planted fault.
+    Missed,
 }
 
 impl Fault {
@@ -36,6 +39,7 @@ impl Fault {
             Fault::Refused => "failed call",
             Fault::Unoptimised => "no optimised code",
             Fault::Unsafe => "failed check",
+            Fault::Missed => "missed fault",
         }
     }
 }
@@ -75,9 +79,37 @@ pub fn vet(
     limit: Duration,
 ) -> Result<Option<Failure>> {
     let outcome = worker.run(print::source(&case.program), case.setup.clone(), limit)?;
+    Ok(expect_no_report(outcome.err(), take_report(report)?))
+}
+
+pub fn expect_no_report(failure: Option<Failure>, faults: String) -> Option<Failure> {
+    match failure {
+        Some(Failure { fault, detail }) => Some(Failure::new(fault, detail + "\n" + &faults)),
+        None => (!faults.is_empty()).then(|| Failure::new(Fault::Unsafe, faults)),
+    }
+}
+
+/// A faulty kernel may go on to anything, even a loop without end, but only after its report.
+pub fn expect_report(
+    worker: &mut Worker,
+    report: &Path,
+    planted: &Planted,
+    limit: Duration,
+) -> Result<Option<Failure>> {
+    let Planted { case, name, signs } = planted;
+    let failure = worker.run(print::source(&case.program), case.setup.clone(), limit)?.err();
+    let faults = take_report(report)?;
+    let is_reported = signs.iter().any(|sign| faults.contains(sign));
+    let missed = || Failure::new(Fault::Missed, format!("planted: {name}\n{faults}"));
+    Ok(failure
+        .filter(|it| !is_reported || it.fault != Fault::Hang)
+        .or_else(|| (!is_reported).then(missed)))
+}
+
+pub fn take_report(report: &Path) -> Result<String> {
     let faults = std::fs::read_to_string(report)?;
-    let detail = outcome.err().map(|failure| failure.detail + "\n" + &faults);
-    Ok(detail.or((!faults.is_empty()).then_some(faults)).map(|it| Failure::new(Fault::Unsafe, it)))
+    std::fs::write(report, "")?;
+    Ok(faults)
 }
 
 fn first_difference(case: &Case, expected: &Expected, snapshots: &Snapshots) -> Option<String> {

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use self::capabilities::Capabilities;
 pub use self::info::*;
+pub(crate) use self::op::LocalBytes;
 pub use self::op::*;
 use crate::callback::Callback;
 use crate::executable::Executable;

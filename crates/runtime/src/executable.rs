@@ -55,6 +55,10 @@ impl Executable {
         self.indices.get(name).copied()
     }
 
+    pub fn hash(&self) -> &ModuleHash {
+        &self.hash
+    }
+
     pub fn module(&self) -> &Module {
         &self.module
     }

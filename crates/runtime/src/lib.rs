@@ -2,6 +2,7 @@
 
 pub mod background;
 pub mod callback;
+pub mod check;
 pub mod cl;
 pub mod command;
 pub mod compiler;

@@ -20,6 +20,26 @@ pub enum Kind {
     Semaphore,
 }
 
+impl Kind {
+    /// The type of its handles.
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::Platform => "cl_platform_id",
+            Self::Device => "cl_device_id",
+            Self::Context => "cl_context",
+            Self::Queue => "cl_command_queue",
+            Self::Memory => "cl_mem",
+            Self::Sampler => "cl_sampler",
+            Self::Program => "cl_program",
+            Self::Kernel => "cl_kernel",
+            Self::Event => "cl_event",
+            Self::CommandBuffer => "cl_command_buffer_khr",
+            Self::MutableCommand => "cl_mutable_command_khr",
+            Self::Semaphore => "cl_semaphore_khr",
+        }
+    }
+}
+
 #[derive(Debug)]
 #[repr(C)]
 pub struct Header {

@@ -31,6 +31,10 @@ pub struct Settings {
     pub cpu_quick: bool,
     /// `FERRULE_CHECK`: kernels on the CPU check themselves, and add each fault to this file.
     pub check: Option<PathBuf>,
+    /// `FERRULE_CHECK_RACES`: whether those checks include races and unwritten local memory.
+    pub check_races: bool,
+    /// `FERRULE_CHECK_COUNTS`: the file in which `ferrule run --check` finds the totals.
+    pub check_counts: Option<PathBuf>,
     /// `FERRULE_PERF_MAP`: whether kernels' names are written where `perf` finds them.
     pub perf_map: bool,
     /// `FERRULE_CACHE_DIR`, or else `ferrule` in the user's cache folder.
@@ -76,6 +80,8 @@ pub fn settings() -> &'static Settings {
         }),
         cpu_quick: parsed::<u8>("FERRULE_CPU_QUICK") != Some(0),
         check: path("FERRULE_CHECK"),
+        check_races: parsed::<u8>("FERRULE_CHECK_RACES") != Some(0),
+        check_counts: path("FERRULE_CHECK_COUNTS"),
         perf_map: parsed::<u8>("FERRULE_PERF_MAP").is_some_and(|value| value != 0),
         cache_folder: path("FERRULE_CACHE_DIR").or_else(default_cache_folder),
         cache_mebibytes: parsed("FERRULE_CACHE_SIZE").unwrap_or(1024),

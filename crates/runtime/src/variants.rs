@@ -8,7 +8,8 @@
 use std::mem::offset_of;
 use std::sync::Arc;
 
-use ferrule_binary::abi::{Bounds, ImageDescriptor, LaunchHeader};
+use ferrule_binary::abi::{ImageDescriptor, LaunchHeader};
+use ferrule_binary::check;
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use zerocopy::FromBytes;
@@ -85,6 +86,11 @@ impl<T> Variants<T> {
 
     pub fn executable(&self) -> &Arc<Executable> {
         &self.executable
+    }
+
+    /// Among the executable's kernels.
+    pub fn index(&self) -> usize {
+        self.index
     }
 
     pub fn info(&self) -> &KernelInfo {
@@ -173,7 +179,9 @@ impl<T> Variants<T> {
         } else {
             let has_room = self.quick.lock().len() < MAX_FORMS;
             let offsets = image_words(self.info()).filter(|_| has_room);
-            Variant { quick: true, known_words: words(launch, offsets), ..general }
+            // A launch may change tiers, and both must then lay out its shadow memory alike.
+            let disjoint = general.races && launch.disjoint;
+            Variant { quick: true, disjoint, known_words: words(launch, offsets), ..general }
         };
         let (record, loaded) = self.build(request, load)?;
         self.quick.lock().push(record);
@@ -342,8 +350,7 @@ fn value_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
         offset_of!(LaunchHeader, first_group),
     );
     // Only the block of a checked launch has these.
-    let bounds = info.block_size as usize;
-    let bounds = word_offsets(bounds, bounds + info.args.len() * size_of::<Bounds>());
+    let bounds = word_offsets(check::bounds_offset(info, 0), check::header_offset(info));
     range.chain(bounds).chain(
         scalars.flat_map(|arg| word_offsets(arg.offset as usize, (arg.offset + arg.size) as usize)),
     )

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::workload::Workload;
+use crate::check::Checks;
 
 /// Runs the groups `first..end` of one line of groups. The line runs along [`CpuCode::leading`], and
 /// `row` and `plane` are its ids in the other dimensions of [`dimension_order`]. Ids count from the
@@ -32,23 +33,6 @@ pub enum Memory {
 
 /// The import that prints the record between two words of a printf buffer.
 pub const PRINT_FUNCTION: &str = "__ferrule_print";
-
-/// The import through which checked code reports a fault.
-pub const REPORT_FUNCTION: &str = "__ferrule_report";
-
-/// An access of `bytes` at `offset` missed an `object` of `size` bytes. With a null `object`, only
-/// `offset` of a group's `size` work-items reached a barrier.
-pub type ReportFn = unsafe extern "C" fn(
-    location: *const std::ffi::c_char,
-    action: *const std::ffi::c_char,
-    object: *const std::ffi::c_char,
-    offset: i64,
-    size: u64,
-    bytes: u64,
-    x: u64,
-    y: u64,
-    z: u64,
-);
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct CpuCode {
@@ -82,6 +66,8 @@ pub struct CpuCode {
     pub workload: Workload,
     /// Whether this quick code may give other results than vector code, since a barrier may be missing.
     pub needs_lockstep: bool,
+    /// Only checked code has them.
+    pub checks: Option<Checks>,
     /// How each region of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
     /// The same kernel built another way, where only a measurement can tell which is faster.

@@ -30,9 +30,11 @@ typedef private struct ocl_event* Event;
 #define COPIES(T, ...) COPIES_AS(T, T) COPIES_AS(T##3, T##4) EACH_EVEN_WIDTH(VECTOR_COPIES, T)
 EACH_TYPE(COPIES)
 
-BUILTIN void wait_group_events(int count, event_t* events) { __ferrule_barrier(); }
+BUILTIN void wait_group_events(int count, event_t* events) {
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
 
-BUILTIN void async_work_group_copy_fence(cl_mem_fence_flags flags) { __ferrule_barrier(); }
+BUILTIN void async_work_group_copy_fence(cl_mem_fence_flags flags) { barrier(flags); }
 
 // The work-items share each line's elements. The element's size is nearly always a constant.
 #define BOX_COPY(to_space, from_space) \

@@ -94,7 +94,7 @@ HELPER uint4 to_stored_order(Image image, uint4 rgba) {
 
 // Takes the low bits of each channel. A write outside the image is dropped, as GPUs drop it.
 void __image_store(Image image, int3 at, uint4 rgba) {
-    if (!contains(image, at)) return;
+    if (!contains(image, at)) return __ferrule_mark_outside_image(at.x, at.y, at.z);
     uint4 words = to_stored_order(image, rgba), c = words;
     if (has_type(image, PACKED)) {
         c <<= packed_shifts(image);

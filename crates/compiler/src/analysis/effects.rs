@@ -10,6 +10,8 @@
 //! Needs: an inlined kernel, which calls only intrinsics, primitives and helpers. Cost:
 //! constant for each instruction.
 
+use ferrule_binary::check::FIND_FUNCTION;
+
 use crate::library::primitive;
 use crate::llvm::{Opcode, Value};
 
@@ -54,7 +56,7 @@ pub fn is_pure_call(call: Value) -> bool {
             || matches!(intrinsic.as_str(), "frexp" | "ldexp");
     }
     if callee.is_declaration() {
-        return callee.name() == primitive::ESTIMATE_RSQRT;
+        return [primitive::ESTIMATE_RSQRT, FIND_FUNCTION].contains(&&*callee.name());
     }
     // The library's helpers reach other memory than their own and tables only through arguments.
     !is_program_function(callee) && callee.params().all(|param| !param.ty().is_ptr())

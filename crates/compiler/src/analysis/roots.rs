@@ -29,7 +29,7 @@ pub enum Root {
     /// A private variable, or the launch block.
     Private,
     Local,
-    /// The program's constants and variables, or the printf buffer.
+    /// The program's constants and variables, the printf buffer, or the checker's shadow memory.
     Program,
     /// One of the above, which is chosen when the kernel runs.
     Several,
@@ -146,7 +146,7 @@ fn named_at(offset: u32, info: &KernelInfo) -> Root {
         ArgKind::Image(..) => offset == arg.offset + offset_of!(ImageDescriptor, data) as u32,
         _ => false,
     });
-    match own.contains(&(offset as usize)) {
+    match own.contains(&(offset as usize)) || offset >= info.block_size {
         true => Root::Program,
         false if is_argument => Root::Argument(offset),
         false => Root::Unknown,

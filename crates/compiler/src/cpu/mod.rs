@@ -131,6 +131,7 @@ impl Compiled {
             slot_bytes: found.memory.bytes_a_slot(),
             groups_wait: found.groups_wait,
             slots,
+            checks: lowered.checks,
             leading,
             step_columns: if lowered.is_flat { regions[0].step().columns() } else { 1 },
             instructions: (!has_loops).then_some(found.length),

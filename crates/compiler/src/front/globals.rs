@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use anyhow::{Context as _, Result, bail, ensure};
 use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
 use ferrule_binary::language::MAX_GLOBAL_VARIABLE_SIZE;
-use ferrule_binary::program::{Globals, MAX_GLOBALS_SIZE};
+use ferrule_binary::program::{Globals, MAX_GLOBALS_SIZE, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::usage::find_variables;
@@ -93,7 +93,8 @@ impl Block {
         let offset = self.globals.size.next_multiple_of(align.into());
         self.offsets.insert(variable, offset);
         self.globals.align = self.globals.align.max(align);
-        self.globals.size = offset + size.max(1);
+        self.globals.size = offset + size + 1;
+        self.globals.variables.push(Variable { name: variable.name(), offset, size });
         ensure!(
             self.globals.size <= MAX_GLOBALS_SIZE,
             "the program's variables take more than {} MiB",

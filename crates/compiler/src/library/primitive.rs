@@ -23,6 +23,8 @@ pub const SUB_GROUP_BARRIER: &str = "__ferrule_sub_group_barrier";
 pub const GATHER_LANES: &str = "__ferrule_gather_lanes";
 pub const ESTIMATE_RSQRT: &str = "__ferrule_estimate_rsqrt";
 pub const CLOCK: &str = "__ferrule_clock";
+pub const MARK_ORDER: &str = "__ferrule_mark_order";
+pub const MARK_OUTSIDE_IMAGE: &str = "__ferrule_mark_outside_image";
 
 /// The external `local` variable in which the `local` arguments lie.
 pub const DYNAMIC_LOCAL: &str = "__ferrule_dynamic_local";

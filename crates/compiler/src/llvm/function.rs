@@ -123,7 +123,10 @@ impl Value {
 
     /// The value of an attribute such as `align` on a function's parameter.
     pub fn param_number(self, param: u32, name: &str) -> Option<u64> {
-        let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind(name)));
+        let found = match self.is_function() {
+            true => ffi!(LLVMGetEnumAttributeAtIndex(self.0, param + 1, attribute_kind(name))),
+            false => ffi!(LLVMGetCallSiteEnumAttribute(self.0, param + 1, attribute_kind(name))),
+        };
         (!found.is_null()).then(|| ffi!(LLVMGetEnumAttributeValue(found)))
     }
 

@@ -39,6 +39,46 @@ fn is_partial(store: Value) -> bool {
         && between().all(effects::is_computation)
 }
 
+/// Has `p->x` read only that component, so that the checker sees what the source says.
+pub fn narrow_loads(module: &Module) {
+    let instructions = module.functions().flat_map(Value::instructions);
+    for load in instructions.filter(|it| it.is(Opcode::LLVMLoad)).collect::<Vec<_>>() {
+        let is_shared = load.operand(0).ty().address_space() != space::PRIVATE;
+        let (ty, &[user]) = (load.ty(), &load.users()[..]) else { continue };
+        if !is_shared || !ty.is_vector() || ty.scalar().bits() < 8 || load.next() != Some(user) {
+            continue;
+        }
+        let builder = Builder::before(load);
+        let read = |lane: Value| {
+            let (place, align) = component(&builder, load, ty.scalar(), lane);
+            let value = builder.load(ty.scalar(), place).with_align(align);
+            value.set_volatile(load.is_volatile());
+            value
+        };
+        if user.is(Opcode::LLVMExtractElement) {
+            user.replace(read(builder.resize_unsigned(user.operand(1), Type::i64())));
+        } else if user.is(Opcode::LLVMShuffleVector) && user.operand(1).is_undef() {
+            let lanes = user.shuffle_mask().into_iter().flatten().filter(|&it| it < ty.lanes());
+            let insert = |vector, lane: u32| {
+                builder.insert_element(vector, read(Value::i64(lane.into())), Value::i32(lane))
+            };
+            user.set_operand(0, lanes.fold(ty.poison(), insert));
+        } else {
+            continue;
+        }
+        load.erase();
+    }
+}
+
+/// The address and the alignment of one component of what `access` moves.
+fn component(builder: &Builder, access: Value, element: Type, lane: Value) -> (Value, u32) {
+    let size = u64::from(element.bits() / 8);
+    let offset = lane.as_uint().map_or(size, |lane| lane.wrapping_mul(size));
+    let whole = effects::address(access).expect("it is a load or a store");
+    let place = builder.gep_in_bounds(element, whole, &[lane]);
+    (place, 1 << (offset | u64::from(access.align())).trailing_zeros())
+}
+
 fn narrow(store: Value) {
     let (builder, changed) = (Builder::before(store), store.operand(0));
     let (old, element) = (changed.operand(0), changed.ty().scalar());
@@ -54,10 +94,7 @@ fn narrow(store: Value) {
         moved.map(write).collect()
     };
     for (lane, value) in writes {
-        let size = u64::from(element.bits() / 8);
-        let offset = lane.as_uint().map_or(size, |lane| lane.wrapping_mul(size));
-        let place = builder.gep_in_bounds(element, store.operand(1), &[lane]);
-        let align = 1 << (offset | u64::from(store.align())).trailing_zeros();
+        let (place, align) = component(&builder, store, element, lane);
         builder.store(value, place).with_align(align).set_volatile(store.is_volatile());
     }
     store.erase();

@@ -22,6 +22,7 @@ mod relaxed;
 mod specialise;
 
 use anyhow::{Context as _, Result};
+use ferrule_binary::check::Checks;
 use ferrule_binary::code::Variant;
 use ferrule_binary::explain::PassInfo;
 use ferrule_binary::program;
@@ -72,6 +73,7 @@ pub struct Lowered<'a> {
     pub is_flat: bool,
     /// If not, it is proved that no work-item waits in a loop for another.
     pub may_wait: bool,
+    pub checks: Option<Checks>,
 }
 
 /// The entries of the pipeline, in order.
@@ -89,10 +91,17 @@ pub fn kernel<'a>(
     let info = program.kernels.get(index).context("the program has no such kernel")?;
     let module = runner.time("read-bitcode", || extract(&program.ir, |name| name == info.name))?;
     let kernel = module.function(&info.name).context("the kernel has no code")?;
-    let mut lowering = Lowering::new(module, kernel, info, traits, variant);
+    let mut lowering = Lowering::new(module, kernel, info, &program.globals, traits, variant);
     runner.run(LOWER, &mut lowering)?;
-    let Lowering { module, function, assumptions, is_flat, may_wait, .. } = lowering;
-    Ok(Lowered { module, function, assumptions: assumptions.rebind(variant), is_flat, may_wait })
+    let Lowering { module, function, assumptions, is_flat, may_wait, checks, .. } = lowering;
+    Ok(Lowered {
+        module,
+        function,
+        assumptions: assumptions.rebind(variant),
+        is_flat,
+        may_wait,
+        checks,
+    })
 }
 
 /// Reads some kernels and what they need, so that the rest of a large program costs little.

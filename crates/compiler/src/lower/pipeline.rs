@@ -1,8 +1,9 @@
 //! The passes that all back ends share, in order.
 
 use anyhow::Result;
+use ferrule_binary::check::Checks;
 use ferrule_binary::code::{Suspension, Variant};
-use ferrule_binary::program::KernelInfo;
+use ferrule_binary::program::{Globals, KernelInfo};
 
 use super::{Assumptions, Traits};
 use super::{aliasing, arithmetic, calls, check, components, constants, conversion, entry};
@@ -27,6 +28,12 @@ pub const LOWER: &[Pass] = &[
     })
     .when(|it| it.is_relaxed && it.traits.reciprocal_estimate.is_some()),
     Pass::infallible("narrow-component-stores", |it| components::narrow_stores(&it.module)),
+    Pass::infallible("prepare-checks", |it| {
+        let races = it.variant.races;
+        it.prepared = Some(check::prepare(&it.module, it.function, it.info, it.globals, races));
+    })
+    .when(|it| it.variant.checked)
+    .required(),
     // The program and the library, before any constant is folded.
     Pass::new("link-builtins", |it| library::link(&it.module)).required(),
     Pass::infallible("mark-nans", |it| it.module.functions().for_each(nan::mark)),
@@ -37,6 +44,10 @@ pub const LOWER: &[Pass] = &[
     .required(),
     Pass::infallible("fold-target-constants", |it| {
         constants::fold(&it.module, it.traits, it.variant.narrow, it.is_relaxed);
+    })
+    .required(),
+    Pass::infallible("drop-marks", |it| {
+        check::drop_marks(&it.module, it.variant.checked, it.variant.races);
     })
     .required(),
     Pass::infallible("drop-reconvergence", |it| {
@@ -51,8 +62,7 @@ pub const LOWER: &[Pass] = &[
         .when(|it| it.may_communicate),
     Pass::infallible("saturate-conversions", |it| conversion::saturate(&it.module)),
     Pass::infallible("internalise", |it| inlining::internalise(&it.module, it.function)).required(),
-    Pass::new("insert-checks", |it| check::instrument(&it.module, it.function, it.info))
-        .when(|it| it.variant.checked),
+    Pass::new("insert-checks", insert_checks).when(|it| it.variant.checked).required(),
     Pass::infallible("strip-debug-info", |it| it.module.strip_debug_info()).required(),
     // The checks, and suspension, must see every access and loop.
     Pass::new("keep-calls", |it| calls::keep(&it.module, it.function))
@@ -130,6 +140,7 @@ pub const LOWER: &[Pass] = &[
 
 pub struct Lowering<'a> {
     pub info: &'a KernelInfo,
+    globals: &'a Globals,
     pub traits: &'a Traits<'a>,
     pub variant: &'a Variant,
     pub module: Module,
@@ -144,6 +155,8 @@ pub struct Lowering<'a> {
     pub is_flat: bool,
     /// The primitives that give ids, each with a number above all its results.
     pub id_ends: Vec<(&'static str, u64)>,
+    prepared: Option<check::Prepared>,
+    pub checks: Option<Checks>,
 }
 
 impl<'a> Lowering<'a> {
@@ -151,11 +164,13 @@ impl<'a> Lowering<'a> {
         module: Module,
         kernel: Value,
         info: &'a KernelInfo,
+        globals: &'a Globals,
         traits: &'a Traits,
         variant: &'a Variant,
     ) -> Self {
         Self {
             info,
+            globals,
             traits,
             variant,
             is_relaxed: relaxed::is_requested(&module),
@@ -166,6 +181,8 @@ impl<'a> Lowering<'a> {
             may_wait: true,
             is_flat: false,
             id_ends: Vec::new(),
+            prepared: None,
+            checks: None,
         }
     }
 
@@ -199,6 +216,14 @@ impl State for Lowering<'_> {
             "; may communicate: {may_communicate}\n; may wait: {may_wait}\n; flat: {is_flat}\n{module}"
         )
     }
+}
+
+fn insert_checks(it: &mut Lowering) -> Result<()> {
+    let (prepared, width) =
+        (it.prepared.take().expect("it is required"), it.traits.sub_group_width);
+    let checks =
+        check::instrument(&it.module, it.function, it.info, prepared, &mut it.assumptions, width);
+    checks.map(|checks| it.checks = Some(checks))
 }
 
 fn find_spin_waits(it: &mut Lowering) {

@@ -22,24 +22,27 @@ pub struct LoadedCode {
     pub description: CpuCode,
     /// The bits of an `f32`; zero until it has been measured.
     nanos_per_item: AtomicU32,
-    /// The program with the formats, if the kernel calls `printf`.
-    pub prints_for: Option<Arc<Executable>>,
+    pub program: Arc<Executable>,
+    /// Its index in the program.
+    pub kernel: usize,
+    pub prints: bool,
     pub alternative: Option<(Box<LoadedCode>, Selector)>,
 }
 
 impl LoadedCode {
-    pub fn new(code: Code, name: &str, program: &Arc<Executable>) -> Result<Self> {
+    pub fn new(code: Code, program: &Arc<Executable>, kernel: usize) -> Result<Self> {
         let Body::Cpu(description) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
-        Self::load(description, name, program)
+        Self::load(description, program, kernel)
     }
 
-    fn load(mut description: CpuCode, name: &str, program: &Arc<Executable>) -> Result<Self> {
+    fn load(mut description: CpuCode, program: &Arc<Executable>, kernel: usize) -> Result<Self> {
+        let name = &program.module().kernels[kernel].name;
         let alternative = description
             .alternative
             .take()
-            .map(|alternative| Self::load(*alternative, name, program))
+            .map(|alternative| Self::load(*alternative, program, kernel))
             .transpose()?;
         let no_memory = |cause| {
             error!(CL_OUT_OF_HOST_MEMORY, "no executable memory for kernel '{name}': {cause}")
@@ -73,7 +76,9 @@ impl LoadedCode {
         let prints = description.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
         Ok(Self {
             memory,
-            prints_for: prints.then(|| program.clone()),
+            program: program.clone(),
+            kernel,
+            prints,
             description,
             nanos_per_item: AtomicU32::new(0),
             alternative: alternative

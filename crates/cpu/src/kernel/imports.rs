@@ -1,6 +1,6 @@
 //! The functions that kernels call: the driver's, and those for operations which a processor lacks.
 
-use ferrule_binary::code::cpu::{MEMORY_FUNCTION, PRINT_FUNCTION, REPORT_FUNCTION, ReportFn};
+use ferrule_binary::code::cpu::{MEMORY_FUNCTION, PRINT_FUNCTION};
 use half::f16;
 
 /// Defines `arithmetic(name)` over functions that have the names of C's library and of its compilers'.
@@ -71,7 +71,6 @@ extern "C" fn double_to_half(value: f64) -> f32 {
 
 pub fn address(name: &str) -> Option<u64> {
     let function = match name {
-        REPORT_FUNCTION => super::faults::report as ReportFn as *const (),
         MEMORY_FUNCTION => super::registry::memory_at as *const (),
         PRINT_FUNCTION => ferrule_runtime::printf::print_record as *const (),
         "memcpy" => libc::memcpy as *const (),
@@ -82,7 +81,9 @@ pub fn address(name: &str) -> Option<u64> {
         "__truncdfhf2" => double_to_half as *const (),
         "nearbyint" => arithmetic("rint")?,
         "nearbyintf" => arithmetic("rintf")?,
-        _ => arithmetic(name).or_else(|| ferrule_runtime::device_enqueue::imports::named(name))?,
+        _ => arithmetic(name)
+            .or_else(|| super::check::import(name))
+            .or_else(|| ferrule_runtime::device_enqueue::imports::named(name))?,
     };
     Some(function as u64)
 }

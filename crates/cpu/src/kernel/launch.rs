@@ -2,20 +2,21 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
-use ferrule_runtime::Result;
 use ferrule_runtime::device::{Launch, LaunchBlock};
 use ferrule_runtime::device_enqueue::Caller;
 use ferrule_runtime::printf::{self, Printer};
+use ferrule_runtime::sync::Mutex;
+use ferrule_runtime::{Result, error};
 
-use super::Tiers;
 use super::code::LoadedCode;
 use super::group_order::GroupOrder;
 use super::workspace::Workspace;
+use super::{Tiers, check};
 
 /// A launch of this many instructions ends sooner than another thread would wake.
 const SHORT_INSTRUCTIONS: u64 = 20_000;
@@ -36,6 +37,8 @@ pub struct PreparedLaunch {
     has_started: AtomicBool,
     /// The first unit that no thread has taken, if groups may wait for each other.
     next_unit: AtomicU64,
+    /// Alive while checked code runs.
+    check: Mutex<Weak<check::Run>>,
 }
 
 pub fn item_count(launch: &Launch) -> u64 {
@@ -75,7 +78,19 @@ impl PreparedLaunch {
             optimised_code: OnceLock::new(),
             has_started: AtomicBool::new(false),
             next_unit: AtomicU64::new(0),
+            check: Mutex::default(),
         }
+    }
+
+    /// `run` has all units run.
+    #[inline]
+    pub fn around(&self, run: impl FnOnce()) -> Result<()> {
+        let LoadedCode { description, program, kernel, .. } = &*self.code;
+        let begin = |checks| check::Run::begin(&self.launch, program, *kernel, checks);
+        let check = description.checks.as_ref().map(begin).transpose()?;
+        check.iter().for_each(|check| *self.check.lock() = Arc::downgrade(check));
+        run();
+        Ok(())
     }
 
     pub fn units(&self) -> u64 {
@@ -167,6 +182,17 @@ impl PreparedLaunch {
     }
 
     fn call(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
+        let block = &self.launch.block;
+        let Some(checks) = &code.description.checks else {
+            return self.call_with(code, block, units);
+        };
+        let run = self.check.lock().upgrade();
+        let run = run
+            .ok_or_else(|| error!(CL_INVALID_OPERATION, "a checked command runs twice at once"))?;
+        run.with_block(checks, block, |block| self.call_with(code, block, units))?
+    }
+
+    fn call_with(&self, code: &LoadedCode, block: &LaunchBlock, units: Range<u64>) -> Result<()> {
         let (launch, description) = (&self.launch, &code.description);
         let dynamic_bytes = u64::from(launch.block.header().dynamic_local_bytes);
         let local_bytes =
@@ -185,15 +211,15 @@ impl PreparedLaunch {
             });
         };
         let (data_bytes, frame_bytes) = (data_bytes as usize, description.frame_bytes);
-        let Some(program) = &code.prints_for else {
-            return Workspace::with(data_bytes, frame_bytes, |it| run(it, &launch.block));
-        };
+        if !code.prints {
+            return Workspace::with(data_bytes, frame_bytes, |it| run(it, block));
+        }
         // Each thread has a printf buffer of its own, after the private memory.
         let offset = data_bytes.saturating_add(7) & !7;
         Workspace::with(offset.saturating_add(printf::BUFFER_SIZE), frame_bytes, |workspace| {
-            let (mut block, buffer) = (launch.block.clone(), workspace.data().wrapping_add(offset));
+            let (mut block, buffer) = (block.clone(), workspace.data().wrapping_add(offset));
             block.header_mut().printf_buffer = buffer as u64;
-            let strings = &program.module().printf_strings;
+            let strings = &code.program.module().printf_strings;
             // SAFETY: the workspace has room for the buffer there.
             let result =
                 unsafe { Printer::during(buffer.cast(), strings, || run(workspace, &block)) };

@@ -1,7 +1,7 @@
 //! Kernels on the CPU: their code, and running a range of their groups.
 
+mod check;
 mod code;
-mod faults;
 mod group_order;
 mod imports;
 mod launch;
@@ -56,7 +56,7 @@ struct Tiers {
 
 impl Tiers {
     fn load(&self, code: Code) -> Result<LoadedCode> {
-        LoadedCode::new(code, &self.variants.info().name, self.variants.executable())
+        LoadedCode::new(code, self.variants.executable(), self.variants.index())
     }
 
     /// Optimised code, if it is at hand or worth building.
@@ -88,6 +88,7 @@ impl CpuKernel {
     pub fn new(executable: Arc<Executable>, index: usize, isa: Isa, device: &DeviceInfo) -> Self {
         let base = Variant {
             checked: device.checks_kernels,
+            races: device.checks_kernels && settings().check_races,
             sub_group_size: settings().cpu_sub_group_size.unwrap_or(0),
             cache_mebibytes: (device.cache_size >> 20) as u32,
             ..Variant::default()

@@ -4,7 +4,7 @@ mod options;
 mod tally;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -16,11 +16,12 @@ pub use self::options::Options;
 use self::tally::Tally;
 use crate::case::Case;
 use crate::describe;
-use crate::device::{Target, Worker};
+use crate::device::{Abilities, Target, Worker};
 use crate::generate::generate;
 use crate::oracle;
+use crate::plant::plant;
 use crate::reduce::{Limits, reduce};
-use crate::verdict::{Failure, Fault, judge, vet};
+use crate::verdict::{Failure, Fault, expect_no_report, expect_report, judge, take_report, vet};
 
 const DEFAULT_SECONDS: u64 = 60;
 
@@ -80,6 +81,7 @@ fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<T
         level: None,
         is_quick: options.quick,
         check: None,
+        checks_races: options.plant,
     };
     if options.device == Kind::Gpu {
         return Ok(vec![plain]);
@@ -112,10 +114,11 @@ impl Campaign<'_> {
     }
 
     fn work(&self) -> Result<()> {
-        let mut workers =
-            self.targets.iter().copied().map(Worker::new).collect::<Result<Vec<_>>>()?;
-        // A stray access or a barrier that only some reach must never get to a GPU.
         let report = tempfile::NamedTempFile::new()?;
+        let check = self.options.plant.then_some(report.path());
+        let start = |&target| Worker::new(Target { check, ..target });
+        let mut workers = self.targets.iter().map(start).collect::<Result<Vec<_>>>()?;
+        // A stray access or a barrier that only some reach must never get to a GPU.
         let checked = Target {
             device: Kind::Cpu,
             is_quick: true,
@@ -129,6 +132,10 @@ impl Campaign<'_> {
             for (index, worker) in workers.iter_mut().enumerate() {
                 if index == turn || self.options.seed.is_some() {
                     let level = self.targets[index].name();
+                    if self.options.plant {
+                        self.test_checker(seed, level, worker, report.path())?;
+                        continue;
+                    }
                     let fault = self.test(
                         seed,
                         level,
@@ -166,24 +173,67 @@ impl Campaign<'_> {
         let Some(failure) = failure else {
             return Ok(None);
         };
-        let path = self.options.findings.join(format!("{seed}-{level}.cl"));
-        let save = |case: &Case, Failure { fault, detail }: &Failure| {
-            let head =
-                describe::comment(&format!("Seed {seed} at {level}: {}\n{detail}", fault.name()));
-            std::fs::create_dir_all(&self.options.findings)
-                .and_then(|()| std::fs::write(&path, format!("{head}\n{}", describe::case(case))))
-                .with_context(|| format!("cannot write {}", path.display()))
-        };
-        save(&case, &failure)?;
         let fault = failure.fault;
-        println!("Seed {seed} at {level}: {}; see {}", fault.name(), path.display());
+        println!(
+            "Seed {seed} at {level}: {}; see {}",
+            fault.name(),
+            self.save(seed, level, &case, &failure)?.display()
+        );
         if self.options.device == Kind::Cpu
             && self.options.reduce_seconds > 0
             && let Some((case, failure)) = self.reduced(worker, case, fault)?
         {
-            save(&case, &failure)?;
+            self.save(seed, level, &case, &failure)?;
         }
         Ok(Some(fault))
+    }
+
+    fn test_checker(
+        &self,
+        seed: u64,
+        level: &str,
+        worker: &mut Worker,
+        report: &Path,
+    ) -> Result<()> {
+        // The driver knows no bounds of the application's own memory.
+        let abilities = Abilities { system_svm: false, ..worker.abilities.clone() };
+        let (case, expected) = generate(seed, &abilities);
+        let count = |kind, case: &Case, failure: Option<Failure>| {
+            if let Some(failure) = &failure {
+                let path = self.save(seed, &format!("{level}-{kind}"), case, failure)?;
+                println!(
+                    "Seed {seed} at {level}: {}; see {}",
+                    failure.fault.name(),
+                    path.display()
+                );
+            }
+            lock(&self.tally).add(kind, failure.map(|it| it.fault));
+            Ok(())
+        };
+        let failure = judge(worker, &case, &expected, self.hang_limit())?;
+        count("unchanged", &case, expect_no_report(failure, take_report(report)?))?;
+        let Some(planted) = plant(seed, &case, abilities.sub_group_size) else { return Ok(()) };
+        count(
+            planted.name,
+            &planted.case,
+            expect_report(worker, report, &planted, self.hang_limit())?,
+        )
+    }
+
+    fn save(
+        &self,
+        seed: u64,
+        level: &str,
+        case: &Case,
+        Failure { fault, detail }: &Failure,
+    ) -> Result<PathBuf> {
+        let path = self.options.findings.join(format!("{seed}-{level}.cl"));
+        let head =
+            describe::comment(&format!("Seed {seed} at {level}: {}\n{detail}", fault.name()));
+        std::fs::create_dir_all(&self.options.findings)
+            .and_then(|()| std::fs::write(&path, format!("{head}\n{}", describe::case(case))))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
     }
 
     /// `None` if the result does not fail again.

@@ -33,6 +33,9 @@ pub struct Options {
     /// Test the quick code of first launches, not optimised code
     #[arg(long)]
     pub quick: bool,
+    /// Test the checker: it must pass each kernel, and report a copy with a planted fault
+    #[arg(long, conflicts_with_all = ["driver", "device"])]
+    pub plant: bool,
     /// Test this driver, not the one that the ICD loader offers
     #[arg(long, value_name = "LIBRARY")]
     pub driver: Option<PathBuf>,

@@ -41,6 +41,7 @@ pub struct Target<'a> {
     pub is_quick: bool,
     /// Has the CPU check each access and barrier, and add the faults to this file.
     pub check: Option<&'a Path>,
+    pub checks_races: bool,
 }
 
 impl<'a> Target<'a> {
@@ -106,6 +107,7 @@ impl Process {
         ]);
         if let Some(file) = target.check {
             command.env("FERRULE_CHECK", file).env_remove("FERRULE_SUSPEND_EVERYWHERE");
+            command.env("FERRULE_CHECK_RACES", if target.checks_races { "1" } else { "0" });
         }
         if let Some(driver) = target.driver {
             driver.select(&mut command);

@@ -7,6 +7,10 @@ use super::{Illegal, MOST_STEPS, Machine, Result, arithmetic, require};
 use crate::language::{Expr, Op, Type};
 use crate::setup::Address;
 
+fn without_access(why: Illegal) -> Illegal {
+    if why == Illegal::OutOfBounds { Illegal::Stray } else { why }
+}
+
 impl Machine<'_> {
     pub(super) fn count_step(&mut self) -> Result<()> {
         self.steps += 1;
@@ -29,8 +33,10 @@ impl Machine<'_> {
                 let lane = self.subscript(item, &operands[1], operands[0].ty.number().lanes)?;
                 self.lane(item, &operands[0], lane)?
             }
-            Op::AddressOf => self.address(item, &operands[0])?.0,
-            Op::Offset => self.advanced(item, &operands[0], &operands[1])?.0,
+            Op::AddressOf => self.address(item, &operands[0]).map_err(without_access)?.0,
+            Op::Offset => {
+                self.advanced(item, &operands[0], &operands[1]).map_err(without_access)?.0
+            }
             Op::PointerCast => operand(0, 0)?,
             Op::Query(query, axis) => item.group.answer(*query, *axis, item.local_id) as u64,
             Op::Math(op) => {
@@ -123,7 +129,7 @@ impl Machine<'_> {
 
     fn subscript(&mut self, item: &Item, index: &Expr, length: usize) -> Result<usize> {
         let index = self.integer(item, index)?;
-        require((0..length as i128).contains(&index), Illegal::OutOfBounds)?;
+        require((0..length as i128).contains(&index), Illegal::Stray)?;
         Ok(index as usize)
     }
 
@@ -157,8 +163,15 @@ impl Machine<'_> {
                 Ok(address)
             }
             (Op::Element, Type::Array(element, length)) => {
-                let index = self.subscript(item, &place.operands[1], *length)?;
-                Ok(self.address(item, whole)?.plus((index * element.size()) as i64))
+                let (index, size) =
+                    (self.integer(item, &place.operands[1])?, element.size() as i128);
+                let start = self.address(item, whole)?;
+                if !(0..*length as i128).contains(&index) {
+                    self.memory.offset(start, index * size)?;
+                    self.memory.offset(start, index * size + 1)?;
+                    return Err(Illegal::Stray);
+                }
+                Ok(start.plus((index * size) as i64))
             }
             (Op::Field(index), Type::Record(record)) => {
                 Ok(self.address(item, whole)?.plus(record.fields[*index].0 as i64))

@@ -65,7 +65,7 @@ fn next_meeting(arrivals: &[Option<Arrival>], width: usize) -> Range<usize> {
 fn results(calls: &[Arrival], sizes: [usize; 3]) -> Result<Vec<u64>> {
     let Arrival { team, function, ty, .. } = calls[0];
     let for_all = |result: u64| Ok(vec![result; calls.len()]);
-    let value_of = |member: usize| Ok(calls.get(member).ok_or(Illegal::OutOfBounds)?.operands[0]);
+    let value_of = |member: usize| Ok(calls.get(member).ok_or(Illegal::Stray)?.operands[0]);
     // Each starts with the identity, so there is one more than there are work-items.
     let running = |op: Math| -> Result<Vec<u64>> {
         let mut totals = vec![ty.encode_integer(match op {
@@ -93,7 +93,7 @@ fn results(calls: &[Arrival], sizes: [usize; 3]) -> Result<Vec<u64>> {
             require(calls.iter().all(|call| call.operands[1..] == *source), Illegal::Divergence)?;
             let position = [0, 1, 2].map(|axis| source.get(axis).map_or(0, |&id| id as usize));
             let is_inside = (0..3).all(|axis| position[axis] < sizes[axis]);
-            require(is_inside || team == Team::SubGroup, Illegal::OutOfBounds)?;
+            require(is_inside || team == Team::SubGroup, Illegal::Stray)?;
             for_all(value_of(ids::linear(position, sizes))?)
         }
     }

@@ -110,7 +110,7 @@ impl<'a> Machine<'a> {
     fn atomic(&mut self, item: &Item, op: Atomic, call: &Expr, is_used: bool) -> Result<u64> {
         let (ty, values) = (call.scalar(), self.scalars(item, &call.operands)?);
         let commutes = !is_used && !matches!(op, Atomic::Xchg | Atomic::Cmpxchg);
-        let access = if commutes { Access::Accumulate(op) } else { Access::Write };
+        let access = if commutes { Access::Accumulate(op) } else { Access::Exchange };
         let old = self.memory.load(Address(values[0]), ty, access)?;
         let new = arithmetic::update(op, ty, old, [values[1], values[values.len() - 1]])?;
         self.memory.store(Address(values[0]), ty, new, access)?;

@@ -159,7 +159,8 @@ impl Memory {
     ) -> Result<(&mut Contents, Range<usize>)> {
         let (id, offset) = address.split().ok_or(Illegal::OutOfBounds)?;
         let object = &mut self.objects[id];
-        let mut start = usize::try_from(offset).map_err(|_| Illegal::OutOfBounds)?;
+        let before = if object.lead > 0 { Illegal::Stray } else { Illegal::OutOfBounds };
+        let mut start = usize::try_from(offset).map_err(|_| before)?;
         require(start + size <= object.size, Illegal::OutOfBounds)?;
         match object.space {
             Space::Private => start += self.item * object.size,
@@ -174,8 +175,13 @@ impl Memory {
     }
 
     pub fn load(&mut self, address: Address, ty: Scalar, access: Access) -> Result<u64> {
+        let is_local =
+            address.split().is_some_and(|(id, _)| self.objects[id].space == Space::Local);
         let (contents, bytes) = self.access(address, ty.size(), access)?;
-        contents.get(bytes.start, ty)
+        contents.get(bytes.start, ty).map_err(|why| match why {
+            Illegal::Uninitialised if is_local => Illegal::UnwrittenLocal,
+            _ => why,
+        })
     }
 
     pub fn store(&mut self, address: Address, ty: Scalar, bits: u64, access: Access) -> Result<()> {

@@ -24,9 +24,14 @@ const MOST_STEPS: u32 = 600_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Illegal {
     Malformed,
+    /// An access misses its object.
     OutOfBounds,
+    /// A pointer leaves its object, or an index its array or vector, and no access misses the object.
+    Stray,
     Misaligned,
     Uninitialised,
+    /// Local memory is read that the group has not written.
+    UnwrittenLocal,
     Race,
     Divergence,
     Overflow,

@@ -44,6 +44,8 @@ impl Visitor {
 pub enum Access {
     Read,
     Write,
+    /// An atomic operation whose place in the order of all matters.
+    Exchange,
     /// An atomic operation whose result is not used. Those of one kind commute.
     Accumulate(Atomic),
 }
@@ -52,6 +54,7 @@ pub enum Access {
 pub struct History {
     readers: Visitor,
     writer: Visitor,
+    is_writer_atomic: bool,
     accumulators: Visitor,
     accumulation: Option<Atomic>,
 }
@@ -60,22 +63,34 @@ impl History {
     pub fn record(&mut self, access: Access, visitor: Visitor) -> Result<()> {
         let [follows_reads, follows_write, follows_accumulation] =
             [self.readers, self.writer, self.accumulators].map(|past| past.precedes(visitor));
-        let is_ordered = match access {
+        let was_atomic = self.is_writer_atomic;
+        let (follows_plain, follows_atomics) = match access {
             Access::Read => {
                 self.readers.add(visitor);
-                follows_accumulation
+                (follows_write && follows_accumulation, true)
             }
             Access::Write => {
-                self.writer = visitor;
-                follows_reads && follows_accumulation
+                (self.writer, self.is_writer_atomic) = (visitor, false);
+                (follows_reads && follows_write && follows_accumulation, true)
+            }
+            Access::Exchange => {
+                (self.writer, self.is_writer_atomic) = (visitor, true);
+                (
+                    follows_reads && (follows_write || was_atomic),
+                    follows_write && follows_accumulation,
+                )
             }
             Access::Accumulate(op) => {
                 let op = if op == Atomic::Sub { Atomic::Add } else { op };
                 self.accumulators.add(visitor);
                 let commutes = self.accumulation.replace(op) == Some(op);
-                follows_reads && (commutes || follows_accumulation)
+                (
+                    follows_reads && (follows_write || was_atomic),
+                    follows_write && (commutes || follows_accumulation),
+                )
             }
         };
-        require(is_ordered && follows_write, Illegal::Race)
+        require(follows_plain, Illegal::Race)?;
+        require(follows_atomics, Illegal::Unspecified)
     }
 }

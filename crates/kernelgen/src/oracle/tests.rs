@@ -66,7 +66,7 @@ fn only_a_barrier_with_the_right_fence_orders_work_items() {
 fn only_atomics_of_one_kind_commute() {
     let pair = |second| run(|_, out, _| vec![atomic(Atomic::Add, &out), atomic(second, &out)]);
     assert_eq!(pair(Atomic::Add), Ok(vec![24, 0, 0, 0]));
-    assert_eq!(pair(Atomic::Max), Err(Illegal::Race));
+    assert_eq!(pair(Atomic::Max), Err(Illegal::Unspecified));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Replaces an expression by a constant or by a part of itself.
 
-use super::edited;
-use crate::case::Case;
+use crate::case::{Case, edited};
 use crate::language::{Expr, Op, Stmt};
 
 pub fn simpler(case: &Case, site: usize) -> Option<Vec<Case>> {

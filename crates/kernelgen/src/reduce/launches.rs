@@ -1,7 +1,6 @@
 //! Simplifies what the host does.
 
-use super::edited;
-use crate::case::Case;
+use crate::case::{Case, edited};
 use crate::setup::NdRange;
 
 pub fn simpler(case: &Case, site: usize) -> Option<Vec<Case>> {

@@ -12,7 +12,6 @@ use anyhow::Result;
 use crate::case::Case;
 use crate::describe;
 use crate::device::Worker;
-use crate::language::Block;
 use crate::oracle;
 use crate::verdict::{Fault, judge};
 
@@ -65,24 +64,4 @@ pub fn reduce(worker: &mut Worker, mut case: Case, fault: Fault, limits: Limits)
         }
     }
     Ok(case)
-}
-
-/// The block and the position of the `n`th statement, counting from the kernel's end, and outer
-/// statements before those in them. Uses then go before what they use.
-fn nth_statement(case: &mut Case, mut n: usize) -> Option<(&mut Block, usize)> {
-    let mut blocks: Vec<_> = case.program.functions.iter_mut().map(|it| &mut it.body).collect();
-    while let Some(block) = blocks.pop() {
-        if let Some(index) = block.len().checked_sub(n + 1) {
-            return Some((block, index));
-        }
-        n -= block.len();
-        blocks.extend(block.iter_mut().flat_map(|statement| statement.parts_mut().1));
-    }
-    None
-}
-
-fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
-    let mut copy = case.clone();
-    edit(&mut copy);
-    copy
 }

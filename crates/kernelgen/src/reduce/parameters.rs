@@ -1,7 +1,6 @@
 //! Removes a parameter that its function does not use, and the arguments for it.
 
-use super::edited;
-use crate::case::Case;
+use crate::case::{Case, edited};
 use crate::language::{Block, Op};
 
 /// Site 0 is all of them at once, which mostly works and saves many runs.

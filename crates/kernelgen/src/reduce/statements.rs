@@ -1,7 +1,6 @@
 //! Removes statements, or puts a block of their own in their place.
 
-use super::{edited, nth_statement};
-use crate::case::Case;
+use crate::case::{Case, edited, nth_statement};
 use crate::language::{Block, Stmt};
 
 /// Removes several of the kernel's outer statements at once.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrule_binary::abi::Bounds;
+use ferrule_binary::check::Bounds;
 use ferrule_binary::code::Variant;
 use ferrule_binary::program::{Access as ImageAccess, ArgInfo, ArgKind, KernelInfo};
 use smallvec::SmallVec;
@@ -11,12 +11,12 @@ use zerocopy::IntoBytes;
 
 use super::{Command, NdRange};
 use crate::cl::*;
-use crate::device::{Launch, LaunchBlock, Op};
+use crate::device::{Launch, LaunchBlock, LocalBytes, Op};
 use crate::device_enqueue::Blocks;
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
-use crate::{Result, bail, ensure, error};
+use crate::{Result, bail, check, ensure, error};
 
 impl Arguments {
     pub(super) fn check_all_set(&self, info: &KernelInfo) -> Result<()> {
@@ -36,7 +36,7 @@ struct Footprint {
     unknown: bool,
     /// The bits that are set in any pointer.
     address_bits: u64,
-    local_bytes: u64,
+    local_bytes: LocalBytes,
 }
 
 impl Footprint {
@@ -77,14 +77,16 @@ impl Command {
         for (arg, binding) in info.args.iter().zip(&arguments.bindings) {
             let bounds = command.bind(queue, arg, binding, &mut block, &mut footprint)?;
             if device.checks_kernels {
-                block.append(bounds);
+                block.append_bounds(bounds);
             }
         }
         for &address in &arguments.device_pointers {
             command.reaches(queue, address);
         }
-        let (needed, most) =
-            (footprint.local_bytes.saturating_add(info.static_local_bytes), device.local_memory);
+        let (needed, most) = (
+            footprint.local_bytes.needed.saturating_add(info.static_local_bytes),
+            device.local_memory,
+        );
         ensure!(
             needed <= most,
             CL_OUT_OF_RESOURCES,
@@ -92,7 +94,7 @@ impl Command {
         );
         command.keeps(loaded.clone());
 
-        *block.header_mut() = range.header(loaded, local, footprint.local_bytes);
+        *block.header_mut() = range.header(loaded, local, footprint.local_bytes.taken);
         let blocks = info.enqueues.then(|| Blocks::new(kernel, queue.member())).transpose()?;
         let launch = Launch {
             kernel: loaded.kernel.clone(),
@@ -123,7 +125,7 @@ impl Command {
         Ok(match binding {
             Binding::Unset | Binding::Inline => Bounds::default(),
             Binding::Local(size) => {
-                block.place_local(arg, *size, &mut footprint.local_bytes);
+                block.place_local(arg, *size, queue.device().info(), &mut footprint.local_bytes);
                 Bounds { offset: 0, size: *size }
             }
             Binding::Memory(memory) => {
@@ -150,10 +152,13 @@ impl Command {
                 footprint.address_bits |= address;
                 footprint.unknown |= range.is_none();
                 footprint.ranges.extend(range.clone());
-                range.map_or(Bounds::UNKNOWN, |range| Bounds {
-                    offset: address - range.start,
-                    size: range.end - range.start,
-                })
+                match range {
+                    Some(Range { start, end }) => {
+                        Bounds { offset: address - start, size: end - start }
+                    }
+                    None if check::is_on() => check::allocations::bounds_at(*address),
+                    None => Bounds::UNKNOWN,
+                }
             }
         })
     }

@@ -7,12 +7,13 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ferrule_binary::abi::{Bounds, LaunchHeader, MAX_ALIGN};
+use ferrule_binary::abi::{LaunchHeader, MAX_ALIGN};
+use ferrule_binary::check::Bounds;
 use ferrule_binary::program::ArgInfo;
 use smallvec::SmallVec;
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::DeviceKernel;
+use super::{DeviceInfo, DeviceKernel};
 use crate::device_enqueue::Blocks;
 
 #[derive(Clone)]
@@ -121,20 +122,42 @@ impl LaunchBlock {
         LaunchHeader::mut_from_prefix(bytes).expect("a block begins with its header").0
     }
 
-    pub fn append(&mut self, bounds: Bounds) {
-        self.0 = [&self.0[..], &[bounds.offset, bounds.size]].concat().into();
+    pub fn append_bounds(&mut self, bounds: Bounds) {
+        self.append(&[bounds.offset, bounds.size]);
     }
 
-    /// Puts a `local` argument after the `used` bytes of those before it, and adds its own.
-    pub(crate) fn place_local(&mut self, arg: &ArgInfo, size: u64, used: &mut u64) {
-        let start = used.checked_next_multiple_of(MAX_ALIGN.into()).unwrap_or(u64::MAX);
+    pub fn append(&mut self, words: &[u64]) {
+        self.0 = [&self.0[..], words].concat().into();
+    }
+
+    /// Puts a `local` argument after those before it, and adds its bytes to theirs.
+    pub(crate) fn place_local(
+        &mut self,
+        arg: &ArgInfo,
+        size: u64,
+        device: &DeviceInfo,
+        used: &mut LocalBytes,
+    ) {
+        let after =
+            |bytes: u64| bytes.checked_next_multiple_of(MAX_ALIGN.into()).unwrap_or(u64::MAX);
+        let start = after(used.taken);
         self.write(arg.offset, (start as u32).as_bytes());
-        *used = start.saturating_add(size);
+        used.needed = after(used.needed).saturating_add(size);
+        used.taken = start.saturating_add(size).saturating_add(device.checks_kernels.into());
     }
 
     pub fn write(&mut self, offset: u32, bytes: &[u8]) {
         self.0.as_mut_bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
+}
+
+/// The memory of a launch's `local` arguments.
+#[derive(Default)]
+pub(crate) struct LocalBytes {
+    /// What counts against the device's limit.
+    pub needed: u64,
+    /// With the gap that the checker needs after each.
+    pub taken: u64,
 }
 
 /// A function of the application, and the block that it receives.

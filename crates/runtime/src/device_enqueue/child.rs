@@ -1,6 +1,7 @@
 //! Turns a kernel's request into launches.
 
-use ferrule_binary::abi::{Bounds, MAX_ALIGN};
+use ferrule_binary::abi::MAX_ALIGN;
+use ferrule_binary::check::Bounds;
 use ferrule_binary::enqueue::{BlockRange, status};
 use smallvec::SmallVec;
 use zerocopy::IntoBytes;
@@ -8,7 +9,7 @@ use zerocopy::IntoBytes;
 use super::Family;
 use crate::Error;
 use crate::command::NdRange;
-use crate::device::{Launch, LaunchBlock};
+use crate::device::{Launch, LaunchBlock, LocalBytes};
 use crate::program::LoadedKernel;
 
 /// A command that a kernel has enqueued. A marker has no pieces.
@@ -47,11 +48,11 @@ impl Child {
         child.literal[start..][..literal.len()].copy_from_slice(literal);
         let mut block = LaunchBlock::zeroed(info.block_size);
         block.write(info.args[0].offset, (child.literal[start..].as_ptr() as u64).as_bytes());
-        let mut local_bytes = 0;
+        let mut local_bytes = LocalBytes::default();
         for (arg, &size) in info.args[1..].iter().zip(local_sizes) {
-            block.place_local(arg, size, &mut local_bytes);
+            block.place_local(arg, size, device, &mut local_bytes);
         }
-        if local_bytes.saturating_add(info.static_local_bytes) > device.local_memory {
+        if local_bytes.needed.saturating_add(info.static_local_bytes) > device.local_memory {
             return Err(Error::new(
                 status::OUT_OF_RESOURCES,
                 "the block needs too much local memory",
@@ -59,9 +60,9 @@ impl Child {
         }
         if device.checks_kernels {
             let sizes = std::iter::once(literal.len() as u64).chain(local_sizes.iter().copied());
-            sizes.for_each(|size| block.append(Bounds { offset: 0, size }));
+            sizes.for_each(|size| block.append_bounds(Bounds { offset: 0, size }));
         }
-        *block.header_mut() = range.header(kernel, local, local_bytes);
+        *block.header_mut() = range.header(kernel, local, local_bytes.taken);
         let launch = Launch {
             kernel: kernel.kernel.clone(),
             block,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::Memory;
+use crate::check::allocations::{Kind, Listed};
 use crate::cl::*;
 use crate::context::Member;
 use crate::sync::Mutex;
@@ -41,8 +42,11 @@ impl Memory {
         if !table.contains_key(&keys[0]) || table[&keys[0]].strong_count() == 0 {
             let context = context.clone();
             let stale = keys.clone();
+            let list = |key: &(_, u64)| Listed::new(key.1..key.1 + root.size as u64, Kind::Buffer);
+            let listed: Vec<_> = keys.iter().map(list).collect();
             // The store is freed by now, so a new buffer may have taken an address.
             root.destructors.push(Box::new(move || {
+                drop(listed);
                 let mut table = context.addressed.0.lock();
                 for key in stale {
                     table

@@ -10,6 +10,7 @@ use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::code::Variant;
 
 use super::{Mappings, flags};
+use crate::check::{self, allocations, allocations::Listed};
 use crate::cl::*;
 use crate::context::{Context, HOST_MEMORY, Member};
 use crate::device::{Allocation, Placement, Space};
@@ -38,7 +39,8 @@ pub struct Block {
     memory: usize,
     /// Only for a mirrored block, which maps copy to and from the host.
     pub(crate) mappings: Option<Mappings>,
-    /// Dropped before the allocation.
+    /// These two are dropped before the allocation.
+    listed: Option<Listed>,
     _imports: Vec<Box<dyn Any + Send + Sync>>,
     _allocation: Box<dyn Allocation>,
 }
@@ -89,6 +91,9 @@ impl Blocks {
     /// Says whether a block started at `address`. Commands that name it still keep it.
     pub fn free(&self, address: u64) -> bool {
         let block = self.table.lock().remove(&address);
+        if let Some(block) = block.as_ref().filter(|block| block.listed.is_some()) {
+            allocations::quarantine(&block.range(), block.clone());
+        }
         block.is_some()
     }
 
@@ -127,7 +132,9 @@ impl Context {
         let fits = size > 0 && size as u64 <= most;
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {most} bytes, not {size}");
 
-        let padded = size + alignment.saturating_sub(MAX_ALIGN) as usize;
+        // The checker must tell a pointer to a block's end from one to the next block.
+        let padded =
+            size + alignment.saturating_sub(MAX_ALIGN) as usize + usize::from(check::is_on());
         let is_coarse = kind == BlockKind::Svm && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
         let mirrored = match self.members() {
             [only] if is_coarse => only.open()?.allocate_mirrored(padded)?,
@@ -158,6 +165,7 @@ impl Context {
             size,
             memory,
             mappings,
+            listed: Listed::new(address..address + size as u64, allocations::Kind::Block),
             _imports: imports,
             _allocation: allocation,
         };

@@ -3,6 +3,7 @@
 use std::mem::offset_of;
 
 use ferrule_binary::abi::{ImageDescriptor, LaunchHeader, PipeEnd, PipeHeader, sampler};
+use ferrule_binary::check::{self, CheckHeader, Shadow, plan};
 use ferrule_binary::enqueue::EnqueueRequest;
 
 use crate::front::build_source;
@@ -44,6 +45,21 @@ fn the_structs_have_one_layout_in_both_languages() {
     assert_in_opencl_c(layout!(PipeHeader: writing reading packet_size capacity unused));
     assert_in_opencl_c(layout!(EnqueueRequest: queue range waits event literal local_sizes
         kernel_index literal_size wait_count local_count));
+    assert_in_opencl_c(layout!(Shadow: stamps same_stamps pitch));
+    assert_in_opencl_c(layout!(CheckHeader: of_global of_local first_stamp group_mask epoch_mask
+        sub_epoch_mask variables));
+}
+
+#[test]
+fn the_checkers_constants_are_the_same_in_both_languages() {
+    macro_rules! values {
+        ($module:ident: $($name:ident)*) => {
+            [$((format!("CHECK_{}", stringify!($name)), $module::$name as usize)),*]
+        };
+    }
+    assert_in_opencl_c(values!(check: UNINITIALISED MISALIGNED ITEM_SHIFT TIME_SHIFT));
+    assert_in_opencl_c(values!(plan: WRITE READ ATOMIC_WRITE ATOMIC_READ IS_LOCAL NEEDS_ALL
+        NEEDS_SOME ATOMICS_INITIALISE ACQUIRES));
 }
 
 #[test]

@@ -8,104 +8,84 @@
 //!                      if (4 <= a.size && offset <= a.size - 4) x = a[i]; else report(), x = 0;
 //! ```
 //!
-//! A pointer that comes out of memory or an integer is not checked.
-//!
-//! Needs: an inlined kernel, and its loads from the launch block. Cost: linear in the function.
+//! Needs: an inlined kernel with marks. Cost: linear in the function.
 
-use std::mem::offset_of;
-
-use ferrule_binary::abi::Bounds;
-use ferrule_binary::program::{ArgKind, KernelInfo};
+use ferrule_binary::check::{Action, Fault, NO_OBJECT};
 use rustc_hash::FxHashMap;
 
-use super::Reporter;
-use crate::analysis::{launch_block, source_of};
-use crate::library::primitive::DYNAMIC_LOCAL;
-use crate::library::space;
+use super::objects::{self, Provenance, Reach};
+use super::report::Reporter;
+use crate::analysis::source_of;
 use crate::llvm::{Builder, IntPredicate, Opcode, Type, Value};
-use crate::lower::read_block;
 
-/// The objects that one run of the checker covers. Private variables come before `sroa`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Objects {
-    Private,
-    /// Buffers, `local` memory and the program's variables.
-    Others,
+/// What an instruction does through one of its pointers. It runs only if that is within bounds.
+pub struct Touch {
+    pub instruction: Value,
+    pub action: Action,
+    pub pointer: Value,
+    pub bytes: Value,
+    pub align: u64,
+    pub provenance: Provenance,
+    /// The marks that the pointer may be derived from.
+    pub marks: Vec<Value>,
 }
 
-/// A pointer's offset in its object, the object's size, and its name.
-type Provenance = [Value; 3];
+/// Checks the accesses through the pointers in `reach`.
+pub fn check(reporter: &mut Reporter, function: Value, reach: &Reach) -> Vec<Touch> {
+    use Opcode::*;
+    let layout = reporter.module.layout();
+    let mut checker = Checker { reporter, reach, provenances: FxHashMap::default() };
+    let size_of = |value: Value| Value::i64(layout.store_size(value.ty()) as i64);
+    let mut touches = Vec::new();
+    for instruction in function.instructions() {
+        let operand = |index| instruction.operand(index);
+        let uses = match (instruction.opcode(), instruction.intrinsic().as_deref()) {
+            (Some(LLVMLoad), _) => vec![(Action::Reads, 0, size_of(instruction))],
+            (Some(LLVMStore), _) => vec![(Action::Writes, 1, size_of(operand(0)))],
+            (Some(LLVMAtomicRMW | LLVMAtomicCmpXchg), _) => {
+                vec![(Action::Updates, 0, size_of(operand(1)))]
+            }
+            (_, Some("memset")) => vec![(Action::Writes, 0, operand(2))],
+            (_, Some("memcpy" | "memmove")) => {
+                vec![(Action::Reads, 1, operand(2)), (Action::Writes, 0, operand(2))]
+            }
+            _ => continue,
+        };
+        for (action, index, bytes) in uses {
+            let (pointer, marks) = (operand(index), reach.marks(operand(index)).to_vec());
+            if marks.is_empty() {
+                continue;
+            }
+            let align = match instruction.is(LLVMCall) {
+                true => instruction.param_number(index, "align").unwrap_or(1),
+                false => instruction.align().into(),
+            };
+            let provenance = checker.provenance(pointer);
+            let bytes = Builder::before(instruction).resize_unsigned(bytes, Type::i64());
+            let touch = Touch { instruction, action, pointer, bytes, align, provenance, marks };
+            checker.guard(&touch);
+            touches.push(touch);
+        }
+    }
+    touches
+}
 
-pub struct BoundsChecker<'a> {
-    reporter: &'a Reporter<'a>,
-    function: Value,
-    info: &'a KernelInfo,
-    objects: Objects,
-    /// For each load from the launch block, the offset that it reads.
-    launch_offsets: FxHashMap<Value, u32>,
+struct Checker<'a, 'b> {
+    reporter: &'a mut Reporter<'b>,
+    reach: &'a Reach,
     provenances: FxHashMap<Value, Provenance>,
 }
 
-/// The provenance of a pointer from memory or from an integer, within which every offset lies.
-fn unknown() -> Provenance {
-    [
-        Value::i64(Bounds::UNKNOWN.offset as i64),
-        Value::i64(Bounds::UNKNOWN.size as i64),
-        Type::ptr(space::CONSTANT).zero(),
-    ]
-}
-
-impl<'a> BoundsChecker<'a> {
-    pub fn new(
-        reporter: &'a Reporter,
-        function: Value,
-        info: &'a KernelInfo,
-        objects: Objects,
-    ) -> Self {
-        let launch_offsets = launch_block::loads(function, reporter.module.layout()).collect();
-        Self {
-            reporter,
-            function,
-            info,
-            objects,
-            launch_offsets,
-            provenances: FxHashMap::default(),
-        }
-    }
-
-    pub fn check_all(mut self) {
-        use Opcode::*;
-        let layout = self.reporter.module.layout();
-        let size_of = |value: Value| Value::i64(layout.store_size(value.ty()) as i64);
-        for access in self.function.instructions() {
-            let operand = |index| access.operand(index);
-            let touches = match (access.opcode(), access.intrinsic().as_deref()) {
-                (Some(LLVMLoad), _) => vec![("reads", operand(0), size_of(access))],
-                (Some(LLVMStore), _) => vec![("writes", operand(1), size_of(operand(0)))],
-                (Some(LLVMAtomicRMW | LLVMAtomicCmpXchg), _) => {
-                    vec![("updates", operand(0), size_of(operand(1)))]
-                }
-                (_, Some("memset")) => vec![("writes", operand(0), operand(2))],
-                (_, Some("memcpy" | "memmove")) => {
-                    vec![("reads", operand(1), operand(2)), ("writes", operand(0), operand(2))]
-                }
-                _ => continue,
-            };
-            touches
-                .into_iter()
-                .for_each(|(action, pointer, bytes)| self.check(access, action, pointer, bytes));
-        }
-    }
-
-    fn check(&mut self, access: Value, action: &str, pointer: Value, bytes: Value) {
-        let [offset, size, name] = self.provenance(pointer);
-        if name.is_constant() && name.is_zero() {
-            return;
-        }
+impl Checker<'_, '_> {
+    fn guard(&mut self, touch: &Touch) {
+        let &Touch { instruction: access, bytes, .. } = touch;
+        let Provenance { offset, size, object, .. } = touch.provenance;
         let builder = Builder::before(access);
-        let bytes = builder.resize_unsigned(bytes, Type::i64());
         let at_most = |a, b| builder.icmp(IntPredicate::LLVMIntULE, a, b);
-        let fits = builder.and(at_most(bytes, size), at_most(offset, builder.sub(size, bytes)));
+        let mut fits = builder.and(at_most(bytes, size), at_most(offset, builder.sub(size, bytes)));
+        if !bytes.is_constant() {
+            fits = builder.or(fits, at_most(bytes, Value::i64(0)));
+        }
         if fits.as_int() == Some(-1) {
             return;
         }
@@ -115,7 +95,8 @@ impl<'a> BoundsChecker<'a> {
         let fault = builder.new_block();
         builder.likely_br(fits, body, fault);
         builder.move_to_end(fault);
-        self.reporter.report(&builder, access, action, name, [offset, size, bytes]);
+        let numbers = [offset, size, bytes, object];
+        self.reporter.report(&builder, access, Fault::OutOfBounds(touch.action), &numbers);
         builder.br(rest);
         if access.is_used() {
             let result = Builder::at_start(rest).phi(access.ty());
@@ -126,97 +107,56 @@ impl<'a> BoundsChecker<'a> {
     }
 
     fn provenance(&mut self, pointer: Value) -> Provenance {
+        if self.reach.marks(pointer).is_empty() {
+            // Nothing lies at null, though code may choose between that and an object.
+            let null =
+                Provenance { offset: Value::i64(0), size: Value::i64(0), ..Provenance::trusted() };
+            let object = Value::i64(NO_OBJECT.into());
+            return if pointer.is_zero() {
+                Provenance { object, ..null }
+            } else {
+                Provenance::trusted()
+            };
+        }
+        if objects::is_mark(pointer) {
+            return Provenance::of_mark(pointer);
+        }
         if let Some(&provenance) = self.provenances.get(&pointer) {
             return provenance;
         }
-        let provenance = self.object(pointer).unwrap_or_else(|| self.derive(pointer));
+        let provenance = self.derive(pointer);
         self.provenances.insert(pointer, provenance);
         provenance
     }
 
-    /// A builder after a value's definition.
-    fn after(&self, value: Value) -> Builder {
-        let next = Some(value).filter(|value| value.is_instruction()).and_then(Value::next);
-        next.map_or_else(|| Builder::at_start(self.function.entry()), Builder::before)
-    }
-
     fn derive(&mut self, pointer: Value) -> Provenance {
         use Opcode::*;
-        match pointer.opcode().or(pointer.expression_opcode()) {
+        match pointer.opcode() {
             Some(LLVMGetElementPtr) => {
-                let ([offset, size, name], builder) =
-                    (self.provenance(pointer.operand(0)), self.after(pointer));
+                let (base, builder) =
+                    (self.provenance(pointer.operand(0)), Builder::before(pointer));
                 let (constant, terms) = pointer.gep_terms(self.reporter.module.layout());
-                let offset = terms.into_iter().fold(
-                    builder.add(offset, Value::i64(constant)),
-                    |sum, (index, scale)| {
-                        builder.add(
-                            sum,
-                            builder
-                                .mul(builder.resize_signed(index, Type::i64()), Value::i64(scale)),
-                        )
-                    },
-                );
-                [offset, size, name]
+                let add = |sum, (index, scale)| {
+                    let index = builder.resize_signed(index, Type::i64());
+                    builder.add(sum, builder.mul(index, Value::i64(scale)))
+                };
+                let start = builder.add(base.offset, Value::i64(constant));
+                Provenance { offset: terms.into_iter().fold(start, add), ..base }
             }
             Some(LLVMSelect) => {
-                let ([yes, no], builder) =
-                    ([1, 2].map(|arm| self.provenance(pointer.operand(arm))), self.after(pointer));
-                [0, 1, 2].map(|part| builder.select(pointer.operand(0), yes[part], no[part]))
+                let [yes, no] = [1, 2].map(|arm| self.provenance(pointer.operand(arm)));
+                Provenance::select(&Builder::before(pointer), pointer.operand(0), yes, no)
             }
             Some(LLVMPHI) => {
-                let phis = unknown().map(|part| Builder::before(pointer).phi(part.ty()));
-                self.provenances.insert(pointer, phis);
+                let phis = [(); 5].map(|()| Builder::before(pointer).phi(Type::i64()));
+                self.provenances.insert(pointer, Provenance::from_parts(phis));
                 for (incoming, from) in pointer.incoming() {
-                    phis.into_iter()
-                        .zip(self.provenance(incoming))
-                        .for_each(|(phi, part)| phi.add_incoming(part, from));
+                    let parts = phis.into_iter().zip(self.provenance(incoming).parts());
+                    parts.for_each(|(phi, part)| phi.add_incoming(part, from));
                 }
-                phis
+                Provenance::from_parts(phis)
             }
-            _ => source_of(pointer).map_or_else(unknown, |source| self.provenance(source)),
+            _ => source_of(pointer).map_or_else(Provenance::trusted, |it| self.provenance(it)),
         }
-    }
-
-    /// The provenance of a pointer that is a variable or an argument.
-    fn object(&self, pointer: Value) -> Option<Provenance> {
-        let layout = self.reporter.module.layout();
-        let whole = |ty: Type, name: &str| {
-            [Value::i64(0), Value::i64(layout.size(ty) as i64), self.reporter.text(name)]
-        };
-        if self.objects == Objects::Private {
-            return pointer
-                .is(Opcode::LLVMAlloca)
-                .then(|| whole(pointer.allocated_type(), "a private variable"));
-        }
-        if pointer.is_variable() && !pointer.is_declaration() {
-            let name = pointer.name();
-            return Some(whole(
-                pointer.value_type(),
-                &format!("variable '{}'", name.rsplit('.').next().unwrap_or(&name)),
-            ));
-        }
-
-        // The entry function loads a buffer's address, or the offset of a `local` argument.
-        let is_local =
-            pointer.is(Opcode::LLVMGetElementPtr) && pointer.operand(0).name() == DYNAMIC_LOCAL;
-        let load = if is_local {
-            Some(pointer.operand(1)).filter(|index| index.is_cast())?.operand(0)
-        } else {
-            pointer
-        };
-        let place = *self.launch_offsets.get(&load)?;
-        let is_pointer =
-            |kind| matches!(kind, ArgKind::Global | ArgKind::Constant | ArgKind::Local);
-        let (index, arg) = (0..)
-            .zip(&self.info.args)
-            .find(|(_, arg)| arg.offset == place && is_pointer(arg.kind))?;
-        let builder = self.after(pointer);
-        let field = |offset: usize| {
-            let at = self.info.block_size as usize + index * size_of::<Bounds>() + offset;
-            read_block(&builder, self.function.param(0), at as u32, Type::i64())
-        };
-        let name = self.reporter.text(&format!("argument {index} '{}'", arg.name));
-        Some([field(offset_of!(Bounds, offset)), field(offset_of!(Bounds, size)), name])
     }
 }

@@ -6,8 +6,7 @@
 //! ```
 //!
 //! This comes before the optimiser, which would find loops with checks too long to unroll, and so leave
-//! private arrays in memory. Like LLVM's passes here, it takes signed arithmetic not to overflow, which
-//! is not among the faults that are checked.
+//! private arrays in memory.
 //!
 //! Needs: the control-flow graph, conditions and ranges. Cost: LLVM's passes, and two questions about
 //! ranges for each check in each of two rounds.

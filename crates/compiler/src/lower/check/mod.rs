@@ -1,87 +1,128 @@
-//! Makes a kernel report its own faults, for `ferrule run --check`. See `Variant::checked`.
+//! Makes a kernel report its own faults, for `ferrule run --check`. See [`ferrule_binary::check`].
 //!
-//! 1. [`bounds`] guards each access with a test of its offset.
-//! 2. [`barriers`] counts the work-items that reach each barrier.
-//! 3. [`elimination`] later removes the guards that cannot fail, once the launch's sizes are known.
-//!
-//! A report is a call of the runtime, with the source line and the work-item's id.
+//! 1. [`objects`] marks the start of each argument and variable, and follows the pointers from there.
+//! 2. [`lookup`] finds the object of each pointer that comes out of memory or an integer.
+//! 3. [`bounds`] guards each access with a test of its offset.
+//! 4. [`races`] compares each access to shared memory with the latest ones at its place.
+//! 5. [`barriers`] counts the work-items that reach each barrier.
+//! 6. [`elimination`] later removes the guards that cannot fail, once the launch's sizes are known.
 
 mod barriers;
 mod bounds;
 mod elimination;
+mod intervals;
+mod lookup;
+mod objects;
+mod races;
+mod report;
 
 use anyhow::Result;
-use ferrule_binary::code::cpu::REPORT_FUNCTION;
-use ferrule_binary::program::KernelInfo;
+use ferrule_binary::check::{self, Checks, Fault};
+use ferrule_binary::program::{Globals, KernelInfo};
 
-use crate::library::{primitive, space};
-use crate::llvm::{Builder, Linkage, Module, Type, Value};
-use bounds::{BoundsChecker, Objects};
-pub use elimination::drop_proven;
+pub use self::elimination::drop_proven;
+use self::objects::{Marks, Reach};
+use self::report::Reporter;
+use super::{Assumptions, components};
+use crate::library::primitive;
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 /// This leaves out `sroa`, which would delete the accesses that lie outside a private variable.
 const FLATTEN: &str =
     "function(mem2reg),always-inline,globaldce,function(mem2reg,sccp,simplifycfg)";
 
+/// Pointers to private variables that are nested deeper in other such variables stay in memory.
+const MAX_NESTING: usize = 16;
+
+/// What [`prepare`] leaves for [`instrument`].
+pub struct Prepared {
+    marks: Marks,
+}
+
+/// Changes the program's own code so that no later pass can hide a fault. The library is not linked yet.
+pub fn prepare(
+    module: &Module,
+    entry: Value,
+    info: &KernelInfo,
+    globals: &Globals,
+    races: bool,
+) -> Prepared {
+    let end = check::position_offset(info, info.args.len());
+    let size = if races { end } else { check::header_offset(info) };
+    entry.remove_param_attribute(0, "dereferenceable");
+    entry.add_param_attribute(0, "dereferenceable", size as u64);
+    for function in module.functions().filter(|it| !it.is_declaration()) {
+        function.add_attribute("null_pointer_is_valid");
+        function.instructions().into_iter().for_each(allow_overflow);
+    }
+    components::narrow_loads(module);
+    Prepared { marks: Marks::new(module, entry, info, globals, races) }
+}
+
+/// An index that overflows must reach its check with the value that hardware would give it.
+fn allow_overflow(instruction: Value) {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl) => instruction.set_no_wrap(false, false),
+        Some(LLVMGetElementPtr) => instruction.forget_bounds(),
+        _ => {}
+    }
+}
+
+/// Removes the library's marks that this variant does not read.
+pub fn drop_marks(module: &Module, checked: bool, races: bool) {
+    for (name, is_read) in
+        [(primitive::MARK_OUTSIDE_IMAGE, checked), (primitive::MARK_ORDER, checked && races)]
+    {
+        module.calls_to(name).into_iter().filter(|_| !is_read).for_each(Value::erase);
+    }
+}
+
 /// Inlines all into `function`, and adds the checks.
-pub fn instrument(module: &Module, function: Value, info: &KernelInfo) -> Result<()> {
+pub fn instrument(
+    module: &Module,
+    function: Value,
+    info: &KernelInfo,
+    Prepared { mut marks }: Prepared,
+    assumptions: &mut Assumptions,
+    sub_group_width: u32,
+) -> Result<Checks> {
     module.run_passes(FLATTEN, None)?;
-    let reporter = Reporter { module, kernel: &info.name };
-    BoundsChecker::new(&reporter, function, info, Objects::Private).check_all();
-    // Now pointers that were kept in structs show where they come from.
-    function.run_passes("sroa", None)?;
-    BoundsChecker::new(&reporter, function, info, Objects::Others).check_all();
+    let mut reporter = Reporter::new(module);
+    lookup::follow_integers(function);
+    marks.mark_private(module, function);
+    // A variable is let go once all accesses to it show. Pointers that it held then show too.
+    for _ in 0..MAX_NESTING {
+        let mut settled = objects::marks_in(function);
+        settled.retain(|&mark| objects::is_private(mark) && !objects::escapes(mark));
+        if settled.is_empty() {
+            break;
+        }
+        bounds::check(&mut reporter, function, &Reach::new(&settled));
+        settled.into_iter().for_each(objects::unmark);
+        function.run_passes("sroa", None)?;
+        lookup::follow_integers(function);
+    }
+    lookup::mark_loaded(module, function, info);
+
+    let all = objects::marks_in(function);
+    let touches = bounds::check(&mut reporter, function, &Reach::new(&all));
+    let mut checks = Checks::default();
+    if assumptions.offered().races {
+        let kernel = races::Kernel { module, function, info, sub_group_width };
+        (checks.accesses, checks.shadows) = kernel
+            .check(&touches, marks.local_arguments, assumptions)
+            .map(|it| (it.0, Some(it.1)))?;
+    }
+    all.into_iter().for_each(objects::unmark);
+
+    for mark in module.calls_to(primitive::MARK_OUTSIDE_IMAGE) {
+        let builder = Builder::before(mark);
+        let pixel: Vec<_> = mark.args().map(|it| builder.resize_signed(it, Type::i64())).collect();
+        reporter.report(&builder, mark, Fault::OutsideImage, &pixel);
+        mark.erase();
+    }
     function.run_passes("unreachableblockelim,loop-simplify,lcssa", None)?;
-    barriers::check_all(&reporter, function);
-    Ok(())
-}
-
-/// Emits the calls that report faults.
-struct Reporter<'a> {
-    module: &'a Module,
-    kernel: &'a str,
-}
-
-impl Reporter<'_> {
-    /// A constant string in the module.
-    fn text(&self, text: &str) -> Value {
-        let bytes = Value::c_string(text);
-        let variable = self.module.add_variable("", bytes.ty(), space::CONSTANT);
-        variable.set_initializer(bytes);
-        variable.set_read_only(true);
-        variable.set_linkage(Linkage::LLVMPrivateLinkage);
-        variable
-    }
-
-    /// Emits a call to a `ReportFn` about the fault of `instruction`.
-    fn report(
-        &self,
-        builder: &Builder,
-        instruction: Value,
-        action: &str,
-        object: Value,
-        numbers: [Value; 3],
-    ) {
-        let place = match instruction.source_line() {
-            Some((file, line)) if file.is_empty() || file.starts_with('<') => {
-                format!(", line {line}")
-            }
-            Some((file, line)) => format!(", {file}:{line}"),
-            None => String::new(),
-        };
-        let global_id = primitive::GLOBAL_ID.map(|name| {
-            let function = self.module.declare(name, Type::function(Type::i64(), &[]));
-            function.mark_pure();
-            builder.call(function, &[])
-        });
-        let texts =
-            [self.text(&format!("kernel '{}'{place}", self.kernel)), self.text(action), object];
-        let args = [texts, numbers, global_id].concat();
-        let signature =
-            Type::function(Type::void(), &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
-        let function = self.module.declare(REPORT_FUNCTION, signature);
-        function.add_attribute("cold");
-        function.mark_self_contained();
-        builder.call(function, &args);
-    }
+    barriers::check_all(&mut reporter, function);
+    Ok(Checks { objects: marks.names, sites: reporter.into_sites(), ..checks })
 }
