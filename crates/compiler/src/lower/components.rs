@@ -44,11 +44,20 @@ pub fn narrow_loads(module: &Module) {
     let instructions = module.functions().flat_map(Value::instructions);
     for load in instructions.filter(|it| it.is(Opcode::LLVMLoad)).collect::<Vec<_>>() {
         let is_shared = load.operand(0).ty().address_space() != space::PRIVATE;
-        let (ty, &[user]) = (load.ty(), &load.users()[..]) else { continue };
-        if !is_shared || !ty.is_vector() || ty.scalar().bits() < 8 || load.next() != Some(user) {
+        let (ty, Some(first)) = (load.ty(), only_user(load)) else { continue };
+        // A vector of three is loaded as four, and then cut.
+        let is_cut =
+            first.is(Opcode::LLVMShuffleVector) && first.shuffle_mask() == [0, 1, 2].map(Some);
+        let user = only_user(first).filter(|&it| is_cut && takes_components(it)).unwrap_or(first);
+        if !is_shared || !ty.is_vector() || ty.scalar().bits() < 8 || !takes_components(user) {
             continue;
         }
-        let builder = Builder::before(load);
+        // Clang computes an index after the load.
+        let is_late = user.is(Opcode::LLVMExtractElement) && !user.operand(1).is_constant();
+        if is_late && !only_reads_until(load, user) {
+            continue;
+        }
+        let builder = Builder::before(if is_late { user } else { load });
         let read = |lane: Value| {
             let (place, align) = component(&builder, load, ty.scalar(), lane);
             let value = builder.load(ty.scalar(), place).with_align(align);
@@ -57,17 +66,36 @@ pub fn narrow_loads(module: &Module) {
         };
         if user.is(Opcode::LLVMExtractElement) {
             user.replace(read(builder.resize_unsigned(user.operand(1), Type::i64())));
-        } else if user.is(Opcode::LLVMShuffleVector) && user.operand(1).is_undef() {
-            let lanes = user.shuffle_mask().into_iter().flatten().filter(|&it| it < ty.lanes());
+        } else {
+            let whole = user.operand(0).ty();
+            let lanes = user.shuffle_mask().into_iter().flatten().filter(|&it| it < whole.lanes());
             let insert = |vector, lane: u32| {
                 builder.insert_element(vector, read(Value::i64(lane.into())), Value::i32(lane))
             };
-            user.set_operand(0, lanes.fold(ty.poison(), insert));
-        } else {
-            continue;
+            user.set_operand(0, lanes.fold(whole.poison(), insert));
         }
-        load.erase();
+        (user != first).then_some(first).into_iter().chain([load]).for_each(Value::erase);
     }
+}
+
+fn only_user(value: Value) -> Option<Value> {
+    <[_; 1]>::try_from(value.users()).ok().map(|[user]| user)
+}
+
+fn takes_components(user: Value) -> bool {
+    user.is(Opcode::LLVMExtractElement)
+        || user.is(Opcode::LLVMShuffleVector) && user.operand(1).is_undef()
+}
+
+fn only_reads_until(first: Value, last: Value) -> bool {
+    let is_harmless = |it: Value| match it.callee() {
+        Some(callee) => {
+            callee.has_attribute("memory") && callee.params().all(|it| !it.ty().is_ptr())
+        }
+        None => it.is(Opcode::LLVMLoad) || effects::is_computation(it),
+    };
+    let rest = std::iter::successors(first.next(), |it| it.next());
+    first.block() == last.block() && rest.take_while(|&it| it != last).all(is_harmless)
 }
 
 /// The address and the alignment of one component of what `access` moves.

@@ -120,7 +120,7 @@ impl Program {
     pub fn space_of(&self, place: &Expr) -> Space {
         match place.op {
             Op::Variable(id) => self.variables[id].space,
-            Op::Target => place.operands[0].ty.as_pointer().space,
+            Op::Target | Op::Packed => place.operands[0].ty.as_pointer().space,
             _ => self.space_of(&place.operands[0]),
         }
     }

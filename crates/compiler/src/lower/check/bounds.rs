@@ -10,7 +10,7 @@
 //!
 //! Needs: an inlined kernel with marks. Cost: linear in the function.
 
-use ferrule_binary::check::{Action, Fault, NO_OBJECT};
+use ferrule_binary::check::{Action, Fault};
 use rustc_hash::FxHashMap;
 
 use super::objects::{self, Provenance, Reach};
@@ -108,15 +108,7 @@ impl Checker<'_, '_> {
 
     fn provenance(&mut self, pointer: Value) -> Provenance {
         if self.reach.marks(pointer).is_empty() {
-            // Nothing lies at null, though code may choose between that and an object.
-            let null =
-                Provenance { offset: Value::i64(0), size: Value::i64(0), ..Provenance::trusted() };
-            let object = Value::i64(NO_OBJECT.into());
-            return if pointer.is_zero() {
-                Provenance { object, ..null }
-            } else {
-                Provenance::trusted()
-            };
+            return Provenance::trusted();
         }
         if objects::is_mark(pointer) {
             return Provenance::of_mark(pointer);

@@ -14,7 +14,7 @@
 
 use std::mem::offset_of;
 
-use ferrule_binary::check::{FIND_FUNCTION, Found};
+use ferrule_binary::check::{FIND_FUNCTION, Found, NO_OBJECT};
 use ferrule_binary::program::{ArgKind, KernelInfo};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -56,6 +56,31 @@ fn addresses_in(number: Value, depth: u32) -> Vec<Value> {
     }
 }
 
+/// Gives null, and a pointer that was never set, an object without bytes.
+pub fn mark_null(module: &Module, function: Value) {
+    let (builder, mut marks) = (Builder::at_start(function.entry()), FxHashMap::default());
+    let nothing = Provenance::whole(0, NO_OBJECT as usize);
+    for user in function.instructions() {
+        let is_followed = |pointer: Value| {
+            user.ty().is_ptr() && !user.is(Opcode::LLVMCall)
+                || effects::address(user) == Some(pointer)
+                || effects::is_bulk_access(user)
+        };
+        for (index, pointer) in (0..).zip(user.operands()) {
+            if pointer.ty().is_ptr()
+                && (pointer.is_zero() || pointer.is_undef())
+                && is_followed(pointer)
+            {
+                let mark = || objects::mark(module, &builder, pointer.ty().zero(), nothing);
+                user.set_operand(
+                    index,
+                    *marks.entry(pointer.ty().address_space()).or_insert_with(mark),
+                );
+            }
+        }
+    }
+}
+
 pub fn mark_loaded(module: &Module, function: Value, info: &KernelInfo) {
     let offsets: FxHashMap<_, _> = launch_block::loads(function, module.layout()).collect();
     // An image's pixels, a pipe or the printf buffer.
@@ -77,8 +102,10 @@ pub fn mark_loaded(module: &Module, function: Value, info: &KernelInfo) {
             pointer.users(),
             Builder::cut_before(pointer.next().expect("a pointer ends no block")),
         );
-        let provenance = find(module, &builder, pointer, &escaped);
-        let marked = objects::mark(module, &builder, pointer, provenance);
+        // One that was never stored must have the same value in its check and in its access.
+        let frozen = builder.freeze(pointer);
+        let marked =
+            objects::mark(module, &builder, frozen, find(module, &builder, frozen, &escaped));
         builder.br(rest);
         objects::redirect(users, pointer, marked);
     }
@@ -105,10 +132,9 @@ fn pad_escaped(module: &Module, function: Value) -> Vec<Value> {
     for mark in objects::marks_in(function) {
         let object = mark.operand(0);
         let is_own = object.is_variable() || objects::is_private(mark);
-        if !(is_own || object.ty().address_space() == space::LOCAL) || !objects::escapes(mark) {
-            continue;
-        }
-        if seen.contains(&object) {
+        let is_local_argument =
+            object.is_instruction() && object.ty().address_space() == space::LOCAL;
+        if !(is_own || is_local_argument) || seen.contains(&object) || !objects::escapes(mark) {
             continue;
         }
         // The driver leaves a gap after each `local` argument.

@@ -104,6 +104,7 @@ pub fn instrument(
         lookup::follow_integers(function);
     }
     lookup::mark_loaded(module, function, info);
+    lookup::mark_null(module, function);
 
     let all = objects::marks_in(function);
     let touches = bounds::check(&mut reporter, function, &Reach::new(&all));

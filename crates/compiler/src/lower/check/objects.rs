@@ -65,7 +65,7 @@ impl Provenance {
     }
 
     /// The start of an object that no other work-item can write.
-    fn whole(size: u64, object: usize) -> Self {
+    pub fn whole(size: u64, object: usize) -> Self {
         Self::from_parts([0, size, object as u64, 0, 0].map(|part| Value::i64(part as i64)))
     }
 }

@@ -234,7 +234,7 @@ impl Kernel<'_> {
         if let Some(check) = self.module.function(CHECK_ACCESS).filter(|_| stays_a_call) {
             check.add_attribute("noinline");
         }
-        self.module.function(check::CONFLICT_FUNCTION).inspect(|it| it.mark_self_contained());
+        self.module.function(check::CONFLICT_FUNCTION).into_iter().for_each(report::mark_as_report);
         inlining::internalise(self.module, self.function);
         Ok(())
     }

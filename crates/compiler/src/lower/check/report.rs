@@ -69,10 +69,16 @@ impl<'a> Reporter<'a> {
             builder.call(function, &[])
         }));
         let function = declare_for(self.module, REPORT_FUNCTION, Type::void(), &args);
-        function.add_attribute("cold");
-        function.mark_self_contained();
+        mark_as_report(function);
         builder.call(function, &args);
     }
+}
+
+/// Were it known to return, LLVM would drop a report that undefined behaviour follows.
+pub fn mark_as_report(function: Value) {
+    function.add_attribute("cold");
+    function.mark_self_contained();
+    function.remove_attribute("willreturn");
 }
 
 /// Declares the function that takes these arguments.
