@@ -38,11 +38,10 @@ pub const BUILD: &[Need] = &[
     need("ocl-icd-libopencl1", "an OpenCL ICD loader", Probe::Library("libOpenCL.so.1")),
 ];
 
-pub const TEST: &[Need] = &[need(
-    "ocl-icd-opencl-dev",
-    "OpenCL's headers and link library",
-    Probe::Library("libOpenCL.so"),
-)];
+pub const TEST: &[Need] = &[
+    need("ocl-icd-opencl-dev", "OpenCL's headers and link library", Probe::Library("libOpenCL.so")),
+    need("gdb", "gdb", Probe::Program("gdb")),
+];
 
 pub const PYTHON: &[Need] = &[need(
     "python3-venv",

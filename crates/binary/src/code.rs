@@ -36,6 +36,8 @@ pub struct Variant {
     pub checked: bool,
     /// The checked code also reports races and reads of local memory that was never written.
     pub races: bool,
+    /// A debugger can step through the code, which must be quick. Only for the CPU.
+    pub debug: bool,
     /// The size of sub-groups in a kernel that requires none; 0 for the target's own. Only for the CPU.
     pub sub_group_size: u32,
     pub suspension: Suspension,
@@ -63,8 +65,8 @@ impl Variant {
 
     /// What the user's settings have chosen, without what a launch offers. Code is used only in its mode.
     pub fn mode(&self) -> Self {
-        let &Self { checked, races, sub_group_size, suspension, .. } = self;
-        Self { checked, races, sub_group_size, suspension, ..Self::default() }
+        let &Self { checked, races, debug, sub_group_size, suspension, .. } = self;
+        Self { checked, races, debug, sub_group_size, suspension, ..Self::default() }
     }
 
     pub fn known_word(&self, offset: u32) -> Option<u32> {

@@ -110,6 +110,8 @@ pub struct KernelInfo {
     pub uses_assembly: bool,
     /// Whether it uses the queues and events of device-side enqueue, which not every device has.
     pub enqueues: bool,
+    /// Whether it was built with `-g`, or from SPIR-V with source lines.
+    pub is_debugged: bool,
     /// Whether it is a [block](crate::enqueue), which only other kernels can launch.
     pub is_block: bool,
 }

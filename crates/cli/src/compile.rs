@@ -7,9 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ferrule_binary::code::{ParseError, Target, Variant};
+use ferrule_binary::container::{self, InvalidBinary, Saved};
 use ferrule_binary::explain::{Explanation, PassOptions};
 use ferrule_binary::include::Dependency;
 use ferrule_binary::isa::Isa;
@@ -27,7 +28,7 @@ use crate::{print, tell};
 /// Build OpenCL C or SPIR-V ahead of time, and show what the compiler made of it
 #[derive(clap::Args)]
 pub struct Compile {
-    /// OpenCL C source, or a SPIR-V module
+    /// OpenCL C source, a SPIR-V module, or a program binary
     #[arg(required_unless_present = "list_passes")]
     file: Option<PathBuf>,
     /// The device to build for, which need not be present
@@ -122,7 +123,16 @@ impl Compile {
             Target::Cpu(_) => ferrule_cpu::capabilities(),
             Target::Nvidia { .. } => ferrule_nvidia::capabilities(),
         };
-        let job = Job::Compile { input, options, link: true };
+        // For no compiler's identity, a binary opens as its portable IR.
+        let saved = match container::load(bytes, &Default::default()) {
+            Ok(Saved::Foreign(ir)) => Some(ir),
+            Ok(Saved::Native { module, .. }) => Some(module.portable_ir().to_vec()),
+            Err(InvalidBinary::NotOurs) => None,
+            Err(invalid) => bail!("cannot read {name}: {invalid}"),
+        };
+        let job = saved
+            .as_deref()
+            .map_or(Job::Compile { input, options, link: true }, |ir| Job::link([ir], ""));
         let build = compiler().build(job, &capabilities.language);
         tell(&build.log);
         if let Some(output) = &self.output {

@@ -6,6 +6,7 @@ mod compile;
 mod info;
 mod installation;
 mod run;
+mod summary;
 mod trace;
 
 use std::io::{self, Write};

@@ -23,8 +23,11 @@ pub struct Run {
     /// Run kernels on the CPU, and report their faults and the program's mistakes with the API
     #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     check: Option<Checked>,
+    /// Save each program's source or SPIR-V, its options, and the commands that show its launches' code
+    #[arg(long, value_name = "FOLDER")]
+    dump: Option<PathBuf>,
     /// Use another driver's library instead, to compare results
-    #[arg(long, value_name = "LIBRARY", conflicts_with_all = ["trace", "check"])]
+    #[arg(long, value_name = "LIBRARY", conflicts_with_all = ["trace", "check", "dump"])]
     driver: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
@@ -39,6 +42,13 @@ impl Run {
         };
         let mut command = Command::new(&self.command[0]);
         driver.select(command.args(&self.command[1..]));
+        if let Some(folder) = &self.dump {
+            let made = std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+            command.env(
+                "FERRULE_DUMP",
+                made.with_context(|| format!("cannot write {}", folder.display()))?,
+            );
+        }
         if self.trace.is_none() && self.check.is_none() {
             return Err(command.exec()).with_context(|| self.cannot_run());
         }

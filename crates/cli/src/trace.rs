@@ -4,33 +4,18 @@
 //! the array is closed when the program has ended. A pipe or a device cannot be read back, so it
 //! gets a copy of a temporary file at the end.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ferrule_client::in_scratch_folder;
-use serde::Deserialize;
 use tempfile::NamedTempFile;
+
+use crate::summary::Summary;
 
 const OPENING: &[u8] = b"[\n";
 const FIRST_EVENT: &[u8] = b"[\n{\"ph\":";
-
-#[derive(Deserialize)]
-struct Event {
-    name: String,
-    cat: String,
-    /// In microseconds.
-    dur: f64,
-}
-
-#[derive(Default)]
-struct Total {
-    launches: u64,
-    microseconds: f64,
-    shortest: f64,
-}
 
 pub struct Trace {
     /// Absolute, since the program may change its working folder.
@@ -95,37 +80,13 @@ impl Trace {
 
 fn close_array(path: &Path) -> io::Result<String> {
     let mut file = File::options().read(true).append(true).open(path)?;
-    let mut totals: HashMap<String, Total> = HashMap::new();
+    let mut summary = Summary::default();
     for line in BufReader::new(&file).split(b'\n') {
         let line = line?;
-        let event = serde_json::from_slice::<Event>(line.strip_suffix(b",").unwrap_or(&line));
-        if let Some(Event { name, dur, .. }) = event.ok().filter(|event| event.cat == "kernel") {
-            let total = totals.entry(name).or_insert(Total { shortest: dur, ..Total::default() });
-            total.launches += 1;
-            total.microseconds += dur;
-            total.shortest = total.shortest.min(dur);
-        }
+        _ = serde_json::from_slice(line.strip_suffix(b",").unwrap_or(&line))
+            .map(|it| summary.add(it));
     }
     // JSON allows no comma before the bracket, so something must follow the last event.
     file.write_all(b"{\"ph\":\"M\",\"name\":\"end_of_trace\",\"pid\":0,\"args\":{}}]\n")?;
-    Ok(table(totals.into_iter().collect()))
-}
-
-fn table(mut totals: Vec<(String, Total)>) -> String {
-    if totals.is_empty() {
-        return "No kernel ran on Ferrule.\n".into();
-    }
-    totals.sort_by(|a, b| b.1.microseconds.total_cmp(&a.1.microseconds));
-    let all: f64 = totals.iter().map(|(_, total)| total.microseconds).sum();
-    let rows = totals.iter().map(|(name, Total { launches, microseconds, shortest })| {
-        let (share, mean) = (100.0 * microseconds / all.max(1e-9), microseconds / *launches as f64);
-        format!(
-            "{:10.3} {share:5.1}% {launches:9} {mean:11.1} {shortest:11.1}  {name}\n",
-            microseconds / 1e3
-        )
-    });
-    format!(
-        "  total ms  share  launches     mean us shortest us  kernel\n{}",
-        rows.collect::<String>()
-    )
+    Ok(summary.table())
 }

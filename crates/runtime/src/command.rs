@@ -22,8 +22,8 @@ use crate::context::{Context, Member};
 use crate::device::Op;
 use crate::executable::Executable;
 use crate::memory::{Access, Memory};
-use crate::program::LoadedKernel;
 use crate::queue::{Queue, Sequencing};
+use crate::trace::TracedLaunch;
 use crate::{Result, printf};
 
 /// Its ops are valid, as [`Stream::submit`](crate::device::Stream::submit) requires, for as long as
@@ -105,10 +105,8 @@ impl Resources {
             && self.uses.iter().map(missing).sum::<usize>() >= WORTH_A_THREAD
     }
 
-    pub fn kernel_name(&self) -> Option<&str> {
-        self.others
-            .iter()
-            .find_map(|it| Some(it.downcast_ref::<LoadedKernel>()?.info().name.as_str()))
+    pub fn traced_launch(&self) -> Option<&TracedLaunch> {
+        self.others.iter().find_map(|it| it.downcast_ref())
     }
 
     /// Adds those of a command whose ops follow `ops_before` others.

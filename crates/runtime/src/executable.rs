@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::container::{self, CodeKey};
@@ -27,6 +29,8 @@ pub struct Executable {
     indices: HashMap<Vec<u8>, usize>,
     /// For each kernel.
     known: Vec<Mutex<Known>>,
+    /// The folder in which [`crate::dump`] has saved it.
+    pub(crate) dumped_in: OnceLock<PathBuf>,
 }
 
 #[derive(Default)]
@@ -48,7 +52,7 @@ impl Executable {
         for (key, code) in codes {
             known.get(key.kernel).map(|known| known.lock().codes.insert(key, code));
         }
-        Self { module, hash, indices, known }
+        Self { module, hash, indices, known, dumped_in: OnceLock::new() }
     }
 
     pub fn kernel_index(&self, name: &[u8]) -> Option<usize> {

@@ -9,6 +9,7 @@ pub mod compiler;
 pub mod context;
 pub mod device;
 pub mod device_enqueue;
+pub mod dump;
 mod error;
 pub mod event;
 pub mod executable;

@@ -25,6 +25,17 @@ pub fn complain(message: std::fmt::Arguments) {
     );
 }
 
+/// Whether kernels that have debug information should get code for a debugger.
+pub fn is_debugged() -> bool {
+    let is_traced = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        status
+            .lines()
+            .any(|line| line.strip_prefix("TracerPid:").is_some_and(|it| it.trim() != "0"))
+    };
+    crate::settings::settings().debug.unwrap_or_else(is_traced)
+}
+
 /// A value that is made on first use, and again in a forked child. The parent's is abandoned there,
 /// with whatever locks its threads held.
 pub struct PerProcess<T>(AtomicPtr<(u32, T)>, PhantomData<T>);

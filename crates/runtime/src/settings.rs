@@ -35,6 +35,10 @@ pub struct Settings {
     pub check_races: bool,
     /// `FERRULE_CHECK_COUNTS`: the file in which `ferrule run --check` finds the totals.
     pub check_counts: Option<PathBuf>,
+    /// `FERRULE_DEBUG`: whether kernels that were built with `-g` get code for a debugger.
+    pub debug: Option<bool>,
+    /// `FERRULE_DUMP`: the folder in which each program is saved.
+    pub dump: Option<PathBuf>,
     /// `FERRULE_PERF_MAP`: whether kernels' names are written where `perf` finds them.
     pub perf_map: bool,
     /// `FERRULE_CACHE_DIR`, or else `ferrule` in the user's cache folder.
@@ -82,6 +86,8 @@ pub fn settings() -> &'static Settings {
         check: path("FERRULE_CHECK"),
         check_races: parsed::<u8>("FERRULE_CHECK_RACES") != Some(0),
         check_counts: path("FERRULE_CHECK_COUNTS"),
+        debug: parsed::<u8>("FERRULE_DEBUG").map(|value| value != 0),
+        dump: path("FERRULE_DUMP"),
         perf_map: parsed::<u8>("FERRULE_PERF_MAP").is_some_and(|value| value != 0),
         cache_folder: path("FERRULE_CACHE_DIR").or_else(default_cache_folder),
         cache_mebibytes: parsed("FERRULE_CACHE_SIZE").unwrap_or(1024),

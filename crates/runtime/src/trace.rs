@@ -6,9 +6,12 @@
 use std::fmt::{self, Display, Write as _};
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use ferrule_binary::abi::LaunchHeader;
 use ferrule_binary::code::{Target, Variant};
 use nix::time::ClockId;
 use nix::unistd::gettid;
@@ -57,7 +60,7 @@ pub fn span<'a>(category: &'static str, name: &'a str) -> Option<Span<'a>> {
 impl Drop for Span<'_> {
     #[cold]
     fn drop(&mut self) {
-        record(gettid().as_raw() as u32, self.category, self.name, (self.start, now()));
+        record(gettid().as_raw() as u32, self.category, self.name, (self.start, now()), "");
     }
 }
 
@@ -82,12 +85,46 @@ pub fn name_stream(stream: &dyn Stream, device: &str) {
     }
 }
 
+/// What the event of a kernel says besides its times.
+pub struct TracedLaunch {
+    kernel: String,
+    header: LaunchHeader,
+    /// Whether it has run optimised code, and quick code.
+    tiers: [AtomicBool; 2],
+}
+
+impl TracedLaunch {
+    pub(crate) fn new(kernel: &str, header: &LaunchHeader) -> Self {
+        Self { kernel: kernel.into(), header: *header, tiers: Default::default() }
+    }
+
+    pub(crate) fn note_tier(&self, is_quick: bool) {
+        self.tiers[usize::from(is_quick)].store(true, Relaxed);
+    }
+
+    fn args(&self) -> String {
+        let tier = match self.tiers.each_ref().map(|it| it.load(Relaxed)) {
+            [true, true] => "quick, then optimised",
+            [false, true] => "quick",
+            _ => "optimised",
+        };
+        let LaunchHeader { global_size, global_offset, enqueued_local_size, work_dim, .. } =
+            &self.header;
+        let used = ..*work_dim as usize;
+        let (global, offset, local) =
+            (&global_size[used], &global_offset[used], &enqueued_local_size[used]);
+        format!(
+            r#","args":{{"global":{global:?},"offset":{offset:?},"local":{local:?},"tier":"{tier}"}}"#
+        )
+    }
+}
+
 /// Records a finished command of the `cl_command_type` `kind`, in the row of its stream.
 #[cold]
-pub fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64, u64)) {
+pub fn command(stream: &dyn Stream, kind: u32, launch: Option<&TracedLaunch>, times: (u64, u64)) {
     let (category, name) = match kind {
         CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_NATIVE_KERNEL => {
-            ("kernel", kernel.unwrap_or("(native kernel)"))
+            ("kernel", launch.map_or("(native kernel)", |it| &it.kernel))
         }
         CL_COMMAND_COMMAND_BUFFER_KHR => ("kernel", "(command buffer)"),
         CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT => ("transfer", "read buffer"),
@@ -109,13 +146,26 @@ pub fn command(stream: &dyn Stream, kind: u32, kernel: Option<&str>, times: (u64
         | CL_COMMAND_MEMADVISE_INTEL => return,
         _ => ("transfer", "copy"),
     };
-    record(row_of(stream), category, name, times);
+    let args = launch.filter(|_| kind != CL_COMMAND_COMMAND_BUFFER_KHR).map(TracedLaunch::args);
+    record(row_of(stream), category, name, times, &args.unwrap_or_default());
 }
 
-/// Records which variant of a kernel a launch gets, in the row of the calling thread.
-pub fn variant(kernel: &str, target: &Target, variant: &Variant) {
+/// Records which variant of a kernel a launch gets, in the row of the calling thread. `folder` is the
+/// program's in the dump.
+pub fn variant(
+    kernel: &str,
+    target: &Target,
+    variant: &Variant,
+    folder: Option<&Path>,
+    report: Option<&str>,
+) {
     let (name, time) = (Quoted(kernel), now() as f64 / 1e3);
-    let args = format_args!(r#"{{"device":"{target}","variant":"{variant}"}}"#);
+    let texts =
+        [("program", folder.map(Path::to_string_lossy)), ("report", report.map(Into::into))];
+    let more =
+        texts.into_iter().filter_map(|(key, text)| Some(format!(r#","{key}":{}"#, Quoted(&text?))));
+    let args =
+        format!(r#"{{"device":"{target}","variant":"{variant}"{}}}"#, more.collect::<String>());
     append(
         'i',
         gettid().as_raw() as u32,
@@ -124,13 +174,15 @@ pub fn variant(kernel: &str, target: &Target, variant: &Variant) {
 }
 
 /// The times are in nanoseconds of the host's clock.
-fn record(row: u32, category: &str, name: &str, (start, end): (u64, u64)) {
+fn record(row: u32, category: &str, name: &str, (start, end): (u64, u64), args: &str) {
     let [start, duration] = [start, end.saturating_sub(start)].map(|nanos| nanos as f64 / 1e3);
     let name = Quoted(name);
     append(
         'X',
         row,
-        format_args!(r#""cat":"{category}","name":{name},"ts":{start:.3},"dur":{duration:.3}"#),
+        format_args!(
+            r#""cat":"{category}","name":{name},"ts":{start:.3},"dur":{duration:.3}{args}"#
+        ),
     );
 }
 

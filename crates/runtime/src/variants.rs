@@ -19,7 +19,7 @@ use crate::executable::Executable;
 use crate::process::PerProcess;
 use crate::settings::settings;
 use crate::sync::Mutex;
-use crate::{Result, trace};
+use crate::{Result, dump, trace};
 
 /// With this many variants in use, new ones leave all values open; with `MAX_FORMS`, the form too.
 const MAX_VALUE_SETS: usize = 4;
@@ -64,6 +64,7 @@ struct Record<T> {
     assumes: Variant,
     /// `None` if only an earlier process has used it.
     loaded: Option<Arc<T>>,
+    is_announced: bool,
 }
 
 impl<T> Variants<T> {
@@ -188,25 +189,44 @@ impl<T> Variants<T> {
         Ok(loaded)
     }
 
-    /// Names, in the log and the trace, the variant that a launch is about to run.
+    pub fn is_debugged(&self) -> bool {
+        self.base.debug
+    }
+
+    /// Names, in the log, the trace and the dump, the variant that a launch is about to run.
     #[inline]
-    pub fn announce(&self, loaded: &Arc<T>) {
-        if trace::is_on() || tracing::enabled!(tracing::Level::DEBUG) {
-            self.write_announcement(loaded);
+    pub fn announce(&self, launch: &Launch, loaded: &Arc<T>, report: &str) {
+        let is_dumped = self.executable.dumped_in.get().is_some();
+        if trace::is_on() || is_dumped || tracing::enabled!(tracing::Level::DEBUG) {
+            self.write_announcement(launch, loaded, report);
         }
     }
 
     #[cold]
-    fn write_announcement(&self, loaded: &Arc<T>) {
-        let request = |records: &[Record<T>]| {
-            let is_own = |it: &&Record<T>| it.loaded.iter().any(|own| Arc::ptr_eq(own, loaded));
-            records.iter().find(is_own).map(|record| record.request.clone())
+    fn write_announcement(&self, launch: &Launch, loaded: &Arc<T>, report: &str) {
+        let request = |records: &mut [Record<T>]| {
+            let is_own = |it: &&mut Record<T>| it.loaded.iter().any(|own| Arc::ptr_eq(own, loaded));
+            let record = records.iter_mut().find(is_own)?;
+            Some((record.request.clone(), !std::mem::replace(&mut record.is_announced, true)))
         };
-        let optimised = self.optimised.lock().as_deref().and_then(request);
-        if let Some(variant) = optimised.or_else(|| request(&self.quick.lock())) {
-            let (kernel, target) = (&self.info().name, &self.target);
-            tracing::debug!("launch of --kernel {kernel} --device {target} --variant '{variant}'");
-            trace::variant(kernel, target, &variant);
+        let optimised = self.optimised.lock().as_deref_mut().and_then(request);
+        let Some((variant, is_first)) = optimised.or_else(|| request(&mut self.quick.lock()))
+        else {
+            return;
+        };
+        let (kernel, target, folder) =
+            (&self.info().name, &self.target, self.executable.dumped_in.get());
+        tracing::debug!("launch of --kernel {kernel} --device {target} --variant '{variant}'");
+        trace::variant(
+            kernel,
+            target,
+            &variant,
+            folder.map(|it| &**it),
+            is_first.then_some(report),
+        );
+        launch.traced.iter().for_each(|traced| traced.note_tier(variant.quick));
+        if let Some(folder) = folder.filter(|_| is_first) {
+            dump::variant(folder, kernel, target, &variant);
         }
     }
 
@@ -218,7 +238,7 @@ impl<T> Variants<T> {
         let code = self.executable.code(self.index, &self.target, &request)?;
         let assumes = code.assumes.clone();
         let loaded = Arc::new(load(code)?);
-        Ok((Record { request, assumes, loaded: Some(loaded.clone()) }, loaded))
+        Ok((Record { request, assumes, loaded: Some(loaded.clone()), is_announced: false }, loaded))
     }
 
     fn recorded(&self) -> Vec<Record<T>> {
@@ -234,7 +254,12 @@ impl<T> Variants<T> {
             .into_iter()
             .chain(saved)
             .filter(|(request, _)| request.mode() == self.base.mode())
-            .map(|(request, assumes)| Record { request, assumes, loaded: None })
+            .map(|(request, assumes)| Record {
+                request,
+                assumes,
+                loaded: None,
+                is_announced: false,
+            })
             .collect()
     }
 }

@@ -66,12 +66,23 @@ pub struct CpuCode {
     pub workload: Workload,
     /// Whether this quick code may give other results than vector code, since a barrier may be missing.
     pub needs_lockstep: bool,
+    pub symbols: Symbols,
     /// Only checked code has them.
     pub checks: Option<Checks>,
     /// How each region of the kernel was vectorised, or why it was not: one line each.
     pub report: String,
     /// The same kernel built another way, where only a measurement can tell which is faster.
     pub alternative: Option<Box<CpuCode>>,
+}
+
+/// What a debugger reads about an image.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Symbols {
+    /// An ELF file.
+    #[serde(with = "serde_bytes")]
+    pub object: Vec<u8>,
+    /// Offsets of its 64-bit words to which the image's address is added.
+    pub addresses: Vec<u32>,
 }
 
 /// Private memory starts with this many bytes that lanes which are switched off may read and write.

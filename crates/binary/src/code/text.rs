@@ -44,8 +44,8 @@ const GENERAL: &str = "general";
 const SUSPENSIONS: [(&str, Suspension); 2] =
     [("everywhere", Suspension::Everywhere), ("resuming", Suspension::Resuming)];
 
-fn flags(variant: &mut Variant) -> [(&'static str, &mut bool); 6] {
-    let Variant { quick, narrow, disjoint, aligned, checked, races, .. } = variant;
+fn flags(variant: &mut Variant) -> [(&'static str, &mut bool); 7] {
+    let Variant { quick, narrow, disjoint, aligned, checked, races, debug, .. } = variant;
     [
         ("quick", quick),
         ("narrow", narrow),
@@ -53,6 +53,7 @@ fn flags(variant: &mut Variant) -> [(&'static str, &mut bool); 6] {
         ("aligned", aligned),
         ("checked", checked),
         ("races", races),
+        ("debug", debug),
     ]
 }
 
@@ -239,7 +240,7 @@ mod tests {
 
         #[test]
         fn any_variant_is_read_back(
-            [quick, narrow, disjoint, aligned, checked, races] in any::<[bool; 6]>(),
+            [quick, narrow, disjoint, aligned, checked, races, debug] in any::<[bool; 7]>(),
             suspension in 0..3usize,
             [sub_group_size, cache_mebibytes] in [0..3u32, 0..3u32],
             words in prop::collection::vec(prop::option::weighted(0.9, 0..3u32), 0..48),
@@ -251,7 +252,7 @@ mod tests {
             };
             let known_words = (0..).step_by(4).zip(words).filter_map(word).collect();
             let variant = Variant {
-                quick, narrow, disjoint, aligned, checked, races, sub_group_size, suspension,
+                quick, narrow, disjoint, aligned, checked, races, debug, sub_group_size, suspension,
                 cache_mebibytes, known_words
             };
             prop_assert_eq!(variant.to_string().parse(), Ok(variant));

@@ -42,7 +42,7 @@ fn it_holds_no_llvm_or_cxx_code() {
 }
 
 #[test]
-fn it_exports_only_the_icd_entry_points() {
+fn it_exports_only_what_the_loader_and_a_debugger_look_for() {
     with_library(|file| {
         let exports = file.exports().unwrap();
         let mut names: Vec<_> =
@@ -50,7 +50,13 @@ fn it_exports_only_the_icd_entry_points() {
         names.sort_unstable();
         assert_eq!(
             names,
-            ["clGetExtensionFunctionAddress", "clGetPlatformInfo", "clIcdGetPlatformIDsKHR"]
+            [
+                "__jit_debug_descriptor",
+                "__jit_debug_register_code",
+                "clGetExtensionFunctionAddress",
+                "clGetPlatformInfo",
+                "clIcdGetPlatformIDsKHR"
+            ]
         );
     });
 }

@@ -3,6 +3,7 @@
 mod again;
 mod check;
 mod command;
+mod debugging;
 mod library;
 mod passes;
 mod settings;

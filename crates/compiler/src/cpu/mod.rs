@@ -38,7 +38,7 @@ use crate::llvm::{Context, Machine, Module, Output};
 use crate::lower;
 use crate::pipeline::Runner;
 use emit::group_loops;
-use finish::link;
+use finish::{link, symbols};
 use kernel::{Approach, Findings, Kernel};
 pub use pipeline::passes;
 use target::VectorIsa;
@@ -46,6 +46,7 @@ use tuning::build_time::MAX_ALTERNATIVE_LENGTH;
 
 /// A kernel that is ready for LLVM's code generator.
 pub struct Compiled {
+    name: String,
     module: Module,
     machine: Machine,
     isa: &'static VectorIsa,
@@ -86,6 +87,7 @@ fn compile_as(
     runner: &Runner,
 ) -> Result<Option<Compiled>> {
     let info = program.kernels.get(index).context("the program has no such kernel")?;
+    ensure!(variant.quick || !variant.debug, "code for a debugger must be quick");
     let isa = isa::describe(target);
     let machine = isa.machine(variant.quick)?;
     let chosen = Some(variant.sub_group_size).filter(|&size| size > 0);
@@ -121,7 +123,7 @@ fn compile_as(
 impl Compiled {
     fn new(kernel: Kernel) -> Result<Self> {
         let (slots, has_loops) = (group_loops::slots(&kernel), kernel.partition()?.has_loops);
-        let Kernel { lowered, isa, machine, found, .. } = kernel;
+        let Kernel { lowered, info, isa, machine, found, .. } = kernel;
         let (regions, leading) = (&found.regions, found.axes.leading);
         let lines =
             regions.iter().zip(1..).map(|(region, number)| format!("region {number}: {region}\n"));
@@ -142,6 +144,7 @@ impl Compiled {
         };
         let has_close_call = regions.iter().any(|region| region.is_close_call);
         Ok(Self {
+            name: info.name.clone(),
             module: lowered.module,
             machine,
             isa,
@@ -158,13 +161,14 @@ impl Compiled {
 
     fn emit(self) -> Result<CpuCode> {
         Context::take_frame_bytes();
-        let image = link::link(
-            &self.machine.emit(&self.module, Output::Object)?,
-            group_loops::ENTRY,
-            self.isa.linking,
-        )?;
+        let object = self.machine.emit(&self.module, Output::Object)?;
         let frame_bytes = Context::take_frame_bytes();
-        let link::Image { bytes: image, entry, relocations, imports } = image;
+        let link::Image { bytes: image, entry, relocations, imports, starts } =
+            link::link(&object, group_loops::ENTRY, self.isa.linking)?;
+        let symbols = match self.assumes.debug {
+            true => symbols::whole(object, starts)?,
+            false => symbols::name_only(&object, &self.name, image.len() as u64)?,
+        };
         let alternative =
             self.alternative.map(|alternative| alternative.emit().map(Box::new)).transpose()?;
         Ok(CpuCode {
@@ -173,6 +177,7 @@ impl Compiled {
             relocations,
             imports,
             frame_bytes,
+            symbols,
             alternative,
             ..self.description
         })

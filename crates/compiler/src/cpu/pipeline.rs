@@ -4,7 +4,9 @@ use anyhow::Result;
 use ferrule_binary::explain::PassInfo;
 
 use super::emit::group_loops;
-use super::finish::{attributes, long_blocks, primitives, reassociate, selects, wide_masks};
+use super::finish::{
+    attributes, debug_info, long_blocks, primitives, reassociate, selects, wide_masks,
+};
 use super::kernel::{Approach, Kernel};
 use super::plan::{Planner, choose, scalar};
 use super::prepare::{
@@ -121,6 +123,12 @@ const EMIT: &[Pass] = &[
         .required(),
     Pass::infallible("lower-cpu-primitives", |it| primitives::lower(it.module(), it.isa))
         .required(),
+    Pass::infallible("describe-for-debugger", |it| {
+        let frame = it.lowered.frame.as_ref();
+        frame.inspect(|frame| debug_info::describe(it.module(), frame, &it.info.name));
+    })
+    .when(|it| it.variant.debug)
+    .required(),
     Pass::new("set-attributes", |it| {
         it.defined_functions().for_each(|function| attributes::set(function, it.isa));
         it.module().verify()
@@ -128,7 +136,8 @@ const EMIT: &[Pass] = &[
     Pass::new("clean-up", |it| {
         let passes = if it.is_optimised() { CLEAN_UP } else { "function(mem2reg)" };
         it.module().run_passes(passes, Some(&it.machine))
-    }),
+    })
+    .when(|it| !it.variant.debug),
     // LLVM's optimiser would undo each of the passes from here on.
     Pass::infallible("fold-masked-selects", |it| {
         it.defined_functions().for_each(selects::fold_into_loads)

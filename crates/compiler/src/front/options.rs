@@ -57,6 +57,8 @@ pub struct CompileOptions<'a> {
     pub is_debugged: bool,
     /// Keep source lines and the names of variables.
     line_tables: bool,
+    /// Where a debugger finds the source.
+    source_path: Option<String>,
     forwarded: Vec<String>,
 }
 
@@ -70,6 +72,7 @@ impl<'a> CompileOptions<'a> {
             max_registers: None,
             is_debugged: false,
             line_tables: false,
+            source_path: None,
             forwarded: Vec::new(),
         };
         let mut words = split(text)?.into_iter();
@@ -93,6 +96,10 @@ impl<'a> CompileOptions<'a> {
                 "-cl-uniform-work-group-size" => options.uniform_groups = Some(true),
                 "-cl-arm-non-uniform-work-group-size" => options.uniform_groups = Some(false),
                 "-g" => options.is_debugged = true,
+                "-s" => {
+                    let missing = || InvalidOptions("'-s' needs the source's path".into());
+                    options.source_path = Some(words.next().ok_or_else(missing)?);
+                }
                 "-gline-tables-only" => options.line_tables = true,
                 word if let Some(value) = value_of("-cl-nv-maxrregcount", word, &mut words) => {
                     let invalid = |_| InvalidOptions(format!("'{word}' needs a positive number"));
@@ -143,12 +150,18 @@ impl<'a> CompileOptions<'a> {
         arguments.push(format!("-cl-ext=-all{enabled}"));
         // Clang defines only the extensions that it knows, and many only from OpenCL C 2.0 on.
         arguments.extend(extensions.iter().map(|name| format!("-D{name}")));
-        let detail = if self.line_tables {
+        let detail = if self.is_debugged {
+            "-debug-info-kind=standalone"
+        } else if self.line_tables {
             "-debug-info-kind=line-tables-only"
         } else {
             "-discard-value-names"
         };
         arguments.push(detail.into());
+        let source = super::files::SOURCE;
+        arguments.extend(
+            self.source_path.iter().map(|path| format!("-fdebug-prefix-map={source}={path}")),
+        );
         arguments.extend(self.forwarded.iter().cloned());
         arguments
     }

@@ -38,6 +38,7 @@ pub fn describe(kernel: Value, usage: &Usage, layout: Layout) -> Result<KernelIn
         uses_printf: usage.printf,
         uses_assembly: usage.assembly,
         enqueues: usage.enqueues,
+        is_debugged: kernel.string_attribute(spir::DEBUGGED).is_some(),
         is_block: spir::is_block(kernel),
     })
 }

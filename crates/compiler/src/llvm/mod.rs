@@ -9,6 +9,7 @@ mod block;
 mod builder;
 mod constant;
 mod context;
+mod debug;
 mod demote;
 mod function;
 mod globals;
@@ -25,6 +26,7 @@ mod value;
 pub use block::Block;
 pub use builder::Builder;
 pub use context::Context;
+pub use debug::{DebugBuilder, Declaration, Location, Node};
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as RmwOp, LLVMIntPredicate as IntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,

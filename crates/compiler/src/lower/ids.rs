@@ -97,6 +97,12 @@ pub fn declare_id(module: &Module, name: &str) -> Value {
     function
 }
 
+pub fn declare_global_id(module: &Module, name: &str) -> Value {
+    let function = module.declare(name, Type::function(Type::i64(), &[]));
+    function.mark_pure();
+    function
+}
+
 /// Tells the optimiser each id's range, and returns the ends of those that have one.
 pub fn bound(
     module: &Module,

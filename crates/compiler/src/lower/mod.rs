@@ -13,6 +13,7 @@ mod constants;
 mod conversion;
 mod describe;
 mod entry;
+pub mod frame;
 mod ids;
 mod inlining;
 pub mod nan;
@@ -74,6 +75,8 @@ pub struct Lowered<'a> {
     /// If not, it is proved that no work-item waits in a loop for another.
     pub may_wait: bool,
     pub checks: Option<Checks>,
+    /// Only for a debugger.
+    pub frame: Option<frame::Frame>,
 }
 
 /// The entries of the pipeline, in order.
@@ -93,7 +96,7 @@ pub fn kernel<'a>(
     let kernel = module.function(&info.name).context("the kernel has no code")?;
     let mut lowering = Lowering::new(module, kernel, info, &program.globals, traits, variant);
     runner.run(LOWER, &mut lowering)?;
-    let Lowering { module, function, assumptions, is_flat, may_wait, checks, .. } = lowering;
+    let Lowering { module, function, assumptions, is_flat, may_wait, checks, frame, .. } = lowering;
     Ok(Lowered {
         module,
         function,
@@ -101,6 +104,7 @@ pub fn kernel<'a>(
         is_flat,
         may_wait,
         checks,
+        frame,
     })
 }
 

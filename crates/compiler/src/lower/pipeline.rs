@@ -7,7 +7,7 @@ use ferrule_binary::program::{Globals, KernelInfo};
 
 use super::{Assumptions, Traits};
 use super::{aliasing, arithmetic, calls, check, components, constants, conversion, entry};
-use super::{describe, ids, inlining, nan, relaxed, specialise};
+use super::{describe, frame, ids, inlining, nan, relaxed, specialise};
 use crate::analysis::{Graph, Roots, waits};
 use crate::library::{self, primitive};
 use crate::llvm::{Module, Value};
@@ -63,10 +63,20 @@ pub const LOWER: &[Pass] = &[
     Pass::infallible("saturate-conversions", |it| conversion::saturate(&it.module)),
     Pass::infallible("internalise", |it| inlining::internalise(&it.module, it.function)).required(),
     Pass::new("insert-checks", insert_checks).when(|it| it.variant.checked).required(),
-    Pass::infallible("strip-debug-info", |it| it.module.strip_debug_info()).required(),
+    Pass::infallible("strip-debug-info", |it| it.module.strip_debug_info())
+        .when(|it| !it.variant.debug)
+        .required(),
+    Pass::new("gather-variables", |it| {
+        it.run_llvm("always-inline,globaldce")?;
+        it.frame = Some(frame::gather(&it.module, it.function));
+        Ok(())
+    })
+    .when(|it| it.variant.debug)
+    .required(),
     // The checks, and suspension, must see every access and loop.
-    Pass::new("keep-calls", |it| calls::keep(&it.module, it.function))
-        .when(|it| it.traits.can_call && !it.variant.checked && !it.has_rounds()),
+    Pass::new("keep-calls", |it| calls::keep(&it.module, it.function)).when(|it| {
+        it.traits.can_call && !it.variant.checked && !it.variant.debug && !it.has_rounds()
+    }),
     Pass::new("inline", |it| {
         it.run_llvm(
             "function(lower-expect,sroa,simplifycfg),always-inline,globaldce,\
@@ -157,6 +167,7 @@ pub struct Lowering<'a> {
     pub id_ends: Vec<(&'static str, u64)>,
     prepared: Option<check::Prepared>,
     pub checks: Option<Checks>,
+    pub frame: Option<frame::Frame>,
 }
 
 impl<'a> Lowering<'a> {
@@ -183,6 +194,7 @@ impl<'a> Lowering<'a> {
             id_ends: Vec::new(),
             prepared: None,
             checks: None,
+            frame: None,
         }
     }
 

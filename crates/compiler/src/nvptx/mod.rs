@@ -76,7 +76,7 @@ fn prepare<'a>(
     variant: &'a Variant,
     runner: &Runner,
 ) -> Result<Kernel<'a>> {
-    ensure!(!variant.checked, "only the CPU runs checked code");
+    ensure!(!variant.checked && !variant.debug, "only the CPU runs checked or debugged code");
     let generation = Generation::with_sm(sm);
     let generation =
         generation.with_context(|| format!("sm_{sm} is not a known generation of GPU"))?;

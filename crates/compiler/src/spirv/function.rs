@@ -90,10 +90,21 @@ impl Reader<'_> {
         for label in body.iter().filter(|instruction| instruction.op == Op::Label) {
             self.body.blocks.insert(label.id, function.append_block());
         }
+        if let Some(lines) = &self.lines {
+            let entry = self.notes.entry_points.iter().find(|it| it.function == header.id);
+            lines.start_function(
+                function,
+                entry.map_or(self.notes.name(header.id), |it| &it.name),
+                body,
+            );
+        }
         for instruction in body {
+            self.builder.set_location(self.lines.as_ref().and_then(|it| it.location(instruction)));
             self.step(instruction).with_context(|| instruction.describe())?;
         }
+        self.builder.set_location(None);
         ensure!(!self.body.is_open, "{}: its last block has no end", header.describe());
+        self.describe_variables(function, body);
 
         let mut edges = FxHashMap::default();
         for (from, to) in

@@ -16,7 +16,8 @@ pub struct Instruction<'a> {
     pub id: Id,
     /// What follows those two.
     pub operands: &'a [u32],
-    position: usize,
+    /// In words from the module's start.
+    pub position: usize,
 }
 
 pub fn decode(words: &[u32]) -> Result<Vec<Instruction<'_>>> {

@@ -20,6 +20,9 @@ impl Reader<'_> {
         self.check_free(&entry.name)?;
         let kernel = self.wrap_in_kernel(&entry.name, body)?;
         self.add_attributes(kernel, &params)?;
+        if self.lines.is_some() {
+            kernel.set_string_attribute(spir::DEBUGGED, "true");
+        }
 
         let mut rows = Vec::new();
         for (index, (id, ty)) in (0..).zip(params) {

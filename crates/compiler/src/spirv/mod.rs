@@ -19,6 +19,7 @@ mod group;
 mod image;
 mod instruction;
 mod kernel;
+mod lines;
 mod memory;
 mod notes;
 mod pipe;
@@ -56,6 +57,7 @@ pub fn read(bytes: &[u8], constants: &[(u32, u64)], language: &Language) -> Resu
         module: &module,
         builder: Builder::at_end(scratch.append_block()),
         notes: &notes,
+        lines: lines::Lines::collect(&module, &instructions),
         spec_constants: constants,
         types: Types::new(module.layout()),
         globals: FxHashMap::default(),
@@ -92,6 +94,7 @@ struct Reader<'a> {
     module: &'a Module,
     builder: Builder,
     notes: &'a Notes<'a>,
+    lines: Option<lines::Lines>,
     spec_constants: &'a [(u32, u64)],
     types: Types,
     /// Constants and program-scope variables.

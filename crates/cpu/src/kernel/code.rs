@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use ferrule_binary::code::cpu::{CpuCode, GroupFn, PRINT_FUNCTION};
+use ferrule_binary::code::cpu::{CpuCode, GroupFn, PRINT_FUNCTION, Symbols};
 use ferrule_binary::code::{Body, Code};
 use ferrule_runtime::executable::Executable;
 use ferrule_runtime::process::memory_file;
@@ -13,9 +13,12 @@ use ferrule_runtime::settings::settings;
 use ferrule_runtime::{Result, bail, error};
 use memmap2::MmapMut;
 
+use super::debugger::Registered;
 use super::selector::Selector;
 
 pub struct LoadedCode {
+    /// Is dropped while the code is still there.
+    _symbols: Registered,
     /// No longer writable.
     memory: MmapMut,
     /// Without its image and its alternative.
@@ -51,18 +54,13 @@ impl LoadedCode {
         memory.copy_from_slice(&std::mem::take(&mut description.image));
 
         let base = memory.as_ptr() as u64;
-        let mut add = |offset: u32, address: u64| {
-            let word =
-                memory.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut::<8>());
-            let word = word
-                .ok_or_else(|| error!(CL_INVALID_BINARY, "a relocation lies outside the code"))?;
-            *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
-            Ok(())
-        };
-        description.relocations.iter().try_for_each(|&offset| add(offset, base))?;
+        description.relocations.iter().try_for_each(|&offset| add(&mut memory, offset, base))?;
+        let Symbols { mut object, addresses } = std::mem::take(&mut description.symbols);
+        addresses.into_iter().try_for_each(|offset| add(&mut object, offset, base))?;
         for (offset, function) in &description.imports {
             let address = super::imports::address(function);
             add(
+                &mut memory,
                 *offset,
                 address.ok_or_else(|| {
                     error!(CL_OUT_OF_RESOURCES, "kernel '{name}' needs {function}")
@@ -75,6 +73,7 @@ impl LoadedCode {
         make_executable(&mut memory).map_err(no_memory)?;
         let prints = description.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
         Ok(Self {
+            _symbols: Registered::new(object),
             memory,
             program: program.clone(),
             kernel,
@@ -105,6 +104,15 @@ impl LoadedCode {
     pub fn set_nanos_per_item(&self, nanos: f32) {
         self.nanos_per_item.store(nanos.to_bits(), Relaxed);
     }
+}
+
+/// Adds an address to the word at `offset`.
+fn add(bytes: &mut [u8], offset: u32, address: u64) -> Result<()> {
+    let word = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut::<8>());
+    let word =
+        word.ok_or_else(|| error!(CL_INVALID_BINARY, "a relocation lies outside the code"))?;
+    *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+    Ok(())
 }
 
 /// A process may be forbidden to run what it could once write, as under systemd's

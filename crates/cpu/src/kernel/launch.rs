@@ -141,7 +141,7 @@ impl PreparedLaunch {
             if let Some(optimised) =
                 optimised.filter(|it| self.optimised_code.set(it.clone()).is_ok())
             {
-                tiers.variants.announce(&optimised);
+                tiers.variants.announce(&self.launch, &optimised, &optimised.description.report);
             }
         };
         // Many launches may have been queued before the first of them showed the kernel to be hot.

@@ -2,6 +2,7 @@
 
 mod check;
 mod code;
+mod debugger;
 mod group_order;
 mod imports;
 mod launch;
@@ -18,11 +19,11 @@ use std::sync::Arc;
 use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::{Code, Target, Variant};
 use ferrule_binary::isa::Isa;
-use ferrule_runtime::Result;
 use ferrule_runtime::device::{DeviceInfo, DeviceKernel, KernelLimits, Launch};
 use ferrule_runtime::executable::Executable;
 use ferrule_runtime::settings::settings;
 use ferrule_runtime::variants::Variants;
+use ferrule_runtime::{Result, process};
 
 use self::code::LoadedCode;
 pub use self::launch::PreparedLaunch;
@@ -89,6 +90,7 @@ impl CpuKernel {
         let base = Variant {
             checked: device.checks_kernels,
             races: device.checks_kernels && settings().check_races,
+            debug: executable.module().kernels[index].is_debugged && process::is_debugged(),
             sub_group_size: settings().cpu_sub_group_size.unwrap_or(0),
             cache_mebibytes: (device.cache_size >> 20) as u32,
             ..Variant::default()
@@ -108,10 +110,13 @@ impl CpuKernel {
     /// Finds or builds code for a launch.
     pub fn prepare(&self, launch: &Launch) -> Result<PreparedLaunch> {
         let tiers = &self.tiers;
-        let prepare = |code, upgrades| {
-            tiers.variants.announce(&code);
+        let prepare = |code: Arc<LoadedCode>, upgrades| {
+            tiers.variants.announce(launch, &code, &code.description.report);
             Ok(PreparedLaunch::new(launch, code, upgrades, self.threads))
         };
+        if tiers.variants.is_debugged() {
+            return prepare(tiers.variants.quick(launch, |code| tiers.load(code))?, None);
+        }
         if let Some(code) = tiers.if_due(launch) {
             return prepare(code, None);
         }

@@ -34,7 +34,7 @@ impl Kernel {
     pub fn program(&self, launch: &Launch) -> Result<Arc<Program>> {
         let load = |code| Program::load(&self.transfers, &self.variants.info().name, code);
         let program = self.variants.optimised(launch, load)?;
-        self.variants.announce(&program);
+        self.variants.announce(launch, &program, "");
         let bytes = program.shared_bytes(&launch.block);
         ensure!(
             bytes <= program.generation.max_shared_bytes(),

@@ -16,6 +16,7 @@ use crate::device_enqueue::Blocks;
 use crate::kernel::{Arguments, Binding, Kernel};
 use crate::memory::{Access, Memory};
 use crate::queue::Queue;
+use crate::trace::{self, TracedLaunch};
 use crate::{Result, bail, check, ensure, error};
 
 impl Arguments {
@@ -96,6 +97,9 @@ impl Command {
 
         *block.header_mut() = range.header(loaded, local, footprint.local_bytes.taken);
         let blocks = info.enqueues.then(|| Blocks::new(kernel, queue.member())).transpose()?;
+        let traced =
+            trace::is_on().then(|| Arc::new(TracedLaunch::new(&info.name, block.header())));
+        traced.iter().for_each(|traced| command.keeps(traced.clone()));
         let launch = Launch {
             kernel: loaded.kernel.clone(),
             block,
@@ -106,6 +110,7 @@ impl Command {
             disjoint: !arguments.indirect && footprint.is_disjoint(),
             aligned: footprint.address_bits.is_multiple_of(Variant::ALIGN),
             blocks,
+            traced,
         };
         launch.split(device.max_groups, |piece| command.ops.push(Op::Launch(piece)))?;
         if info.uses_printf && !device.prints_directly {

@@ -15,6 +15,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::{DeviceInfo, DeviceKernel};
 use crate::device_enqueue::Blocks;
+use crate::trace::TracedLaunch;
 
 #[derive(Clone)]
 pub enum Op {
@@ -96,6 +97,8 @@ pub struct Launch {
     pub aligned: bool,
     /// What the kernel may enqueue. The device must then run it as a [`Caller`](crate::device_enqueue::Caller).
     pub blocks: Option<Arc<Blocks>>,
+    /// What its event in the trace will say.
+    pub traced: Option<Arc<TracedLaunch>>,
 }
 
 /// A [`LaunchHeader`] and a kernel's arguments, aligned to 8 bytes.

@@ -71,6 +71,7 @@ impl Child {
             disjoint: false,
             aligned: true,
             blocks: None,
+            traced: None,
         };
         launch
             .split(device.max_groups, |piece| child.pieces.push(piece))

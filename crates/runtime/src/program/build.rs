@@ -17,7 +17,7 @@ use crate::context::{Context, Member};
 use crate::executable::Executable;
 use crate::platform::LogicalDevice;
 use crate::settings::settings;
-use crate::{Error, Result, bail, ensure};
+use crate::{Error, Result, bail, check, dump, ensure, process};
 
 /// What the front end made, before it is checked against a device.
 #[derive(Clone)]
@@ -28,10 +28,13 @@ struct Outcome {
 
 impl Outcome {
     fn of(job: Job, language: &Language) -> Self {
+        let folder = dump::job(&job);
         let build = compiler().build(job, language);
         let product = build.module.map(|module| match module.kind {
             ModuleKind::Executable => {
-                Product::install(Arc::new(Executable::new(module, Vec::new())))
+                let executable = Executable::new(module, Vec::new());
+                dump::executable(&executable, folder);
+                Product::install(Arc::new(executable))
             }
             _ => Product::Unlinked(Arc::new(module)),
         });
@@ -184,9 +187,7 @@ impl Program {
             _ => bail!(CL_INVALID_OPERATION, "the program has neither source nor SPIR-V"),
         };
         self.begin(positions, options)?;
-        let line_tables = if settings().check.is_some() { "-gline-tables-only " } else { "" };
-        let options =
-            &format!("{line_tables}{} {}", text::from_bytes(options), settings().build_options);
+        let options = &with_own_options(&text::from_bytes(options), &input);
         let job = Job::Compile { input, options, link };
         let languages = positions.iter().map(|&position| (position, self.language_at(position)));
         let mut outcomes =
@@ -267,10 +268,28 @@ impl Program {
     }
 }
 
+/// Adds to the application's options what the settings, the checker and a debugger need.
+fn with_own_options(options: &str, input: &Input) -> String {
+    let options = format!("{options} {}", settings().build_options);
+    let line_tables = check::is_on().then(|| "-gline-tables-only".into());
+    let source = match input {
+        Input::Source { text, .. }
+            if options.split_whitespace().any(|it| it == "-g") && process::is_debugged() =>
+        {
+            dump::source_option(text)
+        }
+        _ => None,
+    };
+    line_tables.into_iter().chain(source).chain([options]).collect::<Vec<_>>().join(" ")
+}
+
 /// The options of such a build are ignored: the front end has long since run.
 fn from_binary(product: &Product, language: &Language) -> Outcome {
     match product {
-        Product::Executable(_) => Outcome { product: Ok(product.clone()), log: String::new() },
+        Product::Executable(installed) => {
+            dump::executable(&installed.executable, None);
+            Outcome { product: Ok(product.clone()), log: String::new() }
+        }
         Product::Foreign(ir) => Outcome::of(Job::link([&ir[..]], ""), language),
         Product::Unlinked(module) => Outcome::of(Job::link([module.portable_ir()], ""), language),
     }

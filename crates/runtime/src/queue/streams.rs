@@ -352,7 +352,7 @@ impl InFlight {
         let on_host = self.resources.complete();
         let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
         if trace::is_on() {
-            trace::command(stream, self.kind, self.resources.kernel_name(), times);
+            trace::command(stream, self.kind, self.resources.traced_launch(), times);
         }
         let failure = stream.take_failure(self.point).or(on_host.err());
         match (&self.event, &failure) {

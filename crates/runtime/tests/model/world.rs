@@ -66,7 +66,7 @@ impl Resources {
         Ok(())
     }
 
-    pub fn kernel_name(&self) -> Option<&str> {
+    pub fn traced_launch(&self) -> Option<&ferrule_runtime::trace::TracedLaunch> {
         None
     }
 

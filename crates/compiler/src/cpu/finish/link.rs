@@ -15,6 +15,8 @@ pub struct Image {
     pub entry: u32,
     pub relocations: Vec<u32>,
     pub imports: Vec<(u32, String)>,
+    /// Where each section lies.
+    pub starts: FxHashMap<SectionIndex, u64>,
 }
 
 pub fn link(object: &[u8], entry: &str, linking: Linking) -> Result<Image> {
@@ -50,7 +52,7 @@ pub fn link(object: &[u8], entry: &str, linking: Linking) -> Result<Image> {
     let symbol = file.symbol_by_name(entry).context("the object has no entry point")?;
     image.entry =
         (symbol.section_index().map_or(0, |section| starts[&section]) + symbol.address()) as u32;
-    Ok(image)
+    Ok(Image { starts, ..image })
 }
 
 impl Image {

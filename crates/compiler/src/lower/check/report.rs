@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::library::primitive;
 use crate::llvm::{Builder, Module, Type, Value};
+use crate::lower::ids::declare_global_id;
 
 /// Gives equal items one index.
 pub struct Numbering<T>(FxHashMap<T, u32>);
@@ -63,11 +64,9 @@ impl<'a> Reporter<'a> {
             vec![Value::i32(self.sites.index_of(Site { place: place(instruction), fault }))];
         args.extend(numbers);
         args.resize(5, Value::i64(0));
-        args.extend(primitive::GLOBAL_ID.map(|name| {
-            let function = self.module.declare(name, Type::function(Type::i64(), &[]));
-            function.mark_pure();
-            builder.call(function, &[])
-        }));
+        args.extend(
+            primitive::GLOBAL_ID.map(|it| builder.call(declare_global_id(self.module, it), &[])),
+        );
         let function = declare_for(self.module, REPORT_FUNCTION, Type::void(), &args);
         mark_as_report(function);
         builder.call(function, &args);

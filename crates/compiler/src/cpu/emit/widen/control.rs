@@ -198,6 +198,7 @@ impl Widener<'_> {
         let block = self.plan.graph.blocks[node];
         self.mask = mask.clone();
         for instruction in block.instructions().filter(|instruction| !instruction.is_terminator()) {
+            instruction.location().inspect(|&it| self.builder.set_location(Some(it)));
             let wide = match self.control.phis.get(&instruction) {
                 Some(variables) => {
                     let loads = variables
