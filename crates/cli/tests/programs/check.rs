@@ -55,7 +55,8 @@ kernel void one_more_pass(global int* data, local int* shared) {
 kernel void told_by_memory(global int* data, local int* shared) {
     shared[get_local_id(0)] = get_global_id(0) != 20;
     if (shared[get_local_id(0)]) barrier(CLK_LOCAL_MEM_FENCE);
-}";
+}
+kernel void unused(global int* data, local int* shared) { data[get_global_id(0)] = data[64] ? 1 : 1; }";
 
 const SOUND: &str = "
 kernel void reverse(global int* data, local int* shared) {
@@ -233,7 +234,8 @@ fn no_fault_is_optimised_away() {
         "writes 4 bytes at offset 36 of a private variable",
         "'one_more_pass', line 18: only 1 of 16",
         "'told_by_memory', line 22: only 15 of 16",
-        "the check found 5 faults",
+        "'unused', line 24: * reads 4 bytes at offset 256",
+        "the check found 6 faults",
     ];
     expect("--check=bounds", || launch_all(BORDERLINE), &expected);
 }

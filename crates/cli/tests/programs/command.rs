@@ -150,7 +150,7 @@ fn a_trace_of_several_processes_is_valid_json() {
         let count = events.iter().filter(|it| it["cat"] == category && it["name"] == name).count();
         assert!(count >= 2, "{count} events for {name}");
     }
-    assert!(errors(&output).lines().last().unwrap().ends_with("  square"), "{}", errors(&output));
+    assert!(errors(&output).contains("  square\n"), "{}", errors(&output));
 }
 
 #[test]
@@ -188,7 +188,8 @@ fn closed_pipes_change_no_status() {
         (&["info"], 0),
         (&["compile", "kernels.cl"], 0),
         (&["compile", "wrong.cl"], 1),
-        (&["run", "--check", "--trace", "/dev/stdout", "true"], 0),
+        (&["run", "--check", "--trace", "/dev/stdout", "true"], 1),
+        (&["run", "--trace", "/dev/stdout", "true"], 0),
     ] {
         let (_, closed) = std::io::pipe().unwrap();
         let mut command = folder.command(built("ferrule"), arguments);

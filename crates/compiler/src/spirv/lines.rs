@@ -63,7 +63,8 @@ impl Lines {
                         names.extend(meaning(&described).map(|it| (variable, it)))
                     }
                     [LINE, source, number, ..] => {
-                        let line = meaning(&source).zip(meaning(&number));
+                        // DPC++ names the string itself.
+                        let line = meaning(&source).or(Some(source)).zip(meaning(&number));
                         changes.push((position, line.map(|(file, number)| Line { file, number })));
                     }
                     [NO_LINE] => changes.push((position, None)),

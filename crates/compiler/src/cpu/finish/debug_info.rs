@@ -44,6 +44,8 @@ fn describe_function(debug: &DebugBuilder, function: Value, root: Location, fram
     for instruction in function.instructions() {
         let location =
             instruction.location().map(|it| *moved.entry(it).or_insert_with(|| it.below(root)));
+        // A loop's notes have locations too.
+        instruction.set_metadata("llvm.loop", None);
         // A call must have a location, and any other instruction goes with the one before it.
         instruction.set_location(location.or(instruction.callee().map(|_| root)));
         let callers =

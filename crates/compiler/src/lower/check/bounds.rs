@@ -30,6 +30,23 @@ pub struct Touch {
     pub marks: Vec<Value>,
 }
 
+const PINNED: &str = "ferrule.pinned";
+
+/// Keeps a load until it has been checked, though its value may not be needed.
+pub fn pin(load: Value) {
+    if load.is(Opcode::LLVMLoad) && !load.is_volatile() && !load.operand(0).is(Opcode::LLVMAlloca) {
+        load.set_volatile(true);
+        load.set_metadata(PINNED, Some(Value::node(&[])));
+    }
+}
+
+pub fn unpin(load: Value) {
+    if load.metadata(PINNED).is_some() {
+        load.set_volatile(false);
+        load.set_metadata(PINNED, None);
+    }
+}
+
 /// Checks the accesses through the pointers in `reach`.
 pub fn check(reporter: &mut Reporter, function: Value, reach: &Reach) -> Vec<Touch> {
     use Opcode::*;
@@ -64,6 +81,7 @@ pub fn check(reporter: &mut Reporter, function: Value, reach: &Reach) -> Vec<Tou
             let bytes = Builder::before(instruction).resize_unsigned(bytes, Type::i64());
             let touch = Touch { instruction, action, pointer, bytes, align, provenance, marks };
             checker.guard(&touch);
+            unpin(instruction);
             touches.push(touch);
         }
     }

@@ -56,6 +56,7 @@ pub fn prepare(
         function.instructions().into_iter().for_each(allow_overflow);
     }
     components::narrow_loads(module);
+    module.functions().flat_map(Value::instructions).for_each(bounds::pin);
     Prepared { marks: Marks::new(module, entry, info, globals, races) }
 }
 
@@ -108,6 +109,7 @@ pub fn instrument(
 
     let all = objects::marks_in(function);
     let touches = bounds::check(&mut reporter, function, &Reach::new(&all));
+    function.instructions().into_iter().for_each(bounds::unpin);
     let mut checks = Checks::default();
     if assumptions.offered().races {
         let kernel = races::Kernel { module, function, info, sub_group_width };
