@@ -4,6 +4,8 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
+use crate::emulated::Emulation;
+use crate::toolchain::Target;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -19,5 +21,25 @@ impl Forward {
         let words = std::iter::once(workspace.release(program).into());
         workspace
             .become_program(words.chain(first.iter().map(OsString::from)).chain(self.arguments))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Fuzz {
+    /// Run on another architecture, under qemu. It must come first
+    #[arg(long)]
+    target: Option<Target>,
+    #[command(flatten)]
+    rest: Forward,
+}
+
+impl Fuzz {
+    pub fn execute(self, workspace: &Workspace) -> Result<()> {
+        const PROGRAM: &str = "ferrule-kernelgen";
+        match self.target {
+            Some(target) => Emulation::new(workspace, target)?.run(PROGRAM, &self.rest.arguments),
+            None => self.rest.execute(workspace, PROGRAM, &[]),
+        }
     }
 }

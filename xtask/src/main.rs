@@ -4,12 +4,14 @@ mod apps;
 mod bindings;
 mod cts;
 mod dist;
+mod emulated;
 mod forward;
 mod install;
 mod limit;
 mod run;
 mod system;
 mod test;
+mod toolchain;
 mod workspace;
 
 use std::process::ExitCode;
@@ -45,7 +47,7 @@ enum Verb {
     /// Run a random mix of work from many threads, check every result, and watch memory
     Soak(forward::Forward),
     /// Run generated kernels, and compare their results with an interpreter's
-    Fuzz(forward::Forward),
+    Fuzz(forward::Fuzz),
     Apps(apps::Apps),
     Bindings(bindings::Bindings),
     Dist(dist::Dist),
@@ -66,7 +68,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Verb::Cts(cts) => cts.execute(&workspace),
         Verb::Bench(forward) => forward.execute(&workspace, "ferrule-bench", &["bench"]),
         Verb::Soak(forward) => forward.execute(&workspace, "ferrule-bench", &["soak"]),
-        Verb::Fuzz(forward) => forward.execute(&workspace, "ferrule-kernelgen", &[]),
+        Verb::Fuzz(fuzz) => fuzz.execute(&workspace),
         Verb::Apps(apps) => apps.execute(&workspace),
         Verb::Bindings(bindings) => bindings.execute(&workspace),
         Verb::Dist(dist) => dist.execute(&workspace),

@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
+use crate::emulated::Emulation;
 use crate::install::Location;
 use crate::system;
+use crate::toolchain::Target;
 use crate::workspace::Workspace;
 
 const PYTHON_PACKAGES: &[&str] =
@@ -18,10 +20,17 @@ const GENERATED_SEEDS: &str = "0..600";
 
 /// Check formatting and lints, build the driver, and run every test
 #[derive(clap::Args)]
-pub struct Test {}
+pub struct Test {
+    /// Instead, build for another architecture and run the API and kernel tests under qemu
+    #[arg(long)]
+    target: Option<Target>,
+}
 
 impl Test {
     pub fn execute(self, workspace: &mut Workspace) -> Result<()> {
+        if let Some(target) = self.target {
+            return Emulation::new(workspace, target)?.test();
+        }
         // The tests' dependencies turn on features, so a plain build would compile most crates again.
         workspace.may_build = false;
         let shell = &workspace.shell;
@@ -41,7 +50,7 @@ impl Test {
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;
         check_optimised_code(workspace)?;
-        check_benchmark_ptx(workspace, &python)?;
+        build_benchmark_for_other_devices(workspace, &python)?;
         run_examples(workspace)?;
         try_installation(workspace, &python)
     }
@@ -62,6 +71,13 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
     }
     cmd!(shell, "{ferrule} run -- {generator} --seeds {GENERATED_SEEDS} --findings {findings}")
         .run()?;
+    eprintln!("Generated kernels under the checker");
+    cmd!(shell, "{ferrule} run -- {generator} --plant --seeds 0..40 --findings {findings}")
+        .run()?;
+    eprintln!("Generated kernels in code for a debugger");
+    cmd!(shell, "{ferrule} run -- {generator} --quick --seeds 0..150 --findings {findings}")
+        .envs([("FERRULE_DEBUG", "1"), ("FERRULE_BUILD_OPTIONS", "-g")])
+        .run()?;
     eprintln!("Generated kernels that are suspended at every chance");
     cmd!(shell, "{ferrule} run -- {generator} --quick --seeds 0..150 --findings {findings}")
         .env("FERRULE_SUSPEND_EVERYWHERE", "1")
@@ -70,8 +86,8 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
 }
 
 /// The compiler gives no PTX in which a cycle has neither a poll nor a proven bound.
-fn check_benchmark_ptx(workspace: &Workspace, python: &Path) -> Result<()> {
-    eprintln!("The benchmark's programs as PTX");
+fn build_benchmark_for_other_devices(workspace: &Workspace, python: &Path) -> Result<()> {
+    eprintln!("The benchmark's programs as PTX, and as code for AArch64");
     let (shell, temporary) = (&workspace.shell, workspace.shell.create_temp_dir()?);
     let [ferrule, bench] = ["ferrule", "ferrule-bench"].map(|name| workspace.release(name));
     let folder = temporary.path();
@@ -80,10 +96,15 @@ fn check_benchmark_ptx(workspace: &Workspace, python: &Path) -> Result<()> {
     let mut programs = shell.read_dir(folder)?;
     programs.retain(|path| path.extension().is_some_and(|extension| extension == "program"));
     ensure!(programs.len() > 100, "the benchmark saved only {} programs", programs.len());
-    for program in programs {
+    programs.sort();
+    for (program, level) in programs.iter().zip(["neon82", "sve256"].into_iter().cycle()) {
         let options = shell.read_file(program.with_extension("options"))?;
         let compile = cmd!(shell, "{ferrule} compile {program} --show ptx --options {options}");
         compile.quiet().ignore_stdout().run()?;
+        let binary = program.with_extension("bin");
+        cmd!(shell, "{ferrule} compile {program} --device {level} -o {binary} --options {options}")
+            .quiet()
+            .run()?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! Code that serves every architecture asks an [`Isa`] what it needs to know. Only the module of an
 //! architecture names that architecture's levels.
 
+pub mod arm;
 pub mod x86;
 
 use std::fmt;
@@ -13,17 +14,20 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum Isa {
     X86(x86::Level),
+    Arm(arm::Level),
 }
 
 impl Isa {
-    /// Every instruction set. Within an architecture, each includes those before it.
+    /// Every instruction set, the lesser ones of each architecture first.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        x86::Level::ALL.into_iter().map(Self::X86)
+        x86::Level::ALL.into_iter().map(Self::X86).chain(arm::Level::ALL.map(Self::Arm))
     }
 
     /// The largest instruction set that this machine runs.
-    #[cfg(target_arch = "x86_64")]
     pub fn host() -> Self {
+        #[cfg(target_arch = "aarch64")]
+        return Self::Arm(arm::Level::host());
+        #[cfg(target_arch = "x86_64")]
         Self::X86(x86::Level::host())
     }
 
@@ -31,6 +35,8 @@ impl Isa {
     pub fn includes(self, other: Self) -> bool {
         match (self, other) {
             (Self::X86(own), Self::X86(other)) => own >= other,
+            (Self::Arm(own), Self::Arm(other)) => own.includes(other),
+            _ => false,
         }
     }
 
@@ -38,6 +44,7 @@ impl Isa {
     pub fn name(self) -> &'static str {
         match self {
             Self::X86(level) => level.name(),
+            Self::Arm(level) => level.name(),
         }
     }
 
@@ -45,6 +52,7 @@ impl Isa {
     pub fn vector_bytes(self) -> u32 {
         match self {
             Self::X86(level) => level.vector_bytes(),
+            Self::Arm(level) => level.vector_bytes(),
         }
     }
 

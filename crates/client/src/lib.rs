@@ -6,6 +6,7 @@
 mod buffer;
 mod device;
 mod driver;
+mod emulation;
 pub mod loader;
 mod program;
 mod queue;
@@ -14,6 +15,7 @@ mod scratch;
 pub use buffer::{Buffer, Plain};
 pub use device::{Context, Device, Kind};
 pub use driver::Driver;
+pub use emulation::this_executable;
 pub use opencl_sys as sys;
 pub use program::{Argument, Kernel, Local, Program};
 pub use queue::{Event, Queue};

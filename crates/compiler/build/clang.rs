@@ -10,8 +10,8 @@ const SHIM: &str = "src/front/clang.cpp";
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Driver Options Parse Serialization Sema APINotes \
     AnalysisLifetimeSafety Analysis Edit ASTMatchers AST Support Lex Basic";
 
-const LLVM_COMPONENTS: &str = "x86codegen x86asmparser nvptx passes linker bitwriter irreader \
-    coverage lto option frontenddriver frontendhlsl frontendopenmp windowsdriver plugins";
+const LLVM_COMPONENTS: &str = "x86codegen x86asmparser aarch64codegen aarch64asmparser nvptx passes \
+    linker bitwriter irreader coverage lto option frontenddriver frontendhlsl frontendopenmp windowsdriver plugins";
 
 /// `llvm::TargetExtType::get`, which the shim replaces.
 const OPAQUE_TYPE_SYMBOL: &str =
@@ -24,14 +24,17 @@ pub fn build_shim(toolchain: &Toolchain) {
 
     // The script also runs when a built-in changes, and clang's headers are slow to compile.
     let source = fs::read_to_string(SHIM).expect("the shim is readable");
-    let inputs = toolchain.config(&["--version", "--prefix"]) + &source;
+    let inputs =
+        format!("{}{:?}{source}", toolchain.config(&["--version", "--prefix"]), toolchain.cxx());
     let stamp = out.join("shim.stamp");
     if fs::read_to_string(&stamp).is_ok_and(|built| built == inputs) {
         return;
     }
     let object = out.join("shim.o");
     run(toolchain
-        .tool("clang++")
+        .cxx()
+        .arg("-I")
+        .arg(toolchain.target_folder("include"))
         .args(toolchain.config(&["--cxxflags"]).split_whitespace())
         .arg(format!("-DOPAQUE_TYPE_WRAPPER=__wrap_{OPAQUE_TYPE_SYMBOL}"))
         .args(["-O2", "-DNDEBUG", "-fPIC", "-fno-rtti", "-c", SHIM, "-o"])
@@ -44,7 +47,8 @@ pub fn build_shim(toolchain: &Toolchain) {
 /// build, and shared libraries and relocations would be a large part of that time.
 pub fn link(toolchain: &Toolchain) {
     let link_static = |name: &str| println!("cargo:rustc-link-lib=static:-bundle={name}");
-    println!("cargo:rustc-link-search=native={}", toolchain.config(&["--libdir"]));
+    let libraries = toolchain.target_folder("lib");
+    println!("cargo:rustc-link-search=native={}", libraries.display());
     link_static("shim");
     for library in CLANG_LIBRARIES.split_whitespace() {
         link_static(&format!("clang{library}"));
@@ -56,8 +60,10 @@ pub fn link(toolchain: &Toolchain) {
         link_static(flag.trim_start_matches("-l"));
     }
     for library in ["stdc++", "z", "zstd"] {
-        let found = run(toolchain.tool("clang++").arg(format!("-print-file-name=lib{library}.a")));
-        match Path::new(&found).parent().filter(|folder| folder.is_absolute()) {
+        let file = format!("lib{library}.a");
+        let found = run(toolchain.cxx().arg(format!("-print-file-name={file}")));
+        let beside_llvm = libraries.join(file).exists().then_some(&*libraries);
+        match beside_llvm.or(Path::new(&found).parent().filter(|folder| folder.is_absolute())) {
             Some(folder) => {
                 println!("cargo:rustc-link-search=native={}", folder.display());
                 link_static(library);

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
+/// The prefix of the LLVM that is linked, where that is for another architecture than the one that runs.
+const TARGET_VARIABLE: &str = "FERRULE_TARGET_LLVM";
 
 pub struct Toolchain {
     config: PathBuf,
@@ -13,8 +15,7 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn find() -> Self {
-        println!("cargo:rerun-if-env-changed={PREFIX_VARIABLE}");
-        let candidates = match env::var_os(PREFIX_VARIABLE) {
+        let candidates = match variable(PREFIX_VARIABLE) {
             Some(prefix) => vec![PathBuf::from(prefix).join("bin/llvm-config")],
             None => vec!["llvm-config-22".into(), "llvm-config".into()],
         };
@@ -34,10 +35,28 @@ impl Toolchain {
         run(Command::new(&self.config).args(arguments))
     }
 
+    /// The folder `lib` or `include` of the LLVM that is linked.
+    pub fn target_folder(&self, name: &str) -> PathBuf {
+        let own = || self.config(&[&format!("--{name}dir")]).into();
+        variable(TARGET_VARIABLE).map_or_else(own, |prefix| PathBuf::from(prefix).join(name))
+    }
+
+    /// The C++ compiler for the target.
+    pub fn cxx(&self) -> Command {
+        let name =
+            format!("CXX_{}", env::var("TARGET").expect("cargo sets TARGET").replace('-', "_"));
+        variable(&name).map_or_else(|| self.tool("clang++"), Command::new)
+    }
+
     /// A program from LLVM's `bin` folder.
     pub fn tool(&self, name: &str) -> Command {
         Command::new(self.bin.join(name))
     }
+}
+
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    println!("cargo:rerun-if-env-changed={name}");
+    env::var_os(name)
 }
 
 /// Runs a command that must succeed, and returns its trimmed output.

@@ -1,4 +1,4 @@
-//! Compiles OpenCL C and SPIR-V to x86-64 or GPU code.
+//! Compiles OpenCL C and SPIR-V to code for x86-64, AArch64 or a GPU.
 
 mod analysis;
 pub mod cpu;

@@ -8,15 +8,14 @@ use ferrule_binary::abi::MAX_GROUP_SIZE;
 use ferrule_binary::code::Target;
 use ferrule_binary::isa::Isa;
 use ferrule_runtime::device::{DeviceInfo, DeviceKind};
-use ferrule_runtime::process::Cores;
+use ferrule_runtime::process::{Cores, page_bytes};
 use ferrule_runtime::settings::settings;
 
 use self::cgroup::Cgroups;
-use crate::arch::Processor;
-use crate::topology;
+use crate::{arch, topology};
 
 pub fn describe(timer_resolution: u64) -> DeviceInfo {
-    let processor = Processor::describe();
+    let processor = arch::describe_processor();
     let mut uuid = *b"Ferrule CPU\0\0\0\0\0";
     uuid[12..].copy_from_slice(&processor.signature.to_le_bytes());
     let groups = Cgroups::of_process();
@@ -69,7 +68,7 @@ fn threads(groups: &Cgroups) -> u32 {
 }
 
 fn memory(groups: &Cgroups) -> u64 {
-    let installed = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
+    let installed = system_value(libc::_SC_PHYS_PAGES) * page_bytes() as u64;
     let asked = settings().cpu_memory.map(|mebibytes| mebibytes.saturating_mul(1 << 20));
     [groups.memory(), asked].into_iter().flatten().fold(installed, u64::min)
 }

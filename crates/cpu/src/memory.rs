@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_runtime::device::Allocation;
-use ferrule_runtime::process::PerProcess;
+use ferrule_runtime::process::{PerProcess, page_bytes};
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Result, error};
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous};
@@ -16,12 +16,13 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use crate::topology;
 
 const ALIGN: usize = MAX_ALIGN as usize;
-pub const PAGE: usize = 4 << 10;
+/// The smallest that any system has.
+pub const LEAST_PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 const LEAST_MAPPED: usize = 128 << 10;
 
 /// Buffers that a kernel walks in step would meet in the same cache sets if they began alike.
-const STAGGER_STEP: usize = PAGE + 5 * ALIGN;
+const STAGGER_STEP: usize = LEAST_PAGE + 5 * ALIGN;
 const STAGGERS: usize = 6;
 
 /// A freed mapping is kept because its pages cost far more to fault in than to use.
@@ -79,8 +80,8 @@ struct Mapping {
 impl Mapping {
     /// `length` is a multiple of the page size.
     fn new(length: usize) -> Option<Self> {
-        let alignment = if length >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
-        let padded = NonZeroUsize::new(length.checked_add(alignment - PAGE)?)?;
+        let alignment = if length >= HUGE_PAGE { HUGE_PAGE } else { page_bytes() };
+        let padded = NonZeroUsize::new(length.checked_add(alignment - page_bytes())?)?;
         let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel chooses the place.
         let base = unsafe { mmap_anonymous(None, padded, access, MapFlags::MAP_PRIVATE) }.ok()?;
@@ -116,7 +117,7 @@ impl Large {
     fn allocate(size: usize) -> Option<Box<dyn Allocation>> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let length = size.checked_add((STAGGERS - 1) * STAGGER_STEP)?;
-        let length = length.checked_next_multiple_of(PAGE)?;
+        let length = length.checked_next_multiple_of(page_bytes())?;
         let without_spares = || {
             drop(std::mem::take(&mut *spares().lock()));
             Mapping::new(length)

@@ -338,7 +338,10 @@ fn compound(device: &LogicalDevice, query: u32, reply: Reply) -> Result<()> {
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             reply.value([CL_FALSE; 6])
         }
-        CL_DEVICE_PCI_BUS_INFO_KHR if let Some(address) = info.pci => reply.value(address),
+        CL_DEVICE_PCI_BUS_INFO_KHR => match info.pci {
+            Some(address) => reply.value(address),
+            None => reply.unknown(query),
+        },
         _ => reply.unknown(query),
     }
 }

@@ -112,8 +112,10 @@ entry!(
             CL_QUEUE_DEVICE_DEFAULT => {
                 reply.optional_handle(queue.member().default_queue().as_deref())
             }
-            CL_QUEUE_SIZE if let Some(size) = queue.size_on_device => reply.value::<u32>(size),
-            CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only queues on a device have a size"),
+            CL_QUEUE_SIZE => match queue.size_on_device {
+                Some(size) => reply.value::<u32>(size),
+                None => bail!(CL_INVALID_COMMAND_QUEUE, "only queues on a device have a size"),
+            },
             _ => reply.unknown(query),
         }
     }

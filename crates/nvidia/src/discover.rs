@@ -31,15 +31,21 @@ pub struct Survey {
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a> {
     pub is_enabled: bool,
+    /// The direct path rests on how x86-64 orders writes to a device.
+    pub suits_host: bool,
     /// A list in the form of `CUDA_VISIBLE_DEVICES`.
     pub visible: Option<&'a str>,
 }
 
 impl Policy<'static> {
-    pub const ALL: Self = Self { is_enabled: true, visible: None };
+    pub const ALL: Self = Self { is_enabled: true, suits_host: true, visible: None };
 
     pub fn configured() -> Self {
-        Self { is_enabled: settings().gpu, visible: settings().visible_gpus.as_deref() }
+        Self {
+            is_enabled: settings().gpu,
+            suits_host: cfg!(target_arch = "x86_64"),
+            visible: settings().visible_gpus.as_deref(),
+        }
     }
 }
 
@@ -94,12 +100,13 @@ impl Survey {
                 }
                 Err(error) => return self.refusals.push(refusal("any NVIDIA GPU".into(), &error)),
             };
-        if !policy.is_enabled {
-            return self.refusals.extend(cards.iter().map(|card| Refusal {
-                name: card_name(card),
-                reason: "FERRULE_GPU=0 hides it".into(),
-                remedy: "unset the variable",
-            }));
+        if !policy.is_enabled || !policy.suits_host {
+            let (reason, remedy) = match policy.suits_host {
+                true => ("FERRULE_GPU=0 hides it", "unset the variable"),
+                false => ("Ferrule drives GPUs only on x86-64 hosts", OTHER_DRIVER),
+            };
+            let refusal = |card| Refusal { name: card_name(card), reason: reason.into(), remedy };
+            return self.refusals.extend(cards.iter().map(refusal));
         }
         // Slurm and containers number only the GPUs that they let a job open.
         let (cards, closed): (Vec<_>, Vec<_>) =

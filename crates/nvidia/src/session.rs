@@ -93,10 +93,11 @@ impl Session {
             Op::Copy(op) if !op.involves_host() => {
                 self.movers.copy(op).map_or(Work::Copy(*op), Work::Launch)
             }
-            Op::Copy(op) if let Some(route) = self.route(op) => match route {
-                Route::Direct => Work::Copy(*op),
+            Op::Copy(op) => match self.route(op) {
+                Some(Route::Direct) => Work::Copy(*op),
                 // SAFETY: the caller keeps the source valid.
-                Route::Inline => Work::Inline(unsafe { InlineCopy::new(*op) }),
+                Some(Route::Inline) => Work::Inline(unsafe { InlineCopy::new(*op) }),
+                None => bail!(CL_INVALID_OPERATION, "the GPU cannot reach the copy's host memory"),
             },
             _ => bail!(CL_INVALID_OPERATION, "the GPU cannot run this command"),
         })

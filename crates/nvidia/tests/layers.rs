@@ -42,7 +42,7 @@ fn paths(module: &Module, code: &str) -> Vec<Module> {
             match end {
                 "{" => braces.push(path.clone()),
                 "}" => _ = braces.pop(),
-                "," if let Some(prefix) = braces.last() => path = prefix.clone(),
+                "," => path = braces.last().cloned().unwrap_or(path),
                 _ => {}
             }
             if braces.is_empty() && end != ":" {

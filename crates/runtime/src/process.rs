@@ -25,6 +25,12 @@ pub fn complain(message: std::fmt::Arguments) {
     );
 }
 
+/// 4 KiB on x86-64, and up to 64 KiB on AArch64.
+pub fn page_bytes() -> usize {
+    // SAFETY: `sysconf` takes any name.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Whether kernels that have debug information should get code for a debugger.
 pub fn is_debugged() -> bool {
     let is_traced = || {

@@ -1,6 +1,6 @@
 //! Runs a test in a process of its own, for what concerns a whole process.
 
-use std::process::{Command, Output};
+use std::process::Output;
 
 const INSIDE: &str = "FERRULE_TEST_ALONE";
 
@@ -14,7 +14,7 @@ pub fn run_alone(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Outp
         return None;
     }
     let name = std::thread::current().name().unwrap().to_owned();
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = ferrule_client::this_executable()
         .args(["--exact", &name, "--nocapture"])
         .envs([(INSIDE, "1"), ("FERRULE_CACHE_SIZE", "0")].iter().chain(variables).copied())
         .output()

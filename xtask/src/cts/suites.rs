@@ -102,7 +102,7 @@ pub const SUITES: &[Suite] = &[
     suite("mipmaps/clCopyImage", "images/clCopyImage/test_cl_copy_images").with(&["test_mipmaps"]),
     suite("mipmaps/clReadWriteImage", "images/clReadWriteImage/test_cl_read_write_images").with(&["test_mipmaps"]),
     suite("mipmaps/kernel_read_write", "images/kernel_read_write/test_image_streams")
-        .with(&["test_mipmaps", "small_images"]),
+        .with(&["test_mipmaps", "small_images", "CL_FILTER_NEAREST"]),
     suite("pipes", "pipes/test_pipes"),
     suite("device_execution", "device_execution/test_device_execution"),
     suite("half", "half/test_half").with(&["-w", "-[4096]"]),

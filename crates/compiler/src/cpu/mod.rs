@@ -163,7 +163,7 @@ impl Compiled {
         Context::take_frame_bytes();
         let object = self.machine.emit(&self.module, Output::Object)?;
         let frame_bytes = Context::take_frame_bytes();
-        let link::Image { bytes: image, entry, relocations, imports, starts } =
+        let link::Image { bytes: image, entry, relocations, imports, starts, .. } =
             link::link(&object, group_loops::ENTRY, self.isa.linking)?;
         let symbols = match self.assumes.debug {
             true => symbols::whole(object, starts)?,

@@ -5,7 +5,7 @@ use ferrule_binary::explain::PassInfo;
 
 use super::emit::group_loops;
 use super::finish::{
-    attributes, debug_info, long_blocks, primitives, reassociate, selects, wide_masks,
+    attributes, debug_info, long_blocks, ordering, primitives, reassociate, selects, wide_masks,
 };
 use super::kernel::{Approach, Kernel};
 use super::plan::{Planner, choose, scalar};
@@ -118,6 +118,8 @@ const EMIT: &[Pass] = &[
     Pass::new("emit-loops", group_loops::emit).required(),
     Pass::new("inline-regions", |it| it.module().run_passes("always-inline,globaldce", None)),
     Pass::infallible("lower-atomics", |it| it.module().functions().for_each(atomics::lower)),
+    Pass::infallible("order-atomics", |it| it.module().functions().for_each(ordering::strengthen))
+        .when(|it| !it.isa.has_ordered_memory),
     Pass::new("split-coroutines", coroutines::split)
         .when(|it| it.found.coroutines.is_some())
         .required(),

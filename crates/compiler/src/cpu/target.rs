@@ -12,9 +12,13 @@ pub struct VectorIsa {
 
     pub vector_bytes: u32,
     pub vector_registers: u32,
+    /// Whether instructions leave the vector length open, so that LLVM must be told it.
+    pub is_scalable: bool,
     pub has_fma: bool,
     /// Whether `estimate_rsqrt` is good to 14 bits rather than 12.
     pub has_fine_estimates: bool,
+    /// Whether other cores see no access move past an atomic operation, whatever order that asks for.
+    pub has_ordered_memory: bool,
     /// The largest factor by which an address can scale an index.
     pub max_address_scale: i64,
     /// Whether masks have registers of their own. Masked stores are then as fast as plain ones.
@@ -77,10 +81,17 @@ pub struct Linking {
 pub enum Relocation {
     /// The symbol's 64-bit address.
     Absolute,
-    /// A 32-bit distance to the symbol.
-    Relative,
-    /// A 32-bit distance to a word that holds the symbol's address.
-    RelativeToSlot,
+    /// 32 bits that refer to the symbol.
+    InWord(Patch),
+    /// 32 bits that refer to a word with the symbol's address.
+    SlotInWord(Patch),
+}
+
+/// Changes the word at one offset of the image so that it refers to another. `None` if that is out of reach.
+pub type Patch = fn(word: u32, at: i64, target: i64) -> Option<u32>;
+
+pub fn distance_32(_: u32, at: i64, target: i64) -> Option<u32> {
+    Some(i32::try_from(target - at).ok()?.cast_unsigned())
 }
 
 impl VectorIsa {

@@ -101,7 +101,9 @@ impl<'a> CompileOptions<'a> {
                     options.source_path = Some(words.next().ok_or_else(missing)?);
                 }
                 "-gline-tables-only" => options.line_tables = true,
-                word if let Some(value) = value_of("-cl-nv-maxrregcount", word, &mut words) => {
+                word if word.split('=').next() == Some("-cl-nv-maxrregcount") => {
+                    let value = word.split_once('=').map(|it| it.1.into()).or_else(|| words.next());
+                    let value = value.unwrap_or_default();
                     let invalid = |_| InvalidOptions(format!("'{word}' needs a positive number"));
                     options.max_registers = Some(value.parse().map_err(invalid)?);
                 }
@@ -218,14 +220,6 @@ fn standard(name: &str, language: &Language) -> Result<String, InvalidOptions> {
     let known: Vec<_> = c.chain(cxx.map(String::from)).collect();
     let found = known.iter().find(|known| known.eq_ignore_ascii_case(name)).cloned();
     found.ok_or_else(|| InvalidOptions(format!("'-cl-std={name}' is none of {}", known.join(", "))))
-}
-
-/// The value of the option `name`, if `word` is that: after an equals sign, or else the next word.
-fn value_of(name: &str, word: &str, rest: &mut impl Iterator<Item = String>) -> Option<String> {
-    match word.strip_prefix(name)? {
-        "" => Some(rest.next().unwrap_or_default()),
-        tail => tail.strip_prefix('=').map(String::from),
-    }
 }
 
 fn unknown(word: &str) -> InvalidOptions {

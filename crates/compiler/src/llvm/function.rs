@@ -87,6 +87,12 @@ impl Value {
         ["nounwind", "willreturn"].into_iter().for_each(|name| self.add_attribute(name));
     }
 
+    /// Promises that scalable vectors have so many times 128 bits.
+    pub fn fix_vector_scale(self, scale: u32) {
+        let range = u64::from(scale) << 32 | u64::from(scale);
+        self.attach(LLVMAttributeFunctionIndex, attribute("vscale_range", range));
+    }
+
     /// Keeps LLVM from turning this function's code into calls such as `strlen`.
     pub fn forbid_library_calls(self) {
         self.set_string_attribute("no-builtins", "");

@@ -191,6 +191,15 @@ impl Value {
     }
 
     /// Makes an atomic access or a fence order memory among the same threads as `other`.
+    /// Gives a `cmpxchg` the strongest orders.
+    pub fn order_exchange(self) {
+        let order = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
+        ffi!((
+            LLVMSetCmpXchgSuccessOrdering(self.0, order),
+            LLVMSetCmpXchgFailureOrdering(self.0, order)
+        ));
+    }
+
     pub fn copy_sync_scope(self, other: Value) {
         ffi!(LLVMSetAtomicSyncScopeID(self.0, LLVMGetAtomicSyncScopeID(other.0)));
     }

@@ -33,6 +33,8 @@ pub fn set_option(option: &str) {
 }
 
 fn register_target(triple: &str) {
+    static ARM: Once = Once::new();
+    static CPU: Once = Once::new();
     static X86: Once = Once::new();
     static NVPTX: Once = Once::new();
     if triple.starts_with("nvptx") {
@@ -42,6 +44,24 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeNVPTXTargetMC());
             ffi!(LLVMInitializeNVPTXAsmPrinter());
         });
+        return;
+    }
+    CPU.call_once(|| {
+        // LLVM 22's loop vectoriser may assume that an index such as `i & 3` does not wrap, and then
+        // leave out the test of that. So it takes only loops that need no such assumption.
+        set_option("-vectorize-scev-check-threshold=0");
+        set_option("-pragma-vectorize-scev-check-threshold=0");
+    });
+    if triple.starts_with("aarch64") {
+        ARM.call_once(|| {
+            ffi!(LLVMInitializeAArch64TargetInfo());
+            ffi!(LLVMInitializeAArch64Target());
+            ffi!(LLVMInitializeAArch64TargetMC());
+            ffi!(LLVMInitializeAArch64AsmPrinter());
+            ffi!(LLVMInitializeAArch64AsmParser());
+            // Quick code would otherwise go through another instruction selector, which knows no SVE.
+            set_option("-aarch64-enable-global-isel-at-O=-1");
+        });
     } else {
         X86.call_once(|| {
             ffi!(LLVMInitializeX86TargetInfo());
@@ -49,10 +69,6 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeX86TargetMC());
             ffi!(LLVMInitializeX86AsmPrinter());
             ffi!(LLVMInitializeX86AsmParser());
-            // LLVM 22's loop vectoriser may assume that an index such as `i & 3` does not wrap, and then
-            // leave out the test of that. So it takes only loops that need no such assumption.
-            set_option("-vectorize-scev-check-threshold=0");
-            set_option("-pragma-vectorize-scev-check-threshold=0");
         });
     }
 }

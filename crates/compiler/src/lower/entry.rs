@@ -12,7 +12,7 @@
 use ferrule_binary::abi::MAX_ALIGN;
 use ferrule_binary::program::{ArgKind, KernelInfo};
 
-use crate::library::{primitive::DYNAMIC_LOCAL, space};
+use crate::library::{primitive::DYNAMIC_LOCAL, primitive::LAUNCH, space};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::spir::{FUNCTION_CONVENTION, MAX_REGISTERS};
 
@@ -84,6 +84,11 @@ pub fn build(module: &Module, body: Value, info: &KernelInfo) -> Value {
         function.set_string_attribute(MAX_REGISTERS, &registers);
     }
     function
+}
+
+/// Gives the library the launch block, once that is all inlined into `entry`.
+pub fn resolve_block(module: &Module, entry: Value) {
+    module.calls_to(LAUNCH).into_iter().for_each(|call| call.replace(entry.param(0)));
 }
 
 fn dynamic_local(module: &Module) -> Value {

@@ -85,11 +85,8 @@ pub const LOWER: &[Pass] = &[
     })
     .required(),
     // One function.
-    Pass::infallible("resolve-launch-block", |it| {
-        let block = it.function.param(0);
-        it.module.calls_to(primitive::LAUNCH).into_iter().for_each(|call| call.replace(block));
-    })
-    .required(),
+    Pass::infallible("resolve-launch-block", |it| entry::resolve_block(&it.module, it.function))
+        .required(),
     Pass::infallible("sink-nans", |it| nan::sink(it.function)),
     Pass::infallible("add-alias-scopes", |it| {
         aliasing::separate_buffers(it.function, &it.roots(), &mut it.assumptions);

@@ -71,6 +71,7 @@ impl LoadedCode {
             name_for_perf(base, memory.len(), name);
         }
         make_executable(&mut memory).map_err(no_memory)?;
+        crate::arch::publish_code(&memory);
         let prints = description.imports.iter().any(|import| import.1 == PRINT_FUNCTION);
         Ok(Self {
             _symbols: Registered::new(object),

@@ -8,11 +8,9 @@ use std::cell::Cell;
 use std::io;
 use std::ops::Range;
 
-use ferrule_runtime::process::{asynchronous_signals, with_signals_blocked};
+use ferrule_runtime::process::{asynchronous_signals, page_bytes, with_signals_blocked};
 use memmap2::{MmapMut, MmapOptions};
 use nix::sys::resource::{Resource, getrlimit};
-
-const PAGE: usize = 4096;
 
 /// For a signal handler, and for the driver's functions that kernels call. Of those, the C library's
 /// formatting takes the most: up to 64 KiB.
@@ -51,14 +49,14 @@ impl SpareStack {
 
     #[cold]
     fn top(&mut self, bytes: usize) -> io::Result<*mut u8> {
-        let size = PAGE + bytes.next_multiple_of(PAGE);
+        let size = page_bytes() + bytes.next_multiple_of(page_bytes());
         let memory = match self.0.take().filter(|memory| memory.len() >= size) {
             Some(memory) => memory,
             None => {
                 let mut memory = MmapOptions::new().len(size).stack().map_anon()?;
                 // SAFETY: the page is the mapping's first, and nothing refers to it.
                 nix::Error::result(unsafe {
-                    libc::mprotect(memory.as_mut_ptr().cast(), PAGE, libc::PROT_NONE)
+                    libc::mprotect(memory.as_mut_ptr().cast(), page_bytes(), libc::PROT_NONE)
                 })?;
                 memory
             }
@@ -88,9 +86,9 @@ fn find_bounds(here: usize) {
 /// For the main thread the C library would read all of `/proc/self/maps`.
 fn main_stack() -> Option<Range<usize>> {
     // SAFETY: it takes any name. The program's path lies at the very top of the stack.
-    let end = (unsafe { libc::getauxval(libc::AT_EXECFN) } as usize).next_multiple_of(PAGE);
+    let end = (unsafe { libc::getauxval(libc::AT_EXECFN) } as usize).next_multiple_of(page_bytes());
     let size = getrlimit(Resource::RLIMIT_STACK).ok()?.0.min(MAIN_STACK_GAP) as usize;
-    Some(end.checked_sub(size)? + 2 * PAGE..end)
+    Some(end.checked_sub(size)? + 2 * page_bytes()..end)
 }
 
 fn thread_stack() -> Option<Range<usize>> {

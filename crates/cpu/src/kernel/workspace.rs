@@ -11,7 +11,7 @@ use memmap2::MmapMut;
 use super::registry::Entry;
 use super::stack::{SpareStack, Stack};
 use crate::arch;
-use crate::memory::PAGE;
+use crate::memory::LEAST_PAGE;
 
 const LEAST_DATA_BYTES: usize = 1 << 20;
 
@@ -44,7 +44,7 @@ impl Memory {
         while self.touched < data_bytes.min(LEAST_DATA_BYTES) {
             // SAFETY: the byte is the mapping's own. A plain store of what it holds might be dropped.
             unsafe { std::ptr::write_volatile(&raw mut self.data[self.touched], 0) };
-            self.touched += PAGE;
+            self.touched += LEAST_PAGE;
         }
     }
 }

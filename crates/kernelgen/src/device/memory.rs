@@ -8,11 +8,12 @@ use anyhow::{Result, ensure};
 use ferrule_client::sys::*;
 use ferrule_client::{Buffer, Context, Kind, Queue, call, create, function};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
+use nix::unistd::{SysconfVar, sysconf};
 
 use crate::setup::{Allocation, Storage};
 
-const PAGE: usize = 4096;
-const GUARD: usize = 16 * PAGE;
+/// A multiple of every system's pages.
+const GUARD: usize = 64 << 10;
 /// The canaries on each side, where there are no guard pages.
 const MARGIN: usize = 256;
 const CANARY: u8 = 0xa5;
@@ -64,7 +65,8 @@ impl<'a> Memory<'a> {
                 memory.buffer = Some(context.allocate(memory.window.1)?)
             }
             _ => {
-                let length = size.next_multiple_of(PAGE);
+                let length =
+                    size.next_multiple_of(sysconf(SysconfVar::PAGE_SIZE)?.unwrap_or(1) as usize);
                 memory.map(lead as usize + GUARD, length)?;
                 let start = if is_flush_with_end { (length - size) / align * align } else { 0 };
                 memory.data = start..start + size;

@@ -5,11 +5,11 @@ use std::io::{Read, Seek};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use ferrule_client::{Driver, Kind};
+use ferrule_client::{Driver, Kind, this_executable};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::time::ClockId;
 use nix::unistd::Pid;
@@ -95,8 +95,7 @@ struct Process {
 impl Process {
     fn start(target: Target) -> Result<Process> {
         let ((socket, other_end), log) = (UnixStream::pair()?, tempfile::tempfile()?);
-        // This stays the running executable even when a build replaces the file.
-        let mut command = Command::new("/proc/self/exe");
+        let mut command = this_executable();
         command.args(["--serve", "--device", target.device.name()]);
         command.stdin(OwnedFd::from(other_end)).stdout(log.try_clone()?).stderr(log.try_clone()?);
         command.envs(target.level.map(|level| ("FERRULE_CPU_LEVEL", level))).envs([

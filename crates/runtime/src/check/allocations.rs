@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use ferrule_binary::check::Bounds;
 
+use crate::process::page_bytes;
 use crate::sync::Mutex;
 
 /// What a small allocation counts as.
@@ -96,9 +97,7 @@ pub fn find(address: u64) -> Option<(Range<u64>, Kind)> {
 }
 
 pub fn is_mapped(address: u64) -> bool {
-    // SAFETY: this has no preconditions.
-    let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
-    let page = address & !(page_bytes - 1);
+    let page = address & !(page_bytes() as u64 - 1);
     // SAFETY: the call writes one byte for one page, and touches no other memory.
     unsafe { libc::mincore(page as *mut _, 1, &mut 0) == 0 }
 }

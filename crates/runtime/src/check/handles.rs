@@ -10,8 +10,11 @@ use crate::sync::Mutex;
 /// The objects of one kind that are described.
 const MAX_NAMED: usize = 5;
 
+/// A kind, and what tells the object from others of it.
+type Held = (Kind, Option<String>);
+
 /// By address. A forked child does not answer for its parent's.
-static HELD: PerProcess<Mutex<BTreeMap<usize, (Kind, Option<String>)>>> = PerProcess::new();
+static HELD: PerProcess<Mutex<BTreeMap<usize, Held>>> = PerProcess::new();
 
 /// Spares any other process all work at its exit.
 static IS_USED: AtomicBool = AtomicBool::new(false);

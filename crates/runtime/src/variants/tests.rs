@@ -25,6 +25,7 @@ fn launch(local_size: u32, scalar: u32) -> Launch {
     block.header_mut().global_size = [SMALL_RANGE, 1, 1];
     block.write(SCALAR, &scalar.to_ne_bytes());
     Launch {
+        traced: None,
         kernel: Arc::new(NoKernel),
         block,
         groups: [1; 3],
@@ -56,6 +57,7 @@ fn requests(launches: impl Iterator<Item = Launch>, apart: bool) -> Vec<Variant>
             let request = next_request(&info, &records, &launch);
             assert!(holds(&request, &launch));
             records.push(Record {
+                is_announced: false,
                 assumes: request.clone(),
                 request,
                 loaded: (!apart).then(|| Arc::new(())),

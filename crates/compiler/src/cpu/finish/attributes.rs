@@ -11,6 +11,9 @@ use crate::llvm::Value;
 
 pub fn set(function: Value, isa: &VectorIsa) {
     function.set_string_attribute("prefer-vector-width", &(isa.vector_bytes * 8).to_string());
+    if isa.is_scalable {
+        function.fix_vector_scale(isa.vector_bytes / 16);
+    }
     // A frame larger than the guard page must not step over it.
     function.set_string_attribute("probe-stack", "inline-asm");
     // The warning is how LLVM tells the size of a frame.

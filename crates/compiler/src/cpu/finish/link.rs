@@ -17,6 +17,7 @@ pub struct Image {
     pub imports: Vec<(u32, String)>,
     /// Where each section lies.
     pub starts: FxHashMap<SectionIndex, u64>,
+    slots: FxHashMap<u64, u64>,
 }
 
 pub fn link(object: &[u8], entry: &str, linking: Linking) -> Result<Image> {
@@ -79,29 +80,39 @@ impl Image {
     fn relocate(
         &mut self,
         at: u64,
-        mut target: u64,
+        target: u64,
         relocation: &object::Relocation,
         linking: Linking,
     ) -> Result<()> {
         let RelocationFlags::Elf { r_type } = relocation.flags() else {
             bail!("a relocation is not ELF's")
         };
-        match (linking.relocation)(r_type) {
+        let (patch, target) = match (linking.relocation)(r_type) {
             Some(Relocation::Absolute) => {
                 let address = target.wrapping_add_signed(relocation.addend());
                 self.bytes[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
                 self.relocations.push(at as u32);
                 return Ok(());
             }
-            Some(Relocation::RelativeToSlot) => {
-                target = self.append(&target.to_le_bytes(), 8);
-                self.relocations.push(target as u32);
-            }
-            Some(Relocation::Relative) => {}
+            Some(Relocation::SlotInWord(patch)) => (patch, self.slot(target)),
+            Some(Relocation::InWord(patch)) => (patch, target),
             None => bail!("relocation type {r_type} is not supported"),
-        }
-        let distance = i32::try_from(target as i64 + relocation.addend() - at as i64)?;
-        self.bytes[at as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+        };
+        let word =
+            self.bytes[at as usize..].first_chunk_mut().context("a relocation is cut short")?;
+        let patched =
+            patch(u32::from_le_bytes(*word), at as i64, target as i64 + relocation.addend());
+        *word = patched.context("a symbol is out of reach")?.to_le_bytes();
         Ok(())
+    }
+
+    /// The one word that holds an address, since two instructions may each take a part of where that is.
+    fn slot(&mut self, target: u64) -> u64 {
+        self.slots.get(&target).copied().unwrap_or_else(|| {
+            let slot = self.append(&target.to_le_bytes(), 8);
+            self.relocations.push(slot as u32);
+            self.slots.insert(target, slot);
+            slot
+        })
     }
 }

@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod debug_info;
 pub mod link;
 pub mod long_blocks;
+pub mod ordering;
 pub mod primitives;
 pub mod reassociate;
 pub mod selects;

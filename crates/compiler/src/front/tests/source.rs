@@ -190,7 +190,7 @@ fn variables_move_to_one_block_with_what_they_point_to() {
     let globals = &module.globals;
     assert_eq!(
         (&globals.initial[..], &globals.relocations[..], globals.size),
-        (&initial[..], &[16][..], 432)
+        (&initial[..], &[16][..], 437)
     );
     assert_eq!(link(&[&module], "").module.unwrap().globals, *globals);
 }
@@ -202,6 +202,7 @@ fn cxx_constructors_run_while_building() {
     let module = build_source(source, "-cl-std=CLC++2021").unwrap();
     assert_eq!(module.kernels.len(), 1);
     let mut words: Vec<_> = module.globals.initial.chunks(4).map(|word| word[0]).collect();
+    words.retain(|&word| word != 0);
     words.sort();
     assert_eq!(words, [21, 42]);
 }

@@ -23,7 +23,7 @@ use ferrule_binary::program::{Globals, KernelInfo};
 pub use self::elimination::drop_proven;
 use self::objects::{Marks, Reach};
 use self::report::Reporter;
-use super::{Assumptions, components};
+use super::{Assumptions, components, entry};
 use crate::library::primitive;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
@@ -89,6 +89,7 @@ pub fn instrument(
     sub_group_width: u32,
 ) -> Result<Checks> {
     module.run_passes(FLATTEN, None)?;
+    entry::resolve_block(module, function);
     let mut reporter = Reporter::new(module);
     lookup::follow_integers(function);
     marks.mark_private(module, function);

@@ -11,7 +11,7 @@ use ferrule_runtime::device::LaunchBlock;
 use ferrule_runtime::sync::Mutex;
 use zerocopy::FromBytes;
 
-use crate::memory::PAGE;
+use crate::memory::LEAST_PAGE;
 
 // The objects that the compiler has no name for.
 pub const BLOCK: u32 = NO_OBJECT - 1;
@@ -168,8 +168,8 @@ impl Objects {
             return (start..end + 1, self.keep(Found { start, size, position: 0, object }, true));
         }
         if !allocations::is_mapped(address) {
-            let page = address & !(PAGE as u64 - 1);
-            return (page..page.saturating_add(PAGE as u64), &NOTHING);
+            let page = address & !(LEAST_PAGE as u64 - 1);
+            return (page..page.saturating_add(LEAST_PAGE as u64), &NOTHING);
         }
         gap(format!(
             "kernel '{kernel}': a pointer that it loads leads to memory that OpenCL did not allocate"

@@ -9,7 +9,7 @@ mod tests;
 use ferrule_binary::isa::x86::Level;
 use object::elf;
 
-use crate::cpu::target::{Gather, Linking, Permute, Relocation, Streaming, VectorIsa};
+use crate::cpu::target::{Gather, Linking, Permute, Relocation, Streaming, VectorIsa, distance_32};
 use crate::llvm::{Builder, Value};
 
 pub fn describe(level: Level) -> &'static VectorIsa {
@@ -29,8 +29,10 @@ const SSE2: VectorIsa = VectorIsa {
     features: "-prefer-256-bit,+fast-bextr",
     vector_bytes: 16,
     vector_registers: 16,
+    is_scalable: false,
     has_fma: false,
     has_fine_estimates: false,
+    has_ordered_memory: true,
     max_address_scale: 8,
     has_mask_registers: false,
     least_masked_bytes: None,
@@ -87,9 +89,9 @@ fn permute_512(builder: &Builder, registers: &[Value], indices: Value) -> Value 
 fn relocation(kind: u32) -> Option<Relocation> {
     match kind {
         elf::R_X86_64_64 => Some(Relocation::Absolute),
-        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => Some(Relocation::Relative),
+        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => Some(Relocation::InWord(distance_32)),
         elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-            Some(Relocation::RelativeToSlot)
+            Some(Relocation::SlotInWord(distance_32))
         }
         _ => None,
     }

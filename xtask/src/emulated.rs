@@ -1,0 +1,100 @@
+//! `cargo xtask test --target` and `fuzz --target`: the tests of another architecture, under qemu.
+//!
+//! Only the driver and the tests are emulated. Kernels are built by this machine's `ferrulec`.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::{Cmd, cmd};
+
+use crate::system::{Need, Probe, need};
+use crate::toolchain::{Target, Toolchain};
+use crate::workspace::Workspace;
+
+const QEMU: &[Need] =
+    &[need("qemu-user", "qemu's user-mode emulator", Probe::Program("qemu-aarch64"))];
+const EMULATOR: &str = "qemu-aarch64";
+
+/// With 256-bit SVE, `max` also checks pointers, which takes most of qemu's time unless it is switched off.
+const PROCESSORS: [&str; 2] = ["neoverse-n1", "max,sve256=on,pauth=off"];
+
+pub struct Emulation<'a> {
+    workspace: &'a Workspace,
+    toolchain: Toolchain<'a>,
+    vendors: PathBuf,
+}
+
+impl<'a> Emulation<'a> {
+    /// Builds the whole workspace for the target.
+    pub fn new(workspace: &'a Workspace, target: Target) -> Result<Self> {
+        ensure!(
+            target == Target::Aarch64 && target != Target::HOST,
+            "only AArch64 can be emulated, on x86-64"
+        );
+        workspace.provide(QEMU)?;
+        workspace.build()?;
+        let toolchain = Toolchain::new(workspace, target)?;
+        if workspace.may_build {
+            toolchain.cargo("build").args(["--workspace", "--all-targets"]).run()?;
+        }
+        let (vendors, library) =
+            (toolchain.release("vendors/"), toolchain.release("libferrule.so"));
+        workspace.shell.write_file(vendors.join("ferrule.icd"), library.as_os_str().as_bytes())?;
+        Ok(Self { workspace, toolchain, vendors })
+    }
+
+    fn on(&self, processor: &str, command: Cmd<'a>) -> Result<Cmd<'a>> {
+        let Self { workspace, toolchain, vendors } = self;
+        let mut libraries = OsString::from("LD_LIBRARY_PATH=");
+        libraries.push(std::env::join_paths([
+            toolchain.gcc_libraries(),
+            toolchain.libraries.join("lib"),
+        ])?);
+        Ok(command
+            .env("QEMU_CPU", processor)
+            .env("QEMU_LD_PREFIX", toolchain.sysroot())
+            .env("QEMU_SET_ENV", libraries)
+            .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", EMULATOR)
+            .env("FERRULE_TEST_EMULATOR", EMULATOR)
+            .env("FERRULE_COMPILER", workspace.release("ferrulec"))
+            .env("OCL_ICD_VENDORS", vendors)
+            .env("XDG_CACHE_HOME", workspace.target.join("test-cache")))
+    }
+
+    /// Runs one of the workspace's programs on each processor.
+    pub fn run(&self, program: &str, arguments: &[OsString]) -> Result<()> {
+        let program = self.toolchain.release(program);
+        PROCESSORS.into_iter().try_for_each(|processor| {
+            eprintln!("On {processor}");
+            Ok(self
+                .on(processor, cmd!(self.workspace.shell, "{EMULATOR} {program} {arguments...}"))?
+                .run()?)
+        })
+    }
+
+    pub fn test(&self) -> Result<()> {
+        for processor in PROCESSORS {
+            let test = |name| {
+                self.on(
+                    processor,
+                    self.toolchain.cargo("test").args(["--workspace", "--test", name]),
+                )
+            };
+            eprintln!("The API and kernel tests on {processor}");
+            test("api")?.run()?;
+            test("kernels")?.env("FERRULE_TEST_DEVICE", "cpu").run()?;
+            test("kernels")?
+                .env("FERRULE_TEST_DEVICE", "cpu")
+                .env("FERRULE_CPU_QUICK", "0")
+                .run()?;
+        }
+        let findings = self.workspace.target.join("findings");
+        self.run(
+            "ferrule-kernelgen",
+            &["--seeds=0..100".into(), "--findings".into(), findings.into()],
+        )?;
+        self.run("gradient-phase", &[self.toolchain.release("").into()])
+    }
+}
