@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import platform
 import re
 import subprocess
 import sys
@@ -25,7 +24,7 @@ def metadata() -> str:
         "Metadata-Version: 2.4\n"
         "Name: ferrule-opencl\n"
         f"Version: {version()}\n"
-        "Summary: An OpenCL driver for x86-64 CPUs and NVIDIA Hopper GPUs\n"
+        "Summary: An OpenCL driver for CPUs and NVIDIA Hopper GPUs\n"
         "License-Expression: MIT OR Apache-2.0\n"
     )
 
@@ -35,10 +34,15 @@ def record(name: str, data: bytes) -> str:
     return f"{name},sha256={digest},{len(data)}\n"
 
 
+def platform_tag(programs: list[bytes]) -> str:
+    """The programs need nothing but the C library, whose versions their ELF files name."""
+    minors = [int(minor) for it in programs for minor in re.findall(rb"\0GLIBC_2\.(\d+)", it)]
+    machine = {62: "x86_64", 183: "aarch64"}[programs[0][18]]
+    return f"py3-none-manylinux_2_{max(minors)}_{machine}"
+
+
 def pack(prefix: Path, folder: Path) -> str:
-    # The programs need nothing but the C library that they were built against.
-    glibc = "_".join(platform.libc_ver()[1].split(".")[:2])
-    tag = f"py3-none-manylinux_{glibc}_{platform.machine()}"
+    tag = platform_tag([path.read_bytes() for path in (prefix / "lib/ferrule").glob("*ferrule*")])
     info = f"{PACKAGE}-{version()}.dist-info"
     programs = {
         f"{PACKAGE}/{path.name}": path for path in (prefix / "lib/ferrule").glob("*ferrule*")

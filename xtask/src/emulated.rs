@@ -24,6 +24,7 @@ pub struct Emulation<'a> {
     workspace: &'a Workspace,
     toolchain: Toolchain<'a>,
     vendors: PathBuf,
+    loader: PathBuf,
 }
 
 impl<'a> Emulation<'a> {
@@ -35,32 +36,29 @@ impl<'a> Emulation<'a> {
         );
         workspace.provide(QEMU)?;
         workspace.build()?;
-        let toolchain = Toolchain::new(workspace, target)?;
+        let (toolchain, loader) = Toolchain::for_aarch64(workspace)?;
         if workspace.may_build {
             toolchain.cargo("build").args(["--workspace", "--all-targets"]).run()?;
         }
         let (vendors, library) =
             (toolchain.release("vendors/"), toolchain.release("libferrule.so"));
         workspace.shell.write_file(vendors.join("ferrule.icd"), library.as_os_str().as_bytes())?;
-        Ok(Self { workspace, toolchain, vendors })
+        Ok(Self { workspace, toolchain, vendors, loader })
     }
 
-    fn on(&self, processor: &str, command: Cmd<'a>) -> Result<Cmd<'a>> {
-        let Self { workspace, toolchain, vendors } = self;
+    fn on(&self, processor: &str, command: Cmd<'a>) -> Cmd<'a> {
+        let Self { workspace, vendors, loader, .. } = self;
         let mut libraries = OsString::from("LD_LIBRARY_PATH=");
-        libraries.push(std::env::join_paths([
-            toolchain.gcc_libraries(),
-            toolchain.libraries.join("lib"),
-        ])?);
-        Ok(command
+        libraries.push(loader);
+        command
             .env("QEMU_CPU", processor)
-            .env("QEMU_LD_PREFIX", toolchain.sysroot())
+            .env("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu")
             .env("QEMU_SET_ENV", libraries)
             .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", EMULATOR)
             .env("FERRULE_TEST_EMULATOR", EMULATOR)
             .env("FERRULE_COMPILER", workspace.release("ferrulec"))
             .env("OCL_ICD_VENDORS", vendors)
-            .env("XDG_CACHE_HOME", workspace.target.join("test-cache")))
+            .env("XDG_CACHE_HOME", workspace.target.join("test-cache"))
     }
 
     /// Runs one of the workspace's programs on each processor.
@@ -69,7 +67,7 @@ impl<'a> Emulation<'a> {
         PROCESSORS.into_iter().try_for_each(|processor| {
             eprintln!("On {processor}");
             Ok(self
-                .on(processor, cmd!(self.workspace.shell, "{EMULATOR} {program} {arguments...}"))?
+                .on(processor, cmd!(self.workspace.shell, "{EMULATOR} {program} {arguments...}"))
                 .run()?)
         })
     }
@@ -83,9 +81,9 @@ impl<'a> Emulation<'a> {
                 )
             };
             eprintln!("The API and kernel tests on {processor}");
-            test("api")?.run()?;
-            test("kernels")?.env("FERRULE_TEST_DEVICE", "cpu").run()?;
-            test("kernels")?
+            test("api").run()?;
+            test("kernels").env("FERRULE_TEST_DEVICE", "cpu").run()?;
+            test("kernels")
                 .env("FERRULE_TEST_DEVICE", "cpu")
                 .env("FERRULE_CPU_QUICK", "0")
                 .run()?;

@@ -41,7 +41,7 @@ impl Location {
     pub fn install(&self, workspace: &Workspace) -> Result<()> {
         let (shell, prefix, registration) =
             (&workspace.shell, self.prefix()?, self.registration()?);
-        let tree = tree::assemble(workspace)?;
+        let tree = tree::assemble(workspace, None)?;
         let files = cmd!(shell, "find {tree} ! -type d -printf %P\\n").read()?;
         let manifest = tree.join(MANIFEST);
         shell.write_file(&manifest, format!("{files}\n{MANIFEST}\n"))?;
@@ -62,10 +62,7 @@ impl Location {
             .run()?;
         println!("Installed. Try: {} info", prefix.join("bin/ferrule").display());
         if self.prefix.is_some() {
-            println!(
-                "For every program to see Ferrule, copy {} to /{REGISTRATION}.",
-                registration.display()
-            );
+            println!("For programs to see it without `ferrule run`, use `ferrule register`.");
         }
         Ok(())
     }

@@ -1,19 +1,27 @@
-//! Builds for another system than this one: for an old glibc, or for another architecture.
-//!
-//! The compilers, glibc 2.28 and LLVM's libraries come from conda-forge, into `target/toolchains`.
+//! Builds for another system than this one: for an old glibc, or for AArch64. What that takes is kept in
+//! `target/toolchains`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xshell::{Cmd, cmd};
 
-use crate::system::find_program;
+use crate::system::{Need, Probe, find_program, need};
 use crate::workspace::Workspace;
 
 pub const GLIBC: &str = "2.28";
-const LIBRARIES: &[&str] = &["llvmdev=22.1", "clangdev=22.1", "zlib", "zstd-static", "ocl-icd"];
-/// The latest release for which conda-forge has other architectures' standard libraries.
-const RUST: &str = "1.94.0";
+/// conda-forge builds these against an even older glibc.
+const CONDA_LIBRARIES: &[&str] = &["llvmdev=22.1", "clangdev=22.1", "zlib", "zstd-static"];
+
+const CROSS_COMPILER: &[Need] = &[need(
+    "g++-aarch64-linux-gnu",
+    "a C++ compiler for AArch64",
+    Probe::Program("aarch64-linux-gnu-g++"),
+)];
+const DEBIAN_LIBRARIES: &[&str] =
+    &["llvm-22-dev", "libclang-22-dev", "zlib1g-dev", "libzstd-dev", "ocl-icd-libopencl1"];
+/// For a machine whose own Rust lacks the target: the latest release for which conda-forge has that.
+const CONDA_RUST: &[&str] = &["rust=1.94.0", "rust-std-aarch64-unknown-linux-gnu=1.94.0"];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Target {
@@ -41,106 +49,142 @@ impl Target {
 
 pub struct Toolchain<'a> {
     workspace: &'a Workspace,
-    pub target: Target,
+    target: Target,
+    /// What the names of GCC's and binutils' programs start with.
     tools: PathBuf,
-    /// The prefix of the target's LLVM and ICD loader, and that of the host's.
-    pub libraries: PathBuf,
-    host_libraries: PathBuf,
+    /// The prefix of a Rust to use in place of this machine's.
+    rust: Option<PathBuf>,
+    /// The prefixes of the LLVM that runs, unless that is this machine's, and of the one that is linked.
+    host_llvm: Option<PathBuf>,
+    target_llvm: PathBuf,
+    folder: PathBuf,
 }
 
 impl<'a> Toolchain<'a> {
-    pub fn new(workspace: &'a Workspace, target: Target) -> Result<Self> {
-        let [arch, _, platform] = target.names();
-        let mut tools =
-            vec![format!("gxx_impl_{platform}=14"), format!("sysroot_{platform}={GLIBC}")];
-        if target != Target::HOST {
-            tools.extend([format!("rust={RUST}"), format!("rust-std-{}={RUST}", target.triple())]);
-        }
-        let libraries = |target: Target| {
-            environment(workspace, &format!("{}-libraries", target.names()[0]), target, LIBRARIES)
-        };
+    pub fn for_old_glibc(workspace: &'a Workspace) -> Result<Self> {
+        let [arch, _, platform] = Target::HOST.names();
+        let tools = [format!("gxx_impl_{platform}=14"), format!("sysroot_{platform}={GLIBC}")];
+        let libraries = conda_environment(workspace, "old-libraries", CONDA_LIBRARIES)?;
         Ok(Self {
             workspace,
-            target,
-            tools: environment(workspace, &format!("{arch}-tools"), Target::HOST, &tools)?,
-            libraries: libraries(target)?,
-            host_libraries: libraries(Target::HOST)?,
+            target: Target::HOST,
+            tools: conda_environment(workspace, "old-tools", &tools)?
+                .join(format!("bin/{arch}-conda-linux-gnu-")),
+            rust: None,
+            host_llvm: Some(libraries.clone()),
+            target_llvm: libraries,
+            folder: workspace.target.join("toolchains/old-build"),
         })
     }
 
-    fn prefix(&self) -> String {
-        format!("{}-conda-linux-gnu", self.target.names()[0])
+    /// Also returns the folder of the target's ICD loader.
+    pub fn for_aarch64(workspace: &'a Workspace) -> Result<(Self, PathBuf)> {
+        workspace.provide(CROSS_COMPILER)?;
+        let (shell, triple) = (&workspace.shell, Target::Aarch64.triple());
+        let standard_library =
+            cmd!(shell, "rustc --print target-libdir --target {triple}").read()?;
+        let rust = (!Path::new(&standard_library).exists())
+            .then(|| conda_environment(workspace, "rust", CONDA_RUST));
+        let root = debian_root(workspace)?;
+        let toolchain = Self {
+            workspace,
+            target: Target::Aarch64,
+            tools: "aarch64-linux-gnu-".into(),
+            rust: rust.transpose()?,
+            host_llvm: None,
+            target_llvm: root.join("usr/lib/llvm-22"),
+            folder: workspace.target.join("toolchains/aarch64-build"),
+        };
+        Ok((toolchain, root.join("usr/lib/aarch64-linux-gnu")))
     }
 
     /// One of GCC's or binutils' programs.
     pub fn tool(&self, name: &str) -> PathBuf {
-        self.tools.join(format!("bin/{}-{name}", self.prefix()))
-    }
-
-    pub fn sysroot(&self) -> PathBuf {
-        self.tools.join(self.prefix()).join("sysroot")
-    }
-
-    /// Where `libgcc_s` is.
-    pub fn gcc_libraries(&self) -> PathBuf {
-        self.tools.join(self.prefix()).join("lib")
-    }
-
-    fn folder(&self) -> PathBuf {
-        self.workspace.target.join("toolchains").join(format!("{}-build", self.target.names()[0]))
+        let mut path = self.tools.clone();
+        path.as_mut_os_string().push(name);
+        path
     }
 
     pub fn release(&self, file: &str) -> PathBuf {
-        self.folder().join(self.target.triple()).join("release").join(file)
+        self.folder.join(self.target.triple()).join("release").join(file)
     }
 
     /// `cargo VERB --release` for the target.
     pub fn cargo(&self, verb: &str) -> Cmd<'a> {
-        let (shell, triple, own) =
-            (&self.workspace.shell, self.target.triple(), self.tools.join("bin/cargo"));
-        let cargo = match own.exists() {
-            true => shell.cmd(own).env("RUSTC", self.tools.join("bin/rustc")),
-            false => shell.cmd("cargo"),
+        let (shell, triple) = (&self.workspace.shell, self.target.triple());
+        let cargo = match &self.rust {
+            Some(rust) => shell.cmd(rust.join("bin/cargo")).env("RUSTC", rust.join("bin/rustc")),
+            None => shell.cmd("cargo"),
         };
         let suffix = triple.replace('-', "_");
+        let tools = [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")];
         cargo
             .args([verb, "--release", "--target", &triple])
-            .env("CARGO_TARGET_DIR", self.folder())
+            .env("CARGO_TARGET_DIR", &self.folder)
             .env(format!("CARGO_TARGET_{}_LINKER", suffix.to_uppercase()), self.tool("gcc"))
-            .envs(
-                [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")]
-                    .map(|it| (format!("{}_{suffix}", it.0), self.tool(it.1))),
-            )
-            .env("LLVM_SYS_221_PREFIX", &self.host_libraries)
-            .env("FERRULE_TARGET_LLVM", &self.libraries)
+            .envs(tools.map(|(variable, name)| (format!("{variable}_{suffix}"), self.tool(name))))
+            .envs(self.host_llvm.iter().map(|prefix| ("LLVM_SYS_221_PREFIX", prefix)))
+            .env("FERRULE_TARGET_LLVM", &self.target_llvm)
     }
 }
 
-/// A conda environment with these packages, which is made on first use.
-fn environment(
+/// A folder that `make` fills with these packages on first use.
+fn kept(
     workspace: &Workspace,
     name: &str,
-    target: Target,
-    packages: &[impl AsRef<str>],
+    packages: &[&str],
+    make: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let (shell, folder) = (&workspace.shell, workspace.target.join("toolchains").join(name));
-    let packages: Vec<_> = packages.iter().map(AsRef::as_ref).collect();
     let stamp = folder.join("packages");
-    if shell.read_file(&stamp).is_ok_and(|made| made == packages.join(" ")) {
-        return Ok(folder);
+    if !shell.read_file(&stamp).is_ok_and(|made| made == packages.join(" ")) {
+        shell.remove_path(&folder)?;
+        make(&folder)?;
+        shell.write_file(stamp, packages.join(" "))?;
     }
-    let micromamba =
-        find_program("micromamba").context("please install micromamba, from conda-forge")?;
-    shell.remove_path(&folder)?;
-    let (platform, listed) = (target.names()[2], &packages);
-    cmd!(shell, "{micromamba} create --yes --quiet --prefix {folder} --platform {platform} --override-channels --channel conda-forge {listed...}")
-        .env("CONDA_OVERRIDE_GLIBC", GLIBC)
-        .run()?;
-    ensure!(
-        folder.join("lib").is_dir(),
-        "micromamba has installed nothing in {}",
-        folder.display()
-    );
-    shell.write_file(stamp, packages.join(" "))?;
     Ok(folder)
+}
+
+/// Debian's libraries for AArch64, unpacked. This machine's own list of packages stays as it is.
+fn debian_root(workspace: &Workspace) -> Result<PathBuf> {
+    kept(workspace, "aarch64-libraries", DEBIAN_LIBRARIES, |root| {
+        let shell = &workspace.shell;
+        let state = shell.create_dir(root.join("apt/lists/partial")).map(|_| root.join("apt"))?;
+        let _folder = shell.push_dir(&state);
+        let places = &["State", "Cache"].map(|name| format!("-oDir::{name}={}", state.display()));
+        let apt = || {
+            cmd!(
+                shell,
+                "apt-get --quiet -oAPT::Architecture=arm64 -oAPT::Architectures::=arm64 -oAPT::Sandbox::User=root {places...}"
+            )
+        };
+        apt().arg("update").ignore_status().run()?;
+        apt().arg("download").args(DEBIAN_LIBRARIES).run()?;
+        for package in
+            shell.read_dir(&state)?.into_iter().filter(|it| it.extension() == Some("deb".as_ref()))
+        {
+            cmd!(shell, "dpkg-deb --extract {package} {root}").run()?;
+        }
+        for library in ["libz.a", "libzstd.a"] {
+            shell.copy_file(
+                root.join("usr/lib/aarch64-linux-gnu").join(library),
+                root.join("usr/lib/llvm-22/lib"),
+            )?;
+        }
+        Ok(shell.remove_path(&state)?)
+    })
+}
+
+fn conda_environment(
+    workspace: &Workspace,
+    name: &str,
+    packages: &[impl AsRef<str>],
+) -> Result<PathBuf> {
+    let packages: &Vec<_> = &packages.iter().map(AsRef::as_ref).collect();
+    kept(workspace, name, packages, |folder| {
+        let micromamba =
+            find_program("micromamba").context("please install micromamba, from conda-forge")?;
+        let create = cmd!(workspace.shell, "{micromamba} create --yes --quiet --prefix {folder}");
+        Ok(create.args(["--override-channels", "--channel", "conda-forge"]).args(packages).run()?)
+    })
 }

@@ -12,6 +12,7 @@ use ferrule_kmd::{Linux, LinuxClock};
 use ferrule_nvidia::{Policy, Refusal, survey};
 use serde::Serialize;
 
+use crate::registration::{Place, Where};
 use crate::{installation, print};
 
 /// List the devices, try a kernel on each, and say why a GPU is not offered
@@ -20,15 +21,21 @@ pub struct Info {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// The loader already offers this driver alone
+    /// The loader now offers this driver alone. The value says whether it saw the driver before
     #[arg(long, hide = true)]
-    selected: bool,
+    selected: Option<bool>,
+    /// Only succeed if the loader sees the driver
+    #[arg(long, hide = true)]
+    probe: bool,
 }
 
 #[derive(Serialize)]
 struct Report {
     version: &'static str,
     library: String,
+    /// The active environment, or the system.
+    place: String,
+    is_seen_there: bool,
     devices: Vec<Offered>,
     not_offered: Vec<NotOffered>,
 }
@@ -87,6 +94,15 @@ fn not_offered() -> Vec<NotOffered> {
 impl Report {
     fn text(&self) -> Result<String> {
         let mut text = format!("Ferrule {}, {}\n", self.version, self.library);
+        match self.is_seen_there {
+            true => writeln!(text, "The loader of {} sees Ferrule.", self.place)?,
+            false => writeln!(
+                text,
+                "The loader of {} does NOT see Ferrule.\n  Remedy: run `ferrule register`, and unset \
+                 OCL_ICD_VENDORS if it is set. Or start programs with `ferrule run`",
+                self.place
+            )?,
+        }
         for Offered { name, kind, version, compute_units, memory_bytes, error, .. } in &self.devices
         {
             let memory = *memory_bytes as f64 / f64::from(1 << 30);
@@ -112,17 +128,36 @@ impl Report {
 impl Info {
     pub fn execute(self) -> Result<()> {
         let library = installation::library()?;
-        if !self.selected {
+        if self.probe {
+            let is_ours = |device: &Device| {
+                device.text(CL_DEVICE_VERSION).is_ok_and(|it| it.contains("Ferrule"))
+            };
+            ensure!(
+                Device::all(Kind::Cpu)?.iter().chain(&Device::all(Kind::Gpu)?).any(is_ours),
+                "it is not seen"
+            );
+            return Ok(());
+        }
+        let place = Where::default().place().unwrap_or(Place::System);
+        let Some(is_seen_there) = self.selected else {
+            // Other drivers get loaded too, and may crash or print.
+            let mut probe = Command::new(std::env::current_exe()?);
+            place.imitate(probe.args(["info", "--probe"]));
+            let is_seen = probe.output().is_ok_and(|it| it.status.success());
             // Loaders take their settings from the environment, so start again with those.
             let mut again = Command::new(std::env::current_exe()?);
-            again.args(["info", "--selected"]).args(self.json.then_some("--json"));
+            again
+                .args(["info", &format!("--selected={is_seen}")])
+                .args(self.json.then_some("--json"));
             return Err(Driver::new(&library)?.select(&mut again).exec()).context("cannot restart");
-        }
+        };
         let devices = [Device::all(Kind::Gpu)?, Device::all(Kind::Cpu)?].concat();
         ensure!(!devices.is_empty(), "the ICD loader could not load {}", library.display());
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             library: library.display().to_string(),
+            place: place.name(),
+            is_seen_there,
             devices: devices.into_iter().map(describe).collect::<Result<_>>()?,
             not_offered: not_offered(),
         };

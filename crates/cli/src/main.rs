@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod info;
 mod installation;
+mod registration;
 mod run;
 mod summary;
 mod trace;
@@ -26,6 +27,12 @@ enum Verb {
     Run(run::Run),
     Compile(compile::Compile),
     Cache(cache::Cache),
+    /// Make the driver visible to the active conda or virtual environment, or to the system
+    Register(registration::Where),
+    /// Undo what register did
+    Unregister(registration::Where),
+    /// Print the settings with which a shell's programs see this driver alone: eval "$(ferrule env)"
+    Env,
     /// Print a script that completes this command in a shell
     Completions {
         shell: clap_complete::Shell,
@@ -56,6 +63,9 @@ fn execute(verb: Verb) -> Result<ExitCode> {
         Verb::Info(info) => info.execute(),
         Verb::Compile(compile) => compile.execute(),
         Verb::Cache(cache) => cache.execute(),
+        Verb::Register(place) => place.place()?.register(),
+        Verb::Unregister(place) => place.place()?.unregister(),
+        Verb::Env => registration::print_settings(),
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Verb::command(), "ferrule", &mut script);

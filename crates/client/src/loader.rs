@@ -1,6 +1,7 @@
 //! Calls into the ICD loader.
 
 use std::ffi::c_void;
+use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -17,8 +18,19 @@ unsafe impl Send for Loaded {}
 unsafe impl Sync for Loaded {}
 
 fn load() -> Result<Loaded, libloading::Error> {
+    const NAME: &str = "libOpenCL.so.1";
     // SAFETY: the loader's initialisers ask nothing of the caller.
-    let library = Box::leak(Box::new(unsafe { Library::new("libOpenCL.so.1") }?));
+    let open = |path: &Path| unsafe { Library::new(path) };
+    // In a conda environment, the only one may lie beside the folder of Ferrule's programs.
+    let beside = || {
+        let path = std::env::current_exe()
+            .ok()?
+            .parent()
+            .filter(|it| it.ends_with("lib/ferrule"))?
+            .with_file_name(NAME);
+        open(&path).ok()
+    };
+    let library = Box::leak(Box::new(open(NAME.as_ref()).or_else(|error| beside().ok_or(error))?));
     // SAFETY: every field is a nullable pointer.
     let mut table: cl_icd_dispatch = unsafe { std::mem::zeroed() };
     macro_rules! resolve {

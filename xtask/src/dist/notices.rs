@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-const SHIPPED: [&str; 3] = ["-pferrule-cli", "-pferrule-compiler", "-pferrule-icd"];
+pub const SHIPPED: [&str; 3] = ["-pferrule-cli", "-pferrule-compiler", "-pferrule-icd"];
 
 fn is_notice(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();

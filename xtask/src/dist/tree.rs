@@ -10,6 +10,7 @@ use anyhow::Result;
 use xshell::cmd;
 
 use super::notices;
+use crate::toolchain::Toolchain;
 use crate::workspace::Workspace;
 
 pub const PROGRAMS: [&str; 3] = ["libferrule.so", "ferrulec", "ferrule"];
@@ -20,19 +21,26 @@ pub fn registration(prefix: &Path) -> Vec<u8> {
     [prefix.join("lib/libferrule.so").as_os_str().as_bytes(), b"\n"].concat()
 }
 
-pub fn assemble(workspace: &Workspace) -> Result<PathBuf> {
-    workspace.build()?;
+/// Without a toolchain, the programs are those of this machine's own build.
+pub fn assemble(workspace: &Workspace, toolchain: Option<&Toolchain>) -> Result<PathBuf> {
+    match toolchain.filter(|_| workspace.may_build) {
+        Some(toolchain) => toolchain.cargo("build").args(notices::SHIPPED).run()?,
+        None => workspace.build()?,
+    }
     let (shell, tree) = (&workspace.shell, workspace.target.join("tree"));
     shell.remove_path(&tree)?;
     let home = shell.create_dir(tree.join("lib/ferrule"))?;
     for name in PROGRAMS {
-        let (from, to) = (workspace.release(name), home.join(name));
-        cmd!(shell, "strip -o {to} {from}").quiet().run()?;
+        let from = toolchain.map_or(workspace.release(name), |it| it.release(name));
+        let (strip, to) =
+            (toolchain.map_or("strip".into(), |it| it.tool("strip")), home.join(name));
+        cmd!(shell, "{strip} -o {to} {from}").quiet().run()?;
     }
     symlink("../lib/ferrule/ferrule", shell.create_dir(tree.join("bin"))?.join("ferrule"))?;
     symlink("ferrule/libferrule.so", tree.join("lib/libferrule.so"))?;
 
-    let (ferrule, share) = (home.join("ferrule"), tree.join("share"));
+    let ferrule = home.join("ferrule");
+    let share = tree.join("share");
     let manual = shell.create_dir(share.join("man/man1"))?;
     cmd!(shell, "{ferrule} manual {manual}").quiet().run()?;
     for (language, path) in [

@@ -6,6 +6,7 @@ mod command;
 mod debugging;
 mod library;
 mod passes;
+mod registration;
 mod settings;
 
 use std::path::{Path, PathBuf};
