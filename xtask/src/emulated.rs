@@ -20,6 +20,21 @@ const EMULATOR: &str = "qemu-aarch64";
 /// With 256-bit SVE, `max` also checks pointers, which takes most of qemu's time unless it is switched off.
 const PROCESSORS: [&str; 2] = ["neoverse-n1", "max,sve256=on,pauth=off"];
 
+/// Tests that need of the system what qemu does not give.
+const SKIPPED: [&str; 7] = [
+    // It fails an assertion of its own when a forked child starts a thread.
+    "a_fork_during_a_build",
+    "a_forked_child_uses_the_cpu",
+    // It knows no subreapers, and no `clone` without an exit signal.
+    "a_program_that_adopts_orphans",
+    "the_compiler_is_no_child",
+    // It ignores this limit, and takes `LD_PRELOAD` for itself.
+    "under_a_limit_on_address_space",
+    "the_cores_that_openmp_has_taken",
+    // Its `mremap` cannot map a file a second time.
+    "keeps_its_compiler_when_the_file_is_replaced",
+];
+
 pub struct Emulation<'a> {
     workspace: &'a Workspace,
     toolchain: Toolchain<'a>,
@@ -75,10 +90,9 @@ impl<'a> Emulation<'a> {
     pub fn test(&self) -> Result<()> {
         for processor in PROCESSORS {
             let test = |name| {
-                self.on(
-                    processor,
-                    self.toolchain.cargo("test").args(["--workspace", "--test", name]),
-                )
+                let cargo =
+                    self.toolchain.cargo("test").args(["--workspace", "--test", name, "--"]);
+                self.on(processor, cargo.args(SKIPPED.iter().flat_map(|name| ["--skip", name])))
             };
             eprintln!("The API and kernel tests on {processor}");
             test("api").run()?;

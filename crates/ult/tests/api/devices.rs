@@ -171,6 +171,7 @@ fn each_device_describes_its_own_hardware() {
 
     let cores = std::thread::available_parallelism().unwrap().get() as u32;
     assert_eq!(query!(clGetDeviceInfo(cpu, CL_DEVICE_MAX_COMPUTE_UNITS) as u32), cores);
+    #[cfg(target_arch = "x86_64")]
     assert!(
         std::fs::read_to_string("/proc/cpuinfo")
             .unwrap()

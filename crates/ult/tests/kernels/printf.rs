@@ -103,7 +103,7 @@ fn the_cpu_has_printed_every_call_before_a_crash() {
         nix::sys::prctl::set_dumpable(false).unwrap();
         let rig = Rig::cpu();
         let buffer = rig.zeros::<i32>(1);
-        rig.launch(&rig.build(source, "").kernel("k", &[&buffer, &(1_u64 << 60)]), &[1], &[]);
+        rig.launch(&rig.build(source, "").kernel("k", &[&buffer, &(1_u64 << 50)]), &[1], &[]);
         rig.finish();
     });
     let output = output.expect("the kernel crashes");

@@ -17,6 +17,12 @@ pub fn lower(module: &Module, isa: &VectorIsa) {
     for call in module.calls_to(primitive::CLOCK) {
         call.replace(Builder::before(call).intrinsic("readcyclecounter", &[], &[]));
     }
+    // The rest are the driver's functions.
+    for import in module.functions().filter(|it| it.is_declaration()) {
+        import.set_calling_convention(0);
+        let calls = import.users().into_iter().filter(|it| it.callee() == Some(import));
+        calls.for_each(|call| call.set_calling_convention(0));
+    }
     // One thread runs a whole group, so only the wider fences are instructions.
     let fences = [
         (primitive::FENCE_DEVICE, true),

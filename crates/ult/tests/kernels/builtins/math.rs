@@ -192,10 +192,12 @@ fn arithmetic() {
         Row::real("mad", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
         Row::real("a * b + c", |[a, b, c]| a * b + c).within(-2.0..=2.).ulps(1., 1.).at_scale(4.),
         Row::real("fdim", |[x, y]| if x <= y { 0. } else { x - y }),
-        Row::real("fmax", |[x, y]| x.max(y)).at_scale(0.),
-        Row::real("fmin", |[x, y]| x.min(y)).at_scale(0.),
-        Row::real("maxmag", move |[x, y]| by_magnitude(x, y, [x, y, x.max(y)])).at_scale(0.),
-        Row::real("minmag", move |[x, y]| by_magnitude(x, y, [y, x, x.min(y)])).at_scale(0.),
+        Row::real("fmax", |[x, y]| quiet(x).max(quiet(y))).at_scale(0.),
+        Row::real("fmin", |[x, y]| quiet(x).min(quiet(y))).at_scale(0.),
+        Row::real("maxmag", move |[x, y]| by_magnitude(x, y, [x, y, quiet(x).max(quiet(y))]))
+            .at_scale(0.),
+        Row::real("minmag", move |[x, y]| by_magnitude(x, y, [y, x, quiet(x).min(quiet(y))]))
+            .at_scale(0.),
     ]);
 }
 
@@ -298,4 +300,9 @@ fn low_quotient(x: f64, y: f64) -> Option<f64> {
     let (a, b) = (x.abs() % (128. * y.abs()), y.abs());
     let quotient = ((a - remainder(a, b)) / b).round() % 128.;
     quotient.is_finite().then_some(quotient * x.signum() * y.signum())
+}
+
+/// On Arm, Rust's `max` of a number and a signalling NaN is a NaN.
+fn quiet(x: f64) -> f64 {
+    if x.is_nan() { f64::NAN } else { x }
 }

@@ -7,7 +7,7 @@ mod tests;
 use ferrule_binary::isa::arm::Level;
 
 use crate::cpu::target::{Gather, Linking, VectorIsa};
-use crate::llvm::{Builder, FloatPredicate, Value};
+use crate::llvm::{Builder, FloatPredicate, Opcode, Value};
 
 pub fn describe(level: Level) -> &'static VectorIsa {
     match level {
@@ -39,7 +39,7 @@ const NEON: VectorIsa = VectorIsa {
     streaming: None,
     estimate_rsqrt: |_, builder, input| estimate_rsqrt(builder, input),
     select_conversions: |_, _| false,
-    avoid_codegen_faults: |_, _| {},
+    avoid_codegen_faults: |_, function| hide_minima(function),
     // The stub is `ldr x16, 8` and `br x16`.
     linking: Linking {
         stub: &[0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6],
@@ -83,4 +83,14 @@ fn estimate_rsqrt(builder: &Builder, input: Value) -> Value {
         rough,
         builder.fmul(rough, step),
     )
+}
+
+/// LLVM 22 takes `x < y ? x : y` for `fminnm`, which differs for zeros and for signalling NaNs.
+fn hide_minima(function: Value) {
+    for select in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMSelect)) {
+        let test = select.operand(0);
+        if test.is(Opcode::LLVMFCmp) && test.operand(0).ty() == select.ty() {
+            select.set_operand(0, Builder::before(select).freeze(test));
+        }
+    }
 }
