@@ -160,9 +160,9 @@ impl Compiled {
     }
 
     fn emit(self) -> Result<CpuCode> {
-        Context::take_frame_bytes();
+        Context::take_frame_bytes(self.isa.vector_bytes);
         let object = self.machine.emit(&self.module, Output::Object)?;
-        let frame_bytes = Context::take_frame_bytes();
+        let frame_bytes = Context::take_frame_bytes(self.isa.vector_bytes);
         let link::Image { bytes: image, entry, relocations, imports, starts, .. } =
             link::link(&object, group_loops::ENTRY, self.isa.linking)?;
         let symbols = match self.assumes.debug {

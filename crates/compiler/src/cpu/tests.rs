@@ -24,7 +24,7 @@ pub fn listing(body: &str, isa: Isa, local_size: [u32; 3], listing: Listing) -> 
 }
 
 fn widest() -> Isa {
-    Isa::all().max_by_key(|&isa| super::isa::describe(isa).vector_bytes).unwrap()
+    "avx512".parse().unwrap()
 }
 
 fn report(body: &str, local_size: [u32; 3]) -> String {
@@ -41,9 +41,11 @@ fn given_values_that_spill_then_the_stack_frame_is_reported() {
     let loads: String = (0..100).map(|n| format!("int16 x{n} = a[{n}];")).collect();
     let stores: String = (0..100).rev().map(|n| format!("a[{n}] = x{};", 99 - n)).collect();
     let source = format!("kernel void k(volatile global int16* a) {{ {loads} {stores} }}");
-    for quick in [false, true] {
-        let code = generate(&source, &Variant { quick, ..variant([1; 3]) });
-        assert!(matches!(code.body, Body::Cpu(code) if code.frame_bytes >= 60 * 64));
+    let program = crate::front::build_source(&source, "").unwrap();
+    for (isa, quick) in Isa::all().flat_map(|isa| [(isa, false), (isa, true)]) {
+        let variant = Variant { quick, ..variant([1; 3]) };
+        let code = crate::generate(&program, 0, &Target::Cpu(isa), &variant).unwrap();
+        assert!(matches!(code.body, Body::Cpu(code) if code.frame_bytes >= 60 * 64), "{isa}");
     }
 }
 

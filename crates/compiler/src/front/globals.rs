@@ -54,7 +54,8 @@ pub fn move_out(module: &Module, variables: &[Value]) -> Result<Globals> {
         function.relocate_variables(&mut |builder, variable| {
             let offset = Value::i64(*block.offsets.get(&variable)? as i64);
             let base = *base.get_or_insert_with(|| block_address(module, builder));
-            Some(builder.pointer_cast(builder.offset(base, offset), variable.ty()))
+            // The checker knows each variable by its offset, so that stays even if it is 0.
+            Some(builder.pointer_cast(builder.gep(Type::i8(), base, &[offset]), variable.ty()))
         });
     }
     for &variable in variables {

@@ -190,7 +190,6 @@ impl Value {
         ffi!(LLVMSetOrdering(self.0, ordering));
     }
 
-    /// Makes an atomic access or a fence order memory among the same threads as `other`.
     /// Gives a `cmpxchg` the strongest orders.
     pub fn order_exchange(self) {
         let order = Ordering::LLVMAtomicOrderingSequentiallyConsistent;
@@ -200,6 +199,7 @@ impl Value {
         ));
     }
 
+    /// Makes an atomic access or a fence order memory among the same threads as `other`.
     pub fn copy_sync_scope(self, other: Value) {
         ffi!(LLVMSetAtomicSyncScopeID(self.0, LLVMGetAtomicSyncScopeID(other.0)));
     }

@@ -7,12 +7,13 @@
 //! Needs no analysis. Constant time.
 
 use crate::cpu::target::VectorIsa;
-use crate::llvm::Value;
+use crate::llvm::{Context, Value};
 
 pub fn set(function: Value, isa: &VectorIsa) {
     function.set_string_attribute("prefer-vector-width", &(isa.vector_bytes * 8).to_string());
     if isa.is_scalable {
         function.fix_vector_scale(isa.vector_bytes / 16);
+        Context::count_scalable_frames();
     }
     // A frame larger than the guard page must not step over it.
     function.set_string_attribute("probe-stack", "inline-asm");
