@@ -1,6 +1,7 @@
 //! The project's commands: `cargo xtask VERB`, one module a verb.
 
 mod apps;
+mod assemble;
 mod bindings;
 mod cts;
 mod dist;
@@ -49,6 +50,7 @@ enum Verb {
     /// Run generated kernels, and compare their results with an interpreter's
     Fuzz(forward::Fuzz),
     Apps(apps::Apps),
+    Assemble(assemble::Assemble),
     Bindings(bindings::Bindings),
     Dist(dist::Dist),
     /// Build the driver and install it
@@ -70,6 +72,7 @@ fn execute(arguments: Arguments) -> Result<()> {
         Verb::Soak(forward) => forward.execute(&workspace, "ferrule-bench", &["soak"]),
         Verb::Fuzz(fuzz) => fuzz.execute(&workspace),
         Verb::Apps(apps) => apps.execute(&workspace),
+        Verb::Assemble(assemble) => assemble.execute(&workspace),
         Verb::Bindings(bindings) => bindings.execute(&workspace),
         Verb::Dist(dist) => dist.execute(&workspace),
         Verb::Install(location) => location.install(&workspace),

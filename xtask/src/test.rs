@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
+use crate::assemble::{Assembler, TARGETS};
 use crate::emulated::Emulation;
 use crate::install::Location;
 use crate::system;
 use crate::toolchain::Target;
 use crate::workspace::Workspace;
 
-const PYTHON_PACKAGES: &[&str] =
-    &["mako==1.3.*", "mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
+const PYTHON_PACKAGES: &[&str] = &["mypy==1.18.*", "pyopencl==2026.1.*", "ruff==0.14.*"];
 const PYTHON_FOLDERS: &[&str] =
     &["crates/bench/python", "examples/python", "packaging", "xtask/python"];
 
@@ -50,7 +50,7 @@ impl Test {
         let _cache = shell.push_env("XDG_CACHE_HOME", workspace.target.join("test-cache"));
         cmd!(shell, "cargo test --release --workspace --no-fail-fast").run()?;
         check_optimised_code(workspace)?;
-        build_benchmark_for_other_devices(workspace, &python)?;
+        build_benchmark_for_other_devices(workspace)?;
         run_examples(workspace)?;
         try_installation(workspace, &python)
     }
@@ -86,19 +86,15 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
 }
 
 /// The compiler gives no PTX in which a cycle has neither a poll nor a proven bound.
-fn build_benchmark_for_other_devices(workspace: &Workspace, python: &Path) -> Result<()> {
-    eprintln!("The benchmark's programs as PTX, and as code for AArch64");
+fn build_benchmark_for_other_devices(workspace: &Workspace) -> Result<()> {
+    eprintln!("The benchmark's programs as PTX, each for one generation of GPU, and for AArch64");
     let (shell, temporary) = (&workspace.shell, workspace.shell.create_temp_dir()?);
-    let [ferrule, bench] = ["ferrule", "ferrule-bench"].map(|name| workspace.release(name));
-    let folder = temporary.path();
-    cmd!(shell, "{ferrule} run -- {bench} programs {folder} --size small --python {python}")
-        .run()?;
-    let mut programs = shell.read_dir(folder)?;
-    programs.retain(|path| path.extension().is_some_and(|extension| extension == "program"));
-    ensure!(programs.len() > 100, "the benchmark saved only {} programs", programs.len());
-    programs.sort();
-    for (program, level) in programs.iter().zip(["neon82", "sve256"].into_iter().cycle()) {
-        let options = shell.read_file(program.with_extension("options"))?;
+    let (ferrule, assembler) = (workspace.release("ferrule"), Assembler::new(workspace)?);
+    for (index, (program, options)) in
+        assembler.benchmark_programs(temporary.path())?.iter().enumerate()
+    {
+        let (target, level) = (TARGETS[index % TARGETS.len()], ["neon82", "sve256"][index % 2]);
+        ensure!(assembler.check(program, options, target)?.is_some(), "{program:?} does not build");
         let compile = cmd!(shell, "{ferrule} compile {program} --show ptx --options {options}");
         compile.quiet().ignore_stdout().run()?;
         let binary = program.with_extension("bin");

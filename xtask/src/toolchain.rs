@@ -65,11 +65,17 @@ impl<'a> Toolchain<'a> {
         let [arch, _, platform] = Target::HOST.names();
         let tools = [format!("gxx_impl_{platform}=14"), format!("sysroot_{platform}={GLIBC}")];
         let libraries = conda_environment(workspace, "old-libraries", CONDA_LIBRARIES)?;
+        let tools = conda_environment(workspace, "old-tools", &tools)?;
+        // With this file, each program would look for its libraries in the environment.
+        for release in
+            workspace.shell.read_dir(tools.join(format!("lib/gcc/{arch}-conda-linux-gnu")))?
+        {
+            workspace.shell.remove_path(release.join("specs"))?;
+        }
         Ok(Self {
             workspace,
             target: Target::HOST,
-            tools: conda_environment(workspace, "old-tools", &tools)?
-                .join(format!("bin/{arch}-conda-linux-gnu-")),
+            tools: tools.join(format!("bin/{arch}-conda-linux-gnu-")),
             rust: None,
             host_llvm: Some(libraries.clone()),
             target_llvm: libraries,

@@ -13,10 +13,12 @@ use crate::isa::Isa;
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum Target {
     Cpu(Isa),
-    /// An NVIDIA GPU; `sm` is 90 for Hopper.
+    /// An NVIDIA GPU on the direct path; `sm` is 90 for Hopper.
     Nvidia {
         sm: u32,
     },
+    /// One that libcuda drives.
+    Cuda(nvidia::PtxTarget),
 }
 
 /// What code may assume about its launches. In one [mode](Self::mode), every variant of a
@@ -86,4 +88,5 @@ pub struct Code {
 pub enum Body {
     Cpu(cpu::CpuCode),
     Nvidia(nvidia::NvidiaCode),
+    Ptx(nvidia::PtxCode),
 }

@@ -75,9 +75,13 @@ enum Show {
 fn device() -> impl TypedValueParser<Value = Target> {
     let kinds = [
         PossibleValue::new("cpu").help("This machine's CPU"),
-        PossibleValue::new("gpu").help("An NVIDIA Hopper GPU"),
+        PossibleValue::new("gpu").help("An NVIDIA Hopper GPU, driven directly"),
     ];
-    let names = kinds.into_iter().chain(Isa::all().map(|isa| isa.name().into()));
+    let for_cuda = Target::all_for_cuda().map(|target| {
+        let name = target.to_string();
+        PossibleValue::new(&name).hide(name.contains('+'))
+    });
+    let names = kinds.into_iter().chain(Isa::all().map(|isa| isa.name().into())).chain(for_cuda);
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
@@ -121,7 +125,7 @@ impl Compile {
         let options = &text::from_bytes(self.options.as_bytes());
         let capabilities = match self.device {
             Target::Cpu(_) => ferrule_cpu::capabilities(),
-            Target::Nvidia { .. } => ferrule_nvidia::capabilities(),
+            Target::Nvidia { .. } | Target::Cuda(_) => ferrule_nvidia::capabilities(),
         };
         // For no compiler's identity, a binary opens as its portable IR.
         let saved = match container::load(bytes, &Default::default()) {

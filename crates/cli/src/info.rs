@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, ensure};
 use ferrule_client::sys::*;
 use ferrule_client::{Context, Device, Driver, Kind};
 use ferrule_kmd::{Linux, LinuxClock};
-use ferrule_nvidia::{Policy, Refusal, survey};
+use ferrule_nvidia::{Policy, Refusal, Route, Survey, survey};
 use serde::Serialize;
 
 use crate::registration::{Place, Where};
@@ -48,6 +48,9 @@ struct Offered {
     compute_units: u32,
     memory_bytes: u64,
     extensions: Vec<String>,
+    /// For a GPU, `direct` or `cuda`, and why.
+    path: Option<&'static str>,
+    path_reason: Option<String>,
     /// Why the test kernel failed.
     error: Option<String>,
 }
@@ -72,7 +75,11 @@ fn try_kernel(device: Device) -> Result<()> {
     Ok(())
 }
 
-fn describe(device: Device) -> Result<Offered> {
+fn describe(device: Device, survey: &Survey) -> Result<Offered> {
+    let uuid: [u8; 16] = device.value(CL_DEVICE_UUID_KHR)?;
+    let index = survey.devices.iter().position(|gpu| gpu.info().uuid == uuid);
+    let route = index.map(|index| survey.routes[index].clone());
+    let (path, path_reason) = route.map(|Route { path, reason }| (path, reason)).unzip();
     Ok(Offered {
         name: device.text(CL_DEVICE_NAME)?,
         kind: device.kind.name(),
@@ -80,12 +87,13 @@ fn describe(device: Device) -> Result<Offered> {
         compute_units: device.value(CL_DEVICE_MAX_COMPUTE_UNITS)?,
         memory_bytes: device.value(CL_DEVICE_GLOBAL_MEM_SIZE)?,
         extensions: device.text(CL_DEVICE_EXTENSIONS)?.split_whitespace().map(Into::into).collect(),
+        path,
+        path_reason,
         error: try_kernel(device).err().map(|error| format!("{error:#}")),
     })
 }
 
-fn not_offered() -> Vec<NotOffered> {
-    let survey = survey(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured());
+fn not_offered(survey: Survey) -> Vec<NotOffered> {
     let describe =
         |Refusal { name, reason, remedy }| NotOffered { name, reason, remedy: remedy.into() };
     survey.refusals.into_iter().map(describe).collect()
@@ -103,13 +111,16 @@ impl Report {
                 self.place
             )?,
         }
-        for Offered { name, kind, version, compute_units, memory_bytes, error, .. } in &self.devices
-        {
+        for device in &self.devices {
+            let Offered { name, kind, version, compute_units, memory_bytes, error, .. } = device;
             let memory = *memory_bytes as f64 / f64::from(1 << 30);
             writeln!(
                 text,
                 "\n{kind}: {name}\n  {version}, {compute_units} compute units, {memory:.1} GiB"
             )?;
+            if let Some((path, reason)) = device.path.zip(device.path_reason.as_ref()) {
+                writeln!(text, "  It takes the {path} path: {reason}.")?;
+            }
             match error {
                 None => writeln!(text, "  A test kernel ran correctly.")?,
                 Some(error) => writeln!(text, "  A test kernel FAILED: {error}")?,
@@ -153,13 +164,14 @@ impl Info {
         };
         let devices = [Device::all(Kind::Gpu)?, Device::all(Kind::Cpu)?].concat();
         ensure!(!devices.is_empty(), "the ICD loader could not load {}", library.display());
+        let survey = survey(Arc::new(Linux), Arc::new(LinuxClock), Policy::configured());
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             library: library.display().to_string(),
             place: place.name(),
             is_seen_there,
-            devices: devices.into_iter().map(describe).collect::<Result<_>>()?,
-            not_offered: not_offered(),
+            devices: devices.into_iter().map(|it| describe(it, &survey)).collect::<Result<_>>()?,
+            not_offered: not_offered(survey),
         };
         print(if self.json {
             serde_json::to_string_pretty(&report)? + "\n"

@@ -22,13 +22,14 @@ use ferrule_binary::explain::{Explanation, PassInfo, PassOptions};
 use ferrule_binary::program::Module;
 use ferrule_binary::protocol::Listing;
 
+use crate::nvptx::Gpu;
 use crate::pipeline::Runner;
 
 /// The passes and analyses that make code for `target`, in order.
 pub fn passes(target: &Target) -> Vec<PassInfo> {
     let own = match target {
         Target::Cpu(_) => cpu::passes(),
-        Target::Nvidia { .. } => nvptx::passes(),
+        Target::Nvidia { .. } | Target::Cuda(_) => nvptx::passes(),
     };
     [lower::passes(), own].concat()
 }
@@ -46,7 +47,8 @@ pub fn generate(
             context.discard_names();
             cpu::compile(program, kernel, target, variant, &Runner::default())?.code()
         }
-        Target::Nvidia { sm } => nvptx::generate(program, kernel, sm, variant),
+        Target::Nvidia { sm } => nvptx::generate(program, kernel, Gpu::direct(sm)?, variant),
+        Target::Cuda(ptx) => nvptx::generate(program, kernel, Gpu::through_libcuda(ptx), variant),
     }
 }
 
@@ -64,7 +66,12 @@ pub fn explain(
         Target::Cpu(target) => {
             cpu::compile(program, kernel, target, variant, runner)?.listing(listing)
         }
-        Target::Nvidia { sm } => nvptx::explain(program, kernel, sm, variant, listing, runner),
+        Target::Nvidia { sm } => {
+            nvptx::explain(program, kernel, Gpu::direct(sm)?, variant, listing, runner)
+        }
+        Target::Cuda(ptx) => {
+            nvptx::explain(program, kernel, Gpu::through_libcuda(ptx), variant, listing, runner)
+        }
     }
 }
 

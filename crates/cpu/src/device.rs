@@ -47,7 +47,7 @@ impl Cpu {
     fn isa(&self) -> Isa {
         match self.0.info.target {
             Target::Cpu(isa) => isa,
-            Target::Nvidia { .. } => unreachable!("the host is a CPU"),
+            Target::Nvidia { .. } | Target::Cuda(_) => unreachable!("the host is a CPU"),
         }
     }
 }

@@ -3,14 +3,8 @@
 //! The device and the compiler both read them here. The layouts in the other modules are Hopper's, so a
 //! generation that changes one of those needs more than a table.
 
-/// The threads that run in step, on every generation.
-pub const WARP_SIZE: u32 = 32;
-
-/// An SM has this many partitions. Each has its share of the registers, and a warp stays in one.
-const PARTITIONS_PER_SM: u32 = 4;
-
-/// A thread's registers are allocated in multiples of this.
-const REGISTER_GRANULE: u32 = 8;
+use crate::Multiprocessor;
+use crate::multiprocessor::WARP_SIZE;
 
 #[derive(Debug)]
 pub struct Generation {
@@ -23,13 +17,9 @@ pub struct Generation {
     pub copy_class: u32,
 
     pub sms_per_tpc: u32,
-    pub warps_per_sm: u32,
-    pub blocks_per_sm: u32,
-    pub registers_per_sm: u32,
-    pub max_registers_per_thread: u32,
+    pub multiprocessor: Multiprocessor,
     pub max_block: [u32; 3],
     pub max_grid: [u32; 3],
-    pub cache_line_bytes: u32,
     pub timer_resolution_ns: u64,
 
     /// Where a kernel's parameters start in constant bank 0.
@@ -54,13 +44,9 @@ pub const HOPPER: Generation = Generation {
     copy_class: 0xc8b5,
 
     sms_per_tpc: 2,
-    warps_per_sm: 64,
-    blocks_per_sm: 32,
-    registers_per_sm: 65536,
-    max_registers_per_thread: 255,
+    multiprocessor: Multiprocessor { warps: 64, blocks: 32, registers: 65536 },
     max_block: [1024, 1024, 64],
     max_grid: [0x7fff_ffff, 0xffff, 0xffff],
-    cache_line_bytes: 128,
     timer_resolution_ns: 32,
 
     parameter_offset: 0x210,
@@ -100,24 +86,11 @@ impl Generation {
         fitting.unwrap_or(self.max_shared_bytes() >> 10) / 4 + 1
     }
 
-    /// How many blocks an SM holds at once, if shared memory is no limit.
-    #[inline]
-    pub fn resident_blocks(&self, threads: u32, registers: u32) -> u32 {
-        let warp_registers = registers.max(1).next_multiple_of(REGISTER_GRANULE) * WARP_SIZE;
-        let warps = self.registers_per_sm / PARTITIONS_PER_SM / warp_registers * PARTITIONS_PER_SM;
-        (warps.min(self.warps_per_sm) / threads.div_ceil(WARP_SIZE)).min(self.blocks_per_sm)
-    }
-
-    /// The most registers a thread with which an SM still holds a block of this size.
-    pub fn max_registers(&self, threads: u32) -> u32 {
-        let each = self.registers_per_sm / threads.next_multiple_of(PARTITIONS_PER_SM * WARP_SIZE);
-        (each - each % REGISTER_GRANULE).min(self.max_registers_per_thread)
-    }
-
     /// The local memory that a TPC needs for all its threads.
     pub fn local_bytes_per_tpc(&self, bytes_per_thread: u32) -> u64 {
         let per_warp = (u64::from(bytes_per_thread) * u64::from(WARP_SIZE)).next_multiple_of(0x200);
-        (per_warp * u64::from(self.warps_per_sm * self.sms_per_tpc)).next_multiple_of(0x8000)
+        (per_warp * u64::from(self.multiprocessor.warps * self.sms_per_tpc))
+            .next_multiple_of(0x8000)
     }
 
     pub fn boost_clock_mhz(&self, device_id: u16) -> u32 {

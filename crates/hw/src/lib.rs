@@ -15,12 +15,14 @@ mod generation;
 pub mod headers;
 pub mod host;
 pub mod method;
+mod multiprocessor;
 pub mod qmd;
 pub mod ring;
 
-pub use generation::{Generation, HOPPER, WARP_SIZE};
+pub use generation::{Generation, HOPPER};
 pub use layout::{Layout, Shifted, UpperFirst};
 pub use method::Method;
+pub use multiprocessor::{CACHE_LINE_BYTES, Multiprocessor, WARP_SIZE};
 
 #[cfg(test)]
 mod tests;

@@ -59,11 +59,11 @@ fn a_descriptor_spans_words() {
 
 #[test]
 fn occupancy_follows_threads_and_registers() {
-    assert_eq!(HOPPER.resident_blocks(32, 16), 32);
-    assert_eq!(HOPPER.resident_blocks(256, 32), 8);
-    assert_eq!(HOPPER.resident_blocks(256, 33), 6);
-    assert_eq!(HOPPER.resident_blocks(1024, 64), 1);
-    assert_eq!(HOPPER.resident_blocks(1024, 65), 0);
+    assert_eq!(HOPPER.multiprocessor.resident_blocks(32, 16), 32);
+    assert_eq!(HOPPER.multiprocessor.resident_blocks(256, 32), 8);
+    assert_eq!(HOPPER.multiprocessor.resident_blocks(256, 33), 6);
+    assert_eq!(HOPPER.multiprocessor.resident_blocks(1024, 64), 1);
+    assert_eq!(HOPPER.multiprocessor.resident_blocks(1024, 65), 0);
     assert_eq!(HOPPER.shared_memory_config(33 << 10), 17);
 }
 
@@ -72,9 +72,9 @@ fn the_limit_on_registers_is_the_most_with_which_a_block_fits() {
     for (generation, threads) in
         Generation::ALL.iter().flat_map(|it| (1..=1024).map(move |n| (it, n)))
     {
-        let most = generation.max_registers(threads);
-        assert!(generation.resident_blocks(threads, most) > 0);
-        let is_capped = most == generation.max_registers_per_thread;
-        assert!(is_capped || generation.resident_blocks(threads, most + 1) == 0);
+        let most = generation.multiprocessor.max_registers(threads);
+        assert!(generation.multiprocessor.resident_blocks(threads, most) > 0);
+        let is_capped = most == crate::Multiprocessor::MOST_REGISTERS_PER_THREAD;
+        assert!(is_capped || generation.multiprocessor.resident_blocks(threads, most + 1) == 0);
     }
 }

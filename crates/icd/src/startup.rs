@@ -55,10 +55,10 @@ pub struct OwnPlatform(Arc<Platform>);
 
 impl OwnPlatform {
     pub fn new(os: Arc<dyn Os>, clock: Arc<dyn Clock>) -> Self {
-        Self::with_policy(os, clock, Policy::ALL)
+        Self::with_policy(os, clock, Policy::DIRECT)
     }
 
-    fn with_policy(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Self {
+    pub fn with_policy(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Self {
         let gpus = ferrule_nvidia::devices(os, clock.clone(), policy);
         Self::with_devices(Arc::new(Cpu::new(clock)), gpus)
     }

@@ -1,8 +1,7 @@
 //! The optional parts of OpenCL that an NVIDIA GPU has.
 
-use ferrule_hw::{Generation, WARP_SIZE};
-use ferrule_runtime::cl::*;
-use ferrule_runtime::device::{Capabilities, PciAddress};
+use ferrule_hw::WARP_SIZE;
+use ferrule_runtime::device::Capabilities;
 
 pub fn capabilities() -> Capabilities {
     let mut capabilities = Capabilities::portable(vec![WARP_SIZE]);
@@ -22,21 +21,4 @@ pub fn capabilities() -> Capabilities {
         "cl_intel_subgroups_short",
     ]);
     capabilities
-}
-
-/// The answers of `cl_nv_device_attribute_query`.
-pub fn attributes(generation: &Generation, pci: PciAddress) -> Vec<(u32, u32)> {
-    vec![
-        (CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, generation.sm / 10),
-        (CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, generation.sm % 10),
-        (CL_DEVICE_REGISTERS_PER_BLOCK_NV, generation.registers_per_sm),
-        (CL_DEVICE_WARP_SIZE_NV, WARP_SIZE),
-        (CL_DEVICE_GPU_OVERLAP_NV, CL_TRUE),
-        (CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, CL_FALSE),
-        (CL_DEVICE_INTEGRATED_MEMORY_NV, CL_FALSE),
-        (CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV, 2),
-        (CL_DEVICE_PCI_BUS_ID_NV, pci.bus),
-        (CL_DEVICE_PCI_SLOT_ID_NV, pci.device << 3 | pci.function),
-        (CL_DEVICE_PCI_DOMAIN_ID_NV, pci.domain),
-    ]
 }

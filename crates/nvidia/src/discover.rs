@@ -1,17 +1,13 @@
-//! Finds the GPUs that Ferrule can drive, and says why it cannot drive the others.
+//! Chooses a path to each GPU, and says why the others are not offered.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
-use ferrule_hw::Generation;
-use ferrule_kmd::nvidia::abi::escapes::Card;
-use ferrule_kmd::nvidia::{Client, Error, Gpu};
-use ferrule_kmd::{Clock, Errno, Os};
+use ferrule_kmd::{Clock, Os};
 use ferrule_runtime::device::Device;
-use ferrule_runtime::settings::settings;
+use ferrule_runtime::settings::{GpuPaths, settings};
 
-use crate::device::NvidiaDevice;
-use crate::visible;
+use crate::cuda;
+use crate::direct::discover::{self as direct, Declined, Findings, Wanted};
 
 /// A GPU that is not offered.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -21,28 +17,39 @@ pub struct Refusal {
     pub remedy: &'static str,
 }
 
+/// The path to a GPU that is offered.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Route {
+    /// As `FERRULE_GPU` names it.
+    pub path: &'static str,
+    pub reason: String,
+}
+
 #[derive(Default)]
 pub struct Survey {
     pub devices: Vec<Arc<dyn Device>>,
+    /// One for each device.
+    pub routes: Vec<Route>,
     pub refusals: Vec<Refusal>,
 }
 
 /// Which of the GPUs that could be driven are wanted.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a> {
-    pub is_enabled: bool,
+    pub paths: GpuPaths,
     /// The direct path rests on how x86-64 orders writes to a device.
     pub suits_host: bool,
-    /// A list in the form of `CUDA_VISIBLE_DEVICES`.
+    /// A list in the form of `CUDA_VISIBLE_DEVICES`. libcuda reads that variable itself.
     pub visible: Option<&'a str>,
 }
 
 impl Policy<'static> {
-    pub const ALL: Self = Self { is_enabled: true, suits_host: true, visible: None };
+    /// Takes nothing from the machine but through the [`Os`].
+    pub const DIRECT: Self = Self { paths: GpuPaths::Direct, suits_host: true, visible: None };
 
     pub fn configured() -> Self {
         Self {
-            is_enabled: settings().gpu,
+            paths: settings().gpu,
             suits_host: cfg!(target_arch = "x86_64"),
             visible: settings().visible_gpus.as_deref(),
         }
@@ -59,6 +66,9 @@ pub fn devices(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Vec<Ar
     if tracing::enabled!(tracing::Level::INFO) {
         survey.add_others(&*os);
     }
+    for (device, Route { path, reason }) in survey.devices.iter().zip(survey.routes) {
+        tracing::info!("{} takes the {path} path: {reason}", device.info().name);
+    }
     for Refusal { name, reason, remedy } in survey.refusals {
         tracing::info!("{name} is not offered: {reason}; {remedy}");
     }
@@ -73,101 +83,86 @@ pub fn survey(os: Arc<dyn Os>, clock: Arc<dyn Clock>, policy: Policy) -> Survey 
     survey
 }
 
-fn refusal(name: String, error: &Error) -> Refusal {
-    let remedy = match error {
-        Error::Open(_, Errno::EACCES | Errno::EPERM) => "give this user access to /dev/nvidia*",
-        Error::Open(..) => {
-            "load NVIDIA's kernel modules, for example with `nvidia-modprobe -u -c 0`"
-        }
-        Error::UncheckedRelease(_) => "install one of those releases, or a newer Ferrule",
-        _ => "see `nvidia-smi` and the kernel's log; MIG mode is not supported",
-    };
-    Refusal { name, reason: error.to_string(), remedy }
-}
-
-fn card_name(card: &Card) -> String {
-    let pci = &card.pci;
-    format!("the NVIDIA GPU at {:04x}:{:02x}:{:02x}", pci.domain, pci.bus, pci.slot)
-}
-
 impl Survey {
     fn add_nvidia(&mut self, os: &Arc<dyn Os>, clock: &Arc<dyn Clock>, policy: Policy) {
-        let (cards, client) =
-            match Client::open(os).and_then(|client| Ok((client.cards()?, client))) {
-                Ok(found) => found,
-                Err(Error::Open(_, Errno::ENOENT)) => {
-                    return tracing::info!("NVIDIA's kernel module is not loaded");
-                }
-                Err(error) => return self.refusals.push(refusal("any NVIDIA GPU".into(), &error)),
-            };
-        if !policy.is_enabled || !policy.suits_host {
-            let (reason, remedy) = match policy.suits_host {
-                true => ("FERRULE_GPU=0 hides it", "unset the variable"),
-                false => ("Ferrule drives GPUs only on x86-64 hosts", OTHER_DRIVER),
-            };
-            let refusal = |card| Refusal { name: card_name(card), reason: reason.into(), remedy };
-            return self.refusals.extend(cards.iter().map(refusal));
+        let find = |wanted| direct::find(os, clock, wanted);
+        let Findings { devices, mut declined } = match policy.paths {
+            GpuPaths::Cuda => {
+                let all = Declined::all("FERRULE_GPU=cuda rules out the direct path", None);
+                Findings { devices: Vec::new(), declined: vec![all] }
+            }
+            GpuPaths::None => find(Wanted::Not {
+                reason: "FERRULE_GPU=0 hides it",
+                remedy: Some("unset the variable"),
+            }),
+            _ if !policy.suits_host => find(Wanted::Not {
+                reason: "GPUs are driven directly only on x86-64 hosts",
+                remedy: None,
+            }),
+            _ => find(Wanted::Listed(policy.visible)),
+        };
+        for device in devices {
+            self.offer(device, "direct", "its generation and its kernel module are known");
         }
-        // Slurm and containers number only the GPUs that they let a job open.
-        let (cards, closed): (Vec<_>, Vec<_>) =
-            cards.into_iter().partition(|card| client.may_open(card));
-        self.refusals.extend(closed.iter().map(|card| Refusal {
-            name: card_name(card),
-            reason: format!("this process may not open /dev/nvidia{}", card.minor),
-            remedy: "give this user, job or container access to it",
-        }));
-        // A hidden GPU is opened only if its UUID is needed.
-        let gpus = vec![OnceCell::new(); cards.len()];
-        let gpu = |index: usize| gpus[index].get_or_init(|| Gpu::open(&client, &cards[index]));
-        let uuid_of = |index| Some(gpu(index).as_ref().ok()?.uuid());
-        let all = 0..cards.len();
-        let chosen = policy
-            .visible
-            .map_or(all.clone().collect(), |list| visible::select(list, cards.len(), uuid_of));
-        for index in all.filter(|index| !chosen.contains(index)) {
-            self.refusals.push(Refusal {
-                name: card_name(&cards[index]),
-                reason: "CUDA_VISIBLE_DEVICES hides it".into(),
-                remedy: "add it to that list, or unset the variable",
-            });
-        }
-        for index in chosen {
-            let card = &cards[index];
-            if let Err(error) = gpu(index).clone().and_then(|gpu| self.add(os, clock, card, gpu)) {
-                self.refusals.push(refusal(card_name(card), &error));
+        let mut remedy = "unset FERRULE_GPU, so that libcuda may drive it";
+        if matches!(policy.paths, GpuPaths::Cuda | GpuPaths::Either)
+            && declined.iter().any(|gpu| gpu.remedy.is_none())
+        {
+            remedy = "install NVIDIA's driver, release 535 or later, and see `nvidia-smi`";
+            let why = self.add_through_libcuda(clock, &mut declined);
+            for gpu in declined.iter_mut().filter(|gpu| gpu.remedy.is_none()) {
+                gpu.reason += &format!(", and {why}");
             }
         }
+        self.refusals.extend(declined.into_iter().map(|gpu| Refusal {
+            name: gpu.name,
+            reason: gpu.reason,
+            remedy: gpu.remedy.unwrap_or(remedy),
+        }));
     }
 
-    fn add(
+    fn offer(&mut self, device: Arc<dyn Device>, path: &'static str, reason: &str) {
+        self.devices.push(device);
+        self.routes.push(Route { path, reason: reason.into() });
+    }
+
+    /// Takes the GPUs that libcuda knows out of `declined`. Returns why it does not drive the rest.
+    fn add_through_libcuda(
         &mut self,
-        os: &Arc<dyn Os>,
         clock: &Arc<dyn Clock>,
-        card: &Card,
-        gpu: Arc<Gpu>,
-    ) -> Result<(), Error> {
-        let Some(generation) = Generation::with_architecture(gpu.architecture()?) else {
-            let reason = "only Hopper GPUs (H100, H200) are supported".into();
-            self.refusals.push(Refusal { name: gpu.name()?, reason, remedy: OTHER_DRIVER });
-            return Ok(());
+        declined: &mut Vec<Declined>,
+    ) -> String {
+        let gpus = match cuda::discover::list() {
+            Ok(gpus) => gpus,
+            Err(why) => return why,
         };
-        if gpu.is_shared()? {
-            self.devices.push(Arc::new(NvidiaDevice::new(os, clock, card, gpu, generation)?));
-        } else {
-            let reason = "its compute mode is exclusive or prohibited".into();
-            self.refusals.push(Refusal { name: card_name(card), reason, remedy: OTHER_DRIVER });
+        let direct: Vec<_> = self.devices.iter().map(|device| device.info().pci).collect();
+        for gpu in gpus.iter().filter(|gpu| !direct.contains(&Some(gpu.pci))) {
+            let is_about =
+                |it: &&Declined| it.remedy.is_none() && it.pci.is_none_or(|it| it == gpu.pci);
+            let reason = declined.iter().find(is_about).map_or("libcuda lists it", |it| &it.reason);
+            match gpu.device(clock) {
+                Ok(device) => self.offer(device, "cuda", reason),
+                Err(reason) => {
+                    self.refusals.push(Refusal {
+                        name: gpu.name.clone(),
+                        reason,
+                        remedy: OTHER_DRIVER,
+                    });
+                }
+            }
         }
-        Ok(())
+        declined.retain(|it| !gpus.iter().any(|gpu| it.pci.is_none_or(|pci| pci == gpu.pci)));
+        "libcuda does not list it".into()
     }
 
     fn add_others(&mut self, os: &dyn Os) {
         for node in os.drm_nodes() {
             let (reason, remedy) = match node.driver.as_deref() {
                 Ok("nvidia-drm") => continue,
-                Ok(driver @ ("nouveau" | "nova")) => (
-                    format!("its kernel driver is {driver}"),
-                    "for a Hopper GPU, install NVIDIA's kernel module",
-                ),
+                Ok(driver @ ("nouveau" | "nova")) => {
+                    (format!("its kernel driver is {driver}"), "install NVIDIA's driver")
+                }
                 Ok(driver) => {
                     (format!("its kernel driver, {driver}, is not supported"), OTHER_DRIVER)
                 }

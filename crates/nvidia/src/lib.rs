@@ -1,37 +1,16 @@
-//! The NVIDIA device, which drives a GPU through the kernel module with its own command buffers.
-//!
-//! The modules are layers, and each imports only from those above it in this table.
+//! The NVIDIA device. There are two paths to a GPU, and [`discover`] chooses one for each.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`memory`] | Pools video memory and pinned host memory |
-//! | [`connection`] | Holds an open GPU: its memory, clocks, semaphores and health |
-//! | [`channel`] | Encodes commands, and hands them to the GPU |
-//! | [`transfer`] | Copies between ordinary host memory and the GPU, on the caller's thread |
-//! | [`work`] | Loads kernels, and describes what the GPU can do alone |
-//! | [`scheduler`] | Puts that work on the compute channels |
-//! | [`session`] | Owns all of those for the contexts of one process, and turns ops into work |
-//! | [`stream`] | Keeps a queue's order, and resumes launches that were suspended |
-//! | [`device`], [`discover`] | Offer GPUs to the runtime |
-//!
-//! The GPU never holds more than a fraction of a second of work, so that it is soon idle when the
-//! process ends.
+//! | [`common`] | Heaps, staging, launch planning and the order of queues, for both paths |
+//! | [`direct`] | Drives Hopper through the kernel module, with its own command buffers |
+//! | [`cuda`] | Drives any GPU since Turing through libcuda |
 
 mod capabilities;
-mod channel;
-mod connection;
-mod device;
+mod common;
+mod cuda;
+mod direct;
 mod discover;
-mod error;
-mod memory;
-mod scheduler;
-mod session;
-mod stream;
-mod transfer;
-mod unforked;
-mod visible;
-mod watcher;
-mod work;
 
 pub use capabilities::capabilities;
-pub use discover::{Policy, Refusal, Survey, devices, survey};
+pub use discover::{Policy, Refusal, Route, Survey, devices, survey};

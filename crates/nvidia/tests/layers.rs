@@ -66,12 +66,13 @@ fn no_files_import_each_other_in_a_cycle() {
         imports.insert(module, files.filter(|&file| file != module).collect());
         // Methods that one file adds to the type of another are used with no import.
         for line in code.lines().filter(|it| it.starts_with("impl") && !it.contains(" for ")) {
-            let name = line.split(' ').nth(1).unwrap().split('<').next().unwrap();
+            let name = line.rsplit(' ').nth(1).unwrap().split('<').next().unwrap();
             let is_own = ["struct", "enum"].iter().any(|it| code.contains(&format!("{it} {name}")));
             assert!(is_own, "{module:?} extends {name}");
         }
     }
-    assert!(imports[&vec!["device".to_string()]].contains(&vec!["scheduler".to_string()]));
+    let direct = |name: &str| vec!["direct".to_string(), name.into()];
+    assert!(imports[&direct("device")].contains(&direct("scheduler")));
 
     while let Some((&lowest, _)) = imports.iter().find(|(_, files)| files.is_empty()) {
         imports.remove(lowest);

@@ -57,8 +57,8 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
     /// `FERRULE_WHEEL`: whether the copy that the wheel registers with PyOpenCL offers a platform.
     pub wheel: bool,
-    /// `FERRULE_GPU`: whether GPUs are offered.
-    pub gpu: bool,
+    /// `FERRULE_GPU`: the paths by which GPUs are offered.
+    pub gpu: GpuPaths,
     /// `FERRULE_GPU_MEMORY`: the most MiB that a GPU reports.
     pub gpu_memory: Option<u64>,
     /// `FERRULE_GPU_SLICE`: the microseconds after which a work-group on a GPU is suspended.
@@ -67,6 +67,28 @@ pub struct Settings {
     pub suspension: Suspension,
     /// `CUDA_VISIBLE_DEVICES`. Here an empty value counts: it hides every GPU.
     pub visible_gpus: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum GpuPaths {
+    None,
+    Direct,
+    Cuda,
+    /// The direct one where it can drive a GPU, and else libcuda.
+    Either,
+}
+
+impl FromStr for GpuPaths {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(match &*text.to_ascii_lowercase() {
+            "direct" => Self::Direct,
+            "cuda" => Self::Cuda,
+            number if number.parse::<u8>()? == 0 => Self::None,
+            _ => Self::Either,
+        })
+    }
 }
 
 pub fn settings() -> &'static Settings {
@@ -94,7 +116,7 @@ pub fn settings() -> &'static Settings {
         compiler: path("FERRULE_COMPILER"),
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
-        gpu: parsed::<u8>("FERRULE_GPU") != Some(0),
+        gpu: parsed("FERRULE_GPU").unwrap_or(GpuPaths::Either),
         gpu_memory: parsed("FERRULE_GPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
         gpu_slice_micros: parsed("FERRULE_GPU_SLICE").unwrap_or(100_000).min(250_000),
         suspension: match parsed::<u8>("FERRULE_SUSPEND_EVERYWHERE") {

@@ -8,6 +8,7 @@ pub mod process;
 pub mod replay;
 pub mod rig;
 pub mod traffic;
+pub mod waiting;
 
 pub use clock::MockClock;
 pub use ferrule::api;

@@ -53,6 +53,11 @@ impl MockOs {
         self.machine().release = version.into();
     }
 
+    /// Gives the machine WSL's device node.
+    pub fn set_wsl(&self) {
+        self.machine().is_wsl = true;
+    }
+
     pub fn set_drm_nodes(&self, nodes: Vec<DrmNode>) {
         self.machine().drm_nodes = nodes;
     }

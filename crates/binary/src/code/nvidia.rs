@@ -3,7 +3,60 @@
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-/// A kernel's one parameter is the launch block, followed by a [`Trailer`].
+/// The kernel's name in its code. Its one parameter is the launch block, followed by a [`Trailer`].
+pub const ENTRY: &str = "ferrule_kernel";
+
+/// An architecture and a version of PTX, both times ten.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct PtxTarget {
+    pub sm: u32,
+    pub version: u32,
+}
+
+impl PtxTarget {
+    /// That of the driver's release 570. It has all that the compiler uses.
+    pub const LATEST_VERSION: u32 = 87;
+
+    /// Each architecture, with the least version that it is given. 8.2 is that of release 535.
+    pub const ALL: [Self; 7] = [
+        Self { sm: 75, version: 82 },
+        Self { sm: 80, version: 82 },
+        Self { sm: 86, version: 82 },
+        Self { sm: 89, version: 82 },
+        Self { sm: 90, version: 82 },
+        Self { sm: 100, version: 86 },
+        Self { sm: 120, version: 87 },
+    ];
+
+    /// The version for a libcuda that reports `cuda_version`, such as 12020 for 12.2.
+    pub fn version_for_cuda(cuda_version: u32) -> Option<u32> {
+        match cuda_version / 10 {
+            ..1202 => None,
+            minor @ 1202..=1205 => Some(minor - 1120),
+            1206 => Some(85),
+            1207 => Some(86),
+            _ => Some(Self::LATEST_VERSION),
+        }
+    }
+
+    /// libcuda assembles PTX for any GPU that is no older than its architecture.
+    pub fn best(capability: u32, version: u32) -> Option<Self> {
+        let least = Self::ALL.iter().rfind(|it| it.sm <= capability && it.version <= version)?;
+        Some(Self { sm: least.sm, version })
+    }
+}
+
+/// Code for libcuda, which has no polls.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct PtxCode {
+    pub text: String,
+    /// The dynamic shared memory before that of the `local` arguments.
+    pub dynamic_shared_bytes: u32,
+    /// See [`NvidiaCode::coarse_groups`].
+    pub coarse_groups: u32,
+}
+
+/// Machine code for the direct path.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct NvidiaCode {
     /// The instructions, then the constant banks and tables. To be loaded at a multiple of
@@ -123,4 +176,15 @@ impl Control {
     pub const MOST_BLOCKS: u64 = 1 << 20;
     pub const BITS_OFFSET: u64 = 128;
     pub const BYTES: u64 = Self::BITS_OFFSET + Self::MOST_BLOCKS / 8;
+}
+
+#[test]
+fn a_gpu_gets_the_latest_architecture_that_its_driver_knows() {
+    let best = |capability, cuda_version| {
+        let target = PtxTarget::best(capability, PtxTarget::version_for_cuda(cuda_version)?)?;
+        Some((target.sm, target.version))
+    };
+    assert_eq!([best(75, 12020), best(87, 12060)], [Some((75, 82)), Some((86, 85))]);
+    assert_eq!([best(100, 12040), best(121, 13000)], [Some((90, 84)), Some((120, 87))]);
+    assert_eq!([best(70, 13000), best(90, 12010)], [None, None]);
 }

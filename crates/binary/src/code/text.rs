@@ -7,6 +7,7 @@ use std::fmt;
 use std::mem::offset_of;
 use std::str::FromStr;
 
+use super::nvidia::PtxTarget;
 use super::{Suspension, Target, Variant};
 use crate::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use crate::isa::Isa;
@@ -20,7 +21,21 @@ impl fmt::Display for Target {
         match self {
             Self::Cpu(isa) => isa.fmt(out),
             Self::Nvidia { .. } => out.write_str("gpu"),
+            Self::Cuda(PtxTarget { sm, version: PtxTarget::LATEST_VERSION }) => {
+                write!(out, "sm_{sm}")
+            }
+            Self::Cuda(PtxTarget { sm, version }) => write!(out, "sm_{sm}+ptx{version}"),
         }
+    }
+}
+
+impl Target {
+    /// Those for libcuda, with each version of PTX.
+    pub fn all_for_cuda() -> impl Iterator<Item = Self> {
+        PtxTarget::ALL.into_iter().flat_map(|PtxTarget { sm, version }| {
+            (version..=PtxTarget::LATEST_VERSION)
+                .map(move |version| Self::Cuda(PtxTarget { sm, version }))
+        })
     }
 }
 
@@ -31,6 +46,9 @@ impl FromStr for Target {
         match name {
             "cpu" => Ok(Self::Cpu(Isa::host())),
             "gpu" => Ok(Self::Nvidia { sm: 90 }),
+            _ if name.starts_with("sm_") => Self::all_for_cuda()
+                .find(|target| target.to_string() == name)
+                .ok_or_else(|| ParseError(format!("`{name}` is not a known target for libcuda"))),
             _ => name.parse().map(Self::Cpu).map_err(|error| {
                 ParseError(format!("`{name}` is neither `cpu` nor `gpu`, and {error}"))
             }),
@@ -230,7 +248,11 @@ mod tests {
 
     #[test]
     fn a_target_is_read_back() {
-        for target in Isa::all().map(Target::Cpu).chain([Target::Nvidia { sm: 90 }]) {
+        for target in Isa::all()
+            .map(Target::Cpu)
+            .chain([Target::Nvidia { sm: 90 }])
+            .chain(Target::all_for_cuda())
+        {
             assert_eq!(target.to_string().parse(), Ok(target));
         }
     }

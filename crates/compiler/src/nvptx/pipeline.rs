@@ -4,9 +4,8 @@ use std::mem::offset_of;
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Suspension;
-use ferrule_binary::code::nvidia::{NvidiaCode, Suspendable, Trailer};
+use ferrule_binary::code::nvidia::{ENTRY, NvidiaCode, PtxCode, Suspendable, Trailer};
 use ferrule_binary::program::KernelInfo;
-use ferrule_hw::Generation;
 
 use super::assemble::{cycles, narrow_stores};
 use super::legalise::{
@@ -16,7 +15,7 @@ use super::legalise::{
 use super::optimise::{
     arguments, byte_conversions, coarsen, divisions, load_loops, nan_tests, remainders,
 };
-use super::target;
+use super::target::{self, Gpu};
 use crate::llvm::{Machine, Module, Output, Value};
 use crate::lower::{Assumptions, nan};
 use crate::pipeline::{self, State};
@@ -36,7 +35,7 @@ pub const BODY: &[Pass] = &[
         arguments::mark_invariant_loads(&it.module, it.function, it.info, &mut it.assumptions);
     }),
     Pass::infallible("make-kernel", |it| {
-        entry::make_kernel(&it.module, it.function, it.info, it.generation, &mut it.assumptions);
+        entry::make_kernel(&it.module, it.function, it.info, it.gpu, &mut it.assumptions);
     })
     .required(),
     Pass::new("convert-address-spaces", |it| {
@@ -50,7 +49,7 @@ pub const BODY: &[Pass] = &[
     Pass::infallible("lower-primitives", |it| primitives::define(&it.module)).required(),
     Pass::infallible("restore-constraints", |it| inline_ptx::restore_constraints(&it.module))
         .required(),
-    Pass::new("guard-inline-ptx", |it| inline_ptx::make_safe(&it.module)),
+    Pass::new("guard-inline-ptx", |it| inline_ptx::make_safe(&it.module)).when(|it| it.is_direct()),
     Pass::infallible("fence-atomics", |it| atomics::add_fences(&it.module)),
     // Outer loops are unrolled first, which may give the inner ones constant bounds. NVIDIA's
     // assembler unrolls further, and schedules.
@@ -84,7 +83,7 @@ pub const BODY: &[Pass] = &[
     Pass::infallible("bound-remainder-loops", |it| remainders::bound(it.function)),
     Pass::infallible("batch-nan-tests", |it| nan_tests::batch(it.function)),
     // From here on, each loop starts with a mark, and a pass that adds a loop must mark it.
-    Pass::new("plan-polls", plan_polls),
+    Pass::new("plan-polls", plan_polls).when(|it| it.is_direct()),
     Pass::infallible("coarsen", |it| {
         let count_offset = it.info.block_size + offset_of!(Trailer, coarse) as u32;
         it.coarse_groups =
@@ -130,7 +129,7 @@ pub const SURROUND: &[Pass] = &[
         it.run_llvm_on_kernel("simplifycfg,mem2reg,early-cse")
     })
     .when(|it| it.suspendable.is_some()),
-    Pass::infallible("lower-waits", |it| primitives::define_waits(&it.module)).required(),
+    Pass::infallible("lower-waits", |it| primitives::define_waits(&it.module, it.gpu)).required(),
     Pass::infallible("pad-constants", |it| constants::pad(&it.module)),
     Pass::infallible("hide-long-copies", |it| copies::hide(&it.module)),
 ];
@@ -143,13 +142,14 @@ pub const EMIT: &[Pass] = &[
         Ok(())
     })
     .required(),
-    Pass::new("check-loops", |it| cycles::check(&it.ptx)),
+    Pass::new("check-loops", |it| cycles::check(&it.ptx)).when(|it| it.is_direct()),
+    Pass::infallible("name-architecture", |it| it.ptx = inline_ptx::name_architecture(&it.ptx)),
     Pass::infallible("guard-narrow-stores", |it| it.ptx = narrow_stores::guard(&it.ptx)),
 ];
 
 pub struct Kernel<'a> {
     info: &'a KernelInfo,
-    pub generation: &'static Generation,
+    pub gpu: Gpu,
     machine: Machine,
     pub module: Module,
     function: Value,
@@ -167,7 +167,7 @@ pub struct Kernel<'a> {
 impl<'a> Kernel<'a> {
     pub fn new(
         info: &'a KernelInfo,
-        generation: &'static Generation,
+        gpu: Gpu,
         machine: Machine,
         module: Module,
         function: Value,
@@ -175,7 +175,7 @@ impl<'a> Kernel<'a> {
     ) -> Self {
         Self {
             info,
-            generation,
+            gpu,
             machine,
             module,
             function,
@@ -197,6 +197,15 @@ impl<'a> Kernel<'a> {
             suspendable: self.suspendable.clone(),
             ..assembled
         }
+    }
+
+    pub fn ptx_code(&self) -> PtxCode {
+        let Self { dynamic_shared_bytes, coarse_groups, .. } = *self;
+        PtxCode { text: self.ptx.clone(), dynamic_shared_bytes, coarse_groups }
+    }
+
+    fn is_direct(&self) -> bool {
+        self.gpu.direct.is_some()
     }
 
     fn can_suspend(&self) -> bool {
@@ -233,7 +242,7 @@ impl State for Kernel<'_> {
 }
 
 pub fn kernel_function(module: &Module) -> Result<Value> {
-    module.function(entry::NAME).context("the module has no kernel")
+    module.function(ENTRY).context("the module has no kernel")
 }
 
 fn plan_polls(it: &mut Kernel) -> Result<()> {

@@ -3,18 +3,50 @@
 use std::mem::offset_of;
 use std::sync::Once;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ferrule_binary::abi::{LaunchHeader, MAX_GROUP_SIZE};
 use ferrule_binary::code::Variant;
+use ferrule_binary::code::nvidia::PtxTarget;
 pub use ferrule_hw::WARP_SIZE;
+use ferrule_hw::{Generation, HOPPER};
 
 use super::tuning;
 use crate::library::Flavour;
 use crate::llvm::{self, Effort, Machine, Value};
 use crate::lower::Traits;
 
-/// The PTX version of driver 570, the oldest that Ferrule supports.
-const FEATURES: &str = "+ptx87";
+/// What code is made for.
+#[derive(Clone, Copy)]
+pub struct Gpu {
+    pub ptx: PtxTarget,
+    /// `None` if libcuda drives it. That preempts any kernel, and assembles the code itself.
+    pub direct: Option<&'static Generation>,
+}
+
+impl Gpu {
+    pub fn direct(sm: u32) -> Result<Self> {
+        let generation =
+            Generation::with_sm(sm).with_context(|| format!("sm_{sm} is not driven directly"))?;
+        Ok(Self {
+            ptx: PtxTarget { sm, version: PtxTarget::LATEST_VERSION },
+            direct: Some(generation),
+        })
+    }
+
+    pub fn through_libcuda(ptx: PtxTarget) -> Self {
+        Self { ptx, direct: None }
+    }
+
+    /// Whether one instruction finds the least value in a warp.
+    pub fn has_reductions(self) -> bool {
+        self.ptx.sm >= 80
+    }
+
+    /// Every GPU since Turing has as many registers as Hopper.
+    pub fn max_registers(self, threads: u32) -> u32 {
+        self.direct.unwrap_or(&HOPPER).multiprocessor.max_registers(threads)
+    }
+}
 
 /// How PTX's special registers name the dimensions, as in `%tid.x`.
 pub const AXES: [&str; 3] = ["x", "y", "z"];
@@ -44,13 +76,18 @@ pub const TRAITS: Traits = Traits {
     machine: None,
 };
 
-pub fn machine(sm: u32) -> Result<Machine> {
+pub fn machine(PtxTarget { sm, version }: PtxTarget) -> Result<Machine> {
     // LLVM's options are global, but only this back end unrolls at level 3, which this one governs.
     static OPTIONS: Once = Once::new();
     OPTIONS.call_once(|| {
         llvm::set_option(&format!("-unroll-threshold-aggressive={}", tuning::FULL_UNROLL_COST));
     });
-    Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), FEATURES, Effort::Normal)
+    Machine::new(
+        "nvptx64-nvidia-cuda",
+        &format!("sm_{sm}"),
+        &format!("+ptx{version}"),
+        Effort::Normal,
+    )
 }
 
 /// If a call reads one dimension of a special register: the register's name, and the dimension.

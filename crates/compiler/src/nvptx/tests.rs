@@ -4,14 +4,26 @@ use ferrule_binary::code::Variant;
 use ferrule_binary::code::nvidia::NvidiaCode;
 use ferrule_binary::protocol::Listing;
 
+use super::Gpu;
 use crate::front;
 use crate::llvm::Context;
+
+fn hopper() -> Gpu {
+    Gpu::direct(90).unwrap()
+}
 
 fn ptx(source: &str) -> String {
     let _context = Context::enter();
     let program = front::build_source(source, "-cl-std=CL3.0").unwrap();
-    super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly, &Default::default())
-        .unwrap()
+    super::explain(
+        &program,
+        0,
+        hopper(),
+        &Variant::default(),
+        Listing::Assembly,
+        &Default::default(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -103,7 +115,7 @@ fn each_cycle_of_the_benchmarks_kernels_has_a_poll_or_a_proven_bound() {
             let text = super::explain(
                 &program,
                 index,
-                90,
+                hopper(),
                 &variant,
                 Listing::Assembly,
                 &Default::default(),
@@ -124,8 +136,15 @@ fn inline_ptx_that_could_hold_the_gpu_is_refused() {
             "kernel void k(volatile global uint* g) {{ asm volatile({text:?} : \"+r\"(*g)); {after} }}"
         );
         let program = front::build_source(&source, "").unwrap();
-        super::explain(&program, 0, 90, &Variant::default(), Listing::Assembly, &Default::default())
-            .map_err(|it| it.to_string())
+        super::explain(
+            &program,
+            0,
+            hopper(),
+            &Variant::default(),
+            Listing::Assembly,
+            &Default::default(),
+        )
+        .map_err(|it| it.to_string())
     };
     let refused = [
         ("again: add.u32 %0, %0, 1;", "label"),
@@ -167,10 +186,10 @@ fn attributes_give_registers_stack_and_barriers() {
         &[4, 0x12, 8, 0, 9, 0, 0, 0, 0, 1, 0, 0],
     ];
     let (records, mut code) = (records.concat(), NvidiaCode::default());
-    super::assemble::cubin::read_attributes(&records, &ferrule_hw::HOPPER, &mut code).unwrap();
+    super::assemble::cubin::read_attributes(&records, hopper().direct, &mut code).unwrap();
     assert_eq!((code.registers, code.barriers, code.stack_bytes), (30, 1, 256));
     assert!(
-        super::assemble::cubin::read_attributes(&records[..10], &ferrule_hw::HOPPER, &mut code)
+        super::assemble::cubin::read_attributes(&records[..10], hopper().direct, &mut code)
             .is_err()
     );
 }

@@ -20,7 +20,7 @@ use ferrule_kmd::nvidia::abi::values::{
 
 use super::kernels::{self, Progress};
 use super::memory::Memory;
-use super::ptx::{self, Grid, Pace};
+use super::ptx::{self, Grid, Pace, Resources};
 use super::resources::Kind;
 use super::unified::{BadAddress, Space};
 use super::{Condition, Machine, Model, Statistics};
@@ -221,7 +221,14 @@ impl Surroundings<'_> {
                 Some(grid) => grid,
                 none => {
                     let text = self.space.text(qmd.program_address)?;
-                    none.insert(Grid::new(&text, qmd, prologue, block, self.statistics.launches))
+                    let resources = Resources {
+                        registers: qmd.register_count,
+                        dynamic_shared_bytes: qmd.shared_memory_size - HOPPER.reserved_shared_bytes,
+                        stack_bytes: qmd.shader_local_memory_high_size,
+                    };
+                    let (program, seed) =
+                        (ptx::Program::parse(&text).into(), self.statistics.launches);
+                    none.insert(Grid::new(program, resources, prologue, block, seed))
                 }
             };
             let (sm_count, longest_block) =
@@ -257,7 +264,9 @@ impl Surroundings<'_> {
         assert_eq!(*prologue, Prologue { block, grid, shared_window, local_window, ..*prologue });
         assert!(qmd.qmd_major_version == 4 && !grid.contains(&0) && !block.contains(&0));
         assert_eq!([qmd.grid_width_resume, qmd.grid_height_resume, qmd.grid_depth_resume], [0; 3]);
-        assert!(HOPPER.resident_blocks(block.iter().product(), qmd.register_count) > 0);
+        assert!(
+            HOPPER.multiprocessor.resident_blocks(block.iter().product(), qmd.register_count) > 0
+        );
         assert!(qmd.shared_memory_size <= (qmd.min_sm_config_shared_mem_size - 1) << 12);
         assert!(qmd.min_sm_config_shared_mem_size <= qmd.target_sm_config_shared_mem_size);
         let stack_bytes = qmd.shader_local_memory_high_size;

@@ -6,6 +6,7 @@
 
 mod engines;
 pub mod kernels;
+pub mod libcuda;
 mod memory;
 mod ptx;
 mod resources;
@@ -102,6 +103,7 @@ struct Node {
 
 pub(crate) struct Machine {
     pub release: String,
+    pub is_wsl: bool,
     pub drm_nodes: Vec<DrmNode>,
     pub statistics: Statistics,
     /// `u64::MAX` if none is to fail.
@@ -132,6 +134,7 @@ impl Machine {
     pub fn new(models: &[Model], clock: Arc<MockClock>) -> Self {
         Self {
             release: "580.105.08".into(),
+            is_wsl: false,
             drm_nodes: Vec::new(),
             statistics: Statistics::default(),
             failing_call: u64::MAX,
@@ -169,6 +172,9 @@ impl Machine {
     }
 
     pub fn may_open(&self, path: &Path) -> bool {
+        if path == Path::new("/dev/dxg") {
+            return self.is_wsl;
+        }
         let closed = self.models.iter().enumerate().filter(|(_, model)| !model.may_open);
         closed.map(|(gpu, _)| format!("/dev/nvidia{gpu}")).all(|node| path != Path::new(&node))
     }

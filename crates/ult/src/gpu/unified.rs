@@ -24,6 +24,14 @@ pub struct Space(BTreeMap<u64, (u64, Option<Arc<Memory>>)>);
 pub struct BadAddress(pub u64);
 
 impl Space {
+    pub fn map(&mut self, address: u64, memory: Arc<Memory>) {
+        self.0.insert(address, (memory.bytes, Some(memory)));
+    }
+
+    pub fn unmap(&mut self, address: u64) {
+        self.0.remove(&address);
+    }
+
     /// Where the mock sees `bytes` at a GPU address.
     pub fn resolve(&self, address: u64, bytes: usize) -> Result<*mut u8, BadAddress> {
         match self.0.range(..=address).next_back() {

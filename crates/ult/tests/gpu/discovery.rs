@@ -1,13 +1,14 @@
 use ferrule_kmd::DrmNode;
 use ferrule_kmd::nvidia::Release;
 use ferrule_nvidia::{Policy, Survey, survey};
+use ferrule_runtime::settings::GpuPaths;
 use ferrule_ult::rig::text;
 use ferrule_ult::try_query;
 
 use crate::*;
 
 fn survey_of(os: &Arc<MockOs>, visible: Option<&str>) -> Survey {
-    survey(os.clone(), os.clock().clone(), Policy { visible, ..Policy::ALL })
+    survey(os.clone(), os.clock().clone(), Policy { visible, ..Policy::DIRECT })
 }
 
 #[test]
@@ -28,7 +29,7 @@ fn given_other_gpus_then_each_is_refused_with_its_reason() {
         node("/dev/dri/renderD128", "nvidia-drm"),
         node("/dev/dri/renderD129", "xe"),
     ]);
-    let Survey { devices, refusals } = survey_of(&os, None);
+    let Survey { devices, refusals, .. } = survey_of(&os, None);
     assert_eq!((devices.len(), refusals.len()), (1, 2));
     assert!(refusals[0].name == Model::A100.name && refusals[0].reason.contains("Hopper"));
     assert!(refusals[1].name.contains("renderD129") && refusals[1].reason.contains("xe"));
@@ -39,7 +40,7 @@ fn given_an_unchecked_release_then_the_reason_names_it() {
     for release in ["565.77", "585.1", "600.10", "nonsense"] {
         let os = MockOs::with_gpu(Model::H100);
         os.set_release(release);
-        let Survey { devices, refusals } = survey_of(&os, None);
+        let Survey { devices, refusals, .. } = survey_of(&os, None);
         assert!(devices.is_empty() && refusals[0].reason.contains(release));
     }
 }
@@ -60,7 +61,7 @@ fn given_each_checked_release_then_a_kernel_runs() {
 #[test]
 fn given_cuda_visible_devices_then_it_selects_and_orders_the_gpus() {
     let os = MockOs::with_gpus(&[Model::H100; 3]);
-    let Survey { devices, refusals } = survey_of(&os, Some("2,GPU-a0a0"));
+    let Survey { devices, refusals, .. } = survey_of(&os, Some("2,GPU-a0a0"));
     let buses: Vec<_> = devices.iter().map(|device| device.info().pci.unwrap().bus).collect();
     assert_eq!(buses, [0x12, 0x10]);
     assert!(refusals[0].reason.contains("CUDA_VISIBLE_DEVICES"));
@@ -70,8 +71,8 @@ fn given_cuda_visible_devices_then_it_selects_and_orders_the_gpus() {
 #[test]
 fn given_the_device_is_off_then_no_gpu_is_opened_and_the_remedy_is_named() {
     let os = MockOs::with_gpu(Model::H100);
-    let off = Policy { is_enabled: false, ..Policy::ALL };
-    let Survey { devices, refusals } = survey(os.clone(), os.clock().clone(), off);
+    let off = Policy { paths: GpuPaths::None, ..Policy::DIRECT };
+    let Survey { devices, refusals, .. } = survey(os.clone(), os.clock().clone(), off);
     assert!(devices.is_empty() && refusals[0].reason.contains("FERRULE_GPU=0"));
     assert!(os.live_objects().is_empty());
 }
@@ -80,7 +81,7 @@ fn given_the_device_is_off_then_no_gpu_is_opened_and_the_remedy_is_named() {
 fn given_a_job_that_may_open_one_gpu_then_index_0_names_that_one() {
     let others = Model { may_open: false, ..Model::H100 };
     let os = MockOs::with_gpus(&[others, others, Model::H100, others]);
-    let Survey { devices, refusals } = survey_of(&os, Some("0"));
+    let Survey { devices, refusals, .. } = survey_of(&os, Some("0"));
     let buses: Vec<_> = devices.iter().map(|device| device.info().pci.unwrap().bus).collect();
     assert_eq!((buses, refusals.len()), (vec![0x12], 3));
     assert!(refusals[2].reason.contains("may not open /dev/nvidia3"));
@@ -90,7 +91,7 @@ fn given_a_job_that_may_open_one_gpu_then_index_0_names_that_one() {
 fn given_an_exclusive_or_prohibited_compute_mode_then_the_gpu_is_refused() {
     for compute_mode in 1..=3 {
         let os = MockOs::with_gpu(Model { compute_mode, ..Model::H100 });
-        let Survey { devices, refusals } = survey_of(&os, None);
+        let Survey { devices, refusals, .. } = survey_of(&os, None);
         assert!(devices.is_empty() && refusals[0].reason.contains("compute mode"));
     }
 }

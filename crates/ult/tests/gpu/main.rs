@@ -10,7 +10,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Once};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ferrule::OwnPlatform;
 use ferrule_binary::container;
@@ -18,6 +18,7 @@ use ferrule_runtime::compiler::compiler;
 use ferrule_ult::api::*;
 use ferrule_ult::gpu::{Model, kernels};
 use ferrule_ult::rig::{Owned, Program, Rig, devices};
+use ferrule_ult::waiting::eventually;
 use ferrule_ult::{MockOs, ok, query, try_create};
 
 /// A program binary with the mock's machine code.
@@ -78,14 +79,6 @@ fn hide_real_assembler() {
             std::env::set_var("FERRULE_CACHE_SIZE", "0");
         }
     });
-}
-
-fn eventually(condition: impl Fn() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_micros(200));
-    }
-    condition()
 }
 
 fn program(rig: &Rig) -> Program {

@@ -163,7 +163,7 @@ fn the_kernels_that_copy_and_fill_touch_only_their_rows() {
     let is_inside = |word: usize| word % 40 < 37 && word % 160 / 40 < 3;
     let (global, local) = ([16, 4, 2], [8, 2, 1]);
     Rig::each(|rig| {
-        let program = rig.build(include_str!("../../../nvidia/src/work/movers.cl"), "");
+        let program = rig.build(include_str!("../../../nvidia/src/common/movers.cl"), "");
         let (values, pattern) = (numbers(320), [1u32, 2, 3, 4, 5, 6, 7, 8]);
         let (from, to) = (rig.buffer(&values), rig.zeros::<u32>(320));
         let copy =

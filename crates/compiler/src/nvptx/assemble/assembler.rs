@@ -52,12 +52,13 @@ pub fn load_meanwhile() {
     }
 }
 
-/// Makes a cubin.
-pub fn assemble(ptx: &str, sm: u32) -> Result<Vec<u8>> {
+/// Makes a cubin for the architecture that the text names.
+pub fn assemble(ptx: &str) -> Result<Vec<u8>> {
     let api = API.as_ref().map_err(|error| {
         anyhow!("NVIDIA's assembler, which comes with the GPU's driver, is missing: {error}")
     })?;
-    let (source, target) = (CString::new(ptx)?, CString::new(format!("--gpu-name=sm_{sm}"))?);
+    let name = ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap_or_default();
+    let (source, target) = (CString::new(ptx)?, CString::new(format!("--gpu-name={name}"))?);
     let mut handle = null_mut();
     // SAFETY: the strings outlive the handle, and each result gets the room that was asked for.
     unsafe {

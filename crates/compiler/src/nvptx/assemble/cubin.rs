@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use ferrule_binary::abi::MAX_ALIGN;
-use ferrule_binary::code::nvidia::{Bank, NvidiaCode};
+use ferrule_binary::code::nvidia::{Bank, ENTRY, NvidiaCode};
 use ferrule_hw::Generation;
 use object::read::elf::ElfFile64;
 use object::{
@@ -19,9 +19,10 @@ const MIN_STACK_SIZE: u8 = 0x12;
 const REGCOUNT: u8 = 0x2f;
 const NUM_BARRIERS: u8 = 0x4c;
 
-pub fn read(cubin: &[u8], kernel: &str, generation: &Generation) -> Result<NvidiaCode> {
+/// Without a generation, only the sizes and counts are of use.
+pub fn read(cubin: &[u8], generation: Option<&Generation>) -> Result<NvidiaCode> {
     let file = ElfFile64::<LittleEndian>::parse(cubin)?;
-    let text = file.section_by_name(&format!(".text.{kernel}")).context("no kernel was made")?;
+    let text = file.section_by_name(&format!(".text.{ENTRY}")).context("no kernel was made")?;
     let mut code = NvidiaCode { image: text.data()?.to_vec(), ..NvidiaCode::default() };
     code.instruction_bytes = code.image.len().try_into()?;
     let mut offsets = FxHashMap::<SectionIndex, usize>::from_iter([(text.index(), 0)]);
@@ -31,7 +32,7 @@ pub fn read(cubin: &[u8], kernel: &str, generation: &Generation) -> Result<Nvidi
         let bank = name.strip_prefix(".nv.constant").and_then(|rest| rest.split('.').next());
         if name.starts_with(".nv.info") {
             read_attributes(section.data()?, generation, &mut code)?;
-        } else if name.strip_prefix(".nv.shared.") == Some(kernel) {
+        } else if name.strip_prefix(".nv.shared.") == Some(ENTRY) {
             code.shared_bytes = u32::try_from(section.size())?.next_multiple_of(MAX_ALIGN);
         } else if name.starts_with(".nv.global") || bank.is_some_and(|bank| bank != "0") {
             let offset = code.image.len().next_multiple_of(NvidiaCode::ALIGN);
@@ -46,7 +47,7 @@ pub fn read(cubin: &[u8], kernel: &str, generation: &Generation) -> Result<Nvidi
         }
     }
 
-    for section in file.sections() {
+    for section in file.sections().filter(|_| generation.is_some()) {
         let Some(start) = offsets.get(&section.index()) else { continue };
         for (offset, relocation) in section.relocations() {
             let (RelocationFlags::Elf { r_type: R_CUDA_64 }, RelocationTarget::Symbol(symbol)) =
@@ -77,7 +78,7 @@ pub fn read(cubin: &[u8], kernel: &str, generation: &Generation) -> Result<Nvidi
 /// A record is a format, an attribute and 16 bits: the value, or in format 4 the value's length.
 pub fn read_attributes(
     mut records: &[u8],
-    generation: &Generation,
+    generation: Option<&Generation>,
     code: &mut NvidiaCode,
 ) -> Result<()> {
     while let Some((&[format, attribute, low, high], rest)) = records.split_first_chunk() {
@@ -90,7 +91,7 @@ pub fn read_attributes(
             (REGCOUNT, Some(count)) => code.registers = code.registers.max(count),
             (MIN_STACK_SIZE, Some(bytes)) => code.stack_bytes = code.stack_bytes.max(bytes),
             (PARAM_CBANK, Some(place)) => ensure!(
-                place as usize & 0xffff == generation.parameter_offset,
+                generation.is_none_or(|it| place as usize & 0xffff == it.parameter_offset),
                 "the assembler put the parameters at an unknown place: {place:#x}"
             ),
             _ => {}

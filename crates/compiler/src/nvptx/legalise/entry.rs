@@ -11,22 +11,20 @@
 //! Needs: the group's size, if the kernel or the variant gives it. Linear in the number of globals.
 
 use ferrule_binary::abi::MAX_GROUP_SIZE;
-use ferrule_binary::code::nvidia::Trailer;
+use ferrule_binary::code::nvidia::{ENTRY, Trailer};
 use ferrule_binary::program::KernelInfo;
-use ferrule_hw::Generation;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 
 use crate::llvm::{Module, Type, Value};
 use crate::lower::Assumptions;
+use crate::nvptx::target::Gpu;
 use crate::spir::MAX_REGISTERS;
-
-pub const NAME: &str = "ferrule_kernel";
 
 pub fn make_kernel(
     module: &Module,
     function: Value,
     info: &KernelInfo,
-    generation: &Generation,
+    gpu: Gpu,
     assumptions: &mut Assumptions,
 ) {
     // PTX allows few characters in names.
@@ -36,7 +34,7 @@ pub fn make_kernel(
     for (index, global) in defined.into_iter().enumerate() {
         global.set_name(&format!("global_{index}"));
     }
-    function.set_name(NAME);
+    function.set_name(ENTRY);
     function.set_calling_convention(LLVMPTXKernelCallConv as u32);
 
     // A `readonly` parameter would be addressed in place, which needs more of bank 0 than is set.
@@ -50,7 +48,7 @@ pub fn make_kernel(
     let threads = required.or_else(|| (0..3).map(|axis| assumptions.local_size(axis)).product());
     let threads = threads.unwrap_or(MAX_GROUP_SIZE);
     let wanted = function.string_attribute(MAX_REGISTERS).and_then(|count| count.parse().ok());
-    let most = generation.max_registers(threads);
+    let most = gpu.max_registers(threads);
     match wanted.filter(|&wanted: &u32| wanted < most) {
         Some(wanted) => function.set_string_attribute("nvvm.maxnreg", &wanted.to_string()),
         None => function.set_string_attribute("nvvm.maxntid", &threads.to_string()),

@@ -1,13 +1,15 @@
 //! Inline PTX: what it may do, and its constraints.
 //!
-//! `restore-constraints` gives each operand its class of register. `guard-inline-ptx` refuses what could hold
-//! the GPU without a poll, and makes an instruction that waits for other lanes wait only for those that are
+//! `restore-constraints` gives each operand its class of register. On the direct path, `guard-inline-ptx`
+//! refuses what could hold the GPU without a poll, and makes an instruction that waits for other lanes wait only for those that are
 //! there:
 //!
 //! ```text
 //! "mul.wide.u32 ...", "=r,r"                     =>    "mul.wide.u32 ...", "=l,r"
 //! shfl.sync.bfly.b32 a, b, 1, 31, 0xffffffff;    =>    shfl.sync.bfly.b32 a, b, 1, 31, lanes;
 //! ```
+//!
+//! `name-architecture` asks for `sm_90a` where the text has instructions that only Hopper will ever run.
 //!
 //! Needs: nothing but the text and the operands' types. Linear in the module and the text.
 
@@ -70,7 +72,8 @@ pub fn make_safe(module: &Module) -> Result<()> {
 
 /// Rewrites `text` to wait only for the lanes in the operand `lanes`; `None` if it waits for none.
 fn with_lanes(text: &str, lanes: &str) -> Result<Option<String>> {
-    let refusal = "is refused, since the driver could not keep it from holding the GPU for ever";
+    let refusal = "is refused, since the driver could not keep it from holding the GPU for ever; \
+                   FERRULE_GPU=cuda lets it run through libcuda";
     ensure!(!text.contains("ctaid"), "inline PTX may not read %ctaid or %nctaid; use get_group_id");
     let (mut waits, mut safe) = (false, Vec::new());
     for statement in text.split(';') {
@@ -139,6 +142,13 @@ pub fn check_suspendable(module: &Module) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn name_architecture(ptx: &str) -> String {
+    match ["wgmma.", "setmaxnreg."].iter().any(|name| ptx.contains(name)) {
+        true => ptx.replacen("\n.target sm_90\n", "\n.target sm_90a\n", 1),
+        false => ptx.into(),
+    }
 }
 
 /// The front end turns every register constraint into `r`. Here each gets its operand's class back.

@@ -14,7 +14,7 @@
 use crate::library::primitive::*;
 use crate::llvm::{Builder, IntPredicate, Module, Type, Value};
 use crate::nvptx::assemble::cycles::MARK;
-use crate::nvptx::target::{AXES, WARP_SIZE};
+use crate::nvptx::target::{AXES, Gpu, WARP_SIZE};
 use crate::suspend::reconvergence::STOPPED;
 use crate::suspend::{BARRIER_ANY, LOOP, MEET};
 
@@ -82,7 +82,7 @@ pub fn define_exchanges(exchanges: Vec<(Value, Value)>) {
 
 /// Replaces barriers, meetings and the marks of loops. The barriers are PTX's unaligned ones: any two match
 /// each other wherever they stand, and they count a thread that has ended as arrived.
-pub fn define_waits(module: &Module) {
+pub fn define_waits(module: &Module, gpu: Gpu) {
     let mark = |builder: &Builder, text: &str| {
         builder.inline_assembly(&format!("{MARK}{text}"), "", Type::void(), &[], true)
     };
@@ -100,7 +100,10 @@ pub fn define_waits(module: &Module) {
         builder.br(again);
         builder.move_to_end(again);
         mark(&builder, "other lanes go on in each pass");
-        let lowest = nvvm(&builder, "redux.sync.umin", &[call.operand(0), all]);
+        let lowest = match gpu.has_reductions() {
+            true => nvvm(&builder, "redux.sync.umin", &[call.operand(0), all]),
+            false => search_lowest(&builder, call.operand(0)),
+        };
         let is = |position| builder.icmp(IntPredicate::LLVMIntEQ, lowest, position);
         let (is_own, has_stopped) = (is(call.operand(0)), is(Value::i32(STOPPED)));
         let lanes = nvvm(&builder, "vote.ballot.sync", &[all, is_own]);
@@ -108,4 +111,24 @@ pub fn define_waits(module: &Module) {
         builder.likely_br(builder.or(is_own, has_stopped), rest, again);
         call.replace(lanes);
     }
+}
+
+/// The least value of the lanes that have not ended. They all take the same passes, one if they agree.
+fn search_lowest(builder: &Builder, value: Value) -> Value {
+    let (all, last_lane) = (Value::i32(u32::MAX), Value::i32(WARP_SIZE - 1));
+    let live = nvvm(builder, "vote.ballot.sync", &[all, Value::bool(true)]);
+    let (before, [search, found]) = (builder.block(), [(); 2].map(|()| builder.new_block()));
+    builder.br(search);
+    builder.move_to_end(search);
+    let candidates = builder.phi(Type::i32());
+    let above = builder.intrinsic("ctlz", &[Type::i32()], &[candidates, Value::bool(true)]);
+    let lane = builder.sub(last_lane, above);
+    let guess = nvvm(builder, "shfl.sync.idx.i32", &[all, value, lane, last_lane]);
+    let is_lower = builder.icmp(IntPredicate::LLVMIntULT, value, guess);
+    let lower = nvvm(builder, "vote.ballot.sync", &[all, is_lower]);
+    candidates.add_incoming(live, before);
+    candidates.add_incoming(lower, search);
+    builder.likely_br(builder.icmp(IntPredicate::LLVMIntEQ, lower, Value::i32(0)), found, search);
+    builder.move_to_end(found);
+    guess
 }

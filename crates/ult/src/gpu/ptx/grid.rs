@@ -1,10 +1,11 @@
 //! A running launch: its blocks, and where their threads meet.
 
+use std::sync::Arc;
+
 use ferrule_hw::HOPPER;
 use ferrule_hw::bank::Prologue;
-use ferrule_hw::qmd::Qmd;
 
-use super::parse::{DYNAMIC_SHARED, Instruction, Program};
+use super::parse::{Instruction, Program};
 use super::thread::{GARBAGE, State, Surroundings, Thread};
 use crate::gpu::unified::{BadAddress, Space};
 
@@ -14,13 +15,20 @@ const MOST_INSTRUCTIONS: u32 = 64;
 const WARP: usize = ferrule_hw::WARP_SIZE as usize;
 
 pub struct Grid {
-    program: Program,
-    qmd: Qmd,
+    program: Arc<Program>,
+    resources: Resources,
     prologue: Prologue,
     parameters: Vec<u8>,
     started: u64,
     blocks: Vec<Block>,
     random: fastrand::Rng,
+}
+
+/// What each thread or block is given.
+pub struct Resources {
+    pub registers: u32,
+    pub dynamic_shared_bytes: u32,
+    pub stack_bytes: u32,
 }
 
 struct Block {
@@ -39,26 +47,32 @@ pub struct Pace<'a> {
 }
 
 impl Grid {
-    pub fn new(text: &str, qmd: Qmd, prologue: Prologue, parameters: Vec<u8>, seed: u64) -> Self {
-        let (program, random) = (Program::parse(text), fastrand::Rng::with_seed(seed));
-        Self { program, qmd, prologue, parameters, started: 0, blocks: Vec::new(), random }
+    pub fn new(
+        program: Arc<Program>,
+        resources: Resources,
+        prologue: Prologue,
+        parameters: Vec<u8>,
+        seed: u64,
+    ) -> Self {
+        let random = fastrand::Rng::with_seed(seed);
+        Self { program, resources, prologue, parameters, started: 0, blocks: Vec::new(), random }
     }
 
     /// Returns whether the launch is complete.
     pub fn step(&mut self, space: &Space, pace: Pace) -> Result<bool, BadAddress> {
-        let Self { program, qmd, prologue, parameters, started, blocks, random } = self;
+        let Self { program, resources, prologue, parameters, started, blocks, random } = self;
         let ([across, down, deep], threads) =
             (prologue.grid.map(u64::from), prologue.block.iter().product());
-        let room = HOPPER.resident_blocks(threads, qmd.register_count) * pace.sm_count;
+        let room =
+            HOPPER.multiprocessor.resident_blocks(threads, resources.registers) * pace.sm_count;
         while blocks.len() < room as usize && *started < across * down * deep {
-            let dynamic = u64::from(qmd.shared_memory_size) - DYNAMIC_SHARED;
             blocks.push(Block {
                 id: [*started % across, *started / across % down, *started / across / down]
                     .map(|it| it as u32),
                 threads: (0..threads)
-                    .map(|it| Thread::new(program, it, qmd.shader_local_memory_high_size))
+                    .map(|it| Thread::new(program, it, resources.stack_bytes))
                     .collect(),
-                shared: [dynamic, program.static_shared_bytes]
+                shared: [resources.dynamic_shared_bytes.into(), program.static_shared_bytes]
                     .map(|bytes| vec![GARBAGE; bytes as usize]),
                 steps: 0,
             });

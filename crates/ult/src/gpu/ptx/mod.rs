@@ -9,7 +9,8 @@ mod grid;
 mod parse;
 mod thread;
 
-pub use grid::{Grid, Pace};
+pub use grid::{Grid, Pace, Resources};
+pub use parse::Program;
 
 /// How the text of a program starts.
 pub const START: &[u8] = b"//";

@@ -1,0 +1,3 @@
+// test: device=sm_90
+// check: .target sm_90a
+kernel void k() { asm volatile("wgmma.fence.sync.aligned;"); }
