@@ -24,7 +24,7 @@ def metadata() -> str:
         "Metadata-Version: 2.4\n"
         "Name: ferrule-opencl\n"
         f"Version: {version()}\n"
-        "Summary: An OpenCL driver for CPUs and NVIDIA Hopper GPUs\n"
+        "Summary: An OpenCL driver for CPUs and NVIDIA GPUs\n"
         "License-Expression: MIT OR Apache-2.0\n"
     )
 

@@ -15,7 +15,7 @@ use crate::toolchain::{GLIBC, Target, Toolchain};
 use crate::workspace::Workspace;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const SUMMARY: &str = "OpenCL driver for CPUs and NVIDIA Hopper GPUs";
+const SUMMARY: &str = "OpenCL driver for CPUs and NVIDIA GPUs";
 const LICENCE: &str = "MIT OR Apache-2.0";
 
 /// Make release packages in target/dist, which need only glibc 2.28
