@@ -12,7 +12,7 @@ STEPS = 20
 
 def simulate(system: Any, positions: Any, platform: str) -> tuple[Any, Any]:
     """Returns the first forces, and the positions after some steps."""
-    integrator = openmm.VerletIntegrator(unit.femtosecond)
+    integrator = openmm.VerletIntegrator(1 * unit.femtosecond)
     context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(platform))
     context.setPositions(positions)
     forces = context.getState(getForces=True).getForces(asNumpy=True)

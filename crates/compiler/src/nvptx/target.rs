@@ -81,6 +81,8 @@ pub fn machine(PtxTarget { sm, version }: PtxTarget) -> Result<Machine> {
     static OPTIONS: Once = Once::new();
     OPTIONS.call_once(|| {
         llvm::set_option(&format!("-unroll-threshold-aggressive={}", tuning::FULL_UNROLL_COST));
+        // A GPU has no library to convert a `long long`. The CPU gets the same results either way.
+        llvm::set_option("-expand-fp-convert-bits=64");
     });
     Machine::new(
         "nvptx64-nvidia-cuda",

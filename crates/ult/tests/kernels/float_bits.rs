@@ -1,6 +1,6 @@
 //! The results that IEEE 754 leaves open are the same in every variant.
 
-use ferrule_ult::rig::{Program, Rig};
+use ferrule_ult::rig::Rig;
 
 use crate::HOT_ITEMS;
 
@@ -11,10 +11,6 @@ const MINUS_ZERO: u32 = 0x8000_0000;
 /// The bits of `expression`, in which `nan` has a payload, `zero` is 0 and `one` is the int 1, from a
 /// small launch and a large one.
 fn bits(rig: &Rig, expression: &str) -> u32 {
-    bits_with(rig, expression, |source| rig.build(source, ""))
-}
-
-fn bits_with(rig: &Rig, expression: &str, build: impl Fn(&str) -> Program) -> u32 {
     let source = format!(
         "constant float constants[] = {{NAN, INFINITY}};
         kernel void k(global float* out, global const float* in, int one) {{
@@ -27,7 +23,7 @@ fn bits_with(rig: &Rig, expression: &str, build: impl Fn(&str) -> Program) -> u3
     let input = rig.buffer(&[OWN_NAN, OWN_NAN, 0, 0]);
     let results = [64, HOT_ITEMS].map(|items| {
         let out = rig.zeros::<u32>(items);
-        rig.launch(&build(&source).kernel("k", &[&out, &input, &1]), &[items], &[]);
+        rig.launch(&rig.build(&source, "").kernel("k", &[&out, &input, &1]), &[items], &[]);
         rig.read(&out)
     });
     assert!(results.iter().flatten().all(|&it| it == results[0][0]), "{expression} varies");
@@ -115,8 +111,10 @@ fn given_no_pragma_then_half_can_be_cast_to_and_written() {
 #[test]
 fn given_integers_of_128_bits_then_they_divide_and_convert() {
     let expression = "(((unsigned long long)one << 100) + i) / ((long long)(zero + 0x1p80f) + one)";
-    // Only the CPU has these operations, so there is no PTX to check.
-    let rig = Rig::cpu();
-    let bits = bits_with(&rig, expression, |source| rig.try_build(source, "").unwrap());
-    assert_eq!(bits, 1_048_575f32.to_bits());
+    // The last bit decides the rounding.
+    let inexact = "((long long)one << 90) + ((long long)one << 66) + one";
+    Rig::each(|rig| {
+        assert_eq!(bits(rig, expression), 1_048_575f32.to_bits());
+        assert_eq!(bits(rig, inexact), (((1_i128 << 90) + (1 << 66) + 1) as f32).to_bits());
+    });
 }
