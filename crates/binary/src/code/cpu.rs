@@ -86,6 +86,7 @@ pub struct Symbols {
 }
 
 /// Private memory starts with this many bytes that lanes which are switched off may read and write.
+/// As many lie before local memory and after private memory, where code may write back what it has read.
 pub const SPARE_BYTES: u64 = 256;
 
 /// Slots are a multiple of this, so that vectors in private memory are aligned.

@@ -97,6 +97,7 @@ const PLAN_REGION: &[RegionPass] = &[
     RegionPass::new("choose-width", choose::width).when(|it| it.mode.is_none()).required(),
     RegionPass::new("scalarise", choose::scalarise).when(|it| it.mode.is_none()),
     RegionPass::new("plan-accesses", choose::plan_accesses).when(|it| it.mode.is_none()).required(),
+    RegionPass::infallible("fit-short-rows", choose::fit_short_rows).when(|it| it.may_reshape()),
     RegionPass::infallible("tile", choose::tile).when(|it| it.may_reshape()),
     RegionPass::new("compare-costs", choose::compare_costs).when(|it| it.may_reshape()),
     RegionPass::new("unroll-row-loops", choose::unroll_row_loops).when(|it| it.may_reshape()),

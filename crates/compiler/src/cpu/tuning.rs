@@ -77,6 +77,11 @@ pub mod margin {
     /// Ratios of vector to scalar cost at which the kernel is built both ways. It leans upwards, since
     /// the estimates leave out that vectors overlap their cache misses.
     pub const CLOSE_CALL: std::ops::Range<f32> = 0.5..2.5;
+    /// A kernel that is too long to be built both ways gets vectors only below this share of the scalar
+    /// cost. They spill far more of its values, and take several times as long to build.
+    pub const LONG_VECTOR_CODE: f32 = 0.7;
+    /// Narrower vectors must fill their lanes this many times better, since they overlap less.
+    pub const FULLER_LANES: f32 = 1.15;
     /// Lanes leave x only for a dimension that costs less than this share of it.
     pub const OTHER_DIMENSION: f32 = 0.65;
     /// A step takes several rows if that costs less than this many times one row, as it hides latency.
@@ -102,6 +107,12 @@ pub mod step {
     pub const SUB_GROUP_PARTS_FACTOR: u32 = 2;
     /// The vector instructions in a step that the cache of decoded instructions still holds.
     pub const MAX_LENGTH: u32 = 1800;
+    /// Code with no more than this many instructions for each one of its longest chain waits for that
+    /// chain and not for the decoder, so its step may be longer.
+    pub const CHAIN_BREADTH: u32 = 3;
+    pub const MAX_CHAIN_LENGTH: u32 = 3600;
+    /// A loop with this many instructions for each register that it keeps can afford to spill them.
+    pub const LENGTH_A_SPILL_HIDES_IN: u32 = 24;
     /// The lengths at which code that mostly moves data gets two parts. Shorter code is bound by
     /// memory alone, and longer code has enough to overlap within one part.
     pub const TWO_PART_COPY_LENGTH: std::ops::Range<u32> = 8..100;

@@ -2,10 +2,11 @@
 //!
 //! The builds are the compiler's *first choice* and its *alternative*. Now and then a *trial* runs
 //! neighbouring slices of a launch in both, and times them. The faster build so far runs all the rest.
-//! Both compute the same bits, so a lost update of the figures here can only cost speed.
+//! Work that is too short to be cut is timed whole, against the same units of an earlier launch.
+//! Both builds compute the same bits, so a lost update of the figures here can only cost speed.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use ferrule_runtime::Result;
 
@@ -37,6 +38,8 @@ pub struct Selector {
     /// The time that trials have wasted, less their share of all running time.
     waste: AtomicF32,
     nanos_per_item: AtomicF32,
+    /// Recent runs that were too short for a trial: their units and build in the upper half, and their time.
+    short_runs: [AtomicU64; 8],
 }
 
 #[derive(Default)]
@@ -61,6 +64,10 @@ impl Selector {
         mut run: impl FnMut(bool, Range<u64>) -> Result<f32>,
     ) -> Result<()> {
         let quarter = (units.end - units.start).div_ceil(4);
+        let each = self.nanos_per_item.get() * items_per_unit;
+        if each > 0.0 && (SLICE_NANOS / each).ceil() as u64 > (units.end - units.start) / 2 {
+            return self.run_whole(units, items_per_unit, run);
+        }
         while !units.is_empty() {
             let (mut count, each) =
                 (units.end - units.start, self.nanos_per_item.get() * items_per_unit);
@@ -77,11 +84,40 @@ impl Selector {
             }
             if count > 0 {
                 let nanos = take(self.prefers_alternative(), count)?;
-                self.nanos_per_item.set(nanos.max(1.0) / (count as f32 * items_per_unit));
-                self.waste.set((self.waste.get() - TRIAL_SHARE * nanos).max(0.0));
+                self.note_usual_run(nanos, count as f32 * items_per_unit);
             }
         }
         Ok(())
+    }
+
+    fn run_whole(
+        &self,
+        units: Range<u64>,
+        items_per_unit: f32,
+        mut run: impl FnMut(bool, Range<u64>) -> Result<f32>,
+    ) -> Result<()> {
+        let (usual, count) = (self.prefers_alternative(), units.end - units.start);
+        let key = u64::from((units.start << 12 ^ count << 1) as u32 | u32::from(usual)) << 32;
+        let slot = &self.short_runs[units.start as usize % self.short_runs.len()];
+        let has_allowance = self.waste.get() < ALLOWANCE_NANOS;
+        let earlier = if has_allowance { slot.swap(0, Relaxed) } else { 0 };
+        if earlier >> 32 << 32 == key {
+            let mut times = [f32::from_bits(earlier as u32); 2];
+            times[usize::from(!usual)] = run(!usual, units)?;
+            self.record(times);
+        } else {
+            let nanos = run(usual, units)?;
+            if has_allowance {
+                slot.store(key | u64::from(nanos.to_bits()), Relaxed);
+            }
+            self.note_usual_run(nanos, count as f32 * items_per_unit);
+        }
+        Ok(())
+    }
+
+    fn note_usual_run(&self, nanos: f32, items: f32) {
+        self.nanos_per_item.set(nanos.max(1.0) / items);
+        self.waste.set((self.waste.get() - TRIAL_SHARE * nanos).max(0.0));
     }
 
     fn prefers_alternative(&self) -> bool {
@@ -100,6 +136,21 @@ impl Selector {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn given_launches_of_one_unit_then_the_faster_build_is_found() {
+        for nanos in [[20e3, 90e3], [90e3, 20e3]] {
+            let (selector, mut total) = (Selector::default(), 0.0);
+            for _ in 0..1000 {
+                let run = |takes_alternative: bool, _| {
+                    total += nanos[usize::from(takes_alternative)];
+                    Ok(nanos[usize::from(takes_alternative)])
+                };
+                selector.run(0..1, 5.0, run).unwrap();
+            }
+            assert!(total < 1.03 * 20e6, "{total} ns for {nanos:?}");
+        }
+    }
 
     #[test]
     fn given_data_that_changes_the_winner_then_the_choice_follows_at_little_cost() {

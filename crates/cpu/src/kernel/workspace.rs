@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use ferrule_binary::code::cpu::GroupFn;
+use ferrule_binary::code::cpu::{GroupFn, SPARE_BYTES};
 use ferrule_runtime::{Result, error};
 use memmap2::MmapMut;
 
@@ -14,6 +14,10 @@ use crate::arch;
 use crate::memory::LEAST_PAGE;
 
 const LEAST_DATA_BYTES: usize = 1 << 20;
+
+/// The spare bytes on each side of the data. A whole page keeps its alignment.
+const MARGIN: usize = LEAST_PAGE;
+const _: () = assert!(MARGIN as u64 >= SPARE_BYTES);
 
 /// A thread gives back a workspace with more data than this.
 const KEPT_DATA_BYTES: usize = 64 << 20;
@@ -62,18 +66,19 @@ impl Workspace<'_> {
         frame_bytes: u64,
         run: impl FnOnce(&mut Workspace) -> R,
     ) -> Result<R> {
-        let no_memory = |cause| {
+        let no_memory = move |cause| {
             error!(
                 CL_OUT_OF_RESOURCES,
                 "no room for {data_bytes} bytes of local and private memory: {cause}"
             )
         };
+        let data_bytes = data_bytes.saturating_add(2 * MARGIN);
         // While a thread ends, it has nowhere to keep one.
         let kept =
             KEPT.try_with(Cell::take).ok().flatten().filter(|kept| kept.data.len() >= data_bytes);
         let mut memory = kept.map_or_else(|| Memory::new(data_bytes), Ok).map_err(no_memory)?;
         memory.touch(data_bytes);
-        let (entry, data) = (&memory.entry, memory.data.as_mut_ptr());
+        let (entry, data) = (&memory.entry, memory.data.as_mut_ptr().wrapping_add(MARGIN));
         let result = memory
             .spare_stack
             .with(frame_bytes, |stack| run(&mut Workspace { entry, data, stack }));

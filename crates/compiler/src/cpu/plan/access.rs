@@ -17,8 +17,9 @@ use super::nearby;
 use super::tables::Table;
 use super::tiles::Tile;
 use super::vector::VectorPlan;
-use crate::analysis::effects;
 use crate::analysis::uniformity::Lanes;
+use crate::analysis::{derivation, effects};
+use crate::cpu::parameters::Parameter;
 use crate::cpu::tuning::build_time::MAX_SLOPE_VISITS;
 use crate::library::space;
 use crate::llvm::{Opcode, RmwOp, Value};
@@ -50,6 +51,8 @@ pub struct VectorAccess {
     pub addressing: Addressing,
     /// Whether gather and scatter instructions serve any addresses that have no better form.
     pub can_gather: bool,
+    /// Whether a plain access and a select take the place of a masked one: see [`can_blend`].
+    pub blends: bool,
     /// Whether steps will often miss the planned form, so that the code for them should be fast
     /// rather than short.
     pub has_hot_fallback: bool,
@@ -115,6 +118,7 @@ impl Access {
             Some(fields) => Self::Vector(VectorAccess {
                 fields,
                 addressing: Addressing::plan(instruction, pointer, fields, region),
+                blends: can_blend(instruction, pointer, fields, region),
                 has_hot_fallback: often_falls_back(instruction, pointer, region),
                 can_gather: fields.count == 1
                     && region.isa.gather.is_some_and(|gather| fields.size >= gather.least_bytes),
@@ -134,6 +138,18 @@ impl Access {
                 Some(Addressing::Irregular | Addressing::Strided { form: Strided::Sparse, .. })
             )
     }
+}
+
+/// Without mask registers, masked stores are slow or missing, and so are some masked loads. Local and
+/// private memory need neither: no other thread touches them, and spare bytes lie at both their ends.
+fn can_blend(instruction: Value, pointer: Value, fields: Fields, region: &VectorPlan) -> bool {
+    let private = Parameter::Private.param(instruction.block().function());
+    let is_own =
+        pointer.ty().address_space() == space::LOCAL || derivation(pointer).last() == Some(private);
+    let has_masked_load = region.isa.least_masked_bytes.is_some_and(|it| fields.size >= it);
+    is_own
+        && !region.isa.has_mask_registers
+        && (instruction.is(Opcode::LLVMStore) || !has_masked_load)
 }
 
 /// A proved stride is missed where lanes are off and masks do not serve, which is usual behind a test
@@ -172,10 +188,12 @@ impl Addressing {
         let run = lanes.guess().and_then(|stride| fields.interleaved(stride, is_store, isa));
         let masking = |run: Interleaved| {
             // Wider runs need their masks spread, and a store that streams takes no mask.
+            let blends = can_blend(instruction, pointer, fields, region);
             let is_cheap = run.factor <= 1
-                && (isa.has_mask_registers || !is_store)
+                && (isa.has_mask_registers || !is_store || blends)
                 && !crate::cpu::prepare::streaming::is_streaming(instruction);
-            match run.factor == 0 || isa.least_masked_bytes.is_some_and(|it| fields.size >= it) {
+            let has_masks = isa.least_masked_bytes.is_some_and(|it| fields.size >= it);
+            match run.factor == 0 || has_masks || blends {
                 true if is_cheap => Masking::Always,
                 true => Masking::IfNeeded,
                 false => Masking::Unavailable,

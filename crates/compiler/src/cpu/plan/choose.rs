@@ -16,9 +16,11 @@ use crate::analysis::uniformity::{Premises, Shape, Uniformity};
 use crate::analysis::{Graph, effects};
 use crate::cpu::kernel::Approach;
 use crate::cpu::parameters::Parameter;
-use crate::cpu::tuning::build_time::MAX_COMPONENT_SELECTS;
+use crate::cpu::tuning::build_time::{MAX_ALTERNATIVE_LENGTH, MAX_COMPONENT_SELECTS};
 use crate::cpu::tuning::margin;
-use crate::cpu::tuning::step::{MAX_PARTS, SHORT_VECTOR_COMPONENTS, SUB_GROUP_PARTS_FACTOR};
+use crate::cpu::tuning::step::{
+    MAX_PARTS, MIN_WIDTH, SHORT_VECTOR_COMPONENTS, SUB_GROUP_PARTS_FACTOR,
+};
 use crate::llvm::{Opcode, Value};
 use crate::lower::canonical_graph;
 
@@ -104,6 +106,23 @@ pub fn plan_accesses(planner: &mut Planner) -> Result<()> {
     Ok(())
 }
 
+/// Halves the lanes of code that mostly works on doubles or longs, if a short row then leaves fewer idle.
+///
+/// ```text
+/// 10 columns: 8 lanes + 2 of 8    =>    4 lanes + 4 + 2 of 4
+/// ```
+pub fn fit_short_rows(planner: &mut Planner) {
+    let (Some(plan), columns) = (planner.vector_plan(), planner.likely_columns()) else { return };
+    let (width, half) = (plan.step.width, plan.step.width / 2);
+    let is_fuller =
+        step::filling(half, columns) > margin::FULLER_LANES * step::filling(width, columns);
+    if half >= MIN_WIDTH && is_fuller && interleave::mostly_takes_two_registers(plan) {
+        planner.mode =
+            Some(Mode::Vector(plan_for(planner, plan.graph.clone(), Step::single(half))));
+        planner.width = half;
+    }
+}
+
 fn plan_for(planner: &Planner, graph: Rc<Graph>, step: Step) -> VectorPlan {
     let has_rows = step.rows > 1;
     let shape = |id: Parameter| match id {
@@ -148,7 +167,8 @@ pub fn tile(planner: &mut Planner) {
 /// region to see what LLVM's own vectorisers would make of one work-item.
 pub fn compare_costs(planner: &mut Planner) -> Result<()> {
     let Some(plan) = planner.vector_plan() else { return Ok(()) };
-    let (vector_cost, scalar_cost) = (cost::vector(plan), planner.scalar_cost);
+    let vector_cost = cost::vector(plan) / step::filling(plan.step.width, planner.likely_columns());
+    let scalar_cost = planner.scalar_cost;
     let has_own_vectors = moves_short_vectors(plan)
         && vector_cost > scalar::optimised_cost(planner)?
         || vector_cost <= scalar_cost && row_loops::any(plan) && scalar::has_vector_loop(planner)?;
@@ -160,7 +180,9 @@ pub fn compare_costs(planner: &mut Planner) -> Result<()> {
     planner.is_close_call = is_close && (plan.graph.has_loops() || planner.is_whole_kernel());
     let takes_other_side =
         planner.is_close_call && planner.kernel.approach == Approach::Alternative;
-    if (vector_cost > scalar_cost || has_own_vectors) != takes_other_side {
+    let is_long = planner.kernel.found.length > MAX_ALTERNATIVE_LENGTH;
+    let allowed = if is_long { margin::LONG_VECTOR_CODE * scalar_cost } else { scalar_cost };
+    if (vector_cost > allowed || has_own_vectors) != takes_other_side {
         planner.mode = Some(Mode::Scalar(ScalarReason::Cheaper));
         // `scalarise` has taken this copy's own vectors apart.
         planner.region.function.erase();

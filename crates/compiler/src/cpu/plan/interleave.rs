@@ -8,7 +8,7 @@
 //!
 //! Needs: a [`VectorPlan`]. Linear in the region.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::step::MAX_LANES;
 use super::vector::VectorPlan;
@@ -45,12 +45,19 @@ pub fn parts(plan: &VectorPlan) -> u32 {
     let width = plan.step.width;
     let hot =
         plan.graph.blocks.iter().zip(cost::cold_nodes(&plan.graph)).filter(|(_, is_cold)| !is_cold);
-    let length: u32 =
-        hot.flat_map(|(block, _)| block.instructions()).map(|it| plan.registers(it)).sum();
+    let hot: Vec<_> = hot.flat_map(|(block, _)| block.instructions()).collect();
+    let length: u32 = hot.iter().map(|&it| plan.registers(it)).sum();
+    // Loops and gathers have waits of their own, which further parts still hide.
+    let waits = plan.graph.has_loops() || plan.accesses.values().any(|it| it.is_scattered());
+    if !waits && most_live_registers(plan, &hot) > plan.isa.vector_registers {
+        return 1;
+    }
+    let is_chain = longest_chain(plan, &hot) * CHAIN_BREADTH >= length;
+    let max_length = if is_chain { MAX_CHAIN_LENGTH } else { MAX_LENGTH };
     let mut parts = match mostly_moves_data(plan, length) {
         true if TWO_PART_COPY_LENGTH.contains(&length) => 2,
         true => 1,
-        false => MAX_PARTS.min(power_of_two_up_to((MAX_LENGTH - 1) / length.max(1))),
+        false => MAX_PARTS.min(power_of_two_up_to((max_length - 1) / length.max(1))),
     };
     if idles_without_loads(plan) {
         parts = parts.min(MAX_DATA_DEPENDENT_LANES.div_ceil(width));
@@ -64,6 +71,32 @@ pub fn parts(plan: &VectorPlan) -> u32 {
 
 fn power_of_two_up_to(most: u32) -> u32 {
     1 << most.max(1).ilog2()
+}
+
+/// The most vector instructions that each wait for the one before.
+fn longest_chain(plan: &VectorPlan, instructions: &[Value]) -> u32 {
+    let mut depths = FxHashMap::<Value, u32>::default();
+    for &instruction in instructions {
+        let before = instruction.operands().filter_map(|it| depths.get(&it).copied()).max();
+        depths.insert(instruction, before.unwrap_or(0) + plan.registers(instruction).min(1));
+    }
+    depths.into_values().max().unwrap_or(0)
+}
+
+/// The registers that one part needs where most results of arithmetic on floats wait for their use. Code
+/// that fills them all has that many chains of its own, and further parts would only be spilled.
+fn most_live_registers(plan: &VectorPlan, instructions: &[Value]) -> u32 {
+    let (mut live, mut count, mut most) = (FxHashSet::default(), 0, 0);
+    let is_result = |it: &Value| it.is_instruction() && it.ty().scalar().is_float();
+    for &instruction in instructions.iter().rev() {
+        count -= if live.remove(&instruction) { plan.registers(instruction) } else { 0 };
+        if !instruction.is(Opcode::LLVMPHI) {
+            let new = instruction.operands().filter(is_result).filter(|&it| live.insert(it));
+            count += new.map(|it| plan.registers(it)).sum::<u32>();
+        }
+        most = most.max(count);
+    }
+    most
 }
 
 /// Straight code that mostly moves data has no chains to overlap, and more streams slow it.
@@ -87,18 +120,21 @@ fn idles_without_loads(plan: &VectorPlan) -> bool {
 }
 
 /// Doubles and longs take two registers a part, which is as good as two parts.
-fn mostly_takes_two_registers(plan: &VectorPlan) -> bool {
+pub fn mostly_takes_two_registers(plan: &VectorPlan) -> bool {
     let numbers = plan.instructions().filter(|it| !it.ty().is_ptr() && !it.ty().is_vector());
     let counts = numbers.map(|value| plan.registers(value)).filter(|&count| count > 0);
     counts.map(|count| if count > 1 { 1 } else { -1 }).sum::<i32>() > 0
 }
 
-/// The registers that one part keeps from iteration to iteration in the busiest loop.
+/// The registers that one part keeps from iteration to iteration in the busiest loop. A long
+/// loop hardly notices that those are spilled.
 fn register_pressure(plan: &VectorPlan) -> u32 {
     let graph = &plan.graph;
     let mut held = vec![FxHashSet::default(); graph.nodes.len()];
+    let mut lengths = vec![0; graph.nodes.len()];
     for (node, block) in graph.blocks.iter().enumerate() {
         let Some(in_loop) = graph.nodes[node].parent else { continue };
+        lengths[in_loop] += block.instructions().map(|it| plan.registers(it)).sum::<u32>();
         if graph.nodes[in_loop].header == node {
             held[in_loop].extend(block.phis());
         }
@@ -112,5 +148,7 @@ fn register_pressure(plan: &VectorPlan) -> u32 {
     let registers =
         |values: &FxHashSet<Value>| values.iter().map(|&it| plan.registers(it)).sum::<u32>();
     // One more is needed to compute anything.
-    held.iter().map(registers).max().unwrap_or(0) + 1
+    let loops = held.iter().map(registers).zip(lengths);
+    let tight = loops.filter(|&(held, length)| length < LENGTH_A_SPILL_HIDES_IN * held);
+    tight.map(|(held, _)| held).max().unwrap_or(0) + 1
 }

@@ -18,7 +18,10 @@ pub mod tables;
 pub mod tiles;
 pub mod vector;
 
+use std::mem::offset_of;
+
 use anyhow::{Context as _, Result};
+use ferrule_binary::abi::LaunchHeader;
 
 use super::kernel::Kernel;
 use super::regions::Region;
@@ -126,6 +129,13 @@ impl<'a> Planner<'a> {
 
     pub fn is_whole_kernel(&self) -> bool {
         self.kernel.found.partition.as_ref().is_some_and(|it| it.region_count() == 1)
+    }
+
+    /// The length of a row in the launch that the code is built for. Only speed may rest on it.
+    fn likely_columns(&self) -> Option<u32> {
+        let Kernel { lowered, found, variant, .. } = self.kernel;
+        let range = offset_of!(LaunchHeader, global_size) + 8 * found.axes.leading;
+        if lowered.is_flat { variant.known_word(range as u32) } else { self.columns }
     }
 
     pub fn vector_plan(&self) -> Option<&VectorPlan> {

@@ -70,3 +70,8 @@ pub fn width_for(isa: &VectorIsa, columns: Option<u32>) -> Option<u32> {
     let width = columns.map_or(MAX_LANES, u32::next_power_of_two).min(isa.native_width());
     (width >= MIN_WIDTH).then_some(width)
 }
+
+/// The share of lanes that have a column.
+pub fn filling(width: u32, columns: Option<u32>) -> f32 {
+    columns.filter(|&it| it > 0).map_or(1.0, |it| it as f32 / it.next_multiple_of(width) as f32)
+}

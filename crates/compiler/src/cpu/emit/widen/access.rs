@@ -14,6 +14,7 @@ pub struct Transfer {
     pub instruction: Value,
     pub fields: Fields,
     pub can_gather: bool,
+    pub blends: bool,
     /// For a store, each part's fields.
     pub stored: Option<Vec<Vec<Value>>>,
 }
@@ -40,9 +41,15 @@ impl Widener<'_> {
             Access::CombinedAtomic(reduction) => {
                 Wide::Vectors(self.combine_atomic(instruction, reduction))
             }
-            Access::Vector(VectorAccess { fields, addressing, can_gather, has_hot_fallback }) => {
+            Access::Vector(VectorAccess {
+                fields,
+                addressing,
+                can_gather,
+                blends,
+                has_hot_fallback,
+            }) => {
                 let stored = is_store.then(|| self.stored_fields(instruction.operand(0), fields));
-                let transfer = Transfer { instruction, fields, can_gather, stored };
+                let transfer = Transfer { instruction, fields, can_gather, blends, stored };
                 Wide::Vectors(self.move_fields(&transfer, pointer, addressing, has_hot_fallback))
             }
         }

@@ -100,14 +100,19 @@ impl Widener<'_> {
     ) -> (Value, Vec<Value>) {
         let builder = self.builder;
         let test = |(part, &lanes): (usize, &LaneAddresses)| {
-            let first = builder.freeze(builder.extract_element(lanes.offsets, Value::i32(0)));
+            // Lanes at the edge of a tile are often off, and have a clamped index.
+            let lane =
+                if self.mask.part(part).is_some() { i64::from(self.step.width / 2) } else { 0 };
+            let known =
+                builder.freeze(builder.extract_element(lanes.offsets, Value::i32(lane as u32)));
+            let step = stride / lanes.unit;
             let expected =
-                builder.add(self.splat(first), self.iota(first.ty(), 0, stride / lanes.unit));
+                builder.add(self.splat(known), self.iota(known.ty(), -lane * step, step));
             let agrees =
                 builder.icmp(IntPredicate::LLVMIntEQ, builder.freeze(lanes.offsets), expected);
             let agrees =
                 self.mask.part(part).map_or(agrees, |on| builder.or(agrees, builder.not(on)));
-            (agrees, self.locate(lanes, first))
+            (agrees, builder.offset(self.locate(lanes, known), Value::i64(-lane * stride)))
         };
         let (tests, starts): (Vec<_>, _) = addresses.iter().enumerate().map(test).unzip();
         // Offsets count whole units, so they cannot have any other stride.

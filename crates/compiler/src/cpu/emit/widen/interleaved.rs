@@ -1,9 +1,11 @@
 //! Loads and stores whose lanes lie in one run of memory.
 
+use ferrule_binary::code::cpu::SPARE_BYTES;
+
 use super::Widener;
 use super::access::Transfer;
 use super::transpose::{deinterleave, interleave};
-use crate::cpu::plan::fields::{Fields, Interleaved};
+use crate::cpu::plan::fields::Interleaved;
 use crate::cpu::prepare::streaming::is_streaming;
 use crate::cpu::tuning::access::CACHE_LINE;
 use crate::llvm::{IntPredicate, Type, Value};
@@ -43,7 +45,7 @@ impl Widener<'_> {
             {
                 self.stream_run(fields, start);
             } else {
-                self.store_run(fields, start, run.factor, on);
+                self.store_run(fields, start, run.factor, on, transfer.blends);
             }
             return Vec::new();
         }
@@ -51,7 +53,7 @@ impl Widener<'_> {
         let runs = (0..fields.count).step_by(run.factor as usize);
         let load = |first: u32| {
             self.load_run(
-                fields,
+                transfer,
                 at(start, first.into()),
                 run.factor,
                 run.factor.min(fields.count - first),
@@ -79,7 +81,7 @@ impl Widener<'_> {
 
     fn load_run(
         &self,
-        fields: Fields,
+        &Transfer { fields, blends, .. }: &Transfer,
         start: Value,
         factor: u32,
         used: u32,
@@ -91,7 +93,12 @@ impl Widener<'_> {
         };
         let vectors: Vec<_> = if on.is_some() {
             let load =
-                |(index, flags)| builder.masked("load", ty, &[address(index, 0), flags, ty.zero()]);
+                |(index, flags)| match self.blending_place(blends, address(index, 0), ty, flags) {
+                    Some(place) => {
+                        builder.select(flags, builder.load(ty, place).with_align(1), ty.zero())
+                    }
+                    None => builder.masked("load", ty, &[address(index, 0), flags, ty.zero()]),
+                };
             (0..).zip(self.spread(on, factor, used)).map(load).collect()
         } else {
             // The gap after the last lane may lie past the allocation, so loads stop short of it.
@@ -110,17 +117,46 @@ impl Widener<'_> {
         deinterleave(builder, &vectors).into_iter().take(used as usize).collect()
     }
 
-    fn store_run(&self, mut fields: Vec<Value>, start: Value, factor: u32, on: Option<Value>) {
+    fn store_run(
+        &self,
+        mut fields: Vec<Value>,
+        start: Value,
+        factor: u32,
+        on: Option<Value>,
+        blends: bool,
+    ) {
         let (builder, used, ty) = (self.builder, fields.len() as u32, fields[0].ty());
         fields.resize(factor as usize, ty.poison());
         let flags = (on.is_some() || used < factor).then(|| self.spread(on, factor, used));
         for (index, vector) in interleave(builder, &fields).into_iter().enumerate() {
             let address = builder.gep(ty, start, &[Value::i64(index as i64)]);
-            match &flags {
-                Some(flags) => builder.masked("store", ty, &[vector, address, flags[index]]),
-                None => builder.store(vector, address).with_align(1),
+            let Some(flags) = flags.as_ref().map(|flags| flags[index]) else {
+                builder.store(vector, address).with_align(1);
+                continue;
+            };
+            match self.blending_place(blends, address, ty, flags) {
+                Some(place) => {
+                    let old = builder.load(ty, place).with_align(1);
+                    builder.store(builder.select(flags, vector, old), place).with_align(1)
+                }
+                None => builder.masked("store", ty, &[vector, address, flags]),
             };
         }
+    }
+
+    /// Where a whole vector may be read and written back. With no lane on, `address` may be anything.
+    fn blending_place(
+        &self,
+        blends: bool,
+        address: Value,
+        ty: Type,
+        flags: Value,
+    ) -> Option<Value> {
+        let fits = u64::from(ty.scalar().bits() / 8 * ty.lanes()) <= SPARE_BYTES;
+        (blends && fits).then(|| {
+            let spare = self.builder.pointer_cast(self.spare, address.ty());
+            self.builder.select(self.any([flags]), address, spare)
+        })
     }
 
     /// Stores past the cache, if the run is aligned well enough. A line that is left partly written
@@ -132,7 +168,7 @@ impl Widener<'_> {
         let fills_lines = (vector_bytes * fields.len() as u32 * self.step.parts_per_row)
             .is_multiple_of(CACHE_LINE);
         let plain = || {
-            self.store_run(fields.clone(), start, fields.len() as u32, None);
+            self.store_run(fields.clone(), start, fields.len() as u32, None, false);
             Vec::new()
         };
         if vector_bytes < least_bytes || !fills_lines && !self.has_long_rows {

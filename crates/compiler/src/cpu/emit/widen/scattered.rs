@@ -23,6 +23,7 @@ impl Widener<'_> {
         let records = Transfer {
             instruction: transfer.instruction,
             can_gather: false,
+            blends: false,
             fields: Fields { count: transfer.fields.count * tile.rows, ..transfer.fields },
             stored: transfer.stored.as_ref().map(|rows| {
                 vec![
