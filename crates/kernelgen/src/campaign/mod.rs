@@ -96,8 +96,8 @@ fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<T
         });
         if is_named || options.level.is_empty() && (is_first_of_its_width || level == Isa::host()) {
             let target = Target { level: Some(level.name()), ..plain };
-            let is_offered =
-                Worker::new(target)?.abilities.vector_width == level.vector_bytes() / 4;
+            let is_offered = Isa::host().includes(level)
+                && Worker::new(target)?.abilities.vector_width == level.vector_bytes() / 4;
             ensure!(is_offered || !is_named, "the driver does not offer {level} here");
             targets.extend(is_offered.then_some(target));
         }
