@@ -59,8 +59,10 @@ fn register_target(triple: &str) {
             ffi!(LLVMInitializeAArch64TargetMC());
             ffi!(LLVMInitializeAArch64AsmPrinter());
             ffi!(LLVMInitializeAArch64AsmParser());
-            // Quick code would otherwise go through another instruction selector, which knows no SVE.
+            // Of the selectors for quick code, one knows no SVE, and one takes a vector of offsets for
+            // a scalar.
             set_option("-aarch64-enable-global-isel-at-O=-1");
+            set_option("-fast-isel=false");
         });
     } else {
         X86.call_once(|| {
