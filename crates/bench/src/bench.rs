@@ -12,6 +12,8 @@ use anyhow::{Result, ensure};
 use ferrule_client::{Argument, Buffer, Context, Device, Kernel, Kind, Plain, Program, Queue};
 
 const WARM_UP: Duration = Duration::from_millis(100);
+/// For a GPU's throughput: from idle it takes a while to reach its full clock.
+const HUGE_WARM_UP: Duration = Duration::from_secs(1);
 const SAMPLING: Duration = Duration::from_millis(100);
 const FEWEST_SAMPLES: usize = 3;
 /// Results with more elements than this are checked in part.
@@ -279,7 +281,8 @@ impl Bench {
     pub fn time_each(&self, operations: usize, mut work: impl FnMut() -> Result<()>) -> Result<()> {
         self.run(&mut work)?; // The first launch may compile.
         let start = Instant::now();
-        while start.elapsed() < WARM_UP {
+        let warm_up = if matches!(self.options.size, Size::Huge) { HUGE_WARM_UP } else { WARM_UP };
+        while start.elapsed() < warm_up {
             self.run(&mut work)?;
         }
         let (start, mut samples) = (Instant::now(), Vec::new());

@@ -2,9 +2,10 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use ferrule_client::Driver;
+use ferrule_client::{Driver, Kind};
 use tempfile::TempDir;
 
 use crate::bench::Options;
@@ -13,6 +14,9 @@ use crate::chart;
 use crate::report::{self, Outcome, Row};
 
 const CACHE_VARIABLES: [&str; 3] = ["XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
+
+/// After this long without work, a GPU is back at its idle clock.
+const GPU_IDLE_TIME: Duration = Duration::from_secs(12);
 
 /// Time Ferrule, alone or beside other drivers
 ///
@@ -85,7 +89,7 @@ impl Compare {
         let peers = self.peers.iter().map(|text| Contestant::parse(text));
         let drivers = [first].into_iter().chain(peers).collect::<Result<Vec<_>>>()?;
         for driver in &drivers {
-            if let Outcome::Failed(why) = self.run_once("internal/first_queue", driver)? {
+            if let Outcome::Failed(why) = self.run_once("internal/first_command", driver)? {
                 anyhow::bail!("{} does not work: {why}", driver.name);
             }
         }
@@ -94,15 +98,17 @@ impl Compare {
         let ratio = (drivers.len() > 1).then(|| "ratio".to_owned());
         println!("{}", report::line("", names.iter().cloned().chain(ratio)));
         let mut rows = Vec::new();
-        for case in cases {
-            let row = self.run_case(case, &drivers)?;
-            println!("{}", row.line());
-            for (name, outcome) in names.iter().zip(&row.outcomes) {
-                if let Outcome::Failed(why) = outcome {
-                    println!("    {name}: {why:.300}");
+        // One driver can leave a GPU's clock raised for the next, so there each runs all cases in one turn.
+        for turn in cases.chunks(if self.is_on_gpu() { cases.len() } else { 1 }) {
+            for row in self.run_cases(turn, &drivers)? {
+                println!("{}", row.line());
+                for (name, outcome) in names.iter().zip(&row.outcomes) {
+                    if let Outcome::Failed(why) = outcome {
+                        println!("    {name}: {why:.300}");
+                    }
                 }
+                rows.push(row);
             }
-            rows.push(row);
         }
 
         let summaries = report::summaries(&rows);
@@ -128,11 +134,23 @@ impl Compare {
         Ok(())
     }
 
-    fn run_case(&self, case: &str, drivers: &[Contestant]) -> Result<Row> {
-        let mut rounds = vec![Vec::new(); drivers.len()];
-        for _ in 0..self.rounds {
-            for (driver, outcomes) in drivers.iter().zip(&mut rounds) {
-                outcomes.push(self.run_once(case, driver)?);
+    fn is_on_gpu(&self) -> bool {
+        self.options.device == Kind::Gpu
+    }
+
+    fn run_cases(&self, cases: &[&str], drivers: &[Contestant]) -> Result<Vec<Row>> {
+        let mut rounds = vec![vec![Vec::new(); drivers.len()]; cases.len()];
+        for (index, driver) in (0..self.rounds).flat_map(|_| drivers.iter().enumerate()) {
+            if self.is_on_gpu() {
+                std::thread::sleep(GPU_IDLE_TIME);
+            }
+            for (case, outcomes) in cases.iter().zip(&mut rounds) {
+                let outcome = self.run_once(case, driver)?;
+                if let Outcome::Failed(why) = &outcome {
+                    let name = &driver.name;
+                    ensure!(!self.is_on_gpu(), "{name} failed {case}, so check the GPU: {why}");
+                }
+                outcomes[index].push(outcome);
             }
         }
         let merge = |outcomes: Vec<Outcome>| match outcomes.iter().find(|it| it.seconds().is_none())
@@ -142,7 +160,11 @@ impl Compare {
                 self.options.typical(outcomes.iter().filter_map(Outcome::seconds).collect()),
             ),
         };
-        Ok(Row { case: case.into(), outcomes: rounds.into_iter().map(merge).collect() })
+        let row = |(&case, rounds): (&&str, Vec<_>)| Row {
+            case: case.into(),
+            outcomes: rounds.into_iter().map(merge).collect(),
+        };
+        Ok(cases.iter().zip(rounds).map(row).collect())
     }
 
     fn run_once(&self, case: &str, contestant: &Contestant) -> Result<Outcome> {

@@ -20,7 +20,7 @@ const BATCH: usize = 1000;
 const PAGE_WORDS: usize = 1024;
 
 pub fn register(cases: &mut Cases) {
-    add!(cases, "internal": first_queue);
+    add!(cases, "internal": first_command);
     add!(cases, "overhead": startup round_trip enqueue enqueue_events two_queue_chain);
     add!(cases, "overhead": read_4_bytes write_4_kib buffer_lifetime map_unmap kernel_lifetime);
 }
@@ -81,16 +81,17 @@ pub fn in_child(b: &Bench, case: &str) -> Result<f64> {
     }
 }
 
-/// Reports the moment at which the queue existed, then shows that it works.
-fn first_queue(b: &Bench) -> Result<()> {
+/// Reports the moment at which a command had ended, since a driver may open its device only for that.
+fn first_command(b: &Bench) -> Result<()> {
+    b.check_equal(&b.input(&[7u32])?, |_| 7)?;
     b.seconds.set(Some(now()?));
-    b.check_equal(&b.input(&[7u32])?, |_| 7)
+    Ok(())
 }
 
 fn startup(b: &Bench) -> Result<()> {
     let once = |_| {
         let start = now()?;
-        Ok(in_child(b, "internal/first_queue")? - start)
+        Ok(in_child(b, "internal/first_command")? - start)
     };
     b.seconds.set(Some(b.options.typical((0..3).map(once).collect::<Result<_>>()?)));
     Ok(())
