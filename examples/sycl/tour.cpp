@@ -96,6 +96,8 @@ void reductions(sycl::queue& queue, const unsigned* keys, unsigned* out) {
 }
 
 template <size_t WIDTH> void sub_groups(const char* name, sycl::queue& queue, const unsigned* keys, unsigned* out) {
+    auto widths = queue.get_device().get_info<sycl::info::device::sub_group_sizes>();
+    if (std::ranges::count(widths, WIDTH) == 0) return;
     report(name, [&] {
         queue.parallel_for(sycl::nd_range<1>(COUNT, GROUP), [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(WIDTH)]] {
             size_t i = item.get_global_id(0);
