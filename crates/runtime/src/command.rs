@@ -105,6 +105,25 @@ impl Resources {
             && self.uses.iter().map(missing).sum::<usize>() >= WORTH_A_THREAD
     }
 
+    /// Notes what a command does to the host's copies, and drops a download that is not needed.
+    #[inline]
+    pub fn track_host_copies(&self, kind: u32, ops: &mut Ops) {
+        for Use { memory, bytes, access } in &self.uses {
+            match (kind, access) {
+                (CL_COMMAND_MAP_BUFFER | CL_COMMAND_MAP_IMAGE, _) => {
+                    if memory.take_written_back(bytes.clone()) {
+                        *ops = Ops::Own(SmallVec::new());
+                    }
+                }
+                (CL_COMMAND_UNMAP_MEM_OBJECT, Access::Overwrite) => {
+                    memory.note_write_back(bytes.clone())
+                }
+                (_, Access::Read) => {}
+                _ => memory.note_write(),
+            }
+        }
+    }
+
     pub fn traced_launch(&self) -> Option<&TracedLaunch> {
         self.others.iter().find_map(|it| it.downcast_ref())
     }

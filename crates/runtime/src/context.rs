@@ -195,7 +195,14 @@ impl Member {
             none => none.insert((self.open()?.create_stream()?, 0)),
         };
         let point = *last + 1;
-        let submission = Submission { point, ops: &[op], waits: &[], timed: false, awaited: true };
+        let submission = Submission {
+            point,
+            ops: &[op],
+            waits: &[],
+            timed: false,
+            awaited: true,
+            follows_unseen: false,
+        };
         // SAFETY: the caller vouches for the op, which ends below. The lock orders the points.
         unsafe { stream.submit(&submission) }?;
         *last = point;

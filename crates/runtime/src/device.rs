@@ -196,6 +196,8 @@ pub struct Submission<'a> {
     pub timed: bool,
     /// The caller goes on to [`Stream::wait`] for this point.
     pub awaited: bool,
+    /// No event or output tells of the point before. So that one may count as reached only with this one.
+    pub follows_unseen: bool,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

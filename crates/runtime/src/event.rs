@@ -270,11 +270,8 @@ impl Event {
     }
 
     pub(crate) fn set_complete(&self, (started, ended): (u64, u64), woken: &mut Woken) {
-        // A device's clock is only calibrated against the host's, but the order must hold.
-        let record = |State { times, .. }: &mut State| {
-            times.started = started.max(times.submitted);
-            times.ended = times.started + ended.saturating_sub(started);
-        };
+        let record =
+            |State { times, .. }: &mut State| (times.started, times.ended) = (started, ended);
         self.lower_status(CL_COMPLETE, record, woken);
     }
 

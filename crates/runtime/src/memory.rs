@@ -10,6 +10,7 @@ mod pipe;
 mod store;
 mod users;
 mod validity;
+mod written_back;
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -206,6 +207,30 @@ impl Memory {
     ) -> Result<()> {
         let bytes = self.start + bytes.start..self.start + bytes.end;
         self.store.bring_to(&self.context, member, bytes, access)
+    }
+
+    /// Notes that a command may write the memory on its device.
+    #[inline]
+    pub(crate) fn note_write(&self) {
+        self.store.written_back.forget();
+    }
+
+    /// Notes that an unmapping gives the GPU the host's copy of these bytes.
+    pub(crate) fn note_write_back(&self, bytes: Range<usize>) {
+        // Kernels reach a buffer with a device address unannounced, and the application its own memory.
+        let root = std::iter::successors(Some(self), |it| it.parent.as_deref()).last();
+        let is_watched = root
+            .is_some_and(|root| !root.properties.contains(&CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT))
+            && self.store.given_address().is_none()
+            && !self.context.has_separate_memories();
+        if is_watched {
+            self.store.written_back.set(self.start + bytes.start..self.start + bytes.end);
+        }
+    }
+
+    /// Whether a mapping of these bytes needs no download.
+    pub(crate) fn take_written_back(&self, bytes: Range<usize>) -> bool {
+        self.store.written_back.take(self.start + bytes.start..self.start + bytes.end)
     }
 
     pub(crate) fn overlaps(&self, here: Layout, other: &Self, there: Layout) -> bool {

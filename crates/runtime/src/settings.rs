@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use ferrule_binary::code::Suspension;
+use ferrule_binary::code::nvidia::PtxTarget;
 use ferrule_binary::isa::{Isa, SUB_GROUP_SIZES};
 use ferrule_binary::text;
 
@@ -59,6 +60,8 @@ pub struct Settings {
     pub wheel: bool,
     /// `FERRULE_GPU`: the paths by which GPUs are offered.
     pub gpu: GpuPaths,
+    /// `FERRULE_GPU_LEVEL`: the latest architecture that code for libcuda may use, such as 75.
+    pub gpu_level: Option<u32>,
     /// `FERRULE_GPU_MEMORY`: the most MiB that a GPU reports.
     pub gpu_memory: Option<u64>,
     /// `FERRULE_GPU_SLICE`: the microseconds after which a work-group on a GPU is suspended.
@@ -117,6 +120,9 @@ pub fn settings() -> &'static Settings {
         compiler_seconds: parsed("FERRULE_COMPILER_SECONDS").unwrap_or(300),
         compiler_mebibytes: parsed("FERRULE_COMPILER_MEMORY").unwrap_or(8192),
         gpu: parsed("FERRULE_GPU").unwrap_or(GpuPaths::Either),
+        gpu_level: parsed_if("FERRULE_GPU_LEVEL", |&sm| {
+            PtxTarget::ALL.iter().any(|it| it.sm == sm)
+        }),
         gpu_memory: parsed("FERRULE_GPU_MEMORY").filter(|&mebibytes| mebibytes > 0),
         gpu_slice_micros: parsed("FERRULE_GPU_SLICE").unwrap_or(100_000).min(250_000),
         suspension: match parsed::<u8>("FERRULE_SUSPEND_EVERYWHERE") {

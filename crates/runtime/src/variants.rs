@@ -351,7 +351,10 @@ fn form_words(info: &KernelInfo) -> impl Iterator<Item = u32> {
         offset_of!(LaunchHeader, first_group),
         offset_of!(LaunchHeader, dynamic_local_bytes),
     );
-    header.chain(info.args.iter().filter(|arg| arg.kind == ArgKind::Local).map(|arg| arg.offset))
+    let offsets = info.args.iter().filter(|arg| arg.kind == ArgKind::Local).map(|arg| arg.offset);
+    let total =
+        offsets.clone().take(1).map(|_| offset_of!(LaunchHeader, dynamic_local_bytes) as u32);
+    header.chain(total).chain(offsets)
 }
 
 fn image_words(info: &KernelInfo) -> impl Iterator<Item = u32> {

@@ -6,6 +6,7 @@ pub mod long_kernels;
 mod os;
 pub mod process;
 pub mod replay;
+pub mod reshaped_kernels;
 pub mod rig;
 pub mod traffic;
 pub mod waiting;

@@ -46,14 +46,38 @@ impl PtxTarget {
     }
 }
 
+/// How code finds its groups from the blocks of a grid.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Grouping {
+    pub coarseness: Coarseness,
+    /// Whether [`Trailer::first_block`] may be negative.
+    pub is_reversible: bool,
+}
+
+/// The consecutive groups that a coarse block runs. Any other block runs one.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Coarseness {
+    pub groups: u32,
+    pub axis: u32,
+}
+
+impl Coarseness {
+    pub const NONE: Self = Self { groups: 1, axis: 0 };
+}
+
+impl Default for Coarseness {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
 /// Code for libcuda, which has no polls.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct PtxCode {
     pub text: String,
     /// The dynamic shared memory before that of the `local` arguments.
     pub dynamic_shared_bytes: u32,
-    /// See [`NvidiaCode::coarse_groups`].
-    pub coarse_groups: u32,
+    pub grouping: Grouping,
 }
 
 /// Machine code for the direct path.
@@ -74,8 +98,7 @@ pub struct NvidiaCode {
     pub shared_bytes: u32,
     /// One thread's stack.
     pub stack_bytes: u32,
-    /// The consecutive groups that a coarse block runs. Any other block runs one.
-    pub coarse_groups: u32,
+    pub grouping: Grouping,
     /// An upper estimate of the time until a block ends or polls, on a GPU that is full of them.
     pub block_nanoseconds: u64,
     /// `None` if every loop has a proven, short bound.
@@ -130,9 +153,10 @@ impl SlotHeader {
 #[derive(Clone, Copy, Debug, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
 #[repr(C)]
 pub struct Trailer {
-    /// How many blocks at the start of each row of the whole grid are coarse.
+    /// How many blocks at the start of the whole grid, along the code's axis, are coarse.
     pub coarse: u32,
-    /// A large grid runs in pieces. This is where the piece starts.
+    /// A large grid runs in pieces. This is where the piece starts. A grid that runs backwards has
+    /// the negated id of its last block.
     pub first_block: [u32; 3],
     /// The address of the stream's [`Control`]. Code that does not poll may get 0, and then always runs.
     pub control: u64,

@@ -11,6 +11,15 @@
 // not: load i32, ptr addrspace(1)
 // check: br i1
 // check: load i32, ptr addrspace(1)
+
+// A grid may run backwards, unless its groups can tell each other anything.
+// test: kernel=k
+// check: ; reversible: true
+
+// test: kernel=counts
+// check: ; reversible: false
+kernel void counts(global int* g) { g[atomic_inc(g)] = get_group_id(0); }
+
 kernel void follows(global int* g) { *g = g[g[get_global_id(0)]]; }
 
 kernel void k(global int* g) { *g = get_group_id(0); }

@@ -118,6 +118,6 @@ fn report(code: &NvidiaCode, gpu: Gpu) -> String {
         code.stack_bytes,
         code.shared_bytes,
         code.instruction_bytes,
-        code.coarse_groups,
+        code.grouping.coarseness.groups,
     )
 }

@@ -4,16 +4,19 @@ use std::mem::offset_of;
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Suspension;
-use ferrule_binary::code::nvidia::{ENTRY, NvidiaCode, PtxCode, Suspendable, Trailer};
+use ferrule_binary::code::nvidia::{
+    Coarseness, ENTRY, Grouping, NvidiaCode, PtxCode, Suspendable, Trailer,
+};
 use ferrule_binary::program::KernelInfo;
 
 use super::assemble::{cycles, narrow_stores};
 use super::legalise::{
-    address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, primitives,
-    prologue, shared_memory,
+    address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, null_pointers,
+    primitives, prologue, shared_memory,
 };
 use super::optimise::{
-    arguments, byte_conversions, coarsen, divisions, load_loops, nan_tests, remainders,
+    additions, arguments, bulk_accesses, byte_conversions, coarsen, divisions, load_loops, logic,
+    nan_tests, remainders, roots,
 };
 use super::target::{self, Gpu};
 use crate::llvm::{Machine, Module, Output, Value};
@@ -61,9 +64,13 @@ pub const BODY: &[Pass] = &[
              infer-alignment),globaldce",
         )
     }),
+    Pass::infallible("unify-null", |it| null_pointers::unify(&it.module, it.function)),
     Pass::infallible("canonicalise-nans", |it| it.module.functions().for_each(nan::expand)),
     // A clamped value is never NaN. Its test would count in the length that decides on coarse blocks.
     Pass::new("drop-nan-tests", |it| it.run_llvm("function(instsimplify)")),
+    Pass::infallible("flush-roots", |it| {
+        roots::flush(&it.module, it.function, &mut it.assumptions)
+    }),
     Pass::new("unroll-load-loops", |it| {
         if !load_loops::request_unrolling(it.function) {
             return Ok(());
@@ -74,6 +81,7 @@ pub const BODY: &[Pass] = &[
         )
     }),
     Pass::infallible("expand-long-copies", |it| copies::expand(&it.module)),
+    Pass::infallible("widen-bulk-accesses", |it| bulk_accesses::widen(&it.module)),
     // The code generator would make these loops, for long copies and some atomics, too late to poll.
     Pass::new("expose-loops", |it| {
         it.run_llvm(
@@ -86,15 +94,15 @@ pub const BODY: &[Pass] = &[
     Pass::new("plan-polls", plan_polls).when(|it| it.is_direct()),
     Pass::infallible("coarsen", |it| {
         let count_offset = it.info.block_size + offset_of!(Trailer, coarse) as u32;
-        it.coarse_groups =
+        it.grouping.coarseness =
             coarsen::coarsen(&it.module, it.function, count_offset, &mut it.assumptions);
     })
-    .when(|it| !it.assumptions.offered().quick),
+    .when(|it| !it.assumptions.offered().quick && it.plan.polls.is_empty()),
     Pass::new("simplify-coarsened", |it| {
         it.module.verify()?;
         it.run_llvm_on_kernel("early-cse,instcombine<no-verify-fixpoint>,simplifycfg")
     })
-    .when(|it| it.coarse_groups > 1),
+    .when(|it| it.grouping.coarseness.groups > 1),
     Pass::infallible("reconverge-lanes", |it| {
         primitives::define_exchanges(reconvergence::arrange(&it.module, it.function));
     })
@@ -108,6 +116,10 @@ pub const BODY: &[Pass] = &[
     // LLVM's optimiser would undo these, or could not see through them.
     Pass::infallible("convert-bytes", |it| byte_conversions::expand(it.function)),
     Pass::infallible("expand-divisions", |it| divisions::expand(it.function)),
+    // Later generations have no such imbalance.
+    Pass::infallible("balance-additions", |it| additions::balance(it.function))
+        .when(|it| it.gpu.ptx.sm < 120),
+    Pass::infallible("fuse-logic", |it| logic::fuse(it.function)),
     Pass::infallible("hide-dividends", |it| divisions::hide_dividends(it.function)),
     Pass::infallible("protect-nans", |it| nan::protect(it.function)),
 ];
@@ -121,7 +133,7 @@ pub const SURROUND: &[Pass] = &[
     })
     .when(|it| !it.can_suspend()),
     Pass::infallible("add-prologue", |it| {
-        prologue::add(&it.module, it.function, it.info.block_size);
+        it.grouping.is_reversible = prologue::add(&it.module, it.function, it.info.block_size);
     })
     .when(|it| !it.can_suspend()),
     Pass::new("add-context-switch", add_context_switch).when(|it| it.can_suspend()).required(),
@@ -155,8 +167,7 @@ pub struct Kernel<'a> {
     function: Value,
     pub assumptions: Assumptions<'a>,
     plan: Plan,
-    /// The groups that a coarse block runs; 1 if there are no coarse blocks.
-    coarse_groups: u32,
+    grouping: Grouping,
     /// What the code takes of dynamic shared memory, before the `local` arguments.
     dynamic_shared_bytes: u32,
     suspendable: Option<Suspendable>,
@@ -181,7 +192,7 @@ impl<'a> Kernel<'a> {
             function,
             assumptions,
             plan: Plan::default(),
-            coarse_groups: 1,
+            grouping: Grouping::default(),
             dynamic_shared_bytes: 0,
             suspendable: None,
             ptx: String::new(),
@@ -191,8 +202,10 @@ impl<'a> Kernel<'a> {
     /// Adds to `assembled` what the assembler does not tell.
     pub fn describe(&self, assembled: NvidiaCode) -> NvidiaCode {
         NvidiaCode {
-            coarse_groups: self.coarse_groups,
-            block_nanoseconds: self.plan.cost * u64::from(self.coarse_groups) * NANOSECONDS,
+            grouping: self.grouping,
+            block_nanoseconds: self.plan.cost
+                * u64::from(self.grouping.coarseness.groups)
+                * NANOSECONDS,
             shared_bytes: assembled.shared_bytes + self.dynamic_shared_bytes,
             suspendable: self.suspendable.clone(),
             ..assembled
@@ -200,8 +213,8 @@ impl<'a> Kernel<'a> {
     }
 
     pub fn ptx_code(&self) -> PtxCode {
-        let Self { dynamic_shared_bytes, coarse_groups, .. } = *self;
-        PtxCode { text: self.ptx.clone(), dynamic_shared_bytes, coarse_groups }
+        let Self { dynamic_shared_bytes, grouping, .. } = *self;
+        PtxCode { text: self.ptx.clone(), dynamic_shared_bytes, grouping }
     }
 
     fn is_direct(&self) -> bool {
@@ -232,9 +245,10 @@ impl State for Kernel<'_> {
         if !self.ptx.is_empty() {
             return self.ptx.clone();
         }
-        let Self { plan, coarse_groups, dynamic_shared_bytes, module, .. } = self;
+        let Self { plan, dynamic_shared_bytes, module, .. } = self;
+        let Grouping { coarseness: Coarseness { groups, axis }, is_reversible } = self.grouping;
         format!(
-            "; polls: {}\n; groups in a block: {coarse_groups}\n\
+            "; polls: {}\n; groups in a block: {groups}, along axis {axis}\n; reversible: {is_reversible}\n\
              ; dynamic shared bytes: {dynamic_shared_bytes}\n{module}",
             plan.polls.len()
         )

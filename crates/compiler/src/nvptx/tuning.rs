@@ -40,3 +40,29 @@ pub const DIVISION_LENGTH: usize = 10;
 
 /// A range with fewer work-items does not fill the GPU twice with coarse blocks.
 pub const COARSE_MIN_ITEMS: u64 = 1 << 21;
+
+/// An axis other than the first needs so many groups, or too many would be left over.
+pub const COARSE_MIN_GROUPS: u32 = 32;
+
+/// With so many barriers, the groups of a coarse block run in step.
+pub const IN_STEP_MIN_BARRIERS: usize = 3;
+
+/// The groups that run in step to share a loop's loads. Each holds its own values in registers.
+pub const IN_STEP_LOOP_FACTOR: u32 = 2;
+
+/// Like [`COARSE_MAX_LENGTH`]. Groups in step share all their waits, and so gain in longer kernels too.
+pub const IN_STEP_MAX_LENGTH: usize = 1600;
+
+/// The most local memory for all groups of a block. Every GPU has that much for each thread of a full SM.
+pub const IN_STEP_LOCAL_BYTES_PER_THREAD: u64 = 64;
+
+/// The same for a whole block. With the `local` arguments' own room, it fits on every GPU.
+pub const IN_STEP_LOCAL_BYTES: u64 = 32 << 10;
+
+// Additions as multiplications, in `balance-additions`.
+
+/// A block with fewer shifts and logical operations does not keep their unit busy.
+pub const BALANCE_MIN_OPERATIONS: usize = 64;
+
+/// A longer loop, such as one around all of SHA-256, loses more by the added instructions than it gains.
+pub const BALANCE_MAX_LOOP_LENGTH: usize = 1000;

@@ -33,8 +33,17 @@ use crate::{world as op, world as sync};
 fn submit(stream: &CpuStream, point: u64, cells: &Arc<Cells>, waits: &[(&dyn Stream, u64)]) {
     let ops = &[Op::Replay(cells.clone())];
     // SAFETY: the model's ops name no memory, and one thread submits to each stream.
-    unsafe { stream.submit(&Submission { point, ops, waits, timed: false, awaited: false }) }
-        .unwrap();
+    unsafe {
+        stream.submit(&Submission {
+            point,
+            ops,
+            waits,
+            timed: false,
+            awaited: false,
+            follows_unseen: false,
+        })
+    }
+    .unwrap();
 }
 
 #[test]

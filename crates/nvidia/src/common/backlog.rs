@@ -20,6 +20,7 @@ pub struct Deferred<E> {
     pub ops: SmallVec<[Op; 1]>,
     pub waits: Vec<(Arc<Backlog<E>>, u64)>,
     pub timed: bool,
+    pub follows_unseen: bool,
 }
 
 pub struct Backlog<E> {
@@ -131,12 +132,13 @@ impl<E: Encoder> Backlog<E> {
         drop((state, abandoned));
     }
 
-    fn run(&self, Deferred { point: number, ops, waits, timed }: &Deferred<E>) -> Result<()> {
+    fn run(&self, deferred: &Deferred<E>) -> Result<()> {
+        let &Deferred { point: number, ref ops, ref waits, timed, follows_unseen } = deferred;
         self.encoder.check_gpu()?;
         waits.iter().try_for_each(|(other, point)| other.work_until(*point))?;
         let encoders: SmallVec<[_; 4]> =
             waits.iter().map(|(other, point)| (&other.encoder, *point)).collect();
-        let point = Point { number: *number, ops, waits: &encoders, timed: *timed };
+        let point = Point { number, ops, waits: &encoders, timed, follows_unseen };
         // SAFETY: the caller of `defer` keeps the ops' memory valid.
         let encode = || unsafe { self.encoder.encode(&point, Urgency::Blocking) };
         if encode()? {

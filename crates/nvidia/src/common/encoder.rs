@@ -20,6 +20,8 @@ pub struct Point<'a, E> {
     /// Points of other streams.
     pub waits: &'a [(&'a E, u64)],
     pub timed: bool,
+    /// See [`Submission`](ferrule_runtime::device::Submission).
+    pub follows_unseen: bool,
 }
 
 /// # Safety

@@ -19,7 +19,7 @@ const SMALLEST_CHUNK: usize = 64 << 10;
 const SLOT_BYTES: usize = 1 << 20;
 const BYTES_PER_THREAD: usize = 2 << 20;
 /// So many threads fill the link.
-const MOST_THREADS: usize = 8;
+const MOST_THREADS: usize = 16;
 /// A larger download would only push other data out of the caches.
 const CACHED_BYTES: usize = 8 << 20;
 

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferrule_runtime::device::{Stream, Submission, Submitted};
 use ferrule_runtime::{Error, Result};
@@ -14,27 +13,26 @@ use super::unforked::Unforked;
 
 pub struct GpuStream<E> {
     backlog: Unforked<Arc<Backlog<E>>>,
-    /// Keeps the times in order when the clocks are calibrated anew.
-    latest_time: AtomicU64,
 }
 
 impl<E: Encoder> GpuStream<E> {
     pub fn new(encoder: E) -> Self {
-        Self { backlog: Unforked::new(Arc::new(Backlog::new(encoder))), latest_time: 0.into() }
+        Self { backlog: Unforked::new(Arc::new(Backlog::new(encoder))) }
     }
 }
 
 // SAFETY: the encoder promises the same, and the backlog reports a fault only while it is idle.
 unsafe impl<E: Encoder> Stream for GpuStream<E> {
     unsafe fn submit(&self, submission: &Submission<'_>) -> Result<Submitted> {
-        let &Submission { point: number, ops, timed, awaited, .. } = submission;
+        let &Submission { point: number, ops, timed, awaited, follows_unseen, .. } = submission;
         self.backlog.fault().map_or(Ok(()), Err)?;
         let others = submission.waits.iter().map(|&(stream, point)| {
             let stream = (stream as &dyn Any).downcast_ref::<Self>();
             (&*stream.expect("streams wait for their own device").backlog, point)
         });
         let waits: SmallVec<[_; 4]> = others.clone().map(|(it, at)| (&it.encoder, at)).collect();
-        let (encoder, point) = (&self.backlog.encoder, Point { number, ops, waits: &waits, timed });
+        let (encoder, point) =
+            (&self.backlog.encoder, Point { number, ops, waits: &waits, timed, follows_unseen });
         let before = || waits.iter().copied().chain([(encoder, number - 1)]);
 
         if before().all(|(other, point)| other.encoded() >= point) {
@@ -52,7 +50,7 @@ unsafe impl<E: Encoder> Stream for GpuStream<E> {
             }
         }
         let waits = others.map(|(backlog, point)| (backlog.clone(), point)).collect();
-        let deferred = Deferred { point: number, ops: ops.into(), waits, timed };
+        let deferred = Deferred { point: number, ops: ops.into(), waits, timed, follows_unseen };
         // SAFETY: as above, or until the stream has a fault.
         unsafe { self.backlog.defer(deferred, awaited) };
         Ok(Submitted::Pending)
@@ -77,10 +75,6 @@ unsafe impl<E: Encoder> Stream for GpuStream<E> {
     }
 
     fn take_times(&self, point: u64) -> (u64, u64) {
-        let [start, end] = self.backlog.encoder.take_times(point);
-        let ordered = start.max(self.latest_time.load(Ordering::Relaxed));
-        let end = ordered + end.saturating_sub(start);
-        self.latest_time.store(end, Ordering::Relaxed);
-        (ordered, end)
+        self.backlog.encoder.take_times(point).into()
     }
 }

@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use cudarc::driver::sys::{CUctx_st, CUdevice, CUevent_st, CUstreamCaptureMode};
+use cudarc::driver::sys::{CUctx_st, CUdevice, CUevent_st, CUresult, CUstreamCaptureMode};
 use ferrule_runtime::process::{asynchronous_signals, generation, with_signals_blocked};
 use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Error, Result, ensure, error};
 
 use super::call::{Failure, Handle, Status};
 use crate::common::chip::Chip;
+use crate::common::grid::Direction;
 use crate::common::waiting::{nap, spin};
 
 /// Nothing wakes a sleeper, so it looks this often.
@@ -32,6 +33,7 @@ pub struct Context {
     pub card: Card,
     /// Those without a time, and those with one.
     pub idle_events: [Mutex<Vec<Handle<CUevent_st>>>; 2],
+    pub direction: Direction,
     fault: OnceLock<Error>,
 }
 
@@ -59,8 +61,8 @@ impl Context {
         };
         // The threads that libcuda starts must take none of the application's signals.
         let handle = Handle(with_signals_blocked(&asynchronous_signals(), create)?);
-        let (idle_events, fault) = Default::default();
-        Ok(Arc::new(Self { handle, card: card.clone(), idle_events, fault }))
+        let (idle_events, direction, fault) = Default::default();
+        Ok(Arc::new(Self { handle, card: card.clone(), idle_events, direction, fault }))
     }
 
     pub fn enter(&self) -> Status<Current<'_>> {
@@ -92,6 +94,16 @@ impl Context {
         self.fault
             .get_or_init(|| error!(CL_OUT_OF_RESOURCES, "the GPU has stopped: {cause}"))
             .clone()
+    }
+
+    /// Asks whether some work is complete.
+    pub fn is_ready(&self, query: impl FnOnce() -> Status) -> bool {
+        let note = |failure: &Failure| {
+            if !failure.is(CUresult::CUDA_ERROR_NOT_READY) {
+                self.lose(*failure);
+            }
+        };
+        self.enter().and_then(|_current| query()).inspect_err(note).is_ok()
     }
 
     /// libcuda's own waits either keep a core busy, or cost each event an interrupt.

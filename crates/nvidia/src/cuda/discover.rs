@@ -11,6 +11,7 @@ use ferrule_hw::Multiprocessor;
 use ferrule_kmd::Clock;
 use ferrule_runtime::device::{Device, PciAddress};
 use ferrule_runtime::process::{asynchronous_signals, generation, with_signals_blocked};
+use ferrule_runtime::settings::settings;
 
 use super::call::Status;
 use super::context::Card;
@@ -84,7 +85,8 @@ impl Gpu {
         let (device, get) = (self.device, |name| attribute(self.device, name));
         let capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let Some(target) = PtxTarget::best(capability, self.ptx_version) else {
+        let level = capability.min(settings().gpu_level.unwrap_or(capability));
+        let Some(target) = PtxTarget::best(level, self.ptx_version) else {
             return Ok(Err("it is older than Turing"));
         };
         let mode = get(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)?;

@@ -9,7 +9,7 @@
 //! | [`queue`], [`memory`], [`program`], [`graph`] | Own libcuda's objects |
 //! | [`clock`], [`transfer`] | Convert the GPU's times, and copy host memory on the caller's thread |
 //! | [`session`] | Owns all of those for the contexts of one process, and turns ops into work |
-//! | [`encoder`] | Follows each point of a queue with an event |
+//! | [`encoder`] | Gives a stream's points to a queue, and tells when they are reached |
 //! | [`device`], [`discover`] | Find the GPUs that libcuda can drive |
 //!
 //! NVIDIA's driver preempts between instructions, so kernels need no polls here.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
 use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS, CUfunc_st, CUmod_st};
-use ferrule_binary::code::nvidia::ENTRY;
+use ferrule_binary::code::nvidia::{ENTRY, Grouping};
 use ferrule_binary::code::{Body, Code};
 use ferrule_runtime::device::LaunchBlock;
 use ferrule_runtime::{Result, bail, error};
@@ -29,7 +29,7 @@ pub struct Program {
     registers: u32,
     static_shared_bytes: u32,
     dynamic_shared_bytes: u32,
-    coarse_groups: u32,
+    grouping: Grouping,
     module: Module,
 }
 
@@ -102,7 +102,7 @@ impl Loader for Context {
             registers: registers as u32,
             static_shared_bytes: static_bytes as u32,
             dynamic_shared_bytes: code.dynamic_shared_bytes,
-            coarse_groups: code.coarse_groups,
+            grouping: code.grouping,
             module,
         })
     }
@@ -132,8 +132,12 @@ impl Launch {
         let (chip, threads) = (program.module.context.chip(), block.header().local_size);
         let per_sm =
             chip.multiprocessor.resident_blocks(threads.iter().product(), program.registers);
-        let (grid, trailer) =
-            grid::plan(groups, program.coarse_groups, per_sm.max(1) * chip.sm_count);
+        let (grid, trailer) = grid::plan(
+            groups,
+            program.grouping,
+            per_sm.max(1) * chip.sm_count,
+            &program.module.context.direction,
+        );
         let mut parameter = SmallVec::from_slice(block.bytes());
         parameter.extend_from_slice(trailer.as_bytes());
         Self { shared_bytes: program.dynamic_bytes(block), program, grid, threads, parameter }

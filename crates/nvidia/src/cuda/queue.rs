@@ -4,13 +4,12 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use cudarc::driver::sys::{
-    CUDA_MEMCPY2D, CUevent_flags, CUevent_st, CUmemorytype, CUresult, CUstream, CUstream_flags,
-    CUstream_st,
+    CUDA_MEMCPY2D, CUevent_flags, CUevent_st, CUmemorytype, CUstream, CUstream_flags, CUstream_st,
 };
 use ferrule_runtime::Result;
 use ferrule_runtime::device::CopyOp;
 
-use super::call::{Failure, Handle, Status};
+use super::call::{Handle, Status};
 use super::context::{Context, Current};
 
 pub struct Queue {
@@ -47,6 +46,12 @@ impl Queue {
             let event = Event { handle, is_timed, context: self.context.clone() };
             cuda!(cuEventRecord(event.handle.0, self.handle.0)).map(|()| event)
         }
+    }
+
+    /// Whether all its work is complete. Never true once the context is lost.
+    pub fn is_idle(&self) -> bool {
+        // SAFETY: the handle is live.
+        self.context.is_ready(|| unsafe { cuda!(cuStreamQuery(self.handle.0)) })
     }
 
     /// Makes later work wait for an event. That may then be recorded again.
@@ -111,13 +116,7 @@ impl Event {
     /// Never true once the context is lost.
     pub fn is_reached(&self) -> bool {
         // SAFETY: the handle is live.
-        let query = |_current: Current| unsafe { cuda!(cuEventQuery(self.handle.0)) };
-        let note = |failure: &Failure| {
-            if !failure.is(CUresult::CUDA_ERROR_NOT_READY) {
-                self.context.lose(*failure);
-            }
-        };
-        self.context.enter().and_then(query).inspect_err(note).is_ok()
+        self.context.is_ready(|| unsafe { cuda!(cuEventQuery(self.handle.0)) })
     }
 
     pub fn wait(&self) -> Result<()> {

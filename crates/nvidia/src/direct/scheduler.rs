@@ -51,6 +51,8 @@ pub struct Job<'a> {
     /// Fences that note when the work starts and ends.
     pub stamps: Option<[Fence; 2]>,
     pub done: Fence,
+    /// Whether `done` may stand for the fence before it, which then needs no release.
+    pub covers_last: bool,
     pub urgency: Urgency,
 }
 
@@ -118,6 +120,9 @@ impl Scheduler {
         let channel = &mut state.channels[index];
         if let Some([start, _]) = job.stamps {
             channel.stamp(start);
+        }
+        if job.covers_last && matches!(job.work, [Work::Launch(_)]) {
+            channel.withdraw_release(job.done);
         }
         for work in job.work {
             work.encode(channel, is_alone)?;

@@ -43,6 +43,8 @@ impl Queue {
             if !memory.is_mapped_in_place(self.member()) {
                 command.push_copy(device, host, layout.extent);
             }
+        } else {
+            memory.note_write();
         }
         let (mappings, writable) = (&memory.mappings, flags != CL_MAP_READ);
         if writable {

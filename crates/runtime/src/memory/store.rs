@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::validity::{Access, Validity};
+use super::written_back::WrittenBack;
 use super::{Block, Layout, Users};
 use crate::cl::*;
 use crate::context::{Context, HOST_MEMORY, Member};
@@ -27,6 +28,7 @@ pub struct Store {
     /// Only where commands can run in more than one memory.
     validity: Option<Mutex<Validity>>,
     pub(super) users: Users,
+    pub(super) written_back: WrittenBack,
 }
 
 impl Store {
@@ -57,6 +59,7 @@ impl Store {
             copies: (0..context.memory_count()).map(|_| OnceLock::new()).collect(),
             validity: tracked.then(|| Mutex::new(Validity::new(holders))),
             users: Users::default(),
+            written_back: WrittenBack::default(),
         };
         let home = if tracked { context.host() } else { &context.members()[0] };
         if host != 0 {

@@ -29,12 +29,23 @@ pub(crate) struct StreamPosition {
 pub(super) struct StreamState {
     last_point: u64,
     in_flight: VecDeque<InFlight>,
+    /// When the last timed command ended.
+    latest_time: u64,
     /// The process generation that has a watcher for this stream, or 0.
     pub watched_in: u32,
     pub watched_until: u64,
 }
 
 impl StreamState {
+    /// The application has released an event that only its record holds.
+    #[inline]
+    fn is_last_unseen(&self) -> bool {
+        self.in_flight.back().is_none_or(|last| {
+            let has_event = last.event.as_ref().is_some_and(|event| Arc::strong_count(event) > 1);
+            !has_event && !last.resources.prints() && last.point > self.watched_until
+        })
+    }
+
     /// The next watched point that has an event or output, or is the last. With `None` the watch has
     /// ended.
     pub fn next_to_watch(&mut self) -> Option<u64> {
@@ -55,7 +66,8 @@ struct InFlight {
     point: u64,
     /// A `cl_command_type`.
     kind: u32,
-    timed: bool,
+    /// When it went to the stream, if it is timed.
+    submitted: Option<u64>,
     event: Option<Arc<Event>>,
     resources: Resources,
 }
@@ -125,7 +137,7 @@ impl Queue {
         after_unlock.retired.push(InFlight {
             point: 0,
             kind,
-            timed,
+            submitted: None,
             event: event.cloned(),
             resources,
         });
@@ -158,6 +170,7 @@ impl Queue {
 
         let record = after_unlock.retired.last_mut().expect("pushed above");
         record.resources.bring_to(&self.context, self.member())?;
+        record.resources.track_host_copies(kind, &mut ops);
         if prints {
             record.resources.open_outputs(self.member(), &mut ops)?;
         }
@@ -165,12 +178,14 @@ impl Queue {
             StreamPosition { stream_index, point: state.streams[stream_index].last_point + 1 };
         record.point = position.point;
         let now = if timed { self.profile_time() } else { 0 };
+        record.submitted = timed.then_some(now);
         let submission = Submission {
             point: position.point,
             ops: ops.as_slice(),
             waits: &waits,
             timed,
             awaited: request.blocking,
+            follows_unseen: state.streams[stream_index].is_last_unseen(),
         };
         // SAFETY: a command's ops are valid while its resources live, which `record` keeps until the
         // point is retired. The queue's lock orders the points, and all waits are on this device.
@@ -190,7 +205,11 @@ impl Queue {
         records.last_point = position.point;
         let done = submitted == Submitted::Done;
         if done && !prints && records.in_flight.is_empty() {
-            let failure = record.complete(self.stream(position), &mut after_unlock.woken);
+            let failure = record.complete(
+                self.stream(position),
+                &mut records.latest_time,
+                &mut after_unlock.woken,
+            );
             state.record_outcome(failure, after_unlock);
         } else {
             record.resources.note_user(self);
@@ -309,7 +328,9 @@ impl Queue {
         while let Some(record) =
             state.streams[stream_index].in_flight.pop_front_if(|record| record.point <= reached)
         {
-            state.record_outcome(record.complete(stream, &mut after_unlock.woken), after_unlock);
+            let latest_time = &mut state.streams[stream_index].latest_time;
+            let failure = record.complete(stream, latest_time, &mut after_unlock.woken);
+            state.record_outcome(failure, after_unlock);
             // Were it kept, a barrier that failed would cancel every later command.
             state.barrier.take_if(|barrier| {
                 *barrier == StreamPosition { stream_index, point: record.point }
@@ -348,9 +369,20 @@ impl Queue {
 
 impl InFlight {
     /// Returns the command's failure, if it had one.
-    fn complete(&self, stream: &dyn Stream, woken: &mut Woken) -> Option<Error> {
+    fn complete(
+        &self,
+        stream: &dyn Stream,
+        latest_time: &mut u64,
+        woken: &mut Woken,
+    ) -> Option<Error> {
         let on_host = self.resources.complete();
-        let times = if self.timed { stream.take_times(self.point) } else { (0, 0) };
+        let times = self.submitted.map_or((0, 0), |submitted| {
+            // A device's clock is only calibrated against the host's, but the order must hold.
+            let (start, end) = stream.take_times(self.point);
+            let ordered = start.max(submitted).max(*latest_time);
+            *latest_time = ordered + end.saturating_sub(start);
+            (ordered, *latest_time)
+        });
         if trace::is_on() {
             trace::command(stream, self.kind, self.resources.traced_launch(), times);
         }

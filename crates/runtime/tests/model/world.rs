@@ -62,6 +62,8 @@ impl Resources {
         self.need_long_copy
     }
 
+    pub fn track_host_copies<T>(&self, _: u32, _: &mut T) {}
+
     pub fn bring_to(&self, _: &Context, _: &Member) -> Result<()> {
         Ok(())
     }

@@ -36,7 +36,6 @@ pub fn codes(module: &Module) -> Vec<(CodeKey, Code)> {
                 image: format!("{:NAME_BYTES$}", info.name).into(),
                 instruction_bytes: NAME_BYTES as u32,
                 registers: 16,
-                coarse_groups: 1,
                 stack_bytes: if info.name == "advance_with_stack" { 2000 } else { 0 },
                 ..NvidiaCode::default()
             });

@@ -2,7 +2,7 @@
 
 use ferrule_ult::api::*;
 use ferrule_ult::rig::{Local, Rig, text};
-use ferrule_ult::try_query;
+use ferrule_ult::{reshaped_kernels, try_query};
 
 /// Enough work-items for coarse blocks, and a ragged end.
 const MANY: usize = 5_000_011;
@@ -182,5 +182,20 @@ fn the_kernels_that_copy_and_fill_touch_only_their_rows() {
                 .map(|word| if is_inside(word) { pattern[word % 8] } else { 0 })
                 .eq(rig.read(&to))
         );
+    });
+}
+
+#[test]
+fn reshaped_kernels_give_their_results() {
+    Rig::each(|rig| {
+        reshaped_kernels::null_pointers(rig);
+        reshaped_kernels::a_hash(rig);
+        reshaped_kernels::long_values(rig);
+        reshaped_kernels::roots_of_sums(rig);
+        for groups in [70, 70_001] {
+            reshaped_kernels::groups_with_many_barriers(rig, groups);
+            reshaped_kernels::a_loop_over_a_table(rig, groups);
+            reshaped_kernels::rows_with_edges(rig, groups);
+        }
     });
 }

@@ -1,5 +1,6 @@
 use ferrule_ult::long_kernels::LongKernels;
 use ferrule_ult::process::{alone_with, marked_lines};
+use ferrule_ult::reshaped_kernels;
 use ferrule_ult::rig::Local;
 
 use crate::*;
@@ -18,6 +19,19 @@ fn long_kernels_are_right_on_old_and_new_gpus_in_one_launch() {
         kernels.order_and_events();
         kernels.command_buffers();
     }
+}
+
+#[test]
+fn reshaped_kernels_give_their_results() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    reshaped_kernels::null_pointers(&rig);
+    reshaped_kernels::a_hash(&rig);
+    reshaped_kernels::long_values(&rig);
+    reshaped_kernels::roots_of_sums(&rig);
+    reshaped_kernels::groups_with_many_barriers(&rig, 131);
+    reshaped_kernels::a_loop_over_a_table(&rig, 9);
+    reshaped_kernels::rows_with_edges(&rig, 70);
 }
 
 #[test]

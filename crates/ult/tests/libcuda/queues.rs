@@ -79,3 +79,49 @@ fn no_call_waits_for_a_running_kernel_and_its_times_cover_the_wait() {
     // SAFETY: the kernel is over.
     unsafe { clSVMFree(rig.context.0, flag.as_ptr().cast_mut().cast()) };
 }
+
+#[test]
+fn a_mapping_is_downloaded_unless_nothing_has_written_since_its_unmapping() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    let (words, kernel) = (rig.buffer(&[1_u32; 64]), advance(&rig));
+    let (queue, memory) = (rig.queue.0, words.handle());
+    // Adds to the first word of a range. Returns what it was, and whether libcuda had a part in the mapping.
+    let bump = |first: usize, count: usize| {
+        rig.finish();
+        let before = machine.cuda.statistics().calls;
+        #[rustfmt::skip]
+        let mapped = try_create!(clEnqueueMapBuffer(queue, memory, 1, CL_MAP_WRITE, 4 * first, 4 * count, 0, null(), null_mut()));
+        let (mapped, was_downloaded) = (mapped.unwrap(), machine.cuda.statistics().calls > before);
+        // SAFETY: the word is mapped.
+        let old = unsafe { mapped.cast::<u32>().replace(mapped.cast::<u32>().read() + 10) };
+        ok!(clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), null_mut()));
+        (old, was_downloaded)
+    };
+    assert_eq!([bump(0, 8), bump(0, 8), bump(2, 2)], [(1, true), (11, false), (1, false)]);
+    assert_eq!(bump(0, 64), (21, true));
+    kernel.set(0, &words);
+    (1..3).for_each(|index| kernel.set(index, &2_u32));
+    rig.launch(&kernel, &[64], &[]);
+    assert_eq!(bump(0, 64), (64, true));
+    let seven = std::ptr::from_ref(&7_u32).cast();
+    ok!(clEnqueueFillBuffer(queue, memory, seven, 4, 0, 4, 0, null(), null_mut()));
+    assert_eq!(bump(0, 64), (7, true));
+    assert_eq!(rig.read(&words)[..3], [17, 4, 24]);
+}
+
+#[test]
+fn only_launches_that_can_be_seen_to_end_get_an_event() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    let (word, kernel) = (rig.zeros::<u32>(1), advance(&rig));
+    kernel.set(0, &word);
+    (1..3).for_each(|index| kernel.set(index, &1_u32));
+    let first = rig.launch_one(&kernel, &[]);
+    let before = machine.cuda.statistics().calls;
+    (0..40).for_each(|_| drop(rig.launch_one(&kernel, &[])));
+    // The first one's event is made and recorded.
+    assert!(machine.cuda.statistics().calls - before <= 42);
+    ok!(clWaitForEvents(1, &first.0));
+    assert_eq!(rig.read(&word), [41]);
+}

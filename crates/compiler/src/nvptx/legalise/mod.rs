@@ -7,6 +7,7 @@ pub mod context_switch;
 pub mod copies;
 pub mod entry;
 pub mod inline_ptx;
+pub mod null_pointers;
 pub mod primitives;
 pub mod prologue;
 pub mod shared_memory;

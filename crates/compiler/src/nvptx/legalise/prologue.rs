@@ -3,8 +3,10 @@
 //!
 //! ```text
 //! body(%ctaid)    =>    if (an earlier launch has halted the stream) return;
-//!                       body(%ctaid + first_block)
+//!                       body(abs(%ctaid + first_block))
 //! ```
+//!
+//! With a negative `first_block` the grid runs backwards.
 //!
 //! A kernel that can be suspended gets its prologue from `add-context-switch`. That also asks for
 //! *admission*: a block that comes after the launch's deadline sets its bit in a table and ends. The host then
@@ -20,6 +22,7 @@ use rustc_hash::FxHashSet;
 use super::copies;
 use super::thread::Thread;
 use crate::analysis::{derivation, effects};
+use crate::library::space;
 use crate::llvm::{Block, Builder, Module, Opcode, RmwOp, Type, Value};
 use crate::nvptx::target::special_register;
 
@@ -125,8 +128,9 @@ impl Thread<'_> {
     }
 }
 
-/// Completes a kernel that never polls.
-pub fn add(module: &Module, function: Value, trailer: u32) {
+/// Completes a kernel that never polls. Returns whether its blocks can start from the last one.
+pub fn add(module: &Module, function: Value, trailer: u32) -> bool {
+    let is_reversible = !module.functions().flat_map(Value::instructions).any(may_communicate);
     let (builder, mut body) = Builder::cut_before(function.entry().first_non_phi());
     let (thread, entry) = (Thread { module, builder, trailer }, function.entry());
     // The code generator expects the variables in the entry block.
@@ -139,13 +143,23 @@ pub fn add(module: &Module, function: Value, trailer: u32) {
     let id_reads = block_id_reads(function);
     entry.terminator().erase();
     thread.move_to_end(entry);
-    let block = thread.block_in_grid();
+    let absolute = |id| thread.intrinsic("abs", &[Type::i32()], &[id, Value::bool(true)]);
+    let block = thread.block_in_grid().map(|id| if is_reversible { absolute(id) } else { id });
     thread.br(body);
     let (builder, rest) = Builder::cut_before(place_of_check(function, body));
     let thread = Thread { module, builder, trailer };
     thread.exit_if_halted(false);
     thread.br(rest);
     id_reads.into_iter().for_each(|(read, axis)| read.replace(block[axis]));
+    is_reversible
+}
+
+/// Code that passes data between groups may count on their order, though nothing promises it.
+fn may_communicate(instruction: Value) -> bool {
+    let is_shared = |pointer: Value| pointer.ty().address_space() != space::LOCAL;
+    effects::address(instruction).is_some_and(is_shared) && effects::is_per_item(instruction)
+        || instruction.is(Opcode::LLVMCall)
+            && instruction.assembly().is_some_and(|text| text.contains(['[', '%']))
 }
 
 /// The instruction before which a thread checks for a halted stream. The first loads whose addresses

@@ -5,13 +5,15 @@
 //! local int a[30000];  a[i] = argument[j];    =>    all[i] = all[30016 + j];
 //! ```
 //!
-//! A kernel that can be suspended always gets this layout, so that its memory is one piece.
+//! A kernel that can be suspended always gets this layout, so that its memory is one piece. So does one
+//! that compares local pointers, with a gap at address 0.
 //!
 //! Needs: the layout of local memory. Linear in the number of variables.
 
 use anyhow::Result;
 use ferrule_binary::abi::MAX_ALIGN;
 
+use super::null_pointers::is_local_null_tested;
 use crate::analysis::local_memory::LocalLayout;
 use crate::library::space;
 use crate::llvm::{Module, Type, Value};
@@ -24,7 +26,8 @@ pub const SCRATCH_BYTES: u32 = MAX_ALIGN;
 /// that were moved.
 pub fn fit(module: &Module) -> Result<u32> {
     let is_too_large = lay_out(module, 0).arguments >= STATIC_SHARED_BYTES;
-    Ok(if is_too_large { move_all(module, 0)?.1 } else { 0 })
+    let start = if is_local_null_tested(module) { MAX_ALIGN } else { 0 };
+    Ok(if is_too_large || start > 0 { move_all(module, start)?.1 } else { 0 })
 }
 
 /// Like [`fit`], but always, and after [`SCRATCH_BYTES`]. Also returns the scratch's address.

@@ -280,6 +280,16 @@ impl Channel {
         self.release(fence, false);
     }
 
+    /// Spares the open chain a write to the host, if the caller goes on to signal `later` after it.
+    #[inline]
+    pub fn withdraw_release(&mut self, later: Fence) {
+        if let Some((qmd, _)) = &mut self.held
+            && qmd.release_semaphore0_addr == later.address()
+        {
+            (qmd.release0_enable, self.is_unfenced) = (false, true);
+        }
+    }
+
     /// Like [`Self::signal`], and notes the time beside the fence.
     pub fn stamp(&mut self, fence: Fence) {
         self.release(fence, true);

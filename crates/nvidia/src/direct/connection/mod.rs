@@ -22,6 +22,7 @@ use self::clock::Clocks;
 use self::health::Health;
 use self::timeline::{Fence, SemaphorePool, Timeline};
 use crate::common::chip::Chip;
+use crate::common::grid::Direction;
 use crate::common::waiting::{nap, spin};
 use crate::direct::error::from_module;
 use crate::direct::memory::{CONTEXT_ADDRESSES, Memory};
@@ -49,6 +50,7 @@ pub struct Connection {
     pub engines: CopyEngines,
     /// How many programs have been loaded.
     pub code_epoch: AtomicU64,
+    pub direction: Arc<Direction>,
     semaphores: Arc<SemaphorePool>,
     idle_interrupts: Mutex<Vec<Interrupt>>,
 }
@@ -71,6 +73,7 @@ impl Connection {
                 hardware: hardware.clone(),
                 engines: gpu.copy_engines()?,
                 code_epoch: AtomicU64::new(0),
+                direction: Arc::default(),
                 // SAFETY: channels, streams and transfers hold the fences, and each holds the connection.
                 semaphores: unsafe { SemaphorePool::new() },
                 idle_interrupts: Mutex::default(),

@@ -31,11 +31,13 @@ impl DirectEncoder {
         Ok(Self { encoded: 0.into(), last_probed: u64::MAX.into(), journal, stream })
     }
 
+    /// The journal, which must see each of its points end, has no part in a plain job.
     fn submit(
         &self,
-        &Point { number, waits, timed, .. }: &Point<'_, Self>,
+        &Point { number, waits, timed, follows_unseen, .. }: &Point<'_, Self>,
         (work, demand): (&[Work<'_>], Demand),
         urgency: Urgency,
+        is_plain: bool,
     ) -> Result<bool> {
         let StreamState { timeline, affinity, profile, session, .. } = &*self.stream;
         let mut after: SmallVec<[_; 4]> = SmallVec::new();
@@ -45,7 +47,8 @@ impl DirectEncoder {
         );
         let stamps = timed.then(|| profile.add_stamps(number, &session.connection)).transpose()?;
         let done = timeline.promise(number);
-        let job = Job { affinity, after: &after, work, demand, stamps, done, urgency };
+        let covers_last = follows_unseen && is_plain;
+        let job = Job { affinity, after: &after, work, demand, stamps, done, covers_last, urgency };
         let is_taken = session.scheduler.submit(&job)?;
         if timed && !is_taken {
             profile.withdraw_stamps();
@@ -84,13 +87,14 @@ unsafe impl Encoder for DirectEncoder {
             work.push(unsafe { session.work(op) }?);
         }
         let demand = Demand::of(&work);
-        let submit = |work: &[Work<'_>]| self.submit(point, (work, demand), urgency);
+        let submit =
+            |work: &[Work<'_>], is_plain| self.submit(point, (work, demand), urgency, is_plain);
         let is_taken = if demand.needs_pacing() {
             false
         } else if demand.polls || !self.journal.is_certain(point.number - 1) {
-            self.journal.submit(point.number, (&work, demand), submit)?
+            self.journal.submit(point.number, (&work, demand), |work| submit(work, false))?
         } else {
-            submit(&work)?
+            submit(&work, true)?
         };
         if is_taken {
             self.encoded.store(point.number, Ordering::Release);

@@ -98,6 +98,7 @@ fn submit_next(stream: &StreamState, timeline: &Timeline, work: &Work<'_>) -> Re
         demand: Demand::of(work),
         stamps: None,
         done: before.next(),
+        covers_last: false,
         urgency: Urgency::Blocking,
     };
     stream.session.scheduler.submit(&job)?;

@@ -47,7 +47,8 @@ impl<'a> Launch<'a> {
         let threads = block.header().local_size.iter().product();
         let registers = program.template.register_count;
         let per_sm = program.generation.multiprocessor.resident_blocks(threads, registers).max(1);
-        let (grid, trailer) = grid::plan(groups, program.coarse_groups, per_sm * program.sm_count);
+        let (grid, trailer) =
+            grid::plan(groups, program.grouping, per_sm * program.sm_count, &program.direction);
         Self { program, block, grid, trailer, stack_top: STACK_TOP, per_sm }
     }
 
@@ -88,7 +89,8 @@ impl<'a> Launch<'a> {
     /// What each block adds to the launch's time.
     #[inline]
     fn nanoseconds_per_block(&self) -> f32 {
-        let Program { block_nanoseconds, coarse_groups, generation, sm_count, .. } = *self.program;
+        let Program { block_nanoseconds, grouping, generation, sm_count, .. } = *self.program;
+        let coarse_groups = grouping.coarseness.groups;
         let groups = if self.trailer.coarse > 0 { coarse_groups } else { 1 };
         let per_sm =
             self.per_sm.min(generation.max_shared_bytes() / self.program.shared_bytes(&self.block));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ferrule_binary::abi::MAX_ALIGN;
-use ferrule_binary::code::nvidia::Suspendable;
+use ferrule_binary::code::nvidia::{Grouping, Suspendable};
 use ferrule_binary::code::{Body, Code, Suspension, Variant};
 use ferrule_binary::program::{KernelInfo, Module, ModuleKind};
 use ferrule_hw::bank::STACK_RESERVE;
@@ -16,6 +16,7 @@ use ferrule_runtime::sync::Mutex;
 use ferrule_runtime::{Result, bail, ensure};
 
 use crate::common::chip::Chip;
+use crate::common::grid::Direction;
 use crate::common::kernel::Loader;
 use crate::direct::memory::Buffer;
 use crate::direct::transfer::Transfers;
@@ -32,7 +33,8 @@ pub struct Program {
     shared_bytes: u32,
     /// One thread's local memory.
     pub stack_bytes: u32,
-    pub coarse_groups: u32,
+    pub grouping: Grouping,
+    pub direction: Arc<Direction>,
     /// See [`NvidiaCode::block_nanoseconds`](ferrule_binary::code::nvidia::NvidiaCode).
     pub block_nanoseconds: u64,
     pub suspendable: Option<Suspendable>,
@@ -108,7 +110,8 @@ impl Program {
             template,
             shared_bytes: code.shared_bytes.max(generation.reserved_shared_bytes),
             stack_bytes,
-            coarse_groups: code.coarse_groups,
+            grouping: code.grouping,
+            direction: connection.direction.clone(),
             block_nanoseconds: code.block_nanoseconds,
             suspendable: code.suspendable,
             resumer: Mutex::default(),

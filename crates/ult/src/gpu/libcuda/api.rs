@@ -376,6 +376,10 @@ export! {
             std::thread::sleep(std::time::Duration::from_micros(50));
         }
     }
+    fn cuStreamQuery(stream: CUstream) {
+        let is_idle = Call::asking()?.context().stream(stream as usize).is_empty();
+        is_idle.then_some(()).ok_or(CUDA_ERROR_NOT_READY).inspect_err(|_| std::thread::yield_now())?
+    }
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, _: u32) {
         let mut call = Call::making()?;
         let mark = call.event(event).1.clone().expect("the event was recorded");

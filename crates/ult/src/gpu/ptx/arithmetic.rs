@@ -81,6 +81,12 @@ fn integer(instruction: &Instruction, name: &str, ty: Type, sources: [u64; 4]) -
         "or" => a | b,
         "xor" => a ^ b,
         "not" => !a,
+        "lop3" => {
+            let pick = |value: i128, is_set: bool| if is_set { value } else { !value };
+            let rows = (0..8).filter(|row| sources[3] >> row & 1 != 0);
+            rows.map(|row| pick(a, row & 4 != 0) & pick(b, row & 2 != 0) & pick(c, row & 1 != 0))
+                .sum()
+        }
         "exch" => b,
         "cas" => {
             if a == b {
@@ -139,6 +145,8 @@ fn float(name: &str, ty: Type, sources: [u64; 4]) -> u64 {
         "rcp" => a.recip(),
         "sqrt" => a.sqrt(),
         "rsqrt" => a.sqrt().recip(),
+        "ex2" => a.exp2(),
+        "lg2" => a.log2(),
         "min" | "max" if a.is_nan() || b.is_nan() => a.min(b),
         "min" => std::cmp::min_by(a, b, f64::total_cmp),
         "max" => std::cmp::max_by(a, b, f64::total_cmp),
