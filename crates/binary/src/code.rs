@@ -1,6 +1,7 @@
 //! Machine code for one kernel, and the request that describes it.
 
 pub mod cpu;
+pub mod deferred;
 pub mod nvidia;
 mod text;
 pub mod workload;
@@ -86,7 +87,7 @@ pub struct Code {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Body {
-    Cpu(cpu::CpuCode),
+    Cpu(Box<cpu::CpuCode>),
     Nvidia(nvidia::NvidiaCode),
     Ptx(nvidia::PtxCode),
 }

@@ -176,7 +176,7 @@ mod tests {
         };
         let target = Target::Cpu(Isa::host());
         let key = CodeKey { kernel: 0, target, variant: Variant::default() };
-        let body = Body::Cpu(CpuCode { image: vec![0xc3], ..CpuCode::default() });
+        let body = Body::Cpu(Box::new(CpuCode { image: vec![0xc3], ..CpuCode::default() }));
         (module, vec![(key, Code { assumes: Variant::default(), body })])
     }
 

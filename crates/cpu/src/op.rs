@@ -108,6 +108,12 @@ impl Divisible for PreparedOp {
         }
     }
 
+    fn leave(&self) {
+        if let Self::Kernel(launch, ..) = self {
+            launch.leave();
+        }
+    }
+
     fn nanos_per_unit(&self) -> Option<f32> {
         match self {
             Self::Copy(pieces, _) | Self::Fill(pieces, _) => Some(pieces.nanos_each()),

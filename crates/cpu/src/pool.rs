@@ -42,6 +42,8 @@ const IDLE_LIMIT: Duration = Duration::from_secs(10);
 pub trait Divisible: Sync {
     fn units(&self) -> u64;
     fn run(&self, units: Range<u64>);
+    /// Each thread that has shared the work calls this after its last units.
+    fn leave(&self) {}
     fn nanos_per_unit(&self) -> Option<f32>;
     /// Receives what a unit took this time.
     fn record(&self, nanos_per_unit: f32);

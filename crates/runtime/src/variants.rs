@@ -33,6 +33,9 @@ const MAX_SMALL_FORMS: usize = 3;
 /// A value is open once this many earlier processes had it otherwise.
 const PROCESSES_TO_OPEN: usize = 3;
 
+/// For a small range, a word is open at once if it has changed this often in quick code.
+const CHANGES_TO_OPEN: u32 = 16;
+
 /// The variants that the cache remembers for a kernel.
 const MAX_HISTORY: usize = 16;
 
@@ -48,6 +51,7 @@ pub struct Variants<T> {
     base: Variant,
     optimised: Mutex<Option<Vec<Record<T>>>>,
     quick: Mutex<Vec<Record<T>>>,
+    changes: Mutex<Changes>,
     build_locks: PerProcess<BuildLocks>,
 }
 
@@ -57,6 +61,25 @@ pub struct Variants<T> {
 struct BuildLocks {
     optimised: std::sync::Mutex<()>,
     quick: std::sync::Mutex<()>,
+}
+
+/// For each word of the launch block, its last value in quick code and how often that has changed.
+#[derive(Default)]
+struct Changes(Vec<(u32, u32)>);
+
+impl Changes {
+    fn note(&mut self, launch: &Launch) {
+        let words =
+            <[u32]>::ref_from_bytes(launch.block.bytes()).expect("a block is made of words");
+        self.0.extend(words.iter().skip(self.0.len()).map(|&word| (word, 0)));
+        for ((last, count), &word) in self.0.iter_mut().zip(words) {
+            *count = count.saturating_add((std::mem::replace(last, word) != word).into());
+        }
+    }
+
+    fn are_many(&self, offset: u32) -> bool {
+        self.0.get(offset as usize / 4).is_some_and(|word| word.1 >= CHANGES_TO_OPEN)
+    }
 }
 
 struct Record<T> {
@@ -76,6 +99,7 @@ impl<T> Variants<T> {
             base: Variant { suspension: settings().suspension, ..Variant::default() },
             optimised: Mutex::new(None),
             quick: Mutex::new(Vec::new()),
+            changes: Mutex::default(),
             build_locks: PerProcess::new(),
         }
     }
@@ -147,7 +171,7 @@ impl<T> Variants<T> {
                 return Ok(loaded);
             }
             let Variant { narrow, disjoint, aligned, known_words, .. } =
-                next_request(self.info(), records, launch);
+                next_request(self.info(), records, &self.changes.lock(), launch);
             Variant { narrow, disjoint, aligned, known_words, ..self.base.clone() }
         };
         let (record, loaded) = self.build(request, load)?;
@@ -165,6 +189,7 @@ impl<T> Variants<T> {
 
     /// Code that builds fast and runs slowly. It knows only image formats, which shrink it.
     pub fn quick(&self, launch: &Launch, load: impl FnOnce(Code) -> Result<T>) -> Result<Arc<T>> {
+        self.changes.lock().note(launch);
         let find = || first_match(&self.quick.lock(), launch);
         if let Some(loaded) = find() {
             return Ok(loaded);
@@ -308,14 +333,21 @@ fn holds(assumes: &Variant, launch: &Launch) -> bool {
         && assumes.known_words.iter().all(|&(offset, value)| word(launch, offset) == Some(value))
 }
 
-fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) -> Variant {
+fn next_request<T>(
+    info: &KernelInfo,
+    records: &[Record<T>],
+    changes: &Changes,
+    launch: &Launch,
+) -> Variant {
     let in_use = records.iter().filter(|record| record.loaded.is_some()).count();
     // The partial groups at a range's edges are few, and come in many sizes.
     let header = launch.block.header();
     let is_regular =
         header.first_group == [0; 3] && header.local_size == header.enqueued_local_size;
     let items = header.global_size.into_iter().fold(1, u64::saturating_mul);
-    let is_specialised = is_regular && (items >= SMALL_RANGE || in_use < MAX_SMALL_FORMS);
+    let is_restless = |offset: &u32| items < SMALL_RANGE && changes.are_many(*offset);
+    let has_few_forms = in_use < MAX_SMALL_FORMS && !form_words(info).any(|it| is_restless(&it));
+    let is_specialised = is_regular && (items >= SMALL_RANGE || has_few_forms);
     let is_steady = |offset: &u32| {
         let differs = |record: &&Record<T>| {
             record
@@ -331,8 +363,9 @@ fn next_request<T>(info: &KernelInfo, records: &[Record<T>], launch: &Launch) ->
         .filter(|_| is_specialised)
         .chain(image_words(info))
         .filter(|_| in_use < MAX_FORMS);
-    let values =
-        value_words(info).filter(is_steady).filter(|_| is_specialised && in_use < MAX_VALUE_SETS);
+    let values = value_words(info)
+        .filter(|it| is_steady(it) && !is_restless(it))
+        .filter(|_| is_specialised && in_use < MAX_VALUE_SETS);
     Variant {
         narrow: launch.narrow,
         disjoint: launch.disjoint && in_use < MAX_FORMS,

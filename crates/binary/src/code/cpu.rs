@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::deferred::Deferred;
 use super::workload::Workload;
 use crate::check::Checks;
 
@@ -60,6 +61,8 @@ pub struct CpuCode {
     pub step_columns: u32,
     /// Whether a group may wait for another, so that groups must start in order and side by side.
     pub groups_wait: bool,
+    /// For each table of deferred updates. An alternative has the same.
+    pub deferred: Vec<Deferred>,
     /// An upper bound on the instructions that a work-item runs, if the kernel has no loop.
     pub instructions: Option<u32>,
     /// Only quick code has one.
@@ -88,6 +91,9 @@ pub struct Symbols {
 /// Private memory starts with this many bytes that lanes which are switched off may read and write.
 /// As many lie before local memory and after private memory, where code may write back what it has read.
 pub const SPARE_BYTES: u64 = 256;
+
+/// This many bytes on each side of local memory can be read.
+pub const LOCAL_MARGIN_BYTES: u64 = 4096;
 
 /// Slots are a multiple of this, so that vectors in private memory are aligned.
 pub const SLOT_ALIGN: u32 = 16;

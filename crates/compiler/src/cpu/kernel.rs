@@ -4,6 +4,7 @@ use std::fmt;
 
 use anyhow::{Context as _, Result};
 use ferrule_binary::code::Variant;
+use ferrule_binary::code::deferred::Deferred;
 use ferrule_binary::code::workload::Workload;
 use ferrule_binary::program::KernelInfo;
 
@@ -15,6 +16,7 @@ use super::regions::Partition;
 use super::target::VectorIsa;
 use crate::analysis::Roots;
 use crate::analysis::uniformity::Premises;
+use crate::library::primitive;
 use crate::llvm::{Machine, Module, Value};
 use crate::lower::Lowered;
 use crate::pipeline::{Runner, State};
@@ -53,6 +55,7 @@ pub struct Findings {
     pub groups_wait: bool,
     /// Whether any store may bypass the cache.
     pub streams: bool,
+    pub deferred: Vec<Deferred>,
     pub memory: PrivateMemory,
     pub static_local_bytes: u64,
     /// The dimension that lanes run along.
@@ -119,6 +122,10 @@ impl Kernel<'_> {
 
     pub fn is_optimised(&self) -> bool {
         !self.variant.quick
+    }
+
+    pub fn has_barriers(&self) -> bool {
+        primitive::any_called(self.module(), &[primitive::BARRIER])
     }
 
     pub fn premises(&self) -> Premises {

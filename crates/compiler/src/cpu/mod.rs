@@ -5,9 +5,11 @@
 //! | `prepare` | Gives the kernel's memory and ids the form that they have on a CPU |
 //! | `regions` | Cuts it at its barriers |
 //! | `plan` | Chooses how each region runs, and how it makes each access |
+//! | `ahead` | Vectorises the loops of regions that stay scalar |
 //! | `emit` | Puts loops over work-items around the regions, with vector code in them |
 //! | `finish` | Cleans up for LLVM's code generator, and links what that makes |
 
+mod ahead;
 mod components;
 mod coroutines;
 mod emit;
@@ -101,6 +103,7 @@ fn compile_as(
         library: Flavour::Cpu,
         has_lockstep_lanes: true,
         has_half_fma: false,
+        has_quicker_additions: true,
         reciprocal_estimate: None,
         has_saturating_conversions: false,
         has_ordered_zeros: false,
@@ -133,6 +136,7 @@ impl Compiled {
             slot_bytes: found.memory.bytes_a_slot(),
             groups_wait: found.groups_wait,
             slots,
+            deferred: found.deferred,
             checks: lowered.checks,
             leading,
             step_columns: if lowered.is_flat { regions[0].step().columns() } else { 1 },
@@ -156,7 +160,7 @@ impl Compiled {
     }
 
     pub fn code(self) -> Result<Code> {
-        Ok(Code { assumes: self.assumes.clone(), body: Body::Cpu(self.emit()?) })
+        Ok(Code { assumes: self.assumes.clone(), body: Body::Cpu(Box::new(self.emit()?)) })
     }
 
     fn emit(self) -> Result<CpuCode> {

@@ -10,10 +10,11 @@ use super::finish::{
 use super::kernel::{Approach, Kernel};
 use super::plan::{Planner, choose, scalar};
 use super::prepare::{
-    atomics, axes, copies, cursors, direction, hints, local, prefetch, spaces, streaming, unroll,
+    atomics, axes, copies, counters, cursors, deferred, direction, hints, local, prefetch, spaces,
+    streaming, unroll, variables,
 };
 use super::regions::Partition;
-use super::{coroutines, lockstep, workload};
+use super::{ahead, coroutines, lockstep, workload};
 use crate::library::primitive;
 use crate::lower::nan;
 use crate::pipeline::{self, State};
@@ -49,9 +50,12 @@ const PREPARE: &[Pass] = &[
         .when(|it| it.is_optimised()),
     Pass::infallible("drop-unproved-bounds", |it| hints::drop_bounds(it.function(), &it.roots())),
     Pass::infallible("mark-streaming-stores", streaming::mark),
-    Pass::infallible("mark-deferred-atomics", atomics::mark_deferred)
-        .when(|it| it.found.coroutines.is_none()),
+    Pass::infallible("mark-deferred-atomics", deferred::mark)
+        // The block of a checked launch has no room for the tables' address.
+        .when(|it| it.is_optimised() && !it.variant.checked && it.found.coroutines.is_none()),
     Pass::infallible("mark-local-atomics", |it| atomics::mark_local(it.function())),
+    Pass::infallible("separate-variables", |it| variables::separate(it.function()))
+        .when(|it| it.is_optimised()),
     Pass::infallible("lay-out-private", |it| {
         let (function, interleaves) = (it.function(), it.is_optimised());
         it.found.memory.adopt_variables(&it.lowered.module, function, interleaves);
@@ -67,9 +71,9 @@ const PREPARE: &[Pass] = &[
         let waits = it.found.coroutines.is_some() || it.found.groups_wait;
         it.is_optimised() && it.found.sub_group.is_none() && !waits
     }),
-    Pass::new("mark-prefetches", prefetch::mark)
-        .when(|it| it.is_optimised() && primitive::any_called(it.module(), &[primitive::BARRIER])),
+    Pass::new("mark-prefetches", prefetch::mark).when(|it| it.is_optimised() && it.has_barriers()),
     Pass::infallible("map-ids", axes::map_ids).required(),
+    Pass::new("split-counters", counters::split).when(|it| it.is_optimised() && it.has_barriers()),
     Pass::new("cut-regions", |it| {
         let (function, premises) = (it.function(), it.premises());
         it.found.length = function.instructions().len() as u32;
@@ -97,7 +101,8 @@ const PLAN_REGION: &[RegionPass] = &[
     RegionPass::new("choose-width", choose::width).when(|it| it.mode.is_none()).required(),
     RegionPass::new("scalarise", choose::scalarise).when(|it| it.mode.is_none()),
     RegionPass::new("plan-accesses", choose::plan_accesses).when(|it| it.mode.is_none()).required(),
-    RegionPass::infallible("fit-short-rows", choose::fit_short_rows).when(|it| it.may_reshape()),
+    RegionPass::infallible("narrow-wide-types", choose::narrow_wide_types)
+        .when(|it| it.may_reshape()),
     RegionPass::infallible("tile", choose::tile).when(|it| it.may_reshape()),
     RegionPass::new("compare-costs", choose::compare_costs).when(|it| it.may_reshape()),
     RegionPass::new("unroll-row-loops", choose::unroll_row_loops).when(|it| it.may_reshape()),
@@ -106,6 +111,12 @@ const PLAN_REGION: &[RegionPass] = &[
     RegionPass::infallible("interleave", choose::interleave).when(|it| it.may_interleave()),
     RegionPass::infallible("version-full-steps", choose::version_full_steps)
         .when(|it| it.kernel.is_optimised() && it.kernel.found.coroutines.is_none()),
+    RegionPass::new("vectorise-loops", |it| scalar::vectorise_loops(it, it.region.function))
+        .when(|it| it.kernel.is_optimised() && it.runs_scalar_code()),
+    RegionPass::new("run-ahead", ahead::run).when(|it| {
+        let Kernel { variant, found, .. } = it.kernel;
+        it.runs_scalar_code() && !variant.quick && !variant.checked && found.coroutines.is_none()
+    }),
     RegionPass::new("optimise-scalar", |it| scalar::optimise(it, it.region.function))
         .when(|it| it.kernel.is_optimised() && it.runs_scalar_code()),
     RegionPass::infallible("exit-at-guard", choose::exit_at_guard).when(|it| it.may_skip_columns()),
@@ -118,7 +129,13 @@ const PLAN_REGION: &[RegionPass] = &[
 const EMIT: &[Pass] = &[
     Pass::new("emit-loops", group_loops::emit).required(),
     Pass::new("inline-regions", |it| it.module().run_passes("always-inline,globaldce", None)),
-    Pass::infallible("lower-atomics", |it| it.module().functions().for_each(atomics::lower)),
+    Pass::infallible("lower-local-atomics", |it| {
+        it.module().functions().for_each(atomics::lower_local)
+    }),
+    Pass::infallible("lower-deferred-atomics", |it| {
+        it.defined_functions().for_each(|function| deferred::lower(it, function))
+    })
+    .when(|it| !it.found.deferred.is_empty()),
     Pass::infallible("order-atomics", |it| it.module().functions().for_each(ordering::strengthen))
         .when(|it| !it.isa.has_ordered_memory),
     Pass::new("split-coroutines", coroutines::split)

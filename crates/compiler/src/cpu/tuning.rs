@@ -21,6 +21,8 @@ pub mod build_time {
     pub const MAX_VERSIONED_LENGTH: u32 = 800;
     /// The instructions that unrolling may add to a kernel to make arrays' indices constant.
     pub const MAX_UNROLLING_GROWTH: u64 = 5000;
+    /// The variables that get alias scopes of their own. Each access lists all of them.
+    pub const MAX_SEPARATED_VARIABLES: usize = 32;
     /// How far back an index or a tested value is followed, and how many blocks may precede a guard.
     pub const MAX_INDEX_DEPTH: u32 = 12;
     pub const MAX_GUARD_DEPTH: u32 = 8;
@@ -86,9 +88,10 @@ pub mod margin {
     pub const OTHER_DIMENSION: f32 = 0.65;
     /// A step takes several rows if that costs less than this many times one row, as it hides latency.
     pub const SEVERAL_ROWS: f32 = 1.1;
-    /// A part with most lanes off costs this many times its estimate, since a load cannot take its data
-    /// from an earlier masked store.
-    pub const SPARSE_PART: f32 = 2.5;
+    /// A part with most lanes off costs this many times its estimate. Scalar code in its place has an
+    /// exit that is hard to predict, but without mask registers a load waits for each store that it overlaps.
+    pub const MASKED_PART: f32 = 0.6;
+    pub const BLENDED_PART: f32 = 2.5;
     /// A tile may cost this many times more than untiled code, as it touches far fewer cache lines.
     pub const TILE_OVER_VECTORS: f32 = 1.5;
     /// Untiled code is taken to cost at most this many times the scalar code that could replace it.
@@ -173,8 +176,6 @@ pub mod access {
     pub const MAX_ROW_UNROLLING: u64 = 8;
     /// A longer loop gains too little for the code that this unrolling adds.
     pub const MAX_ROW_LOOP_LENGTH: usize = 40;
-    /// The entries in a thread's table of deferred atomics, which then fits in the first cache.
-    pub const DEFERRED_ENTRIES: u32 = 2048;
 }
 
 /// Private memory, and the values that cross barriers.
@@ -192,6 +193,24 @@ pub mod private {
     pub const FILL_PIECE_BYTES: u64 = 16;
     /// A copy of more pieces becomes a loop, since in a private array each element is an access.
     pub const MAX_UNROLLED_PIECES: u64 = 2;
+}
+
+/// The loops of scalar code that run ahead in vectors.
+pub mod ahead {
+    /// The most iterations in a chunk. Their values then stay in the first cache.
+    pub const MAX_CHUNK: u32 = 32;
+    /// A greater bound on a loop's iterations says little of how many it makes.
+    pub const MAX_KNOWN_ITERATIONS: u64 = 1 << 16;
+    /// With fewer instructions to run ahead, handing their results over costs as much.
+    pub const LEAST_LENGTH: usize = 4;
+    /// A longer loop takes too long to build three times.
+    pub const MAX_LENGTH: usize = 1500;
+    /// The most values that are handed over.
+    pub const MAX_HANDED: usize = 48;
+    /// What a loop carries waits about this long for each iteration.
+    pub const LEAST_ORDERED_CYCLES: f32 = 3.0;
+    /// The new code must cost less than this share of the old, since its halves overlap less.
+    pub const MAX_SHARE: f32 = 0.7;
 }
 
 /// Most loops that may wait do not, so such a loop lets others run only after this many iterations.

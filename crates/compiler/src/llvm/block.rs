@@ -66,6 +66,19 @@ impl Block {
             .flatten()
     }
 
+    /// Whether the block ends a loop that LLVM's vectoriser has made, or has left for the last iterations.
+    pub fn is_vectorised_latch(self) -> bool {
+        // A loop's node starts with itself.
+        let hints = self
+            .terminator()
+            .metadata("llvm.loop")
+            .into_iter()
+            .flat_map(|it| it.operands().skip(1));
+        hints
+            .filter_map(|hint| hint.operands().next())
+            .any(|name| name.metadata_text() == "llvm.loop.isvectorized")
+    }
+
     pub fn set_successor(self, edge: u32, to: Block) {
         ffi!(LLVMSetSuccessor(self.terminator().0, edge, to.0));
     }

@@ -311,6 +311,20 @@ impl Builder {
         self.cond_br(condition, yes, no).set_metadata("prof", Some(Value::node(&weights)));
     }
 
+    /// A loop over the places of the set bits, from the lowest up. At least one is set.
+    pub fn each_set_bit(&self, bits: Value, body: impl FnOnce(Value)) {
+        let (ty, [top, after]) = (bits.ty(), [(); 2].map(|()| self.new_block()));
+        let before = self.br(top).block();
+        self.move_to_end(top);
+        let left = self.phi(ty);
+        body(self.intrinsic("cttz", &[ty], &[left, Value::bool(true)]));
+        let rest = self.and(left, self.sub(left, ty.const_int(1)));
+        left.add_incoming(bits, before);
+        left.add_incoming(rest, self.block());
+        self.cond_br(self.icmp(IntPredicate::LLVMIntNE, rest, ty.zero()), top, after);
+        self.move_to_end(after);
+    }
+
     /// Emits `body` so that it runs only if `condition` holds.
     pub fn when(&self, condition: Value, body: impl FnOnce()) {
         let [inside, after] = [(); 2].map(|()| self.new_block());

@@ -238,6 +238,10 @@ impl Value {
         ffi!(LLVMGetNNeg(self.0)) != 0
     }
 
+    pub fn set_non_negative(self) {
+        ffi!(LLVMSetNNeg(self.0, 1));
+    }
+
     pub fn metadata(self, kind: &str) -> Option<Value> {
         Self::from_nullable(ffi!(LLVMGetMetadata(self.0, metadata_kind(kind))))
     }

@@ -13,6 +13,7 @@
 //! time in proportion to the accesses times the buffers; the rest is linear.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 
 use super::Assumptions;
 use crate::analysis::{Root, Roots, effects};
@@ -70,15 +71,20 @@ pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumpti
             .iter_mut()
             .for_each(|(_, roots)| *roots = roots.iter().copied().map(merged).collect());
     }
-    let used = all_roots(&accesses);
+    // The other memories need scopes too, since two copies between buffers may share a variable.
+    accesses.retain(|access| access.1.iter().all(is_certain));
+    add_scopes(&accesses, root_domain());
+}
+
+/// Each access comes with the memories that it may touch, of which no two overlap.
+pub fn add_scopes<M: Debug + Ord>(accesses: &[(Value, BTreeSet<M>)], domain: Value) {
+    let used: BTreeSet<_> = accesses.iter().flat_map(|access| &access.1).collect();
     if used.len() < 2 {
         return;
     }
-    // The other memories need scopes too, since two copies between buffers may share a variable.
-    let domain = root_domain();
-    let scope = |root: &Root| Value::node(&[Value::metadata_string(&format!("{root:?}")), domain]);
-    let scopes: Vec<_> = used.iter().map(|it| (it, scope(it))).collect();
-    for (access, touched) in accesses.iter().filter(|access| access.1.iter().all(is_certain)) {
+    let scope = |it: &M| Value::node(&[Value::metadata_string(&format!("{it:?}")), domain]);
+    let scopes: Vec<_> = used.into_iter().map(|it| (it, scope(it))).collect();
+    for (access, touched) in accesses {
         for (kind, is_own) in [("alias.scope", true), ("noalias", false)] {
             let added = scopes.iter().filter(|(root, _)| touched.contains(root) == is_own);
             // `restrict` may have given it scopes already.
@@ -86,6 +92,22 @@ pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumpti
             let list: Vec<_> = earlier.chain(added.map(|scope| scope.1)).collect();
             access.set_metadata(kind, (!list.is_empty()).then(|| Value::node(&list)));
         }
+    }
+}
+
+/// Whether the scopes of two accesses show that they touch different memory.
+pub fn have_separate_scopes(first: Value, second: Value) -> bool {
+    let scopes = |access: Value, kind| access.metadata(kind).into_iter().flat_map(Value::operands);
+    scopes(first, "alias.scope").map(|scope| scope.operand(1)).any(|domain| {
+        let mut own = scopes(first, "alias.scope").filter(|it| it.operand(1) == domain);
+        own.all(|scope| scopes(second, "noalias").any(|it| it == scope))
+    })
+}
+
+/// Gives an access the scopes of the one that it replaces.
+pub fn copy_scopes(from: Value, to: Value) {
+    for kind in ["alias.scope", "noalias"] {
+        to.set_metadata(kind, from.metadata(kind));
     }
 }
 

@@ -20,6 +20,7 @@ pub mod nan;
 mod pipeline;
 mod reducible;
 mod relaxed;
+mod sparse_sums;
 mod specialise;
 
 use anyhow::{Context as _, Result};
@@ -44,6 +45,8 @@ pub struct Traits<'a> {
     /// The lanes of a sub-group never part, so nothing is needed to bring them together again.
     pub has_lockstep_lanes: bool,
     pub has_fma: bool,
+    /// Whether a chain of additions is faster than one of fused multiply-adds.
+    pub has_quicker_additions: bool,
     /// Halves have a fused multiply-add of their own. Otherwise they are computed as floats.
     pub has_half_fma: bool,
     /// The estimate of a reciprocal root has an error below 2^-14, for denormals too.

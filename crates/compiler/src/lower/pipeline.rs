@@ -7,7 +7,7 @@ use ferrule_binary::program::{Globals, KernelInfo};
 
 use super::{Assumptions, Traits};
 use super::{aliasing, arithmetic, calls, check, components, constants, conversion, entry};
-use super::{describe, frame, ids, inlining, nan, relaxed, specialise};
+use super::{describe, frame, ids, inlining, nan, relaxed, sparse_sums, specialise};
 use crate::analysis::{Graph, Roots, waits};
 use crate::library::{self, primitive};
 use crate::llvm::{Module, Value};
@@ -27,6 +27,8 @@ pub const LOWER: &[Pass] = &[
         relaxed::approximate_divisions(&it.module, it.traits);
     })
     .when(|it| it.is_relaxed && it.traits.reciprocal_estimate.is_some()),
+    Pass::infallible("unfuse-sparse-sums", |it| sparse_sums::unfuse(&it.module))
+        .when(|it| it.traits.has_fma && it.traits.has_quicker_additions),
     Pass::infallible("narrow-component-stores", |it| components::narrow_stores(&it.module)),
     Pass::infallible("prepare-checks", |it| {
         let races = it.variant.races;

@@ -63,6 +63,7 @@ pub const TRAITS: Traits = Traits {
     has_lockstep_lanes: false,
     has_fma: true,
     has_half_fma: true,
+    has_quicker_additions: false,
     has_fine_estimates: false,
     reciprocal_estimate: Some("nvvm.rcp.approx.ftz.f"),
     has_saturating_conversions: true,

@@ -37,7 +37,7 @@ impl LoadedCode {
         let Body::Cpu(description) = code.body else {
             bail!(CL_INVALID_BINARY, "the code is not for the CPU")
         };
-        Self::load(description, program, kernel)
+        Self::load(*description, program, kernel)
     }
 
     fn load(mut description: CpuCode, program: &Arc<Executable>, kernel: usize) -> Result<Self> {

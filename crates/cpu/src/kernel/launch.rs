@@ -15,8 +15,9 @@ use ferrule_runtime::{Result, error};
 
 use super::code::LoadedCode;
 use super::group_order::GroupOrder;
+use super::stopwatch::Stopwatch;
 use super::workspace::Workspace;
-use super::{Tiers, check};
+use super::{Tiers, check, deferred};
 
 /// A launch of this many instructions ends sooner than another thread would wake.
 const SHORT_INSTRUCTIONS: u64 = 20_000;
@@ -26,6 +27,9 @@ const BUILD_NANOS: f64 = 60e6;
 
 /// Quick code runs this long before its speed is trusted: the first groups fault pages in.
 const WARM_UP_NANOS: u64 = 1_000_000;
+
+/// Each launch in quick code counts as this much longer, since a kernel that is launched often goes on.
+const LAUNCH_NANOS: u64 = 16_000;
 
 pub struct PreparedLaunch {
     launch: Launch,
@@ -47,14 +51,6 @@ pub fn item_count(launch: &Launch) -> u64 {
 
 pub fn group_size(launch: &Launch) -> u32 {
     launch.block.header().local_size.into_iter().product()
-}
-
-/// The thread's processor time, since on a busy machine the wall clock would make any kernel look hot.
-/// Reading it is a system call. Its cost is counted, so even the shortest kernel uses up its budget
-/// for quick code in the end.
-fn thread_nanos() -> u64 {
-    let time = nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now();
-    time.map_or(0, |time| std::time::Duration::from(time).as_nanos() as u64)
 }
 
 impl PreparedLaunch {
@@ -90,7 +86,17 @@ impl PreparedLaunch {
         let check = description.checks.as_ref().map(begin).transpose()?;
         check.iter().for_each(|check| *self.check.lock() = Arc::downgrade(check));
         run();
+        self.leave();
         Ok(())
+    }
+
+    /// Each thread calls this after its last units.
+    #[inline]
+    pub fn leave(&self) {
+        let kinds = &self.optimised_code.get().unwrap_or(&self.code).description.deferred;
+        if !kinds.is_empty() {
+            deferred::apply(kinds, &self.launch.block);
+        }
     }
 
     pub fn units(&self) -> u64 {
@@ -147,8 +153,10 @@ impl PreparedLaunch {
         // Many launches may have been queued before the first of them showed the kernel to be hot.
         if !self.has_started.swap(true, Relaxed) {
             upgrade(tiers.if_due(&self.launch));
+            tiers.add_quick_nanos(LAUNCH_NANOS);
         }
-        let (start, mut done) = (thread_nanos(), 0);
+        let expected = self.nanos_per_unit().map(|each| each * (units.end - units.start) as f32);
+        let (mut watch, mut done) = (Stopwatch::start(expected), 0);
         while !units.is_empty() {
             if let Some(optimised) = self.optimised_code.get() {
                 return self.run_with(optimised, units);
@@ -156,7 +164,7 @@ impl PreparedLaunch {
             let count = (done + 1).min(units.end - units.start);
             self.run_with(&self.code, units.start..units.start + count)?;
             (units.start, done) = (units.start + count, done + count);
-            let nanos = thread_nanos() - start;
+            let nanos = watch.nanos();
             let spent = match units.is_empty() {
                 true => tiers.add_quick_nanos(nanos),
                 false => tiers.quick_time.nanos() + nanos,
@@ -184,7 +192,11 @@ impl PreparedLaunch {
     fn call(&self, code: &LoadedCode, units: Range<u64>) -> Result<()> {
         let block = &self.launch.block;
         let Some(checks) = &code.description.checks else {
-            return self.call_with(code, block, units);
+            let run = |block: &LaunchBlock| self.call_with(code, block, units);
+            return match &code.description.deferred[..] {
+                [] => run(block),
+                kinds => deferred::with_tables(kinds, block, run)?,
+            };
         };
         let run = self.check.lock().upgrade();
         let run = run

@@ -3,6 +3,7 @@
 mod check;
 mod code;
 mod debugger;
+mod deferred;
 mod group_order;
 mod imports;
 mod launch;
@@ -12,6 +13,7 @@ mod registry;
 mod retry;
 mod selector;
 mod stack;
+mod stopwatch;
 mod workspace;
 
 use std::sync::Arc;

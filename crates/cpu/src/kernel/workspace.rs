@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use ferrule_binary::code::cpu::{GroupFn, SPARE_BYTES};
+use ferrule_binary::code::cpu::{GroupFn, LOCAL_MARGIN_BYTES, SPARE_BYTES};
 use ferrule_runtime::{Result, error};
 use memmap2::MmapMut;
 
@@ -18,6 +18,7 @@ const LEAST_DATA_BYTES: usize = 1 << 20;
 /// The spare bytes on each side of the data. A whole page keeps its alignment.
 const MARGIN: usize = LEAST_PAGE;
 const _: () = assert!(MARGIN as u64 >= SPARE_BYTES);
+const _: () = assert!(MARGIN as u64 >= LOCAL_MARGIN_BYTES);
 
 /// A thread gives back a workspace with more data than this.
 const KEPT_DATA_BYTES: usize = 64 << 20;

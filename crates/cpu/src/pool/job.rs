@@ -234,6 +234,7 @@ impl Job<'_> {
             self.is_drained.store(true, Relaxed);
             slot.notice.withdraw();
         }
+        self.work.leave();
         done
     }
 }

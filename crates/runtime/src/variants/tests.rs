@@ -39,6 +39,14 @@ fn launch(local_size: u32, scalar: u32) -> Launch {
 /// The requests that a compiler which uses every fact would get. With `apart`, each launch comes from
 /// a process of its own.
 fn requests(launches: impl Iterator<Item = Launch>, apart: bool) -> Vec<Variant> {
+    requests_after(&Changes::default(), launches, apart)
+}
+
+fn requests_after(
+    changes: &Changes,
+    launches: impl Iterator<Item = Launch>,
+    apart: bool,
+) -> Vec<Variant> {
     let (name, type_name) = (String::new(), String::new());
     let scalar = ArgInfo {
         kind: ArgKind::Value,
@@ -54,7 +62,7 @@ fn requests(launches: impl Iterator<Item = Launch>, apart: bool) -> Vec<Variant>
     let mut records: Vec<Record<()>> = Vec::new();
     for launch in launches {
         if !records.iter().any(|record| holds(&record.assumes, &launch)) {
-            let request = next_request(&info, &records, &launch);
+            let request = next_request(&info, &records, changes, &launch);
             assert!(holds(&request, &launch));
             records.push(Record {
                 is_announced: false,
@@ -110,4 +118,24 @@ fn given_small_launches_of_many_shapes_then_few_variants_serve_them_all() {
     let requests = requests((1..100).map(small), false);
     assert_eq!(requests.len(), MAX_SMALL_FORMS + 1);
     assert_eq!(requests[MAX_SMALL_FORMS].known_words, []);
+}
+
+#[test]
+fn given_words_that_kept_changing_in_quick_code_then_a_small_range_needs_one_build() {
+    let small = |local_size, scalar| {
+        let mut launch = launch(local_size, scalar);
+        launch.block.header_mut().global_size[0] = SMALL_RANGE - 1;
+        launch
+    };
+    for sizes in [1, 5] {
+        let launches = || (0..50).map(|i| small(1 + i % sizes, i));
+        let mut changes = Changes::default();
+        launches().for_each(|launch| changes.note(&launch));
+        let [only] = &requests_after(&changes, launches(), false)[..] else {
+            panic!("several builds")
+        };
+        assert_eq!(only.known_word(LOCAL_SIZE).is_some(), sizes == 1);
+        let large = requests_after(&changes, [launch(1, 7)].into_iter(), false);
+        assert_eq!(large[0].known_word(SCALAR), Some(7));
+    }
 }

@@ -17,7 +17,7 @@ fn given_more_bins_than_a_thread_keeps_when_accumulating_then_no_update_is_lost(
             atom_add(total, (ulong)i);
         }";
     Rig::each(|rig| {
-        for bins in [5u32, 50_000] {
+        for bins in [5u32, 50_000, 300_000] {
             let (mut sums, mut peaks) = (vec![0u32; bins as usize], vec![0i32; bins as usize]);
             let (got_sums, got_peaks, total) =
                 (rig.buffer(&sums), rig.buffer(&peaks), rig.zeros::<u64>(1));
@@ -35,6 +35,41 @@ fn given_more_bins_than_a_thread_keeps_when_accumulating_then_no_update_is_lost(
             assert_eq!(rig.read(&total), [(HOT * (HOT - 1) / 2) as u64]);
         }
     });
+}
+
+#[test]
+fn given_each_kind_of_update_in_turn_when_accumulating_then_none_is_left_over_for_the_next() {
+    type Model = fn(i64, i64) -> i64;
+    let kinds: [(&str, &str, Model); 9] = [
+        ("add", "long", i64::wrapping_add),
+        ("sub", "long", i64::wrapping_sub),
+        ("and", "int", |a, b| a & b),
+        ("or", "long", |a, b| a | b),
+        ("xor", "int", |a, b| a ^ b),
+        ("max", "long", i64::max),
+        ("min", "int", i64::min),
+        ("max", "uint", |a, b| if a as u32 > b as u32 { a } else { b }),
+        ("min", "ulong", |a, b| (a as u64).min(b as u64) as i64),
+    ];
+    const BINS: usize = 40_000;
+    let rig = Rig::cpu();
+    for (name, ty, model) in kinds {
+        let source = format!(
+            "kernel void k(global {ty}* bins) {{
+                uint i = get_global_id(0);
+                atom_{name}(({ty} global*)((global long*)bins + i * 7 % {BINS}), ({ty})(int)(i * 2654435761u));
+            }}"
+        );
+        let mut expected = vec![0x5555_5555_i64; BINS];
+        let bins = rig.buffer(&expected);
+        rig.launch(&rig.build(&source, "").kernel("k", &[&bins]), &[HOT], &[]);
+        for i in 0..HOT {
+            let bin = &mut expected[i * 7 % BINS];
+            *bin = model(*bin, ((i as u32).wrapping_mul(2_654_435_761) as i32).into());
+        }
+        let mask = if ty.ends_with("int") { u32::MAX.into() } else { -1 };
+        assert!(rig.read(&bins).into_iter().eq(expected.iter().map(|it| it & mask)), "{name} {ty}");
+    }
 }
 
 #[test]

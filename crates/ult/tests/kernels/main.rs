@@ -18,6 +18,7 @@ mod images;
 mod layouts;
 mod long_kernels;
 mod masks;
+mod own_loops;
 mod pipes;
 mod pointers;
 mod printf;

@@ -106,17 +106,21 @@ pub fn plan_accesses(planner: &mut Planner) -> Result<()> {
     Ok(())
 }
 
-/// Halves the lanes of code that mostly works on doubles or longs, if a short row then leaves fewer idle.
+/// Halves the lanes of code that mostly works on doubles or longs, if a short row then leaves fewer idle,
+/// or if its values would not fit the registers.
 ///
 /// ```text
 /// 10 columns: 8 lanes + 2 of 8    =>    4 lanes + 4 + 2 of 4
 /// ```
-pub fn fit_short_rows(planner: &mut Planner) {
+pub fn narrow_wide_types(planner: &mut Planner) {
     let (Some(plan), columns) = (planner.vector_plan(), planner.likely_columns()) else { return };
     let (width, half) = (plan.step.width, plan.step.width / 2);
     let is_fuller =
         step::filling(half, columns) > margin::FULLER_LANES * step::filling(width, columns);
-    if half >= MIN_WIDTH && is_fuller && interleave::mostly_takes_two_registers(plan) {
+    if half >= MIN_WIDTH
+        && interleave::mostly_takes_two_registers(plan)
+        && (is_fuller || interleave::spills(plan))
+    {
         planner.mode =
             Some(Mode::Vector(plan_for(planner, plan.graph.clone(), Step::single(half))));
         planner.width = half;
@@ -296,7 +300,9 @@ pub fn narrow_sparse_steps(planner: &mut Planner) {
     // Sub-groups are vectors, and code with `volatile` accesses may count on lanes in lockstep.
     let may_be_scalar = planner.kernel.found.sub_group.is_none()
         && !plan.accesses.keys().any(|access| !access.is_atomic() && access.is_volatile());
-    let part = margin::SPARSE_PART * cost::vector(plan) * plan.step.width as f32;
+    let sparse =
+        if plan.isa.has_mask_registers { margin::MASKED_PART } else { margin::BLENDED_PART };
+    let part = sparse * cost::vector(plan) * plan.step.width as f32;
     let as_cheap = ((part / planner.scalar_cost) as u32).min(plan.step.width / 2);
     planner.narrowing = Narrowing {
         by_parts: plan.step.parts_per_row > 1,

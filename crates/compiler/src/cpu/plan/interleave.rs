@@ -43,13 +43,11 @@ pub fn crowds_cache_sets(plan: &VectorPlan) -> bool {
 /// How many parts keep the processor busy without running out of registers or growing too long.
 pub fn parts(plan: &VectorPlan) -> u32 {
     let width = plan.step.width;
-    let hot =
-        plan.graph.blocks.iter().zip(cost::cold_nodes(&plan.graph)).filter(|(_, is_cold)| !is_cold);
-    let hot: Vec<_> = hot.flat_map(|(block, _)| block.instructions()).collect();
+    let hot = hot_instructions(plan);
     let length: u32 = hot.iter().map(|&it| plan.registers(it)).sum();
     // Loops and gathers have waits of their own, which further parts still hide.
     let waits = plan.graph.has_loops() || plan.accesses.values().any(|it| it.is_scattered());
-    if !waits && most_live_registers(plan, &hot) > plan.isa.vector_registers {
+    if !waits && spills(plan) {
         return 1;
     }
     let is_chain = longest_chain(plan, &hot) * CHAIN_BREADTH >= length;
@@ -67,6 +65,16 @@ pub fn parts(plan: &VectorPlan) -> u32 {
     }
     let fitting = plan.isa.vector_registers / register_pressure(plan).max(1);
     parts.min(power_of_two_up_to(fitting)).min(MAX_LANES / width)
+}
+
+fn hot_instructions(plan: &VectorPlan) -> Vec<Value> {
+    let blocks = plan.graph.blocks.iter().zip(cost::cold_nodes(&plan.graph));
+    blocks.filter(|(_, is_cold)| !is_cold).flat_map(|(block, _)| block.instructions()).collect()
+}
+
+/// Whether even one part needs more registers than there are.
+pub fn spills(plan: &VectorPlan) -> bool {
+    most_live_registers(plan, &hot_instructions(plan)) > plan.isa.vector_registers
 }
 
 fn power_of_two_up_to(most: u32) -> u32 {

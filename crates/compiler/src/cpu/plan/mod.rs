@@ -8,7 +8,7 @@ mod divergence;
 pub mod fields;
 mod full_steps;
 pub mod guards;
-mod interleave;
+pub mod interleave;
 mod nearby;
 mod report;
 mod row_loops;
@@ -60,6 +60,8 @@ pub struct PlannedRegion {
     pub columns: Option<u32>,
     /// Whether only a measurement can tell if vector or scalar code is faster.
     pub is_close_call: bool,
+    /// For each loop of scalar code that runs ahead, the iterations in a chunk.
+    pub chunks: Vec<u32>,
 }
 
 /// How a step runs if few of its columns pass the guard.
@@ -89,6 +91,7 @@ pub struct Planner<'a> {
     narrowing: Narrowing,
     columns: Option<u32>,
     is_close_call: bool,
+    pub chunks: Vec<u32>,
     /// The lanes in a vector, and the cycles of scalar code, once vectors are being considered.
     width: u32,
     scalar_cost: f32,
@@ -110,6 +113,7 @@ impl<'a> Planner<'a> {
             narrowing: Narrowing::default(),
             columns: kernel.found.axes.known_extents()[0],
             is_close_call: false,
+            chunks: Vec::new(),
             width: 1,
             scalar_cost: 0.0,
         };
@@ -167,9 +171,9 @@ impl<'a> Planner<'a> {
     }
 
     pub fn finish(self) -> Result<PlannedRegion> {
-        let Self { region, mode, guard, narrowing, columns, is_close_call, .. } = self;
+        let Self { region, mode, guard, narrowing, columns, is_close_call, chunks, .. } = self;
         let mode = mode.context("the region has no mode")?;
-        Ok(PlannedRegion { region, mode, guard, narrowing, columns, is_close_call })
+        Ok(PlannedRegion { region, mode, guard, narrowing, columns, is_close_call, chunks })
     }
 }
 

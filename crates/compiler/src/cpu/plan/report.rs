@@ -10,6 +10,9 @@ use super::{Mode, Narrowing, PlannedRegion, Planner, ScalarReason, cost};
 impl fmt::Display for PlannedRegion {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", self.mode)?;
+        for chunk in &self.chunks {
+            write!(out, "; a loop runs {chunk} iterations ahead in vectors")?;
+        }
         if self.guard.is_some() {
             out.write_str("; stops at the last work-item with work")?;
         }

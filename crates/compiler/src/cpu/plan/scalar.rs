@@ -11,31 +11,39 @@ use anyhow::Result;
 use super::{Planner, cost};
 use crate::analysis::Graph;
 use crate::cpu::parameters::Parameter;
+use crate::cpu::prepare::axes;
 use crate::cpu::tuning::build_time::MAX_SCALAR_OPTIMISED_LENGTH;
 use crate::llvm::{Opcode, Type, Value};
 use crate::lower::canonical_graph;
 
+fn may_gain(function: Value) -> bool {
+    let instructions = function.instructions();
+    instructions.len() <= MAX_SCALAR_OPTIMISED_LENGTH
+        && (Graph::new(function).is_none_or(|graph| graph.has_loops())
+            || instructions.iter().any(|instruction| instruction.is(Opcode::LLVMInsertElement)))
+}
+
 /// `function` is the planner's region, or a copy of it.
 pub fn optimise(planner: &Planner, function: Value) -> Result<()> {
     let machine = &planner.kernel.machine;
-    let instructions = function.instructions();
-    let may_gain = || {
-        Graph::new(function).is_none_or(|graph| graph.has_loops())
-            || instructions.iter().any(|instruction| instruction.is(Opcode::LLVMInsertElement))
-    };
-    if instructions.len() > MAX_SCALAR_OPTIMISED_LENGTH || !may_gain() {
+    if !may_gain(function) {
         return Ok(());
     }
-    vectorise_loops(planner, function)?;
     function.run_passes("slp-vectorizer", Some(machine))?;
-    // Unrolling by a count that only the run knows would add a second unpredictable exit to short loops.
-    function.run_passes("instcombine<no-verify-fixpoint>,loop-unroll<O2;no-runtime>", Some(machine))
+    // Unrolling by a count that only the run knows adds a second unpredictable exit to short loops. Code
+    // in groups of one is written for a CPU, and its loops are long.
+    let offered = planner.kernel.lowered.assumptions.offered();
+    let is_alone = (0..3).all(|it| offered.known_word(axes::size_offset(it)) == Some(1));
+    let runtime = if is_alone { "runtime" } else { "no-runtime" };
+    let passes = format!("instcombine<no-verify-fixpoint>,loop-unroll<O2;{runtime}>");
+    function.run_passes(&passes, Some(machine))
 }
 
 /// The cycles of the region after [`optimise`], which puts together again the vectors that built-in
 /// functions take apart.
 pub(super) fn optimised_cost(planner: &Planner) -> Result<f32> {
     let (function, kernel) = (planner.fresh_copy()?.function, planner.kernel);
+    vectorise_loops(planner, function)?;
     optimise(planner, function)?;
     let cycles = cost::scalar(&canonical_graph(function)?, kernel.isa);
     function.erase();
@@ -60,8 +68,11 @@ pub(super) fn has_vector_loop(planner: &Planner) -> Result<bool> {
 
 /// LLVM 22's loop vectoriser may take a counter that is cut short, as in `i % 4`, for one that keeps
 /// rising. So it gets no function in which a loop cuts anything but loaded values.
-fn vectorise_loops(planner: &Planner, function: Value) -> Result<()> {
+pub fn vectorise_loops(planner: &Planner, function: Value) -> Result<()> {
     use Opcode::*;
+    if !may_gain(function) {
+        return Ok(());
+    }
     let may_wrap = |it: Value| {
         matches!(it.opcode(), Some(LLVMAnd | LLVMURem | LLVMTrunc | LLVMAShr))
             && !it.operand(0).is(LLVMLoad)

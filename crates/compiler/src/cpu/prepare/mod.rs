@@ -4,7 +4,9 @@
 pub mod atomics;
 pub mod axes;
 pub mod copies;
+pub mod counters;
 pub mod cursors;
+pub mod deferred;
 pub mod direction;
 pub mod hints;
 pub mod local;
@@ -13,6 +15,7 @@ pub mod private;
 pub mod spaces;
 pub mod streaming;
 pub mod unroll;
+pub mod variables;
 
 use ferrule_binary::abi::MAX_ALIGN;
 
@@ -30,14 +33,14 @@ fn align_up(builder: &Builder, start: Value, align: u64) -> Value {
 
 /// The bytes by which offsets have moved a pointer from the start of its [`derivation`].
 fn offset_from_start(builder: &Builder, layout: Layout, pointer: Value) -> Value {
-    let mut offset = Value::i64(0);
-    for gep in derivation(pointer).filter(|step| step.is(Opcode::LLVMGetElementPtr)) {
-        let (constant, terms) = gep.gep_terms(layout);
-        offset = builder.add(offset, Value::i64(constant));
-        for (index, scale) in terms {
-            let index = builder.resize_signed(index, Type::i64());
-            offset = builder.add(offset, builder.mul(index, Value::i64(scale)));
-        }
-    }
-    offset
+    let offsets = derivation(pointer).filter(|step| step.is(Opcode::LLVMGetElementPtr));
+    offsets.fold(Value::i64(0), |sum, gep| builder.add(sum, offset_of(builder, layout, gep)))
+}
+
+/// The bytes that one `getelementptr` adds.
+fn offset_of(builder: &Builder, layout: Layout, gep: Value) -> Value {
+    let (constant, terms) = gep.gep_terms(layout);
+    terms.into_iter().fold(Value::i64(constant), |sum, (index, scale)| {
+        builder.add(sum, builder.mul(builder.resize_signed(index, Type::i64()), Value::i64(scale)))
+    })
 }

@@ -18,6 +18,7 @@ use ferrule_binary::code::cpu::{SPARE_BYTES, group_slots};
 use crate::analysis::effects::moved;
 use crate::cpu::parameters::Parameter;
 use crate::llvm::{Builder, Layout, Module, Opcode, Type, Value};
+use crate::lower::aliasing::copy_scopes;
 
 /// An array's start, in bytes for each slot.
 #[derive(Clone, Copy)]
@@ -175,14 +176,14 @@ fn interleave_access(module: &Module, array: Array, access: Value) {
         let value = if ty.lanes() > count { builder.freeze(moved(access)) } else { moved(access) };
         let pieces = crate::cpu::components::split(&builder, builder.bitcast(value, whole));
         for (value, address) in pieces.into_iter().zip(addresses) {
-            builder.store(value, address).with_align(size as u32);
+            copy_scopes(access, builder.store(value, address).with_align(size as u32));
         }
         access.erase();
     } else {
         let value = crate::cpu::components::join(&builder, whole, &mut |piece| {
-            builder
-                .load(piece, addresses.next().expect("an address for each piece"))
-                .with_align(size as u32)
+            let load = builder.load(piece, addresses.next().expect("an address for each piece"));
+            copy_scopes(access, load);
+            load.with_align(size as u32)
         });
         access.replace(builder.bitcast(value, ty));
     }

@@ -89,17 +89,7 @@ impl Partition {
             }));
         }
         let graph = canonical_graph(function)?;
-        // Strides hold only for work-items in which no operand is poison, so here they are guesses: any
-        // work-item may store a shared value.
-        let guess = |shape: Shape| match shape.lanes.stride() {
-            Some(0) => shape,
-            _ => Shape { lanes: shape.lanes.as_guess(), ..shape },
-        };
-        let asks = function
-            .instructions()
-            .into_iter()
-            .filter_map(|call| Some((call, guess(Parameter::asked_by(call)?.shape()))));
-        let uniformity = Uniformity::new(&graph, premises, &asks.collect::<Vec<_>>());
+        let uniformity = uniformity(&graph, premises);
         let cuts = cuts::make(&graph, &uniformity);
         let starts: Vec<_> = [function.entry()].into_iter().chain(cuts.blocks).collect();
         if cuts.has_divergent_barrier && cuts::overlap_too_much(&starts) {
@@ -128,4 +118,17 @@ impl Partition {
     pub fn build(&self, module: &Module, index: usize) -> Result<Region> {
         build::region(module, self, index)
     }
+}
+
+/// How the values of a kernel that is still whole differ within a group.
+pub fn uniformity(graph: &Graph, premises: Premises) -> Uniformity {
+    // Strides hold only for work-items in which no operand is poison, so here they are guesses: any
+    // work-item may store a shared value.
+    let guess = |shape: Shape| match shape.lanes.stride() {
+        Some(0) => shape,
+        _ => Shape { lanes: shape.lanes.as_guess(), ..shape },
+    };
+    let asks = (graph.blocks.iter().flat_map(|block| block.instructions()))
+        .filter_map(|call| Some((call, guess(Parameter::asked_by(call)?.shape()))));
+    Uniformity::new(graph, premises, &asks.collect::<Vec<_>>())
 }

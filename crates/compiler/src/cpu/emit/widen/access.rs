@@ -1,5 +1,7 @@
 //! Emits each load, store and atomic operation as its [`Access`] plans it.
 
+use ferrule_binary::code::cpu::LOCAL_MARGIN_BYTES;
+
 use super::{Wide, Widener};
 use crate::cpu::components;
 use crate::cpu::plan::access::{Access, Addressing, Masking, Strided, VectorAccess};
@@ -83,6 +85,7 @@ impl Widener<'_> {
                     &self.part_starts(pointer, stride),
                     stride,
                     form,
+                    is_hot,
                     &irregular,
                 )
             }
@@ -91,8 +94,9 @@ impl Widener<'_> {
                     (self.lane_offsets(pointer), Strided::Interleaved(run, masking));
                 let (holds, starts) = self.test_stride(&addresses, stride);
                 let irregular = |is_hot| self.move_irregular(transfer, &addresses, is_hot);
-                let strided =
-                    || self.move_strided(transfer, &starts, stride, form, &|| irregular(false));
+                let strided = || {
+                    self.move_strided(transfer, &starts, stride, form, false, &|| irregular(false))
+                };
                 self.choose(holds, strided, || irregular(is_hot))
             }
             Addressing::Table(table) => self.load_from_table(transfer, pointer, table),
@@ -110,6 +114,7 @@ impl Widener<'_> {
         starts: &[Value],
         stride: i64,
         form: Strided,
+        is_hot: bool,
         irregular: &dyn Fn() -> Vec<Value>,
     ) -> Vec<Value> {
         let interleaved = |run, flags: Option<&Vec<Value>>| {
@@ -133,12 +138,36 @@ impl Widener<'_> {
             Strided::Interleaved(run, Masking::IfNeeded) if self.has_lanes_off => {
                 interleaved(run, Some(flags))
             }
+            Strided::Sparse if self.may_read_all_lanes(transfer, stride) => unmasked(),
+            Strided::Sparse if is_hot => {
+                let masked = || {
+                    self.per_part(transfer, |part| {
+                        let lanes =
+                            self.or_spare(self.lane_addresses(starts[part], stride), flags[part]);
+                        self.move_each_lane(transfer, part, &lanes)
+                    })
+                };
+                if self.has_lanes_off {
+                    masked()
+                } else {
+                    self.choose(self.all(flags.clone()), unmasked, masked)
+                }
+            }
             _ if self.has_lanes_off => irregular(),
             Strided::Interleaved(run, Masking::IfNeeded) => {
                 self.choose(self.all(flags.clone()), unmasked, || interleaved(run, Some(flags)))
             }
             _ => self.choose(self.all(flags.clone()), unmasked, irregular),
         }
+    }
+
+    /// Some lane is on, and reads local memory. The others then lie in that memory or in its margins.
+    fn may_read_all_lanes(&self, transfer: &Transfer, stride: i64) -> bool {
+        let span = stride.unsigned_abs().saturating_mul(self.step.columns().into());
+        transfer.stored.is_none()
+            && transfer.instruction.operand(0).ty().address_space() == space::LOCAL
+            && self.step.rows == 1
+            && span <= LOCAL_MARGIN_BYTES
     }
 
     fn prefetch_next_group(&self, transfer: &Transfer, starts: &[Value], stride: i64) {

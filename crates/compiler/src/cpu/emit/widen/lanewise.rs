@@ -4,9 +4,9 @@ use super::Widener;
 use crate::analysis::effects;
 use crate::cpu::components;
 use crate::cpu::plan::access::Reduction;
-use crate::cpu::prepare::atomics;
+use crate::cpu::prepare::deferred::DEFERRED;
 use crate::cpu::tuning::step::ATOMIC_LANES_UNROLLED;
-use crate::llvm::{IntPredicate, Opcode, RmwOp, Type, Value};
+use crate::llvm::{Opcode, RmwOp, Type, Value};
 
 impl Widener<'_> {
     /// A loop over the lanes that are on. Operands and results pass through arrays on the stack.
@@ -142,16 +142,7 @@ impl Widener<'_> {
             builder.shl(bits, Value::i64(part * i64::from(self.step.width)))
         });
         let all = placed.reduce(|a, b| builder.or(a, b)).expect("a step has parts");
-        let [top, after] = [(); 2].map(|()| builder.new_block());
-        let before = builder.br(top).block();
-        builder.move_to_end(top);
-        let left = builder.phi(Type::i64());
-        body(builder.intrinsic("cttz", &[Type::i64()], &[left, Value::bool(true)]));
-        let rest = builder.and(left, builder.sub(left, Value::i64(1)));
-        left.add_incoming(all, before);
-        left.add_incoming(rest, builder.block());
-        builder.cond_br(builder.icmp(IntPredicate::LLVMIntNE, rest, Value::i64(0)), top, after);
-        builder.move_to_end(after);
+        builder.each_set_bit(all, body);
     }
 
     /// Turns all lanes' updates of one address into one update.
@@ -172,7 +163,7 @@ impl Widener<'_> {
         );
         let old =
             builder.atomic_rmw(op, self.scalar(update.operand(0), 0), total, update.ordering());
-        old.set_metadata(atomics::DEFERRED, update.metadata(atomics::DEFERRED));
+        old.set_metadata(DEFERRED, update.metadata(DEFERRED));
         if !update.is_used() {
             return self.unused(update);
         }

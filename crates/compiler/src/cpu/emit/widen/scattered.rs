@@ -7,7 +7,7 @@ use super::transpose::{concatenate, deinterleave, interleave, slices};
 use crate::cpu::components;
 use crate::cpu::plan::fields::Fields;
 use crate::cpu::plan::tiles::Tile;
-use crate::llvm::Value;
+use crate::llvm::{IntPredicate, Value};
 
 impl Widener<'_> {
     /// Each part is a row, and a lane's fields in all rows are one record.
@@ -46,6 +46,21 @@ impl Widener<'_> {
         lanes
             .map(|lane| self.builder.offset(start, Value::i64(lane.wrapping_mul(stride))))
             .collect()
+    }
+
+    /// Sends the lanes that are off to spare memory.
+    pub(super) fn or_spare(&self, addresses: Vec<Value>, flags: Value) -> Vec<Value> {
+        let (builder, bits) = (self.builder, self.bits(flags));
+        let spare = builder.pointer_cast(self.spare, addresses[0].ty());
+        let choose = |(address, lane): (Value, u32)| {
+            let bit = builder.and(bits, bits.ty().const_int(1 << lane));
+            builder.select(
+                builder.icmp(IntPredicate::LLVMIntNE, bit, bit.ty().zero()),
+                address,
+                spare,
+            )
+        };
+        addresses.into_iter().zip(0..).map(choose).collect()
     }
 
     /// Where it is not `hot`, short code matters more than fast code.
