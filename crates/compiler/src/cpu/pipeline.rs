@@ -168,6 +168,10 @@ const EMIT: &[Pass] = &[
         changed.try_for_each(|function| function.run_passes("dce", None))
     })
     .when(|it| it.is_optimised()),
+    Pass::infallible("select-nan-fixes", |it| {
+        it.isa.select_nan_fixes.inspect(|&select| it.defined_functions().for_each(select));
+    })
+    .when(|it| it.is_optimised()),
     Pass::infallible("avoid-codegen-faults", |it| {
         it.defined_functions()
             .for_each(|function| (it.isa.avoid_codegen_faults)(it.module(), function));

@@ -36,6 +36,8 @@ pub struct VectorIsa {
     /// Replaces guarded conversions from floats with instructions that need no guard, and says
     /// whether there were any.
     pub select_conversions: fn(&VectorIsa, Value) -> bool,
+    /// Replaces a function's tests for NaN with an instruction that gives the same bits.
+    pub select_nan_fixes: Option<fn(Value)>,
     /// Rewrites what LLVM's code generator would get wrong.
     pub avoid_codegen_faults: fn(&Module, Value),
     pub linking: Linking,

@@ -39,6 +39,7 @@ const NEON: VectorIsa = VectorIsa {
     streaming: None,
     estimate_rsqrt: |_, builder, input| estimate_rsqrt(builder, input),
     select_conversions: |_, _| false,
+    select_nan_fixes: None,
     avoid_codegen_faults: |_, function| hide_minima(function),
     // The stub is `ldr x16, 8` and `br x16`.
     linking: Linking {

@@ -1,12 +1,10 @@
 //! Drops the guards of conversions from float or double to int, for an instruction that does the same.
 
+use super::CURRENT_ROUNDING;
 use crate::cpu::target::VectorIsa;
 use crate::llvm::{Builder, FloatPredicate, Opcode, Type, Value};
 
 const INT_END: f64 = 2_147_483_648.0;
-
-/// `_MM_FROUND_CUR_DIRECTION`
-const CURRENT_ROUNDING: u32 = 4;
 
 /// Returns whether any guard has lost a use.
 pub fn drop_guards(isa: &VectorIsa, function: Value) -> bool {

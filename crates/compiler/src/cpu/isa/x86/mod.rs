@@ -3,6 +3,7 @@
 mod codegen_faults;
 mod convert;
 mod estimate;
+mod fix_nans;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,9 @@ use object::elf;
 
 use crate::cpu::target::{Gather, Linking, Permute, Relocation, Streaming, VectorIsa, distance_32};
 use crate::llvm::{Builder, Value};
+
+/// `_MM_FROUND_CUR_DIRECTION`
+const CURRENT_ROUNDING: u32 = 4;
 
 pub fn describe(level: Level) -> &'static VectorIsa {
     match level {
@@ -41,6 +45,7 @@ const SSE2: VectorIsa = VectorIsa {
     streaming: Some(Streaming { least_bytes: 16, fence: store_fence }),
     estimate_rsqrt: estimate::rsqrt,
     select_conversions: convert::drop_guards,
+    select_nan_fixes: None,
     avoid_codegen_faults: |_, _| {},
     // The stub is `jmp [rip + 2]` and two `int3`.
     linking: Linking { stub: &[0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc], relocation },
@@ -65,6 +70,7 @@ const AVX512: VectorIsa = VectorIsa {
     least_masked_bytes: Some(1),
     gather: Some(Gather { least_bytes: 4, load_cycles: 0.8, store_cycles: 1.5 }),
     permute: Some(Permute { sources: 2, cycles: 0.2, emit: permute_512 }),
+    select_nan_fixes: Some(fix_nans::select),
     avoid_codegen_faults: codegen_faults::avoid_in_avx512,
     ..AVX2
 };
