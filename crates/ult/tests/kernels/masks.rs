@@ -109,3 +109,26 @@ fn given_a_loaded_limit_between_barriers_then_each_number_of_work_items_has_work
         assert_eq!(rig.read(&out), expected);
     });
 }
+
+/// LLVM joins the pieces of these copies into one load with a mask of over 64 lanes.
+#[test]
+fn given_copies_of_a_struct_of_shorts_then_no_member_is_lost() {
+    let source = "
+        typedef struct { ushort first; ushort4 second, rest[4]; } Record;
+        Record pass(Record record, ushort* flag) { *flag = 0; return record; }
+        kernel void k(int index, global ushort* flags, global Record* out) {
+            int id = get_global_id(1) * get_global_size(0) + get_global_id(0);
+            Record start = {1, {2, 3, 4, 5}, {{6, 7, 8, 9}, {10, 11, 12, 13}, {14, 15, 16, 17}, {18, 19, 20, 21}}};
+            Record record = start, passed;
+            record.rest[clamp(index, 0, 3)].s021 = (ushort3)record.first;
+            passed = pass(record, flags + id);
+            record = passed;
+            out[id] = record;
+        }";
+    let rig = Rig::cpu();
+    let (flags, out) = (rig.zeros::<u16>(12), rig.zeros::<u16>(12 * 24));
+    let program = rig.build(source, "-cl-std=CL3.0");
+    rig.launch(&program.kernel("k", &[&3, &flags, &out]), &[4, 3], &[4, 3]);
+    let expected: Vec<u16> = (2..18).chain([1, 1, 1, 21]).collect();
+    assert!(rig.read(&out).chunks(24).all(|record| record[0] == 1 && record[4..] == expected));
+}

@@ -22,13 +22,18 @@ fn hide_masks(function: Value) {
         let (builder, mask) = (Builder::before(access), access.operand(index));
         let hide =
             |value: Value, rule| builder.inline_assembly("", rule, value.ty(), &[value], false);
-        let hidden = if mask.ty().lanes() >= 8 && mask.ty().lanes().is_power_of_two() {
+        let hidden = if matches!(mask.ty().lanes(), 8 | 16 | 32 | 64) {
             hide(mask, "=k,0")
         } else {
             // LLVM has no constraint for a mask of this length.
             let bits = builder.bitcast(mask, Type::int(mask.ty().lanes()));
-            let word = hide(builder.resize_unsigned(bits, Type::i64()), "=r,0");
-            builder.bitcast(builder.resize_unsigned(word, bits.ty()), mask.ty())
+            let words = (0..mask.ty().lanes()).step_by(64).map(|first| {
+                let first = bits.ty().const_int(first.into());
+                let word = builder.resize_unsigned(builder.lshr(bits, first), Type::i64());
+                builder.shl(builder.resize_unsigned(hide(word, "=r,0"), bits.ty()), first)
+            });
+            builder
+                .bitcast(words.fold(bits.ty().zero(), |all, word| builder.or(all, word)), mask.ty())
         };
         access.set_operand(index, hidden);
     }
