@@ -180,6 +180,17 @@ impl Graph {
         self.index.get(&block).is_some_and(|&node| self.loops_around(node).any(|it| it == loop_id))
     }
 
+    /// Whether a value is made outside a loop, and so is the same in each iteration.
+    pub fn is_from_outside(&self, loop_id: NodeId, value: Value) -> bool {
+        !value.is_instruction() || !self.contains(loop_id, value.block())
+    }
+
+    /// A block's node, and then each that dominates it, in its own scope and those around it.
+    pub fn dominators(&self, block: Block) -> impl Iterator<Item = NodeId> {
+        let above = |&node: &NodeId| self.nodes[node].dominator.or(self.nodes[node].parent);
+        std::iter::successors(Some(self.node_of(block)), above)
+    }
+
     /// A loop's blocks and those of its inner loops, in reverse postorder.
     pub fn blocks_in(&self, loop_id: NodeId) -> Vec<NodeId> {
         let (mut blocks, mut pending) = (Vec::new(), vec![self.nodes[loop_id].header]);

@@ -113,7 +113,7 @@ struct StrideWalk<'a> {
 impl StrideWalk<'_> {
     fn stride(&self, value: Value, depth: u32) -> Option<i64> {
         use Opcode::*;
-        if !value.is_instruction() || !self.graph.contains(self.loop_id, value.block()) {
+        if self.graph.is_from_outside(self.loop_id, value) {
             return Some(0);
         }
         let of = |value| (depth < MAX_DEPTH).then(|| self.stride(value, depth + 1))?;

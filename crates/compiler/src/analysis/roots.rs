@@ -42,9 +42,14 @@ impl Root {
     pub fn may_overlap(self, other: Self, disjoint: bool) -> bool {
         match (self, other) {
             (Self::Several | Self::Unknown, _) | (_, Self::Several | Self::Unknown) => true,
-            (Self::Argument(_), Self::Argument(_)) if !disjoint => true,
-            _ => self == other,
+            _ if disjoint => self == other,
+            _ => self.among_overlapping() == other.among_overlapping(),
         }
+    }
+
+    /// In a launch that is not disjoint, any buffer may be any other, or a variable of the program's.
+    pub fn among_overlapping(self) -> Self {
+        if matches!(self, Self::Argument(_)) { Self::Program } else { self }
     }
 
     fn join(self, other: Self) -> Self {

@@ -65,11 +65,9 @@ pub fn separate_buffers(kernel: Value, roots: &Roots, assumptions: &mut Assumpti
     };
     let is_buffer = |root: &Root| matches!(root, Root::Argument(_));
     if all_roots(&accesses).into_iter().filter(is_buffer).count() < 2 || !assumptions.disjoint() {
-        // Any buffer may then be any other, or a variable of the program's.
-        let merged = |root: Root| if is_buffer(&root) { Root::Program } else { root };
-        accesses
-            .iter_mut()
-            .for_each(|(_, roots)| *roots = roots.iter().copied().map(merged).collect());
+        for (_, roots) in &mut accesses {
+            *roots = roots.iter().map(|root| root.among_overlapping()).collect();
+        }
     }
     // The other memories need scopes too, since two copies between buffers may share a variable.
     accesses.retain(|access| access.1.iter().all(is_certain));

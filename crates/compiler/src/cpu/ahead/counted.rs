@@ -38,7 +38,7 @@ impl CountedLoop {
             return None;
         }
 
-        let is_fixed = |value: Value| !value.is_instruction() || is_outside(&value.block());
+        let is_fixed = |value| graph.is_from_outside(id, value);
         let has_closed_form = |Counter { phi, next }: &Counter| match next.opcode() {
             Some(Opcode::LLVMAdd) => phi.ty().is_int() && is_fixed(next.operand(1)),
             Some(Opcode::LLVMLShr) => {

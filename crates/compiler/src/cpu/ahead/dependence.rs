@@ -41,7 +41,7 @@ impl<'a> Dependence<'a> {
         let is_relaxed = effect.is(Opcode::LLVMAtomicRMW)
             && effect.ordering() == Ordering::LLVMAtomicOrderingMonotonic;
         let root = self.roots.of(load.operand(0));
-        !self.may_overlap(root, self.roots.of(pointer))
+        !root.may_overlap(self.roots.of(pointer), self.disjoint)
             && (root == Root::Private || is_relaxed && !(effect.is_used() && self.is_written(root)))
     }
 
@@ -51,16 +51,7 @@ impl<'a> Dependence<'a> {
             let effects = all.into_iter().filter(|&it| has_effect(it));
             effects.flat_map(|it| roots.touched_by(it)).collect()
         });
-        written.iter().any(|&it| self.may_overlap(root, it))
-    }
-
-    /// Buffers that are not known to be disjoint may also be variables of the program's.
-    fn may_overlap(&self, first: Root, second: Root) -> bool {
-        let merged = |root| match root {
-            Root::Argument(_) if !self.disjoint => Root::Program,
-            _ => root,
-        };
-        merged(first).may_overlap(merged(second), true)
+        written.iter().any(|&it| root.may_overlap(it, self.disjoint))
     }
 }
 

@@ -20,6 +20,7 @@ mod dependence;
 mod outline;
 mod slice;
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -50,7 +51,7 @@ struct Candidate {
 pub fn run(planner: &mut Planner) -> Result<()> {
     let function = planner.region.function;
     let graph = canonical_graph(function)?;
-    let dependence = Dependence::new(planner.kernel, function);
+    let dependence = LazyCell::new(|| Dependence::new(planner.kernel, function));
     let mut chosen: Vec<Candidate> = Vec::new();
     for counted in graph.loops().filter_map(|id| CountedLoop::of(&graph, id)) {
         let id = counted.id;

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counted::{CountedLoop, advance};
 use super::entry_offset;
-use super::slice::{Slice, dominators};
+use super::slice::Slice;
 use crate::analysis::Graph;
 use crate::cpu::components;
 use crate::cpu::kernel::Kernel;
@@ -102,7 +102,7 @@ fn values_from_outside(graph: &Graph, counted: &CountedLoop) -> Vec<Value> {
         users.flat_map(Value::operands).chain(counted.header.phis().map(|it| counted.next_of(it)));
     let mut seen = FxHashSet::default();
     used.filter(|&it| match it.is_instruction() {
-        true => !graph.contains(counted.id, it.block()),
+        true => graph.is_from_outside(counted.id, it),
         false => it.is_param() && !own.contains(&it),
     })
     .filter(|&it| seen.insert(it))
@@ -118,7 +118,7 @@ fn worth_handing_over(graph: &Graph, counted: &CountedLoop, slice: &Slice) -> Ve
     let all = graph.instructions_in(counted.id).skip(counted.header.phis().count());
     for value in all.filter(|it| slice.instructions.contains(it) && is_own(it)) {
         let is_index = |it: Value| {
-            indices.contains(&it) || !it.is_instruction() || !graph.contains(counted.id, it.block())
+            indices.contains(&it) || graph.is_from_outside(counted.id, it)
         };
         let has_only_indices = value.operands().all(is_index);
         match value.opcode() {
@@ -229,7 +229,7 @@ impl Iteration {
             self.values[value].replace(param);
         }
         // The iteration is known to reach the gate.
-        for node in slice.gate.iter().flat_map(|&gate| dominators(graph, gate)) {
+        for node in slice.gate.iter().flat_map(|&gate| graph.dominators(gate)) {
             if let [from] = graph.nodes[node].predecessors[..]
                 && graph.nodes[node].parent == Some(counted.id)
                 && !graph.is_loop(from)

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::counted::CountedLoop;
 use super::dependence::{Dependence, has_effect};
-use crate::analysis::{Graph, NodeId, effects};
+use crate::analysis::{Graph, effects};
 use crate::llvm::{Block, Opcode, Value};
 
 pub struct Slice {
@@ -19,7 +19,7 @@ pub struct Slice {
 impl Slice {
     pub fn of(graph: &Graph, counted: &CountedLoop, dependence: &Dependence) -> Self {
         let all = || counted.blocks.iter().flat_map(|block| block.instructions());
-        let is_fixed = |it: Value| !it.is_instruction() || !graph.contains(counted.id, it.block());
+        let is_fixed = |it| graph.is_from_outside(counted.id, it);
         let with_effects: Vec<_> = all().filter(|&it| has_effect(it)).collect();
         let is_movable = |&it: &Value| match it.opcode() {
             _ if has_effect(it) || counted.carried.contains(&it) => false,
@@ -62,14 +62,8 @@ impl Slice {
     }
 }
 
-/// A node, and then each that dominates it.
-pub fn dominators(graph: &Graph, block: Block) -> impl Iterator<Item = NodeId> {
-    let above = |&node: &NodeId| graph.nodes[node].dominator.or(graph.nodes[node].parent);
-    std::iter::successors(Some(graph.node_of(block)), above)
-}
-
 fn is_gate(graph: &Graph, counted: &CountedLoop, with_effects: &[Value], gate: Block) -> bool {
-    let is_behind = |block| dominators(graph, block).any(|it| it == graph.node_of(gate));
+    let is_behind = |block| graph.dominators(block).any(|it| it == graph.node_of(gate));
     // Follows the edges that go past the gate.
     let stays = |&carried: &Value| {
         let (mut pending, mut seen) = (vec![counted.next_of(carried)], FxHashSet::default());
