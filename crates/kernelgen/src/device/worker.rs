@@ -29,6 +29,9 @@ const MOST_POLLS: u32 = 24_000;
 /// The processor time after which Ferrule's compiler, a process of its own, gives up.
 const COMPILER_SECONDS: &str = "20";
 
+/// qemu never frees its records of pages, and some kernels reserve gibibytes of addresses.
+const KERNELS_PER_PROCESS: u32 = 100;
+
 /// What Ferrule logs when it falls back on quick code.
 const UNOPTIMISED: &str = "runs unoptimised";
 
@@ -72,11 +75,12 @@ impl<'a> Worker<'a> {
             Request::Run { source, options: self.abilities.build_options().into(), setup };
         let outcome = process.ask::<Outcome>(&request, limit).and_then(|outcome| outcome);
         let log = process.take_log()?;
+        process.kernels += 1;
         if log.contains(UNOPTIMISED) && outcome.is_ok() {
             return Ok(Err(Failure::new(Fault::Unoptimised, log)));
         }
         match outcome {
-            Ok(_) => self.process = Some(process),
+            Ok(_) => self.process = Some(process).filter(|it| it.kernels < KERNELS_PER_PROCESS),
             Err(failure) => {
                 return Ok(Err(Failure::new(failure.fault, failure.detail + "\n" + &log)));
             }
@@ -90,6 +94,7 @@ struct Process {
     socket: UnixStream,
     /// Its standard output and error.
     log: File,
+    kernels: u32,
 }
 
 impl Process {
@@ -111,7 +116,7 @@ impl Process {
         if let Some(driver) = target.driver {
             driver.select(&mut command);
         }
-        Ok(Process { child: command.spawn().context("cannot start a worker")?, socket, log })
+        Ok(Process { child: command.spawn().context("cannot start a worker")?, socket, log, kernels: 0 })
     }
 
     fn processor_time(&self) -> Duration {
