@@ -117,9 +117,7 @@ fn worth_handing_over(graph: &Graph, counted: &CountedLoop, slice: &Slice) -> Ve
     let is_own = |it: &Value| graph.nodes[graph.node_of(it.block())].parent == Some(counted.id);
     let all = graph.instructions_in(counted.id).skip(counted.header.phis().count());
     for value in all.filter(|it| slice.instructions.contains(it) && is_own(it)) {
-        let is_index = |it: Value| {
-            indices.contains(&it) || graph.is_from_outside(counted.id, it)
-        };
+        let is_index = |it: Value| indices.contains(&it) || graph.is_from_outside(counted.id, it);
         let has_only_indices = value.operands().all(is_index);
         match value.opcode() {
             Some(

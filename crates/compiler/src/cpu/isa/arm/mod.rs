@@ -1,5 +1,6 @@
 //! The levels of AArch64.
 
+mod codegen_faults;
 mod relocations;
 #[cfg(test)]
 mod tests;
@@ -7,7 +8,7 @@ mod tests;
 use ferrule_binary::isa::arm::Level;
 
 use crate::cpu::target::{Gather, Linking, VectorIsa};
-use crate::llvm::{Builder, FloatPredicate, Opcode, Value};
+use crate::llvm::{Builder, FloatPredicate, Value};
 
 pub fn describe(level: Level) -> &'static VectorIsa {
     match level {
@@ -40,7 +41,7 @@ const NEON: VectorIsa = VectorIsa {
     estimate_rsqrt: |_, builder, input| estimate_rsqrt(builder, input),
     select_conversions: |_, _| false,
     select_nan_fixes: None,
-    avoid_codegen_faults: |_, function| hide_minima(function),
+    avoid_codegen_faults: |_, function| codegen_faults::hide_minima(function),
     // The stub is `ldr x16, 8` and `br x16`.
     linking: Linking {
         stub: &[0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6],
@@ -61,10 +62,15 @@ const SVE_128: VectorIsa = VectorIsa {
 const SVE_256: VectorIsa = VectorIsa {
     vector_bytes: 32,
     gather: Some(Gather { least_bytes: 4, load_cycles: 1.0, store_cycles: 1.5 }),
+    avoid_codegen_faults: |_, function| codegen_faults::avoid_in_long_vectors(function, 256),
     ..SVE_128
 };
 
-const SVE_512: VectorIsa = VectorIsa { vector_bytes: 64, ..SVE_256 };
+const SVE_512: VectorIsa = VectorIsa {
+    vector_bytes: 64,
+    avoid_codegen_faults: |_, function| codegen_faults::avoid_in_long_vectors(function, 512),
+    ..SVE_256
+};
 
 /// The instruction gives 8 bits, and one step of Newton's doubles them.
 fn estimate_rsqrt(builder: &Builder, input: Value) -> Value {
@@ -84,14 +90,4 @@ fn estimate_rsqrt(builder: &Builder, input: Value) -> Value {
         rough,
         builder.fmul(rough, step),
     )
-}
-
-/// LLVM 22 takes `x < y ? x : y` for `fminnm`, which differs for zeros and for signalling NaNs.
-fn hide_minima(function: Value) {
-    for select in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMSelect)) {
-        let test = select.operand(0);
-        if test.is(Opcode::LLVMFCmp) && test.operand(0).ty() == select.ty() {
-            select.set_operand(0, Builder::before(select).freeze(test));
-        }
-    }
 }
