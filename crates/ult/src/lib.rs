@@ -1,5 +1,6 @@
 //! Mock OS, clock and GPU, and the API tests that run on them.
 
+pub mod bursts;
 mod clock;
 pub mod gpu;
 pub mod long_kernels;
@@ -8,6 +9,7 @@ pub mod process;
 pub mod replay;
 pub mod reshaped_kernels;
 pub mod rig;
+pub mod shared_loads;
 pub mod traffic;
 pub mod waiting;
 

@@ -70,6 +70,14 @@ impl Counter {
         self.next.is(Opcode::LLVMAdd).then(|| self.next.operand(1).as_int())?
     }
 
+    /// Like [`Self::step`], but also for an address.
+    pub fn stride(self, layout: Layout) -> Option<i64> {
+        match self.next.is(Opcode::LLVMGetElementPtr) {
+            true => self.next.constant_offset(layout),
+            false => self.step(),
+        }
+    }
+
     /// The comparison on which the only latch repeats the loop, if its left side is the counter before
     /// or after its step.
     pub fn latch_test(self) -> Option<Comparison> {
@@ -118,13 +126,7 @@ impl StrideWalk<'_> {
         }
         let of = |value| (depth < MAX_DEPTH).then(|| self.stride(value, depth + 1))?;
         match value.opcode()? {
-            LLVMPHI => {
-                let counter = Counter::in_loop(self.graph, self.loop_id, value)?;
-                match counter.next.is(LLVMGetElementPtr) {
-                    true => counter.next.constant_offset(self.layout),
-                    false => counter.step(),
-                }
-            }
+            LLVMPHI => Counter::in_loop(self.graph, self.loop_id, value)?.stride(self.layout),
             LLVMAdd | LLVMOr => of(value.operand(0))?.checked_add(of(value.operand(1))?),
             LLVMSExt | LLVMZExt | LLVMAddrSpaceCast => of(value.operand(0)),
             LLVMGetElementPtr => {

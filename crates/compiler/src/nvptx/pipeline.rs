@@ -12,11 +12,11 @@ use ferrule_binary::program::KernelInfo;
 use super::assemble::{cycles, narrow_stores};
 use super::legalise::{
     address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, null_pointers,
-    primitives, prologue, shared_memory,
+    primitives, prologue, shared_memory, wrapping_indices,
 };
 use super::optimise::{
     additions, arguments, bulk_accesses, byte_conversions, coarsen, divisions, load_loops, logic,
-    nan_tests, remainders, roots,
+    nan_tests, remainders, roots, row_walks, shared_loads,
 };
 use super::target::{self, Gpu};
 use crate::llvm::{Machine, Module, Output, Value};
@@ -71,15 +71,18 @@ pub const BODY: &[Pass] = &[
     Pass::infallible("flush-roots", |it| {
         roots::flush(&it.module, it.function, &mut it.assumptions)
     }),
-    Pass::new("unroll-load-loops", |it| {
-        if !load_loops::request_unrolling(it.function) {
+    Pass::new("unroll-row-walks", |it| {
+        it.unroll_if(row_walks::request_unrolling(it.function, it.module.layout()))
+    })
+    .when(|it| it.assumptions.narrow()),
+    Pass::new("unroll-load-loops", |it| it.unroll_if(load_loops::request_unrolling(it.function))),
+    Pass::new("share-loads", |it| {
+        if !shared_loads::share(it.function, it.module.layout()) {
             return Ok(());
         }
-        it.run_llvm_on_kernel(
-            "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
-             instcombine<no-verify-fixpoint>,simplifycfg",
-        )
-    }),
+        it.run_llvm_on_kernel("adce,simplifycfg,instcombine<no-verify-fixpoint>,early-cse")
+    })
+    .when(|it| it.assumptions.narrow()),
     Pass::infallible("expand-long-copies", |it| copies::expand(&it.module)),
     Pass::infallible("widen-bulk-accesses", |it| bulk_accesses::widen(&it.module)),
     // The code generator would make these loops, for long copies and some atomics, too late to poll.
@@ -144,6 +147,10 @@ pub const SURROUND: &[Pass] = &[
     Pass::infallible("lower-waits", |it| primitives::define_waits(&it.module, it.gpu)).required(),
     Pass::infallible("pad-constants", |it| constants::pad(&it.module)),
     Pass::infallible("hide-long-copies", |it| copies::hide(&it.module)),
+    Pass::infallible("hide-wrapping-indices", |it| {
+        let is_narrow = it.assumptions.narrow();
+        it.module.functions().for_each(|function| wrapping_indices::hide(function, is_narrow));
+    }),
 ];
 
 /// From IR to the text that NVIDIA's assembler gets.
@@ -227,6 +234,16 @@ impl<'a> Kernel<'a> {
 
     fn run_llvm(&self, passes: &str) -> Result<()> {
         self.module.run_passes(passes, Some(&self.machine))
+    }
+
+    fn unroll_if(&self, is_requested: bool) -> Result<()> {
+        if !is_requested {
+            return Ok(());
+        }
+        self.run_llvm_on_kernel(
+            "loop-unroll<O1;no-partial;no-peeling;no-runtime;full-unroll-max=0>,\
+             instcombine<no-verify-fixpoint>,simplifycfg",
+        )
     }
 
     fn run_llvm_on_kernel(&self, passes: &str) -> Result<()> {

@@ -57,6 +57,9 @@ pub const STATIC_SHARED_BYTES: u64 = 48 << 10;
 /// The code generator copies a value of at least this size in a loop.
 pub const LONG_COPY_BYTES: u64 = 128;
 
+/// Of one load or store.
+pub const WIDEST_ACCESS_BYTES: u32 = 16;
+
 pub const TRAITS: Traits = Traits {
     library: Flavour::Nvptx,
     sub_group_width: WARP_SIZE,

@@ -20,6 +20,17 @@ pub const LOAD_LOOP_MAX_LENGTH: usize = 48;
 /// A body with more loads already has as many in flight as unrolling gives a body with one.
 pub const LOAD_LOOP_MAX_LOADS: usize = LOAD_LOOP_UNROLL_FACTOR as usize - 1;
 
+// Wide and shared loads, in `unroll-row-walks` and `share-loads`.
+
+/// The longest that the unrolled loop may be. It then still fits an SM's cache of instructions.
+pub const ROW_WALK_MAX_LENGTH: usize = 3000;
+
+/// At least this part of a loop's loads must become wider.
+pub const ROW_WALK_MIN_SHARE: f32 = 0.3;
+
+/// A value that is kept for a later load holds a register meanwhile.
+pub const SHARED_LOAD_MAX_DISTANCE: usize = 1500;
+
 // Tests for NaN, in `batch-nan-tests`.
 
 /// With fewer values, the branch costs as much as their selects.

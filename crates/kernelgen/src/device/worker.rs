@@ -116,7 +116,12 @@ impl Process {
         if let Some(driver) = target.driver {
             driver.select(&mut command);
         }
-        Ok(Process { child: command.spawn().context("cannot start a worker")?, socket, log, kernels: 0 })
+        Ok(Process {
+            child: command.spawn().context("cannot start a worker")?,
+            socket,
+            log,
+            kernels: 0,
+        })
     }
 
     fn processor_time(&self) -> Duration {

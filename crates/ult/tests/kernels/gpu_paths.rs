@@ -2,7 +2,7 @@
 
 use ferrule_ult::api::*;
 use ferrule_ult::rig::{Local, Rig, text};
-use ferrule_ult::{reshaped_kernels, try_query};
+use ferrule_ult::{bursts, reshaped_kernels, shared_loads, try_query};
 
 /// Enough work-items for coarse blocks, and a ragged end.
 const MANY: usize = 5_000_011;
@@ -137,6 +137,42 @@ fn inline_ptx_runs_on_a_gpu_and_is_refused_by_the_cpu() {
 }
 
 #[test]
+#[ignore = "it needs Hopper, and FERRULE_GPU=cuda"]
+fn four_warps_multiply_matrices_in_local_memory() {
+    let source = r#"#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    // Tiles of 8 by 8 lie 128 bytes apart along the sum, and 256 bytes apart across it.
+    ulong describe(local half* p) { return ((ulong)p & 0x3ffff) >> 4 | 8ul << 16 | 16ul << 32; }
+    kernel __attribute__((reqd_work_group_size(128, 1, 1))) void k(global float4* out) {
+        local half a[2048] __attribute__((aligned(128))), b[2048] __attribute__((aligned(128)));
+        for (int i = get_local_id(0); i < 2048; i += 128) a[i] = i / 128 * 8 + i / 8 % 8, b[i] = 2;
+        asm volatile("fence.proxy.async;" ::: "memory");
+        barrier(CLK_LOCAL_MEM_FENCE);
+        float w = 0, x = 0, y = 0, z = 0;
+        asm volatile("wgmma.fence.sync.aligned;"
+            "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %5, 1, 1, 1, 0, 0;"
+            "wgmma.commit_group.sync.aligned;"
+            "wgmma.wait_group.sync.aligned 0;"
+            : "+f"(w), "+f"(x), "+f"(y), "+f"(z) : "l"(describe(a)), "l"(describe(b)) : "memory");
+        out[get_local_id(0)] = (float4)(w, x, y, z);
+    }"#;
+    Rig::each(|rig| {
+        let out = rig.zeros::<[f32; 4]>(128);
+        rig.launch(&rig.build(source, "").kernel("k", &[&out]), &[128], &[128]);
+        let rows = (0..128).map(|item| item / 32 * 16 + item % 32 / 4);
+        let sums = rows.map(|row| [row, row, row + 8, row + 8].map(|it| 32.0 * it as f32));
+        assert_eq!(rig.read(&out), sums.collect::<Vec<_>>());
+    });
+}
+
+#[test]
+fn bursts_of_launches_keep_their_order_and_reach_the_host() {
+    Rig::each(|rig| {
+        bursts::keep_their_order(rig, 1000);
+        bursts::reach_host_memory(rig);
+    });
+}
+
+#[test]
 fn a_verbose_build_reports_registers_within_the_limit_that_it_was_given() {
     let source =
         "kernel void k(global uint16* g) { g[0] = g[1] * g[2] + g[3] * g[4].sfedcba9876543210; }";
@@ -198,4 +234,9 @@ fn reshaped_kernels_give_their_results() {
             reshaped_kernels::rows_with_edges(rig, groups);
         }
     });
+}
+
+#[test]
+fn shared_loads_give_their_values() {
+    Rig::each(|rig| (0..20).for_each(|seed| shared_loads::give_their_values(rig, seed)));
 }

@@ -116,3 +116,10 @@ fn variables_shared_memory_and_printf_work() {
     });
     assert!(printed.is_none_or(|text| marked_lines(&text) == ["41 8", "42 9", "41 10"]));
 }
+
+#[test]
+fn shared_loads_give_their_values() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    (0..60).for_each(|seed| ferrule_ult::shared_loads::give_their_values(&rig, seed));
+}

@@ -12,3 +12,4 @@ pub mod primitives;
 pub mod prologue;
 pub mod shared_memory;
 pub mod thread;
+pub mod wrapping_indices;

@@ -7,10 +7,7 @@
 //! Needs: a constant length. Linear in the module.
 
 use crate::llvm::{Builder, Module, Type, Value};
-use crate::nvptx::target::LONG_COPY_BYTES;
-
-/// Of one load or store.
-const MOST_BYTES: u32 = 16;
+use crate::nvptx::target::{LONG_COPY_BYTES, WIDEST_ACCESS_BYTES};
 
 pub fn widen(module: &Module) {
     let calls: Vec<_> = module.functions().flat_map(Value::instructions).collect();
@@ -23,8 +20,8 @@ fn widen_call(call: Value) -> Option<()> {
     let bytes =
         u32::try_from(length.as_uint()?).ok().filter(|&it| u64::from(it) >= LONG_COPY_BYTES)?;
     let fill = if name == "memset" { Some(from.as_uint()? as u8) } else { None };
-    let align = call.param_align(0).min(fill.map_or(call.param_align(1), |_| MOST_BYTES));
-    let unit = (1 << bytes.trailing_zeros()).min(align).min(MOST_BYTES);
+    let align = call.param_align(0).min(fill.map_or(call.param_align(1), |_| WIDEST_ACCESS_BYTES));
+    let unit = (1 << bytes.trailing_zeros()).min(align).min(WIDEST_ACCESS_BYTES);
     if unit < 2 || !is_volatile.is_zero() {
         return None;
     }

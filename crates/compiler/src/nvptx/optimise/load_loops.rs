@@ -25,13 +25,9 @@ pub fn request_unrolling(function: Value) -> bool {
     for loop_id in graph.loops() {
         let body: Vec<_> = graph.instructions_in(loop_id).take(LOAD_LOOP_MAX_LENGTH + 1).collect();
         let loads = body.iter().filter(|&&instruction| is_global_load(instruction)).count();
-        // A loop that LLVM has unrolled, or that has a pragma, says so in its metadata.
-        let is_decided =
-            body.iter().any(|branch| branch.metadata("llvm.loop").is_some_and(mentions_unrolling));
         if body.len() <= LOAD_LOOP_MAX_LENGTH
             && (1..=LOAD_LOOP_MAX_LOADS).contains(&loads)
-            && !is_decided
-            && let Some(latch) = counting_latch(graph.header(loop_id))
+            && let Some(latch) = undecided_latch(graph.header(loop_id), &body)
         {
             latch.terminator().request_unrolling(Some(LOAD_LOOP_UNROLL_FACTOR));
             found = true;
@@ -45,8 +41,12 @@ fn mentions_unrolling(metadata: Value) -> bool {
     names.any(|name| name.metadata_text().starts_with("llvm.loop.unroll"))
 }
 
-/// A loop's latch, if that compares a counter that moves by a constant.
-fn counting_latch(header: Block) -> Option<Block> {
+/// A loop's latch, if that compares a counter that moves by a constant, and nothing has decided on its unrolling.
+pub fn undecided_latch(header: Block, body: &[Value]) -> Option<Block> {
+    // A loop that LLVM has unrolled, or that has a pragma, says so in its metadata.
+    if body.iter().any(|branch| branch.metadata("llvm.loop").is_some_and(mentions_unrolling)) {
+        return None;
+    }
     let is_tested = |counter: &Counter| counter.step().is_some() && counter.latch_test().is_some();
     Some(header.phis().filter_map(Counter::of).find(is_tested)?.edges()?.latch)
 }

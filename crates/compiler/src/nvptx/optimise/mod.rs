@@ -1,6 +1,7 @@
 //! The passes that only make a kernel faster.
 
 pub mod additions;
+mod addresses;
 pub mod arguments;
 pub mod bulk_accesses;
 pub mod byte_conversions;
@@ -11,3 +12,5 @@ pub mod logic;
 pub mod nan_tests;
 pub mod remainders;
 pub mod roots;
+pub mod row_walks;
+pub mod shared_loads;
