@@ -109,7 +109,7 @@ impl Survey {
             && declined.iter().any(|gpu| gpu.remedy.is_none())
         {
             remedy = "install NVIDIA's driver, release 535 or later, and see `nvidia-smi`";
-            let why = self.add_through_libcuda(clock, &mut declined);
+            let why = self.add_through_libcuda(&**os, clock, &mut declined);
             for gpu in declined.iter_mut().filter(|gpu| gpu.remedy.is_none()) {
                 gpu.reason += &format!(", and {why}");
             }
@@ -129,6 +129,7 @@ impl Survey {
     /// Takes the GPUs that libcuda knows out of `declined`. Returns why it does not drive the rest.
     fn add_through_libcuda(
         &mut self,
+        os: &dyn Os,
         clock: &Arc<dyn Clock>,
         declined: &mut Vec<Declined>,
     ) -> String {
@@ -141,7 +142,7 @@ impl Survey {
             let is_about =
                 |it: &&Declined| it.remedy.is_none() && it.pci.is_none_or(|it| it == gpu.pci);
             let reason = declined.iter().find(is_about).map_or("libcuda lists it", |it| &it.reason);
-            match gpu.device(clock) {
+            match gpu.device(clock, direct::is_under_wsl(os)) {
                 Ok(device) => self.offer(device, "cuda", reason),
                 Err(reason) => {
                     self.refusals.push(Refusal {

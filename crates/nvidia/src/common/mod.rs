@@ -7,12 +7,14 @@
 //! | [`pieces`], [`staging`] | Cut copies, and pass them through pinned memory on several threads |
 //! | [`kernel`], [`grid`], [`movers`] | Choose each launch's code and shape, also to copy and fill |
 //! | [`encoder`], [`backlog`], [`stream`] | Keep a queue's order, where some points need a thread |
+//! | [`flusher`] | Bounds how long launches are held back |
 //! | [`device`] | Offers a GPU to the runtime |
 
 mod backlog;
 pub mod chip;
 pub mod device;
 pub mod encoder;
+pub mod flusher;
 pub mod grid;
 mod group_size;
 pub mod heap;

@@ -24,6 +24,7 @@ pub struct Card {
     pub chip: Chip,
     /// Whether the GPU allows one context only.
     pub is_exclusive: bool,
+    pub is_under_wsl: bool,
     /// The [`generation`] of the process that started libcuda.
     pub generation: u32,
 }

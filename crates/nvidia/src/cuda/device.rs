@@ -6,10 +6,10 @@ use ferrule_runtime::Result;
 use ferrule_runtime::device::{Op, Placement};
 
 use super::context::Context;
-use super::encoder::CudaEncoder;
 use super::graph::Graph;
 use super::memory::{Block, Buffer};
 use super::session::Session;
+use super::timeline::Timeline;
 use crate::common::device::OpenGpu;
 use crate::common::heaps::Heaps;
 
@@ -17,7 +17,7 @@ use crate::common::heaps::Heaps;
 unsafe impl OpenGpu for Session {
     type Block = Block;
     type Loader = Context;
-    type Encoder = CudaEncoder;
+    type Encoder = Arc<Timeline>;
     type Recording = Graph;
 
     fn check(&self) -> Result<()> {
@@ -46,8 +46,8 @@ unsafe impl OpenGpu for Session {
         &self.context
     }
 
-    fn new_encoder(self: &Arc<Self>) -> Result<CudaEncoder> {
-        CudaEncoder::new(self)
+    fn new_encoder(self: &Arc<Self>) -> Result<Arc<Timeline>> {
+        Timeline::new(self)
     }
 
     fn record(&self, ops: &[Op]) -> Result<Option<Graph>> {

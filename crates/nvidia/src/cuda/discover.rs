@@ -74,14 +74,18 @@ impl Gpu {
     }
 
     /// The error says why the GPU cannot be driven.
-    pub fn device(&self, clock: &Arc<dyn Clock>) -> Result<Arc<dyn Device>, String> {
-        let card = self.describe().map_err(|failure| failure.to_string())??;
+    pub fn device(
+        &self,
+        clock: &Arc<dyn Clock>,
+        is_under_wsl: bool,
+    ) -> Result<Arc<dyn Device>, String> {
+        let card = self.describe(is_under_wsl).map_err(|failure| failure.to_string())??;
         let (chip, own_clock) = (card.chip.clone(), clock.clone());
         let open = move || Session::open(&card, &own_clock);
         Ok(Arc::new(NvidiaDevice::new(&chip, clock.clone(), open)))
     }
 
-    fn describe(&self) -> Status<Result<Card, &'static str>> {
+    fn describe(&self, is_under_wsl: bool) -> Status<Result<Card, &'static str>> {
         let (device, get) = (self.device, |name| attribute(self.device, name));
         let capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -132,6 +136,6 @@ impl Gpu {
             is_integrated: get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
         };
         let is_exclusive = mode != CUcomputemode::CU_COMPUTEMODE_DEFAULT as u32;
-        Ok(Ok(Card { device, chip, is_exclusive, generation: generation() }))
+        Ok(Ok(Card { device, chip, is_exclusive, is_under_wsl, generation: generation() }))
     }
 }

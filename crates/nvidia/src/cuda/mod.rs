@@ -8,8 +8,9 @@
 //! | [`context`] | Holds an open GPU, and makes it a thread's current one for a moment |
 //! | [`queue`], [`memory`], [`program`], [`graph`] | Own libcuda's objects |
 //! | [`clock`], [`transfer`] | Convert the GPU's times, and copy host memory on the caller's thread |
+//! | [`batch`], [`beacon`] | Turn bursts of launches into graphs, and wait without asking libcuda |
 //! | [`session`] | Owns all of those for the contexts of one process, and turns ops into work |
-//! | [`encoder`] | Gives a stream's points to a queue, and tells when they are reached |
+//! | [`timeline`], [`encoder`] | Give a stream's points to a queue, and tell when they are reached |
 //! | [`device`], [`discover`] | Find the GPUs that libcuda can drive |
 //!
 //! NVIDIA's driver preempts between instructions, so kernels need no polls here.
@@ -17,6 +18,8 @@
 #[macro_use]
 mod call;
 
+mod batch;
+mod beacon;
 mod clock;
 mod context;
 mod device;
@@ -27,4 +30,5 @@ mod memory;
 mod program;
 mod queue;
 mod session;
+mod timeline;
 mod transfer;

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
@@ -30,6 +31,7 @@ pub struct Program {
     static_shared_bytes: u32,
     dynamic_shared_bytes: u32,
     grouping: Grouping,
+    has_started: AtomicBool,
     module: Module,
 }
 
@@ -103,6 +105,7 @@ impl Loader for Context {
             static_shared_bytes: static_bytes as u32,
             dynamic_shared_bytes: code.dynamic_shared_bytes,
             grouping: code.grouping,
+            has_started: false.into(),
             module,
         })
     }
@@ -118,6 +121,14 @@ impl Program {
     }
 }
 
+/// Each program is loaded once.
+impl PartialEq for Program {
+    fn eq(&self, other: &Self) -> bool {
+        self.function.0 == other.function.0
+    }
+}
+
+#[derive(Clone, PartialEq)]
 pub struct Launch {
     program: Arc<Program>,
     grid: [u32; 3],
@@ -141,6 +152,11 @@ impl Launch {
         let mut parameter = SmallVec::from_slice(block.bytes());
         parameter.extend_from_slice(trailer.as_bytes());
         Self { shared_bytes: program.dynamic_bytes(block), program, grid, threads, parameter }
+    }
+
+    /// A program's first launch may need more private memory than the GPU has left. Later ones need none.
+    pub fn has_precedent(&self) -> bool {
+        self.program.has_started.load(Ordering::Relaxed)
     }
 
     /// The description is valid during `action`. libcuda copies the parameter.
@@ -182,6 +198,8 @@ impl Launch {
                 it.kernelParams,
                 it.extra
             ))
-        })
+        })?;
+        self.program.has_started.store(true, Ordering::Relaxed);
+        Ok(())
     }
 }

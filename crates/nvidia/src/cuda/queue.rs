@@ -60,6 +60,16 @@ impl Queue {
         unsafe { cuda!(cuStreamWaitEvent(self.handle.0, event.handle.0, 0)) }
     }
 
+    /// Writes a word once all earlier work is complete, and the host sees its results.
+    ///
+    /// # Safety
+    /// The GPU reaches the word, and it stays valid until then.
+    pub unsafe fn write(&self, address: u64, value: u32) -> Status {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller vouches for the word.
+        unsafe { cuda!(cuStreamWriteValue32_v2(self.handle.0, address, value, 0)) }
+    }
+
     /// Starts the copy of one slice.
     ///
     /// # Safety

@@ -45,6 +45,18 @@ pub struct Work<'a> {
 }
 
 impl Work<'_> {
+    pub fn ends_with_copy(&self) -> bool {
+        matches!(self.steps.last(), Some(Step::Copy(_)))
+    }
+
+    /// The launch, if that is all there is.
+    pub fn only_launch(&self) -> Option<&Launch> {
+        match &self.steps[..] {
+            [Step::Launch(launch)] if self.sources.is_empty() => Some(launch),
+            _ => None,
+        }
+    }
+
     /// # Safety
     /// The memory that the ops name stays valid until the work has ended.
     pub unsafe fn start(&self, current: &Current, queue: &Queue) -> Status {

@@ -66,7 +66,7 @@ pub fn find(os: &Arc<dyn Os>, clock: &Arc<dyn Clock>, wanted: Wanted) -> Finding
         (Ok((cards, _)), Wanted::Not { reason, remedy }) => {
             findings.declined.extend(cards.iter().map(|card| Declined::card(card, reason, remedy)));
         }
-        (Err(Error::Open(_, Errno::ENOENT)), _) if os.may_open(Path::new("/dev/dxg")) => {
+        (Err(Error::Open(_, Errno::ENOENT)), _) if is_under_wsl(&**os) => {
             findings.declined.push(Declined::all("under WSL, the GPUs belong to Windows", None));
         }
         (Err(Error::Open(_, Errno::ENOENT)), _) => {
@@ -134,4 +134,8 @@ impl Findings {
         self.declined.push(Declined { name: gpu.name()?, ..Declined::card(card, reason, None) });
         Ok(())
     }
+}
+
+pub fn is_under_wsl(os: &dyn Os) -> bool {
+    os.may_open(Path::new("/dev/dxg"))
 }

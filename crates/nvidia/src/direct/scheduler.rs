@@ -4,18 +4,18 @@
 //! work needs no semaphore between channels, and independent work overlaps. It only ever waits for
 //! work that was encoded before, which rules out deadlock on a shared channel.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use ferrule_hw::bank::STACK_RESERVE;
 use ferrule_hw::{UpperFirst, compute, copy};
 use ferrule_kmd::nvidia::{self, Engine};
 use ferrule_runtime::device::Placement;
 use ferrule_runtime::sync::{Mutex, MutexGuard};
-use ferrule_runtime::{Result, background, ensure, error};
+use ferrule_runtime::{Result, ensure, error};
 
 use crate::common::encoder::Urgency;
+use crate::common::flusher::Flusher;
 use crate::direct::channel::Channel;
 use crate::direct::connection::Connection;
 use crate::direct::connection::timeline::Fence;
@@ -32,11 +32,6 @@ const BUDGET_NANOSECONDS: u64 = 500_000_000;
 
 /// Two pieces fit, so that the next one is ready when one ends, and small jobs still fit beside them.
 const _: () = assert!(2 * PIECE_NANOSECONDS < BUDGET_NANOSECONDS);
-
-/// Work that a busy GPU does not need yet is held back to form chains, but for no longer than this.
-const FLUSH_PERIOD: Duration = Duration::from_micros(200);
-/// The thread that flushes it ends after this many periods with nothing to flush.
-const IDLE_PERIODS: u32 = 25;
 
 /// The channel that has a stream's newest work.
 #[derive(Default)]
@@ -65,7 +60,7 @@ pub struct Scheduler {
 struct State {
     channels: Vec<Channel>,
     stacks: Option<Stacks>,
-    has_flusher: bool,
+    flusher: Flusher,
 }
 
 /// Local memory for all the threads that the GPU can hold.
@@ -136,9 +131,9 @@ impl Scheduler {
 
         if job.urgency == Urgency::Awaited || channel.is_drained() {
             channel.flush();
-        } else if !std::mem::replace(&mut state.has_flusher, true) {
-            let scheduler = Arc::downgrade(self);
-            background::run(Box::new(move || flush_periodically(&scheduler)));
+        } else {
+            // A busy GPU does not need the work yet, so it can become part of a chain.
+            state.flusher.start(self, Self::flush_all);
         }
         Ok(true)
     }
@@ -169,23 +164,11 @@ impl Scheduler {
     pub fn interrupt(&self, affinity: &Affinity) {
         self.state.lock().channels[affinity.0.load(Relaxed)].interrupt();
     }
-}
 
-fn flush_periodically(scheduler: &Weak<Scheduler>) {
-    let mut idle_periods = 0;
-    loop {
-        std::thread::sleep(FLUSH_PERIOD);
-        let Some(scheduler) = scheduler.upgrade() else { return };
-        let mut state = scheduler.state.lock();
-        idle_periods += 1;
-        for channel in state.channels.iter_mut().filter(|channel| channel.has_unflushed()) {
-            channel.flush();
-            idle_periods = 0;
-        }
-        if idle_periods == IDLE_PERIODS {
-            state.has_flusher = false;
-            return;
-        }
+    fn flush_all(&self) -> bool {
+        let mut state = self.state.lock();
+        state.channels.iter_mut().for_each(Channel::flush);
+        state.flusher.goes_on()
     }
 }
 

@@ -1,3 +1,4 @@
+use ferrule_ult::bursts::Bursts;
 use ferrule_ult::process::alone;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
@@ -61,6 +62,24 @@ fn given_any_call_that_fails_then_the_result_is_right_or_an_error_and_nothing_is
         }
         assert_new_context_works(&machine);
     }
+}
+
+#[test]
+fn given_a_call_that_fails_in_a_burst_then_no_launch_is_lost_without_an_error() {
+    let machine = Machine::new(Card::T4);
+    for successes in (0..200).step_by(3) {
+        let rig = machine.rig();
+        let mut bursts = Bursts::new(&rig);
+        assert_eq!(bursts.enqueue(20), Ok(()));
+        machine.cuda.fail_call_after(successes);
+        _ = bursts.enqueue(200);
+        let finished = code!(clFinish(rig.queue.0));
+        machine.cuda.fail_call_after(u64::MAX / 2);
+        if finished == CL_SUCCESS {
+            assert_eq!(rig.read(&bursts.state), bursts.model, "after {successes} calls");
+        }
+    }
+    assert_new_context_works(&machine);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ferrule_ult::replay;
+use ferrule_ult::{bursts, replay};
 
 use crate::*;
 
@@ -124,4 +124,13 @@ fn only_launches_that_can_be_seen_to_end_get_an_event() {
     assert!(machine.cuda.statistics().calls - before <= 42);
     ok!(clWaitForEvents(1, &first.0));
     assert_eq!(rig.read(&word), [41]);
+}
+
+#[test]
+fn bursts_of_launches_become_graphs() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    bursts::keep_their_order(&rig, 150);
+    bursts::reach_host_memory(&rig);
+    assert!(machine.cuda.statistics().graph_launches > 0);
 }

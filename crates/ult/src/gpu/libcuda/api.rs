@@ -20,6 +20,8 @@ type Outcome<T = ()> = Result<T, CUresult>;
 
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 const MAX_GRID: [u32; 3] = [0x7fff_ffff, 0xffff, 0xffff];
+/// A node's handle is its graph's, and then its index.
+const NODE_BITS: u32 = 24;
 
 thread_local! {
     static CONTEXTS: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
@@ -380,6 +382,10 @@ export! {
         let is_idle = Call::asking()?.context().stream(stream as usize).is_empty();
         is_idle.then_some(()).ok_or(CUDA_ERROR_NOT_READY).inspect_err(|_| std::thread::yield_now())?
     }
+    fn cuStreamWriteValue32_v2(stream: CUstream, address: CUdeviceptr, value: u32, flags: u32) {
+        assert_eq!(flags, 0, "the write may pass earlier ones");
+        Call::making()?.push(stream, Command::Write(address, value))
+    }
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, _: u32) {
         let mut call = Call::making()?;
         let mark = call.event(event).1.clone().expect("the event was recorded");
@@ -419,15 +425,27 @@ export! {
         let mut call = Call::making()?;
         let launch = call.launch(&*description)?;
         let launches = call.graph(graph);
-        let last = if count == 0 { 0 } else { *before as usize };
-        assert_eq!(last, launches.len(), "the node may run beside the one before");
+        let new = (graph as usize) << NODE_BITS | launches.len();
+        let follows_last = launches.is_empty() || count == 1 && *before as usize == new - 1;
+        assert!(follows_last, "the node may run beside the one before");
         launches.push(launch);
-        *node = launches.len() as CUgraphNode
+        *node = new as CUgraphNode
     }
     fn cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, _: u64) {
         let mut call = Call::making()?;
         let launches = call.graph(graph).clone();
         *executable = call.add(Object::Graph(launches))
+    }
+    fn cuGraphExecKernelNodeSetParams_v2(
+        executable: CUgraphExec, node: CUgraphNode, description: *const CUDA_KERNEL_NODE_PARAMS,
+    ) {
+        let mut call = Call::making()?;
+        let launch = call.launch(&*description)?;
+        let (graph, index) = (node as usize >> NODE_BITS, node as usize % (1 << NODE_BITS));
+        let first = call.graph(graph as CUgraph)[index].function;
+        let last = std::mem::replace(&mut call.graph(executable)[index], launch).function;
+        // libcuda may look at the code that it replaces.
+        [first, last].into_iter().for_each(|function| _ = call.context().function(function))
     }
     fn cuGraphLaunch(executable: CUgraphExec, stream: CUstream) {
         let mut call = Call::making()?;

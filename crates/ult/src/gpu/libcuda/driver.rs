@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
 
 use ferrule_hw::bank::{Prologue, STACK_RESERVE, STACK_TOP};
@@ -66,6 +67,7 @@ pub enum Command {
     Launch(Launch, Option<Box<Grid>>),
     /// The source, the target and the length of each row.
     Copy(Vec<(u64, u64, usize)>),
+    Write(u64, u32),
     Reach(Mark),
     Await(Mark),
 }
@@ -169,6 +171,12 @@ impl Context {
         let mut command = self.stream(stream).pop_front().expect("the stream is busy");
         let is_complete = match &mut command {
             Command::Reach(mark) => mark.set(gpu.clock.tick()).is_ok(),
+            &mut Command::Write(address, value) => {
+                // SAFETY: the word is mapped.
+                let word = unsafe { AtomicU32::from_ptr(space.resolve(address, 4)?.cast()) };
+                word.store(value, Ordering::Release);
+                true
+            }
             Command::Await(mark) => mark.get().is_some(),
             Command::Copy(rows) => {
                 for &(from, to, bytes) in &*rows {
