@@ -19,9 +19,9 @@ pub use self::range::NdRange;
 pub use self::transfer::Window;
 use crate::cl::*;
 use crate::context::{Context, Member};
-use crate::device::Op;
+use crate::device::{Op, Space};
 use crate::executable::Executable;
-use crate::memory::{Access, Memory};
+use crate::memory::{Access, Memory, Timeline};
 use crate::queue::{Queue, Sequencing};
 use crate::trace::TracedLaunch;
 use crate::{Result, printf};
@@ -107,8 +107,25 @@ impl Resources {
 
     /// Notes what a command does to the host's copies, and drops a download that is not needed.
     #[inline]
-    pub fn track_host_copies(&self, kind: u32, ops: &mut Ops) {
+    pub fn track_host_copies(&mut self, queue: &Queue, kind: u32, ops: &mut Ops) {
+        let timeline = match queue.is_out_of_order() {
+            true => Timeline::SEVERAL,
+            false => Timeline(std::ptr::from_ref(queue).addr()),
+        };
+        if let (CL_COMMAND_READ_BUFFER, [source], &[Op::Copy(read)]) =
+            (kind, &self.uses[..], ops.as_slice())
+            && (read.from.space, read.to.space) == (Space::Device, Space::Host)
+        {
+            if let Some((rerouted, line)) =
+                source.memory.reroute_read(timeline, read, source.bytes.clone())
+            {
+                *ops = Ops::Own(rerouted);
+                self.others.push(line);
+            }
+            return;
+        }
         for Use { memory, bytes, access } in &self.uses {
+            memory.note_use(timeline);
             match (kind, access) {
                 (CL_COMMAND_MAP_BUFFER | CL_COMMAND_MAP_IMAGE, _) => {
                     if memory.take_written_back(bytes.clone()) {
@@ -121,6 +138,14 @@ impl Resources {
                 (_, Access::Read) => {}
                 _ => memory.note_write(),
             }
+        }
+    }
+
+    /// For a command that was tracked, but will not run.
+    pub fn forget_host_copies(&self) {
+        for Use { memory, .. } in &self.uses {
+            memory.note_write();
+            memory.note_use(Timeline::SEVERAL);
         }
     }
 

@@ -7,6 +7,7 @@ mod image;
 mod layout;
 mod mappings;
 mod pipe;
+mod read_ahead;
 mod store;
 mod users;
 mod validity;
@@ -15,6 +16,8 @@ mod written_back;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use ferrule_binary::abi::MAX_ALIGN;
 
@@ -25,12 +28,14 @@ pub use self::layout::Layout;
 pub(crate) use self::mappings::Mapping;
 pub use self::mappings::Mappings;
 pub use self::pipe::{Pipe, limits as pipe_limits};
+pub(crate) use self::read_ahead::Timeline;
 use self::store::Store;
 pub(crate) use self::users::Users;
 pub(crate) use self::validity::Access;
 use crate::callback::Destructors;
 use crate::cl::*;
 use crate::context::{Context, Member};
+use crate::device::{CopyOp, Op};
 use crate::object::{Header, Kind};
 use crate::{Result, ensure, error, object};
 
@@ -215,17 +220,37 @@ impl Memory {
         self.store.written_back.forget();
     }
 
+    /// Whether the runtime sees all that can write the bytes. Kernels reach a buffer with a device address
+    /// unannounced, and the application its own memory.
+    fn is_watched(&self) -> bool {
+        let root = std::iter::successors(Some(self), |it| it.parent.as_deref()).last();
+        root.is_some_and(|root| !root.properties.contains(&CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT))
+            && self.store.given_address().is_none()
+            && !self.context.has_separate_memories()
+    }
+
     /// Notes that an unmapping gives the GPU the host's copy of these bytes.
     pub(crate) fn note_write_back(&self, bytes: Range<usize>) {
-        // Kernels reach a buffer with a device address unannounced, and the application its own memory.
-        let root = std::iter::successors(Some(self), |it| it.parent.as_deref()).last();
-        let is_watched = root
-            .is_some_and(|root| !root.properties.contains(&CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT))
-            && self.store.given_address().is_none()
-            && !self.context.has_separate_memories();
-        if is_watched {
+        if self.is_watched() {
             self.store.written_back.set(self.start + bytes.start..self.start + bytes.end);
         }
+    }
+
+    /// See [`ReadAhead::note_use`](read_ahead::ReadAhead::note_use).
+    #[inline]
+    pub(crate) fn note_use(&self, timeline: Timeline) {
+        self.store.read_ahead.note_use(timeline);
+    }
+
+    /// See [`ReadAhead::reroute`](read_ahead::ReadAhead::reroute).
+    pub(crate) fn reroute_read(
+        &self,
+        timeline: Timeline,
+        read: CopyOp,
+        bytes: Range<usize>,
+    ) -> Option<(SmallVec<[Op; 1]>, read_ahead::Line)> {
+        let (store, bytes) = (&self.store, self.start + bytes.start..self.start + bytes.end);
+        self.is_watched().then(|| store.read_ahead.reroute(timeline, read, bytes, store.size))?
     }
 
     /// Whether a mapping of these bytes needs no download.

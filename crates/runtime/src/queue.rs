@@ -166,7 +166,7 @@ impl Queue {
         self.properties() & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
-    fn is_out_of_order(&self) -> bool {
+    pub(crate) fn is_out_of_order(&self) -> bool {
         self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
     }
 

@@ -10,6 +10,7 @@ pub mod replay;
 pub mod reshaped_kernels;
 pub mod rig;
 pub mod shared_loads;
+pub mod small_reads;
 pub mod traffic;
 pub mod waiting;
 

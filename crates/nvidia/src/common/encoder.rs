@@ -9,7 +9,7 @@ pub enum Urgency {
     Batched,
     /// A thread will wait for the job, so it is flushed at once. It is refused likewise.
     Awaited,
-    /// Like `Batched`, but the caller waits until the GPU can take the job.
+    /// Like `Batched`, but the caller may be kept waiting until the GPU takes the job, or has done it.
     Blocking,
 }
 

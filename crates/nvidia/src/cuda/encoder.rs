@@ -29,6 +29,20 @@ unsafe impl Encoder for Arc<Timeline> {
     }
 
     unsafe fn encode(&self, point: &Point, urgency: Urgency) -> Result<bool> {
+        // The copy can follow the earlier points in the queue, so one wait serves for all.
+        if let &[Op::Copy(op)] = point.ops
+            && urgency == Urgency::Blocking
+            && point.waits.is_empty()
+            && !point.timed
+            && is_short_download(&op)
+            && needs_host(&point.ops[0])
+        {
+            Timeline::flush(self, point.number - 1)?;
+            // SAFETY: the caller vouches for the op's memory.
+            unsafe { download(self, op) }?;
+            self.reach(point.number, None);
+            return Ok(true);
+        }
         if point.ops.iter().any(needs_host) {
             return Ok(false);
         }

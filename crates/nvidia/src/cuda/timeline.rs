@@ -257,6 +257,10 @@ impl Timeline {
         true
     }
 
+    fn retire_up_to(&self, complete: u64) {
+        while !self.has_reached(complete) && self.retire(complete) {}
+    }
+
     /// Waits until an encoded point is complete.
     pub fn wait(&self, point: u64) -> Result<()> {
         self.flush(point)?;
@@ -268,12 +272,12 @@ impl Timeline {
             return self.session.context.wait(|| self.reached() >= point);
         }
         self.beacon.wait(&self.session.context, &self.queue)?;
-        while !self.has_reached(given) && self.retire(given) {}
+        self.retire_up_to(given);
         Ok(())
     }
 
     /// # Safety
-    /// The op does not [need the host](super::session::needs_host), its memory is valid, and all points are reached.
+    /// The op does not [need the host](super::session::needs_host), its memory is valid, and libcuda has all points.
     pub unsafe fn run_now(&self, op: &Op) -> Result<()> {
         // SAFETY: the caller vouches for the op's memory.
         let work = unsafe { self.session.work(std::slice::from_ref(op)) }?;
@@ -282,8 +286,9 @@ impl Timeline {
         self.session.context.wait(|| self.queue.is_idle())
     }
 
-    /// For a point that the host has performed, with its times if it is timed.
+    /// For a point that the host has performed, with its times if it is timed. All before it have ended.
     pub fn reach(&self, point: u64, times: Option<[u64; 2]>) {
+        self.retire_up_to(point - 1);
         self.times.lock().extend(times.map(|times| (point, times)));
         let mut pending = self.pending.lock();
         self.reached.store(point, Ordering::Release);

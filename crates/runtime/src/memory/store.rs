@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::read_ahead::ReadAhead;
 use super::validity::{Access, Validity};
 use super::written_back::WrittenBack;
 use super::{Block, Layout, Users};
@@ -16,7 +17,7 @@ use crate::sync::Mutex;
 use crate::{Result, bail};
 
 pub struct Store {
-    size: usize,
+    pub(super) size: usize,
     /// The application's memory, which then is the host's copy.
     given: Option<u64>,
     /// The shared allocation that `given` lies in, which then holds every copy.
@@ -29,6 +30,7 @@ pub struct Store {
     validity: Option<Mutex<Validity>>,
     pub(super) users: Users,
     pub(super) written_back: WrittenBack,
+    pub(super) read_ahead: ReadAhead,
 }
 
 impl Store {
@@ -60,6 +62,7 @@ impl Store {
             validity: tracked.then(|| Mutex::new(Validity::new(holders))),
             users: Users::default(),
             written_back: WrittenBack::default(),
+            read_ahead: ReadAhead::default(),
         };
         let home = if tracked { context.host() } else { &context.members()[0] };
         if host != 0 {

@@ -170,7 +170,7 @@ impl Queue {
 
         let record = after_unlock.retired.last_mut().expect("pushed above");
         record.resources.bring_to(&self.context, self.member())?;
-        record.resources.track_host_copies(kind, &mut ops);
+        record.resources.track_host_copies(self, kind, &mut ops);
         if prints {
             record.resources.open_outputs(self.member(), &mut ops)?;
         }
@@ -189,7 +189,8 @@ impl Queue {
         };
         // SAFETY: a command's ops are valid while its resources live, which `record` keeps until the
         // point is retired. The queue's lock orders the points, and all waits are on this device.
-        let submitted = unsafe { self.stream(position).submit(&submission) }?;
+        let submitted = unsafe { self.stream(position).submit(&submission) };
+        let submitted = submitted.inspect_err(|_| record.resources.forget_host_copies())?;
         if prints {
             state.printing += 1;
             self.is_printing.store(true, Ordering::Release);

@@ -62,7 +62,9 @@ impl Resources {
         self.need_long_copy
     }
 
-    pub fn track_host_copies<T>(&self, _: u32, _: &mut T) {}
+    pub fn track_host_copies<Q, T>(&mut self, _: &Q, _: u32, _: &mut T) {}
+
+    pub fn forget_host_copies(&self) {}
 
     pub fn bring_to(&self, _: &Context, _: &Member) -> Result<()> {
         Ok(())

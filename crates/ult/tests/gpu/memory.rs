@@ -76,3 +76,10 @@ fn given_the_cpu_and_two_gpus_then_buffers_follow_their_use() {
     drop(Gate::close(&rigs[1]));
     rigs[1].finish();
 }
+
+#[test]
+fn given_reads_of_single_elements_then_they_see_every_write() {
+    let machine = Machine::new(Model::H100);
+    let rig = machine.rig();
+    ferrule_ult::small_reads::see_every_write(&rig, &program(&rig).kernel("advance", &[]), 2000);
+}

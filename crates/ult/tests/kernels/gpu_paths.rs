@@ -2,7 +2,7 @@
 
 use ferrule_ult::api::*;
 use ferrule_ult::rig::{Local, Rig, text};
-use ferrule_ult::{bursts, reshaped_kernels, shared_loads, try_query};
+use ferrule_ult::{bursts, reshaped_kernels, shared_loads, small_reads, traffic, try_query};
 
 /// Enough work-items for coarse blocks, and a ragged end.
 const MANY: usize = 5_000_011;
@@ -239,4 +239,15 @@ fn reshaped_kernels_give_their_results() {
 #[test]
 fn shared_loads_give_their_values() {
     Rig::each(|rig| (0..20).for_each(|seed| shared_loads::give_their_values(rig, seed)));
+}
+
+#[test]
+fn reads_of_single_elements_see_every_write() {
+    Rig::each(|rig| {
+        small_reads::see_every_write(
+            rig,
+            &rig.build(traffic::SOURCE, "").kernel("advance", &[]),
+            4000,
+        );
+    });
 }

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ferrule_ult::{bursts, replay};
+use ferrule_ult::{bursts, replay, small_reads};
 
 use crate::*;
 
@@ -133,4 +133,25 @@ fn bursts_of_launches_become_graphs() {
     bursts::keep_their_order(&rig, 150);
     bursts::reach_host_memory(&rig);
     assert!(machine.cuda.statistics().graph_launches > 0);
+}
+
+#[test]
+fn neighbouring_elements_are_read_together() {
+    let machine = Machine::new(Card::T4);
+    let rig = machine.rig();
+    small_reads::see_every_write(&rig, &advance(&rig), 2000);
+    let buffer = rig.buffer(&(0..256).collect::<Vec<u32>>());
+    let read = |index| assert_eq!(small_reads::element(&rig, &buffer, index), index as u32);
+    (0..2).for_each(read);
+    let before = machine.cuda.statistics().calls;
+    (2..128).for_each(read);
+    assert_eq!(machine.cuda.statistics().calls, before);
+    // A line that could not be fetched is not used.
+    read(128);
+    machine.cuda.fail_call_after(0);
+    let (queue, mut word) = (rig.queue.0, 0_u32);
+    #[rustfmt::skip]
+    let refused = code!(clEnqueueReadBuffer(queue, buffer.handle(), 1, 516, 4, (&raw mut word).cast(), 0, null(), null_mut()));
+    assert_eq!(refused, CL_OUT_OF_RESOURCES);
+    (129..256).for_each(read);
 }
