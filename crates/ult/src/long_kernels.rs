@@ -186,6 +186,31 @@ impl<'a> LongKernels<'a> {
         assert!(times.is_sorted());
     }
 
+    /// Each of these commands comes straight after a long launch in its queue.
+    #[rustfmt::skip]
+    pub fn small_copies(&self) {
+        let (rig, items) = (self.rig, self.items());
+        let ([state, copy], bytes) = ([(); 2].map(|()| rig.zeros::<u32>(items)), 4 * items);
+        let (kernel, queue) = (self.program.kernel("dawdle", &[&state, &3u32, &1u32]), rig.queue.0);
+        let (dawdle, seven) = (|| rig.launch(&kernel, &[items], &[GROUP]), std::ptr::from_ref(&7_u32).cast());
+        // SAFETY: the context is live. On a GPU this memory is pinned.
+        let host = unsafe { clSVMAlloc(rig.context.0, CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes, 0) };
+        dawdle();
+        ok!(clEnqueueFillBuffer(queue, state.handle(), seven, 4, 0, bytes, 0, null(), null_mut()));
+        dawdle();
+        ok!(clEnqueueReadBuffer(queue, state.handle(), CL_FALSE, 0, bytes, host, 0, null(), null_mut()));
+        dawdle();
+        ok!(clEnqueueCopyBuffer(queue, state.handle(), copy.handle(), 0, 0, bytes, 0, null(), null_mut()));
+        dawdle();
+        ok!(clEnqueueWriteBuffer(queue, state.handle(), CL_FALSE, 0, bytes, host, 0, null(), null_mut()));
+        assert_eq!([&state, &copy].map(|it| rig.read(it)), [22, 67].map(|it| vec![it; items]));
+        // SAFETY: the commands are over.
+        unsafe {
+            assert!(std::slice::from_raw_parts(host.cast::<u32>(), items).iter().all(|&it| it == 22));
+            clSVMFree(rig.context.0, host);
+        }
+    }
+
     pub fn command_buffers(&self) {
         // With one launch the copy comes first, and with more it lies between them.
         for launches in [1, 4] {

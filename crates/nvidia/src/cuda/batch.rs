@@ -10,9 +10,12 @@ use super::program::Launch;
 use super::queue::Queue;
 
 /// The graphs' lengths.
-const LENGTHS: [usize; 4] = [4, 8, 16, 32];
+const LENGTHS: [usize; 5] = [3, 4, 8, 16, 32];
 
-/// The first launches of a burst are not held back, so that the GPU has work meanwhile.
+/// A burst's first batch has this many launches, and each later one as many as went before it.
+const FIRST_LENGTH: usize = 4;
+
+/// So many launches start at once if the last burst was too short for a graph, since this one may be too.
 const LEADERS: usize = 2;
 
 /// Making the graphs takes about as long as so many launches.
@@ -23,6 +26,7 @@ pub struct Batch {
     held: Vec<Launch>,
     /// How many launches of this burst libcuda has.
     given: usize,
+    was_last_long: bool,
     /// How many launches could have been held back, up to [`WARM_UP`].
     candidates: usize,
     graphs: [Option<Graph>; LENGTHS.len()],
@@ -31,7 +35,7 @@ pub struct Batch {
 impl Batch {
     /// Counts a launch that nothing needs to see the start or the end of, and returns whether to hold it.
     pub fn wants(&mut self, launch: &Launch) -> bool {
-        let follows = self.given >= LEADERS && launch.has_precedent();
+        let follows = (self.was_last_long || self.given >= LEADERS) && launch.has_precedent();
         if follows && self.candidates >= WARM_UP {
             return true;
         }
@@ -40,14 +44,17 @@ impl Batch {
         false
     }
 
+    /// None is held back.
     pub fn end_burst(&mut self) {
-        self.given = 0;
+        if self.given > 0 {
+            self.was_last_long = std::mem::take(&mut self.given) >= LENGTHS[0];
+        }
     }
 
-    /// Returns whether it is time to [start](Self::start) them. Batches grow with their burst.
+    /// Returns whether it is time to [start](Self::start) them.
     pub fn hold(&mut self, launch: Launch) -> bool {
         self.held.push(launch);
-        let length = self.given.next_power_of_two().clamp(LENGTHS[0], LENGTHS[LENGTHS.len() - 1]);
+        let length = self.given.next_power_of_two().clamp(FIRST_LENGTH, LENGTHS[LENGTHS.len() - 1]);
         self.held.len() >= length
     }
 

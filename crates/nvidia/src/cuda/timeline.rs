@@ -115,6 +115,7 @@ impl Timeline {
         let pause = pending.changed_at.map(|it| it.elapsed()).unwrap_or_default();
         let launch = work.only_launch().filter(|_| is_plain && !is_last_seen);
         if launch.is_none() || pause > LONGEST_PAUSE {
+            self.give_batch(&mut pending)?;
             pending.batch.end_burst();
         }
         if let Some(launch) = launch.filter(|launch| pending.batch.wants(launch)) {

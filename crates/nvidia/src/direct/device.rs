@@ -105,7 +105,7 @@ unsafe impl OpenGpu for Session {
         let mut plain = Vec::new();
         for op in ops {
             // SAFETY: no op names host memory.
-            plain.push(match unsafe { self.work(op) }? {
+            plain.push(match unsafe { self.work(op, false) }? {
                 Work::Launch(launch) => Work::Launch(launch.to_owned()),
                 Work::Copy(op) => Work::Copy(op),
                 Work::Fill(op) => Work::Fill(op),

@@ -77,11 +77,10 @@ impl Session {
     /// `None` leaves a copy or a fill to a copy engine.
     fn by_kernel(
         &self,
-        extent: Extent,
+        is_wanted: bool,
         plan: impl FnOnce() -> Result<Option<Mover<Program>>>,
     ) -> Option<Work<'static>> {
-        if byte_count(extent) < LEAST_MOVED_BYTES || self.have_movers_failed.load(Ordering::Relaxed)
-        {
+        if !is_wanted || self.have_movers_failed.load(Ordering::Relaxed) {
             return None;
         }
         let Mover { program, groups, block } = plan().unwrap_or_else(|error| {
@@ -92,9 +91,12 @@ impl Session {
         Some(Work::Launch(Launch::new(program, groups, Cow::Owned(block))))
     }
 
+    /// With `may_halt`, an earlier launch may yet be suspended. A kernel can follow that, and a copy engine cannot.
+    ///
     /// # Safety
     /// The host memory that the op names stays valid for as long as the result.
-    pub unsafe fn work<'a>(&self, op: &'a Op) -> Result<Work<'a>> {
+    pub unsafe fn work<'a>(&self, op: &'a Op, may_halt: bool) -> Result<Work<'a>> {
+        let suits_kernel = |extent: Extent| may_halt || byte_count(extent) >= LEAST_MOVED_BYTES;
         Ok(match op {
             Op::Launch(launch) => {
                 let program = Kernel::<Transfers>::program(launch)?;
@@ -105,13 +107,12 @@ impl Session {
                 Work::Replay(recording.expect("the recording is this device's"))
             }
             Op::Fill(op) => self
-                .by_kernel(op.extent, || self.movers.fill(op))
+                .by_kernel(suits_kernel(op.extent), || self.movers.fill(op))
                 .unwrap_or_else(|| Work::Fill(op.clone())),
-            Op::Copy(op) if !op.involves_host() => {
-                self.by_kernel(op.extent, || self.movers.copy(op)).unwrap_or(Work::Copy(*op))
-            }
             Op::Copy(op) => match self.route(op) {
-                Some(Route::Direct) => Work::Copy(*op),
+                Some(Route::Direct) => self
+                    .by_kernel(suits_kernel(op.extent), || self.movers.copy(op))
+                    .unwrap_or(Work::Copy(*op)),
                 // SAFETY: the caller keeps the source valid.
                 Some(Route::Inline) => Work::Inline(unsafe { InlineCopy::new(*op) }),
                 None => bail!(CL_INVALID_OPERATION, "the GPU cannot reach the copy's host memory"),

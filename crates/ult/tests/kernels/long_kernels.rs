@@ -15,6 +15,7 @@ fn long_kernels_keep_their_state_and_their_order() {
             kernels.sub_groups();
             kernels.atomics();
             kernels.order_and_events();
+            kernels.small_copies();
             kernels.command_buffers();
         }
     });

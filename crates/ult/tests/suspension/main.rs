@@ -97,3 +97,8 @@ fn later_commands_of_any_queue_wait_for_a_suspended_launch() {
 fn command_buffers_keep_their_order() {
     suspended(15, |kernels| kernels.command_buffers());
 }
+
+#[test]
+fn small_copies_wait_for_a_suspended_launch() {
+    suspended(8, |kernels| kernels.small_copies());
+}

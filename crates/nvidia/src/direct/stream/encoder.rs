@@ -81,17 +81,18 @@ unsafe impl Encoder for DirectEncoder {
         {
             return Ok(false);
         }
+        let may_halt = !self.journal.is_certain(point.number - 1);
         let mut work: SmallVec<[_; 2]> = SmallVec::new();
         for op in point.ops {
             // SAFETY: the caller keeps the op's memory valid.
-            work.push(unsafe { session.work(op) }?);
+            work.push(unsafe { session.work(op, may_halt) }?);
         }
         let demand = Demand::of(&work);
         let submit =
             |work: &[Work<'_>], is_plain| self.submit(point, (work, demand), urgency, is_plain);
         let is_taken = if demand.needs_pacing() {
             false
-        } else if demand.polls || !self.journal.is_certain(point.number - 1) {
+        } else if demand.polls || may_halt {
             self.journal.submit(point.number, (&work, demand), |work| submit(work, false))?
         } else {
             submit(&work, true)?
@@ -112,7 +113,7 @@ unsafe impl Encoder for DirectEncoder {
                     unsafe { stream.session.transfers.copy(*op) }?
                 }
                 // SAFETY: the caller vouches for the op's memory.
-                _ => rounds::run_paced(stream, &[unsafe { stream.session.work(op) }?])?,
+                _ => rounds::run_paced(stream, &[unsafe { stream.session.work(op, false) }?])?,
             }
         }
         if let Some(start) = start {
