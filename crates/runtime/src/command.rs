@@ -8,6 +8,7 @@ mod shared;
 mod transfer;
 
 use std::any::Any;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -161,6 +162,19 @@ impl Resources {
             ops: printer.ops.start + ops_before..printer.ops.end + ops_before,
             ..printer.clone()
         }));
+    }
+
+    /// Each memory object once, as if all of it were written.
+    fn whole_memories(&self) -> SmallVec<[Use; 3]> {
+        let mut seen = HashSet::new();
+        let distinct = self.uses.iter().filter(|it| seen.insert(Arc::as_ptr(&it.memory)));
+        distinct
+            .map(|it| Use {
+                memory: it.memory.clone(),
+                bytes: 0..it.memory.size,
+                access: Access::Write,
+            })
+            .collect()
     }
 
     /// Lets the memory objects find the queue if they are released before the command ends.

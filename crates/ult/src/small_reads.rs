@@ -1,4 +1,4 @@
-//! A host that indexes a buffer, one read for each element, between commands that change it.
+//! A host that indexes a buffer, one read or mapping for each element, between commands that change it.
 
 use std::ptr::{null, null_mut};
 
@@ -23,6 +23,22 @@ pub fn element(rig: &Rig, buffer: &Buffer<u32>, index: usize) -> u32 {
     word(rig, buffer.handle(), index)
 }
 
+fn through_mapping<T>(
+    rig: &Rig,
+    buffer: cl_mem,
+    index: usize,
+    flags: u64,
+    action: impl FnOnce(&mut u32) -> T,
+) -> T {
+    #[rustfmt::skip]
+    let mapped = try_create!(clEnqueueMapBuffer(rig.queue.0, buffer, CL_TRUE, flags, 4 * index, 4, 0, null(), null_mut()));
+    let mapped = mapped.expect("the word is in the buffer");
+    // SAFETY: the word is mapped.
+    let result = action(unsafe { &mut *mapped.cast() });
+    ok!(clEnqueueUnmapMemObject(rig.queue.0, buffer, mapped, 0, null(), null_mut()));
+    result
+}
+
 /// `advance` is that of [`traffic`](crate::traffic). A second queue joins in for the last steps.
 pub fn see_every_write(rig: &Rig, advance: &Kernel, steps: usize) {
     let (mut random, other) = (fastrand::Rng::with_seed(1), rig.with_queue(rig.device.0, 0));
@@ -42,13 +58,13 @@ pub fn see_every_write(rig: &Rig, advance: &Kernel, steps: usize) {
             rig.finish();
         }
         let writer = if is_shared && random.bool() { &other } else { rig };
-        let (at, value) = (random.usize(PART_START - 6..PART_START + 6), random.u32(..));
+        let (at, value) = (random.usize(PART_START - 2..PART_START + 2), random.u32(..));
         let (memory, index) = match at.checked_sub(PART_START).filter(|_| random.bool()) {
             Some(index) => (part.0, index),
             None => (whole, at),
         };
         let (queue, from) = (writer.queue.0, (&raw const value).cast());
-        match random.u32(..16) {
+        match random.u32(..24) {
             0 => ok!(clEnqueueWriteBuffer(
                 queue,
                 memory,
@@ -73,12 +89,7 @@ pub fn see_every_write(rig: &Rig, advance: &Kernel, steps: usize) {
             )),
             2 => {
                 let flags = [CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION][random.usize(..2)];
-                #[rustfmt::skip]
-                let mapped = try_create!(clEnqueueMapBuffer(queue, memory, CL_TRUE, flags, 4 * index, 4, 0, null(), null_mut()));
-                let mapped = mapped.expect("the word is in the buffer");
-                // SAFETY: the word is mapped.
-                unsafe { mapped.cast::<u32>().write(value) };
-                ok!(clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), null_mut()));
+                through_mapping(writer, memory, index, flags, |word| *word = value);
             }
             3 => {
                 let term = value.wrapping_sub(model[at]);
@@ -86,6 +97,19 @@ pub fn see_every_write(rig: &Rig, advance: &Kernel, steps: usize) {
                 (1..).zip([1, term]).for_each(|(index, it)| advance.set(index, &it));
                 writer.launch(advance, &[WORDS], &[]);
                 model.iter_mut().for_each(|word| *word = word.wrapping_add(term));
+            }
+            4 => {
+                let commands = try_create!(clCreateCommandBufferKHR(1, &queue, null()));
+                let commands = Owned(commands.expect("the queue suits"), clReleaseCommandBufferKHR);
+                #[rustfmt::skip]
+                ok!(clCommandFillBufferKHR(commands.0, null_mut(), null(), memory, from, 4, 4 * index, 4, 0, null(), null_mut(), null_mut()));
+                ok!(clFinalizeCommandBufferKHR(commands.0));
+                ok!(clEnqueueCommandBufferKHR(0, null_mut(), commands.0, 0, null(), null_mut()));
+            }
+            5..8 => {
+                let old = through_mapping(rig, memory, index, CL_MAP_WRITE, |word| *word);
+                assert_eq!(old, model[at], "in step {step}");
+                continue;
             }
             _ => {
                 assert_eq!(word(rig, memory, index), model[at], "in step {step}");

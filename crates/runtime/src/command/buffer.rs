@@ -3,7 +3,9 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use super::{Command, NdRange, Ops, Resources};
+use smallvec::SmallVec;
+
+use super::{Command, NdRange, Ops, Resources, Use};
 use crate::cl::*;
 use crate::device::Op;
 use crate::kernel::{Arguments, Kernel};
@@ -53,6 +55,8 @@ struct Replay {
     /// What the device made of the ops. Only a second run shows that this is worth its cost.
     recorded: OnceLock<Arc<[Op]>>,
     resources: Resources,
+    /// Each of their memory objects once, which is enough to outdate the host's copies of a GPU's.
+    memories: SmallVec<[Use; 3]>,
     /// The queues that the memory objects in `resources` have been told of.
     users: Users,
 }
@@ -258,6 +262,8 @@ impl CommandBuffer {
         command.ops = Ops::Shared(ops);
         if queue.context.has_separate_memories() {
             command.resources.uses = replay.resources.uses.clone();
+        } else if !queue.member().device.uses_host_memory() {
+            command.resources.uses = replay.memories.clone();
         }
         if replay.users.add(queue) {
             replay.resources.note_user(queue);
@@ -276,7 +282,8 @@ impl CommandBuffer {
             ops.extend_from_slice(command.ops.as_slice());
         }
         let (recorded, users) = Default::default();
-        let replay = Arc::new(Replay { ops: ops.into(), recorded, resources, users });
+        let memories = resources.whole_memories();
+        let replay = Arc::new(Replay { ops: ops.into(), recorded, resources, memories, users });
         Ok(state.replay.insert(replay).clone())
     }
 }
