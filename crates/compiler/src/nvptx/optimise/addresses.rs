@@ -21,7 +21,7 @@ const MAX_DEPTH: u32 = 3;
 /// Values and their factors, in the order in which the values were first seen.
 pub type Terms = Vec<(Value, u32)>;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Sum {
     pub terms: Terms,
     pub offset: u32,

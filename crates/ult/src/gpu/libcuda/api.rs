@@ -426,7 +426,8 @@ export! {
         let launch = call.launch(&*description)?;
         let launches = call.graph(graph);
         let new = (graph as usize) << NODE_BITS | launches.len();
-        let follows_last = launches.is_empty() || count == 1 && *before as usize == new - 1;
+        let follows_last =
+            count == usize::from(!launches.is_empty()) && (count == 0 || *before as usize == new - 1);
         assert!(follows_last, "the node may run beside the one before");
         launches.push(launch);
         *node = new as CUgraphNode
