@@ -1,6 +1,7 @@
 //! Commands: checked requests, turned into a device's ops and the objects that those need.
 
 mod buffer;
+mod host_copies;
 mod launch;
 mod map;
 mod range;
@@ -8,7 +9,6 @@ mod shared;
 mod transfer;
 
 use std::any::Any;
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,9 +20,9 @@ pub use self::range::NdRange;
 pub use self::transfer::Window;
 use crate::cl::*;
 use crate::context::{Context, Member};
-use crate::device::{Op, Space};
+use crate::device::Op;
 use crate::executable::Executable;
-use crate::memory::{Access, Memory, Timeline};
+use crate::memory::{Access, Memory};
 use crate::queue::{Queue, Sequencing};
 use crate::trace::TracedLaunch;
 use crate::{Result, printf};
@@ -106,50 +106,6 @@ impl Resources {
             && self.uses.iter().map(missing).sum::<usize>() >= WORTH_A_THREAD
     }
 
-    /// Notes what a command does to the host's copies, and drops a download that is not needed.
-    #[inline]
-    pub fn track_host_copies(&mut self, queue: &Queue, kind: u32, ops: &mut Ops) {
-        let timeline = match queue.is_out_of_order() {
-            true => Timeline::SEVERAL,
-            false => Timeline(std::ptr::from_ref(queue).addr()),
-        };
-        if let (CL_COMMAND_READ_BUFFER, [source], &[Op::Copy(read)]) =
-            (kind, &self.uses[..], ops.as_slice())
-            && (read.from.space, read.to.space) == (Space::Device, Space::Host)
-        {
-            if let Some((rerouted, line)) =
-                source.memory.reroute_read(timeline, read, source.bytes.clone())
-            {
-                *ops = Ops::Own(rerouted);
-                self.others.push(line);
-            }
-            return;
-        }
-        for Use { memory, bytes, access } in &self.uses {
-            memory.note_use(timeline);
-            match (kind, access) {
-                (CL_COMMAND_MAP_BUFFER | CL_COMMAND_MAP_IMAGE, _) => {
-                    if memory.take_written_back(bytes.clone()) {
-                        *ops = Ops::Own(SmallVec::new());
-                    }
-                }
-                (CL_COMMAND_UNMAP_MEM_OBJECT, Access::Overwrite) => {
-                    memory.note_write_back(bytes.clone())
-                }
-                (_, Access::Read) => {}
-                _ => memory.note_write(),
-            }
-        }
-    }
-
-    /// For a command that was tracked, but will not run.
-    pub fn forget_host_copies(&self) {
-        for Use { memory, .. } in &self.uses {
-            memory.note_write();
-            memory.note_use(Timeline::SEVERAL);
-        }
-    }
-
     pub fn traced_launch(&self) -> Option<&TracedLaunch> {
         self.others.iter().find_map(|it| it.downcast_ref())
     }
@@ -162,19 +118,6 @@ impl Resources {
             ops: printer.ops.start + ops_before..printer.ops.end + ops_before,
             ..printer.clone()
         }));
-    }
-
-    /// Each memory object once, as if all of it were written.
-    fn whole_memories(&self) -> SmallVec<[Use; 3]> {
-        let mut seen = HashSet::new();
-        let distinct = self.uses.iter().filter(|it| seen.insert(Arc::as_ptr(&it.memory)));
-        distinct
-            .map(|it| Use {
-                memory: it.memory.clone(),
-                bytes: 0..it.memory.size,
-                access: Access::Write,
-            })
-            .collect()
     }
 
     /// Lets the memory objects find the queue if they are released before the command ends.

@@ -28,7 +28,7 @@ pub use self::layout::Layout;
 pub(crate) use self::mappings::Mapping;
 pub use self::mappings::Mappings;
 pub use self::pipe::{Pipe, limits as pipe_limits};
-pub(crate) use self::read_ahead::Timeline;
+pub(crate) use self::read_ahead::Sequence;
 use self::store::Store;
 pub(crate) use self::users::Users;
 pub(crate) use self::validity::Access;
@@ -238,19 +238,19 @@ impl Memory {
 
     /// See [`ReadAhead::note_use`](read_ahead::ReadAhead::note_use).
     #[inline]
-    pub(crate) fn note_use(&self, timeline: Timeline) {
-        self.store.read_ahead.note_use(timeline);
+    pub(crate) fn note_use(&self, sequence: Sequence) {
+        self.store.read_ahead.note_use(sequence);
     }
 
     /// See [`ReadAhead::reroute`](read_ahead::ReadAhead::reroute).
     pub(crate) fn reroute_read(
         &self,
-        timeline: Timeline,
+        sequence: Sequence,
         read: CopyOp,
         bytes: Range<usize>,
     ) -> Option<(SmallVec<[Op; 1]>, read_ahead::Line)> {
         let (store, bytes) = (&self.store, self.start + bytes.start..self.start + bytes.end);
-        self.is_watched().then(|| store.read_ahead.reroute(timeline, read, bytes, store.size))?
+        self.is_watched().then(|| store.read_ahead.reroute(sequence, read, bytes, store.size))?
     }
 
     /// Whether a mapping of these bytes needs no download.

@@ -20,9 +20,9 @@ pub(crate) type Line = Arc<[AtomicU8; LINE_BYTES]>;
 
 /// An in-order queue, by its address.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) struct Timeline(pub usize);
+pub(crate) struct Sequence(pub usize);
 
-impl Timeline {
+impl Sequence {
     const NONE: Self = Self(0);
     /// Stands for an out-of-order queue too.
     pub const SEVERAL: Self = Self(1);
@@ -31,7 +31,7 @@ impl Timeline {
 /// A queue's commands come here under its lock, in the order in which they go to its stream.
 #[derive(Default)]
 pub(crate) struct ReadAhead {
-    /// The [`Timeline`] of all commands so far. It changes only under the lock.
+    /// The [`Sequence`] of all commands so far. It changes only under the lock.
     user: AtomicUsize,
     /// Spares a launch the lock.
     has_read: AtomicBool,
@@ -42,34 +42,34 @@ pub(crate) struct ReadAhead {
 impl ReadAhead {
     /// For any other command. Some kernels write what their program has declared read-only.
     #[inline]
-    pub fn note_use(&self, timeline: Timeline) {
-        let is_known = [timeline, Timeline::SEVERAL].contains(&Timeline(self.user.load(Relaxed)));
+    pub fn note_use(&self, sequence: Sequence) {
+        let is_known = [sequence, Sequence::SEVERAL].contains(&Sequence(self.user.load(Relaxed)));
         if !is_known || self.has_read.load(Relaxed) {
             let mut last_read = self.last_read.lock();
-            self.admit(timeline);
+            self.admit(sequence);
             *last_read = None;
             self.has_read.store(false, Relaxed);
         }
     }
 
-    /// Returns whether the timeline is the only one.
-    fn admit(&self, timeline: Timeline) -> bool {
-        let is_alone = [timeline, Timeline::NONE].contains(&Timeline(self.user.load(Relaxed)));
-        let user = if is_alone { timeline } else { Timeline::SEVERAL };
+    /// Returns whether the sequence is the only one.
+    fn admit(&self, sequence: Sequence) -> bool {
+        let is_alone = [sequence, Sequence::NONE].contains(&Sequence(self.user.load(Relaxed)));
+        let user = if is_alone { sequence } else { Sequence::SEVERAL };
         self.user.store(user.0, Relaxed);
-        user != Timeline::SEVERAL
+        user != Sequence::SEVERAL
     }
 
     /// For a `read` of `bytes` from a GPU's buffer of `size`: other ops, and the line that must outlive them.
     pub fn reroute(
         &self,
-        timeline: Timeline,
+        sequence: Sequence,
         read: CopyOp,
         bytes: Range<usize>,
         size: usize,
     ) -> Option<(SmallVec<[Op; 1]>, Line)> {
         let (lead, mut last_read) = (bytes.start % LINE_BYTES, self.last_read.lock());
-        if !self.admit(timeline) || bytes.len() > LONGEST_READ.min(LINE_BYTES - lead) {
+        if !self.admit(sequence) || bytes.len() > LONGEST_READ.min(LINE_BYTES - lead) {
             return None;
         }
         self.has_read.store(true, Relaxed);
