@@ -71,6 +71,9 @@ fn check_optimised_code(workspace: &Workspace) -> Result<()> {
     }
     cmd!(shell, "{ferrule} run -- {generator} --seeds {GENERATED_SEEDS} --findings {findings}")
         .run()?;
+    eprintln!("Generated kernels as PTX, on the mock libcuda");
+    cmd!(shell, "{ferrule} run -- {generator} --mock --seeds 0..1500 --findings {findings}")
+        .run()?;
     eprintln!("Generated kernels under the checker");
     cmd!(shell, "{ferrule} run -- {generator} --plant --seeds 0..40 --findings {findings}")
         .run()?;

@@ -3,6 +3,7 @@
 pub mod bursts;
 mod clock;
 pub mod gpu;
+mod halves;
 pub mod long_kernels;
 mod os;
 pub mod process;
@@ -16,4 +17,5 @@ pub mod waiting;
 
 pub use clock::MockClock;
 pub use ferrule::api;
+pub use halves::nearest_half;
 pub use os::MockOs;

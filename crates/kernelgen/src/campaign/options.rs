@@ -40,8 +40,11 @@ pub struct Options {
     #[arg(long, value_name = "LIBRARY")]
     pub driver: Option<PathBuf>,
     /// cpu, or gpu: one kernel at a time, each checked on the CPU first, no reduction, and none after a failure
-    #[arg(long, default_value = "cpu")]
+    #[arg(long, default_value = "cpu", default_value_if("mock", "true", "gpu"))]
     pub device: Kind,
+    /// Test the GPU's code on the mock libcuda, which interprets its PTX. That needs no GPU
+    #[arg(long, conflicts_with_all = ["driver", "device", "plant"])]
+    pub mock: bool,
     /// The time for reducing each failure; 0 turns that off
     #[arg(long, default_value_t = 30, value_name = "SECONDS")]
     pub reduce_seconds: u64,
@@ -54,6 +57,12 @@ pub struct Options {
     /// Be a worker
     #[arg(long, hide = true)]
     pub serve: bool,
+}
+
+impl Options {
+    pub(super) fn is_on_real_gpu(&self) -> bool {
+        self.device == Kind::Gpu && !self.mock
+    }
 }
 
 fn level() -> impl TypedValueParser<Value = Isa> {

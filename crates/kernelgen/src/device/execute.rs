@@ -4,9 +4,11 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::ptr::{null, null_mut};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use ferrule_client::sys::*;
 use ferrule_client::{Context, Device, Kernel, Kind, Local, Queue, call};
+use ferrule_ult::MockClock;
+use ferrule_ult::gpu::libcuda::{Card, MockCuda};
 use nix::sys::resource::{Resource, setrlimit};
 use serde_bytes::ByteBuf;
 
@@ -18,11 +20,16 @@ use crate::language::print::KERNEL_NAME;
 use crate::setup::{Address, Argument, Data, Launch, Setup, Storage};
 use crate::verdict::{Failure, Fault};
 
+const CUDA_VERSION: i32 = 13000;
+
 /// Serves the socket that is the standard input, until it closes.
-pub fn serve(kind: Kind) -> Result<()> {
+pub fn serve(kind: Kind, is_mock: bool) -> Result<()> {
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    let context = Context::new(Device::first(kind)?)?;
+    let mock = is_mock.then(|| MockCuda::new(CUDA_VERSION, &[Card::H100], &MockClock::new()));
+    let device = Device::first(kind)?;
+    ensure!(mock.is_none_or(|mock| mock.is_started()), "the driver has not used the mock libcuda");
+    let context = Context::new(device)?;
     let queue = context.queue(0)?;
     while let Ok(request) = protocol::receive(&socket) {
         match request {

@@ -40,6 +40,8 @@ pub struct Target<'a> {
     /// `None` leaves the choice to the ICD loader.
     pub driver: Option<&'a Driver>,
     pub device: Kind,
+    /// The GPU is that of the mock libcuda.
+    pub is_mock: bool,
     pub level: Option<&'a str>,
     pub is_quick: bool,
     /// Has the CPU check each access and barrier, and add the faults to this file.
@@ -101,7 +103,10 @@ impl Process {
     fn start(target: Target) -> Result<Process> {
         let ((socket, other_end), log) = (UnixStream::pair()?, tempfile::tempfile()?);
         let mut command = this_executable();
-        command.args(["--serve", "--device", target.device.name()]);
+        match target.is_mock {
+            true => command.args(["--serve", "--mock"]).env("FERRULE_GPU", "cuda"),
+            false => command.args(["--serve", "--device", target.device.name()]),
+        };
         command.stdin(OwnedFd::from(other_end)).stdout(log.try_clone()?).stderr(log.try_clone()?);
         command.envs(target.level.map(|level| ("FERRULE_CPU_LEVEL", level))).envs([
             ("FERRULE_CPU_QUICK", if target.is_quick { "1" } else { "0" }),

@@ -1,5 +1,6 @@
 //! Scalar types. A value is its bits, extended with zeros to 64.
 
+use ferrule_ult::nearest_half;
 use half::f16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,7 +95,7 @@ impl Scalar {
 
     pub fn encode_float(self, value: f64) -> u64 {
         match self {
-            Half => f16::from_f64(round_to_half(value)).to_bits().into(),
+            Half => nearest_half(value).to_bits().into(),
             Float => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
@@ -107,11 +108,4 @@ impl Scalar {
     pub fn write(self, bytes: &mut [u8], bits: u64) {
         bytes[..self.size()].copy_from_slice(&bits.to_le_bytes()[..self.size()]);
     }
-}
-
-/// `f16::from_f64` may round twice, so it is given only values that it keeps exactly.
-fn round_to_half(value: f64) -> f64 {
-    let exponent = (value.to_bits() >> 52 & 0x7ff) as i32 - 1023;
-    let unit = 2f64.powi(exponent.clamp(-14, 16) - 10);
-    (value / unit).round_ties_even() * unit
 }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use half::f16;
 
 use super::parse::{Instruction, Type};
+use crate::nearest_half;
 
 impl Type {
     fn cut(self, bits: u64) -> u64 {
@@ -31,7 +32,7 @@ impl Type {
 
     fn rounded(self, value: f64) -> u64 {
         match self.bits {
-            16 => f16::from_f64_const(value).to_bits().into(),
+            16 => nearest_half(value).to_bits().into(),
             32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
@@ -51,8 +52,11 @@ pub fn compute(instruction: &Instruction, name: &str, sources: [u64; 4]) -> u64 
     if !ty.is_pair {
         return one(sources);
     }
-    assert!(!["cvt", "setp"].contains(&name), "unknown: {instruction:?}");
-    ty.cut(one(sources)) | ty.cut(one(sources.map(|pair| pair >> 16))) << 16
+    let (low, high) = match name {
+        "cvt" => ([sources[1]; 4], sources),
+        _ => (sources, sources.map(|pair| pair >> 16)),
+    };
+    ty.cut(one(low)) | ty.cut(one(high)) << 16
 }
 
 fn select([yes, no, condition, _]: [u64; 4]) -> u64 {

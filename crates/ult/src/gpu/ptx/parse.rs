@@ -156,6 +156,8 @@ impl<'a> Names<'a> {
             ["%tid", "%ntid", "%ctaid", "%nctaid", "%laneid", "%globaltimer", "%clock", "__local"];
         if let Some(inside) = text.strip_prefix('{') {
             Operand::Vector(self.list(inside.trim_end_matches('}'), place))
+        } else if let Some((low, high)) = text.split_once('|') {
+            Operand::Vector(vec![self.operand(low, place), self.operand(high, place)])
         } else if let Some(inside) = text.strip_prefix('[') {
             let inside = inside.trim_end_matches(']');
             let (base, offset) = inside.split_once('+').unwrap_or((inside, "0"));

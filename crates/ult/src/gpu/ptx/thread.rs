@@ -193,6 +193,12 @@ impl Thread {
                 place.copy_from_slice(&compute(instruction, name, sources).to_le_bytes()[..size]);
                 self.write(to, sources[0]);
             }
+            ("setp", [Operand::Vector(pair), sources @ ..]) => {
+                assert!(instruction.types[0].is_pair, "unknown: {instruction:?}");
+                let both = compute(instruction, "setp", self.sources(sources.iter(), around));
+                self.write(&pair[0], both & 1);
+                self.write(&pair[1], both >> 16);
+            }
             (name, [to, sources @ ..]) => {
                 self.write(to, compute(instruction, name, self.sources(sources.iter(), around)));
             }

@@ -1,5 +1,6 @@
 //! OpenCL C's scalar types, and their values on the host.
 
+use ferrule_ult::nearest_half;
 use half::f16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,11 +114,7 @@ impl Scalar {
     /// Reals are rounded to nearest, and integers wrap.
     pub fn encode(self, number: Number) -> u64 {
         match (self, number) {
-            (Half, _) => {
-                // `from_f64` alone may round twice.
-                let step = self.ulp(number.real());
-                f16::from_f64((number.real() / step).round_ties_even() * step).to_bits().into()
-            }
+            (Half, _) => nearest_half(number.real()).to_bits().into(),
             (Float, _) => (number.real() as f32).to_bits().into(),
             (Double, _) => number.real().to_bits(),
             (_, Number::Integer(value)) => value as u64,
