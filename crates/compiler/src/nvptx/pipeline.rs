@@ -9,7 +9,7 @@ use ferrule_binary::code::nvidia::{
 };
 use ferrule_binary::program::KernelInfo;
 
-use super::assemble::{cycles, narrow_stores};
+use super::assemble::{cycles, narrow_stores, short_pairs};
 use super::legalise::{
     address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, null_pointers,
     primitives, prologue, shared_memory, wrapping_indices,
@@ -164,6 +164,7 @@ pub const EMIT: &[Pass] = &[
     Pass::new("check-loops", |it| cycles::check(&it.ptx)).when(|it| it.is_direct()),
     Pass::infallible("name-architecture", |it| it.ptx = inline_ptx::name_architecture(&it.ptx)),
     Pass::infallible("guard-narrow-stores", |it| it.ptx = narrow_stores::guard(&it.ptx)),
+    Pass::infallible("split-short-pairs", |it| it.ptx = short_pairs::split(&it.ptx)),
 ];
 
 pub struct Kernel<'a> {

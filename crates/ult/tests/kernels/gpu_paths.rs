@@ -251,3 +251,17 @@ fn reads_of_single_elements_see_every_write() {
         );
     });
 }
+
+#[test]
+fn the_upper_half_of_a_pair_of_shorts_keeps_its_constant() {
+    let source = "kernel void k(global const short2* in, global short4* out) {
+        short2 x = in[0];
+        out[0] = (short4)((x + (short2)135).yy, x + (short2)(135, 0));
+        out[1] = (short4)(max(x, (short2)500).yy, max(x, (short2)(500, 0)));
+    }";
+    Rig::each(|rig| {
+        let (input, out) = (rig.buffer(&[-1_i16, 9]), rig.zeros::<i16>(8));
+        rig.launch(&rig.build(source, "").kernel("k", &[&input, &out]), &[1], &[1]);
+        assert_eq!(rig.read::<i16>(&out), [144, 144, 134, 9, 500, 500, 500, 9]);
+    });
+}

@@ -4,3 +4,4 @@ pub mod assembler;
 pub mod cubin;
 pub mod cycles;
 pub mod narrow_stores;
+pub mod short_pairs;
