@@ -48,7 +48,7 @@ pub struct Options {
     /// The time for reducing each failure; 0 turns that off
     #[arg(long, default_value_t = 30, value_name = "SECONDS")]
     pub reduce_seconds: u64,
-    /// The processor time after which a kernel has hung
+    /// The processor time, or on a GPU the real time, after which a kernel has hung
     #[arg(long, default_value_t = 5, value_name = "SECONDS")]
     pub hang_seconds: u64,
     /// Where failures are saved

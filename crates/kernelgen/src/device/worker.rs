@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Child;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use ferrule_client::{Driver, Kind, this_executable};
@@ -70,7 +70,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Fails only if no worker can be started. The worker may use `limit` of processor time.
+    /// Fails only if no worker can be started. The worker may use `limit` of processor time, or on a GPU of real time.
     pub fn run(&mut self, source: String, setup: Setup, limit: Duration) -> Result<Outcome> {
         let mut process = self.process.take().map_or_else(|| Process::start(self.target), Ok)?;
         let request =
@@ -97,6 +97,8 @@ struct Process {
     /// Its standard output and error.
     log: File,
     kernels: u32,
+    /// `None` where kernels use the processor. A host sleeps while it waits for a real GPU.
+    started: Option<Instant>,
 }
 
 impl Process {
@@ -126,10 +128,14 @@ impl Process {
             socket,
             log,
             kernels: 0,
+            started: (target.device == Kind::Gpu && !target.is_mock).then(Instant::now),
         })
     }
 
-    fn processor_time(&self) -> Duration {
+    fn time_used(&self) -> Duration {
+        if let Some(started) = self.started {
+            return started.elapsed();
+        }
         let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(self.child.id() as i32));
         clock.and_then(ClockId::now).map_or(Duration::ZERO, Duration::from)
     }
@@ -139,7 +145,7 @@ impl Process {
         request: &Request,
         limit: Duration,
     ) -> Result<T, Failure> {
-        let start = self.processor_time();
+        let start = self.time_used();
         // If this fails, so does the reply.
         _ = protocol::send(&self.socket, request);
         for _ in 0..MOST_POLLS {
@@ -148,11 +154,8 @@ impl Process {
                 return protocol::receive(&self.socket)
                     .map_err(|_| Failure::new(Fault::Crash, self.end()));
             }
-            if self.processor_time().saturating_sub(start) > limit {
-                return Err(Failure::new(
-                    Fault::Hang,
-                    format!("no result after {limit:?} of processor time"),
-                ));
+            if self.time_used().saturating_sub(start) > limit {
+                return Err(Failure::new(Fault::Hang, format!("no result after {limit:?}")));
             }
         }
         Err(Failure::new(Fault::Hang, "no result, and the processor is idle".into()))
