@@ -36,7 +36,7 @@ use crate::pipeline::Runner;
 pub use assumptions::Assumptions;
 pub use entry::read_block;
 pub use ids::declare_id;
-pub use reducible::canonical_graph;
+pub use reducible::{canonical_graph, make_reducible};
 
 /// What lowering needs to know of a back end.
 pub struct Traits<'a> {

@@ -1,4 +1,4 @@
-//! Gives each cycle a single entry, as the analyses need.
+//! Gives each cycle a single entry, as the analyses and NVIDIA's assembler need.
 //!
 //! Every edge to one of a cycle's entries notes its target and goes to a new header, which jumps on:
 //!
@@ -19,18 +19,24 @@ use crate::llvm::{Block, Builder, Type, Value};
 
 /// Brings a function into reducible, loop-simplified and loop-closed form, and returns its graph.
 pub fn canonical_graph(function: Value) -> Result<Graph> {
-    if Graph::new(function).is_none() {
-        function.run_passes("unreachableblockelim,reg2mem", None)?;
-        make_reducible(function);
-        function.run_passes("mem2reg", None)?;
-    }
+    make_reducible(function)?;
     function.run_passes("unreachableblockelim,loop-simplify,lcssa", None)?;
     Graph::new(function).context("a loop has several entries")
 }
 
+/// Leaves a function that is reducible as it is.
+pub fn make_reducible(function: Value) -> Result<()> {
+    if Graph::new(function).is_none() {
+        function.run_passes("unreachableblockelim,reg2mem", None)?;
+        add_headers(function);
+        function.run_passes("mem2reg", None)?;
+    }
+    Ok(())
+}
+
 type Predecessors = FxHashMap<Block, Vec<Block>>;
 
-fn make_reducible(function: Value) {
+fn add_headers(function: Value) {
     let mut pending = vec![reverse_postorder(function.entry(), |_| true)];
     while !pending.is_empty() {
         let predecessors = predecessor_map(function);

@@ -9,7 +9,7 @@ use ferrule_binary::code::nvidia::{
 };
 use ferrule_binary::program::KernelInfo;
 
-use super::assemble::{cycles, narrow_stores, short_pairs};
+use super::assemble::{cycles, narrow_stores, short_pairs, votes};
 use super::legalise::{
     address_spaces, atomics, constants, context_switch, copies, entry, inline_ptx, null_pointers,
     primitives, prologue, shared_memory, wrapping_indices,
@@ -20,7 +20,7 @@ use super::optimise::{
 };
 use super::target::{self, Gpu};
 use crate::llvm::{Machine, Module, Output, Value};
-use crate::lower::{Assumptions, nan};
+use crate::lower::{Assumptions, make_reducible, nan};
 use crate::pipeline::{self, State};
 use crate::suspend::cost::NANOSECONDS;
 use crate::suspend::polls::{Plan, Planner};
@@ -93,6 +93,8 @@ pub const BODY: &[Pass] = &[
     }),
     Pass::infallible("bound-remainder-loops", |it| remainders::bound(it.function)),
     Pass::infallible("batch-nan-tests", |it| nan_tests::batch(it.function)),
+    // NVIDIA's assembler miscompiles a loop around a cycle with several entries.
+    Pass::new("make-reducible", |it| make_reducible(it.function)),
     // From here on, each loop starts with a mark, and a pass that adds a loop must mark it.
     Pass::new("plan-polls", plan_polls).when(|it| it.is_direct()),
     Pass::infallible("coarsen", |it| {
@@ -163,8 +165,9 @@ pub const EMIT: &[Pass] = &[
     .required(),
     Pass::new("check-loops", |it| cycles::check(&it.ptx)).when(|it| it.is_direct()),
     Pass::infallible("name-architecture", |it| it.ptx = inline_ptx::name_architecture(&it.ptx)),
-    Pass::infallible("guard-narrow-stores", |it| it.ptx = narrow_stores::guard(&it.ptx)),
-    Pass::infallible("split-short-pairs", |it| it.ptx = short_pairs::split(&it.ptx)),
+    Pass::infallible("guard-narrow-stores", |it| it.rewrite_lines(narrow_stores::guarded)),
+    Pass::infallible("guard-votes", |it| it.rewrite_lines(votes::guarded)),
+    Pass::infallible("split-short-pairs", |it| it.rewrite_lines(short_pairs::split)),
 ];
 
 pub struct Kernel<'a> {
@@ -235,6 +238,12 @@ impl<'a> Kernel<'a> {
 
     fn run_llvm(&self, passes: &str) -> Result<()> {
         self.module.run_passes(passes, Some(&self.machine))
+    }
+
+    /// `rewrite` gives `None` for a line of PTX that stays.
+    fn rewrite_lines(&mut self, rewrite: fn(&str) -> Option<String>) {
+        let rewritten = |line| rewrite(line).unwrap_or_else(|| line.into()) + "\n";
+        self.ptx = self.ptx.lines().map(rewritten).collect();
     }
 
     fn unroll_if(&self, is_requested: bool) -> Result<()> {

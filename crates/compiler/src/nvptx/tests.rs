@@ -171,10 +171,10 @@ fn inline_ptx_that_could_hold_the_gpu_is_refused() {
 
 #[test]
 fn only_the_registers_that_are_wider_than_their_store_are_moved() {
-    let guarded = super::assemble::narrow_stores::guard(
-        "\tst.v2.b8 \t[%rd1], {%r2, 7};\n\tst.b32 \t[%rd1], %r2;",
-    );
-    assert!(guarded.ends_with("st.v2.b8 \t[%rd1], {%bits0, 7}; }\n\tst.b32 \t[%rd1], %r2;\n"));
+    use super::assemble::narrow_stores::guarded;
+    let pair = guarded("\tst.v2.b8 \t[%rd1], {%r2, 7};").unwrap();
+    assert!(pair.ends_with("st.v2.b8 \t[%rd1], {%bits0, 7}; }"));
+    assert_eq!(guarded("\tst.b32 \t[%rd1], %r2;"), None);
 }
 
 #[test]

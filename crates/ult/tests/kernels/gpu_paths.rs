@@ -265,3 +265,47 @@ fn the_upper_half_of_a_pair_of_shorts_keeps_its_constant() {
         assert_eq!(rig.read::<i16>(&out), [144, 144, 134, 9, 500, 500, 500, 9]);
     });
 }
+
+#[test]
+fn a_vote_on_a_test_of_a_whole_vector_keeps_its_sense() {
+    let source = "kernel void k(global const uint4* in, global int* out) {
+        uint id = get_global_id(0);
+        out[id] = !!sub_group_any(all(in[id] > (uint4)id));
+    }";
+    Rig::each(|rig| {
+        let program = rig.build(source, "-cl-std=CL3.0");
+        for (value, expected) in [(0_u32, 0), (100, 1)] {
+            let (input, out) = (rig.buffer(&[value; 4 * 32]), rig.zeros::<i32>(32));
+            rig.launch(&program.kernel("k", &[&input, &out]), &[32], &[32]);
+            assert_eq!(rig.read::<i32>(&out), [expected; 32]);
+        }
+    });
+}
+
+#[test]
+fn lanes_that_part_in_a_cycle_with_two_entries_all_make_each_pass_of_the_loop_around_it() {
+    let source = "kernel void k(global const ulong* passes, global uint* out) {
+        uint id = get_global_id(0);
+        #pragma nounroll
+        for (ulong pass = 0; pass < *passes; pass++) {
+            int left = 3 + id % 5;
+            if (id & 1) goto third;
+        first:
+            out[id] += 0x101;
+            if (--left <= 0) continue;
+        second:
+            out[id] += 0x201;
+            if (--left <= 0) continue;
+            if (id & 2) goto first;
+        third:
+            out[id] += 0x401;
+            if (--left > 0) goto second;
+        }
+    }";
+    Rig::each(|rig| {
+        let (passes, out) = (rig.buffer(&[6_u64]), rig.zeros::<u32>(32));
+        rig.launch(&rig.build(source, "").kernel("k", &[&passes, &out]), &[32], &[32]);
+        let steps = rig.read::<u32>(&out).into_iter().map(|sum| sum & 0xff);
+        assert!(steps.eq((0..32).map(|id| 6 * (3 + id % 5))));
+    });
+}

@@ -5,3 +5,4 @@ pub mod cubin;
 pub mod cycles;
 pub mod narrow_stores;
 pub mod short_pairs;
+pub mod votes;

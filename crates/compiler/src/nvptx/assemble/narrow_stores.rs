@@ -11,11 +11,7 @@
 
 use std::fmt::Write;
 
-pub fn guard(ptx: &str) -> String {
-    ptx.lines().map(|line| guarded(line).unwrap_or_else(|| line.into()) + "\n").collect()
-}
-
-fn guarded(line: &str) -> Option<String> {
+pub fn guarded(line: &str) -> Option<String> {
     let (target, values) = line.strip_prefix("\tst.")?.strip_suffix(';')?.split_once("], ")?;
     let stored_bits: u32 = target.split_once(' ')?.0.rsplit_once('.')?.1.get(1..)?.parse().ok()?;
     let (mut moves, mut sources) = (String::new(), Vec::new());

@@ -11,11 +11,7 @@
 //!
 //! Needs: PTX as LLVM prints it. Linear in the text.
 
-pub fn split(ptx: &str) -> String {
-    ptx.lines().map(|line| in_halves(line).unwrap_or_else(|| line.into()) + "\n").collect()
-}
-
-fn in_halves(line: &str) -> Option<String> {
+pub fn split(line: &str) -> Option<String> {
     let (operation, operands) = line.strip_prefix('\t')?.strip_suffix(';')?.split_once("x2 \t")?;
     let (operation, is_clamped) = match operation {
         "add.s16" | "min.s16" | "max.s16" | "min.u16" | "max.u16" => (operation, false),
