@@ -100,7 +100,8 @@ impl Assemble {
             ["benchmark", "tests"].map(|name| shell.create_dir(folder.join(name)));
         let (assembler, tests) = (Assembler::new(workspace)?, tests?);
         let mut programs = assembler.benchmark_programs(&benchmark?)?;
-        cmd!(shell, "cargo test --release --workspace --test kernels")
+        // A GPU inlines every helper, and that test's kernel is then too long to build.
+        cmd!(shell, "cargo test --release --workspace --test kernels -- --skip calls::")
             .env("FERRULE_DUMP", &tests)
             .env("FERRULE_TEST_DEVICE", "cpu")
             .run()?;
