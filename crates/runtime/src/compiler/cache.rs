@@ -64,9 +64,10 @@ impl Cache {
 
     /// An error says why the folder is not used.
     pub fn usage(&self) -> io::Result<Usage> {
-        let entries = self.entries()?;
-        let bytes = entries.iter().map(|(_, entry)| blocks(entry.len()) * BLOCK).sum();
-        Ok(Usage { entries: entries.len() as u64, bytes })
+        Ok(self.entries()?.fold(Usage::default(), |sum, (_, entry)| Usage {
+            entries: sum.entries + 1,
+            bytes: sum.bytes + blocks(entry.len()) * BLOCK,
+        }))
     }
 
     /// Removes every entry, and nothing else that the folder may hold.
@@ -134,34 +135,48 @@ impl Cache {
 
     /// Removes the entries that were used longest ago until at most `goal` bytes remain.
     fn shrink(&self, folder: &File, ledger: &File, goal: u64) -> io::Result<()> {
-        let mut entries = self.entries()?;
-        entries.sort_by_key(|(_, entry)| (entry.mtime(), entry.mtime_nsec()));
-        let mut total: u64 = entries.iter().map(|(_, entry)| blocks(entry.len())).sum();
-        for (name, entry) in entries {
-            if total * BLOCK <= goal {
-                break;
+        let newest_to_go = self.newest_to_go(goal)?;
+        let mut total = 0;
+        for (name, entry) in self.entries()? {
+            if Some(last_use(&entry)) > newest_to_go {
+                total += blocks(entry.len());
+                continue;
             }
             match unlinkat(folder, name.as_str(), UnlinkatFlags::NoRemoveDir) {
-                Ok(()) | Err(nix::Error::ENOENT) => total -= blocks(entry.len()),
+                Ok(()) | Err(nix::Error::ENOENT) => {}
                 Err(error) => return Err(error.into()),
             }
         }
         ledger.set_len(total)
     }
 
-    fn entries(&self) -> io::Result<Vec<(String, Metadata)>> {
+    /// Keeps no names, which for a full cache would take over 60 MiB of the application's heap.
+    fn newest_to_go(&self, goal: u64) -> io::Result<Option<i64>> {
+        if goal == 0 {
+            return Ok(Some(i64::MAX));
+        }
+        let mut uses: Vec<_> =
+            self.entries()?.map(|(_, entry)| (last_use(&entry), blocks(entry.len()))).collect();
+        uses.sort_unstable();
+        let mut kept = 0;
+        Ok(uses.into_iter().rev().find_map(|(time, blocks)| {
+            kept += blocks * BLOCK;
+            (kept > goal).then_some(time)
+        }))
+    }
+
+    fn entries(&self) -> io::Result<impl Iterator<Item = (String, Metadata)>> {
         let listing = match self.open().and_then(|_| fs::read_dir(&self.folder)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            listing => listing?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            listing => Some(listing?),
         };
-        let ours = listing.flatten().filter_map(|entry| {
+        Ok(listing.into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
             let rest = name.strip_prefix(PREFIX)?;
             let (key, writer) = rest.split_once('.').unwrap_or((rest, "0"));
             Key::from_hex(key).ok().and(writer.parse::<u32>().ok())?;
             Some((name, entry.metadata().ok().filter(Metadata::is_file)?))
-        });
-        Ok(ours.collect())
+        }))
     }
 
     /// Entries are machine code, so they are reached only through a folder that was checked.
@@ -194,6 +209,11 @@ fn open_ledger(folder: &File) -> io::Result<File> {
 
 fn checksum(key: &Key, data: &[u8]) -> blake3::Hash {
     blake3::keyed_hash(key.as_bytes(), data)
+}
+
+/// In nanoseconds.
+fn last_use(entry: &Metadata) -> i64 {
+    entry.mtime().saturating_mul(1_000_000_000).saturating_add(entry.mtime_nsec())
 }
 
 fn blocks(bytes: u64) -> u64 {
