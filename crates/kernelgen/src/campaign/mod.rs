@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
         tally: Mutex::new(Tally::new()),
     };
     let jobs = match options.jobs {
-        _ if options.is_on_real_gpu() || options.seed.is_some() => 1,
+        _ if campaign.is_on_real_gpu() || options.seed.is_some() => 1,
         Some(jobs) => jobs.get(),
         None => std::thread::available_parallelism()?.get(),
     };
@@ -107,10 +107,14 @@ fn targets<'a>(options: &'a Options, driver: Option<&'a Driver>) -> Result<Vec<T
 }
 
 impl Campaign<'_> {
+    fn is_on_real_gpu(&self) -> bool {
+        self.targets.iter().any(Target::is_real_gpu)
+    }
+
     fn next_seed(&self) -> Option<u64> {
         let tally = lock(&self.tally);
         let is_late = self.seconds.is_some_and(|seconds| tally.elapsed().as_secs() >= seconds);
-        let must_stop = self.options.is_on_real_gpu() && tally.failures() > 0;
+        let must_stop = self.is_on_real_gpu() && tally.failures() > 0;
         if is_late || must_stop { None } else { lock(&self.seeds).next() }
     }
 
@@ -126,8 +130,7 @@ impl Campaign<'_> {
             check: Some(report.path()),
             ..self.targets[0]
         };
-        let mut checker =
-            self.options.is_on_real_gpu().then(|| Worker::new(checked)).transpose()?;
+        let mut checker = self.is_on_real_gpu().then(|| Worker::new(checked)).transpose()?;
         while let Some(seed) = self.next_seed() {
             let turn = (seed % workers.len() as u64) as usize;
             for (index, worker) in workers.iter_mut().enumerate() {
@@ -180,7 +183,7 @@ impl Campaign<'_> {
             fault.name(),
             self.save(seed, level, &case, &failure)?.display()
         );
-        if !self.options.is_on_real_gpu()
+        if !self.is_on_real_gpu()
             && self.options.reduce_seconds > 0
             && let Some((case, failure)) = self.reduced(worker, case, fault)?
         {

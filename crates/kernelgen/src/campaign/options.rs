@@ -59,12 +59,6 @@ pub struct Options {
     pub serve: bool,
 }
 
-impl Options {
-    pub(super) fn is_on_real_gpu(&self) -> bool {
-        self.device == Kind::Gpu && !self.mock
-    }
-}
-
 fn level() -> impl TypedValueParser<Value = Isa> {
     PossibleValuesParser::new(Isa::all().map(Isa::name)).try_map(|name| name.parse())
 }

@@ -53,6 +53,10 @@ impl<'a> Target<'a> {
     pub fn name(&self) -> &'a str {
         self.level.unwrap_or(self.device.name())
     }
+
+    pub fn is_real_gpu(&self) -> bool {
+        self.device == Kind::Gpu && !self.is_mock
+    }
 }
 
 pub struct Worker<'a> {
@@ -128,7 +132,7 @@ impl Process {
             socket,
             log,
             kernels: 0,
-            started: (target.device == Kind::Gpu && !target.is_mock).then(Instant::now),
+            started: target.is_real_gpu().then(Instant::now),
         })
     }
 
