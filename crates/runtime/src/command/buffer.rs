@@ -56,7 +56,7 @@ struct Replay {
     recorded: OnceLock<Arc<[Op]>>,
     resources: Resources,
     /// Each of their memory objects once, which is enough to outdate the host's copies of a GPU's.
-    memories: SmallVec<[Use; 3]>,
+    memories: OnceLock<SmallVec<[Use; 3]>>,
     /// The queues that the memory objects in `resources` have been told of.
     users: Users,
 }
@@ -263,7 +263,8 @@ impl CommandBuffer {
         if queue.context.has_separate_memories() {
             command.resources.uses = replay.resources.uses.clone();
         } else if !queue.member().device.uses_host_memory() {
-            command.resources.uses = replay.memories.clone();
+            let memories = replay.memories.get_or_init(|| replay.resources.whole_memories());
+            command.resources.uses = memories.clone();
         }
         if replay.users.add(queue) {
             replay.resources.note_user(queue);
@@ -281,8 +282,7 @@ impl CommandBuffer {
             resources.include(&command.resources, ops.len());
             ops.extend_from_slice(command.ops.as_slice());
         }
-        let (recorded, users) = Default::default();
-        let memories = resources.whole_memories();
+        let (recorded, memories, users) = Default::default();
         let replay = Arc::new(Replay { ops: ops.into(), recorded, resources, memories, users });
         Ok(state.replay.insert(replay).clone())
     }
